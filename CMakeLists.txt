@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.25)
+project(undula VERSION 0.1.0 LANGUAGES C CXX)
+
+set(UNDULA_CUDA AUTO CACHE STRING "Build the GPU back end: ON, OFF, or AUTO for when nvcc 12 or later is found")
+option(UNDULA_TESTS "Build the unit tests" OFF)
+option(UNDULA_WARNINGS_AS_ERRORS "Stop on a compiler warning" OFF)
+set(UNDULA_CPU "" CACHE STRING "The compiler's -march; x86-64-v3 on x86 if empty")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(cmake/cuda.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/options.cmake)
+include(cmake/embed_bench_inputs.cmake)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/src/app/main.cpp)
+if(CMAKE_CUDA_COMPILER_LOADED)
+  list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/src/device/no_cuda.cpp)
+  file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS src/*.cu)
+  add_library(undula_cuda OBJECT ${cuda_sources})
+  target_link_libraries(undula_cuda PRIVATE undula_options)
+  list(APPEND sources $<TARGET_OBJECTS:undula_cuda>)
+endif()
+
+add_library(undula_core STATIC ${sources} ${bench_inputs_source})
+target_link_libraries(undula_core PUBLIC undula_options undula_dependencies)
+
+add_executable(undula src/app/main.cpp)
+target_link_libraries(undula PRIVATE undula_core CLI11::CLI11)
+
+if(UNDULA_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

@@ -1,0 +1,21 @@
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS C CXX)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+set(HDF5_PREFER_PARALLEL ON)
+find_package(HDF5 1.10.7 REQUIRED COMPONENTS C HL)
+if(NOT HDF5_IS_PARALLEL)
+  message(FATAL_ERROR "The HDF5 that was found (${HDF5_C_INCLUDE_DIRS}) is serial. Set HDF5_ROOT to one built with MPI.")
+endif()
+find_package(fmt 9 REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(CLI11 REQUIRED)
+
+add_library(undula_dependencies INTERFACE)
+target_include_directories(undula_dependencies SYSTEM INTERFACE ${HDF5_INCLUDE_DIRS})
+target_link_libraries(undula_dependencies INTERFACE ${HDF5_HL_LIBRARIES} ${HDF5_LIBRARIES} MPI::MPI_CXX
+  OpenMP::OpenMP_CXX fmt::fmt tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json)
+if(CMAKE_CUDA_COMPILER_LOADED)
+  # The static runtime lets the program start where there is no driver.
+  target_link_libraries(undula_dependencies INTERFACE $<LINK_ONLY:CUDA::cudart_static>)
+endif()

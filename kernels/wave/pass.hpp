@@ -1,0 +1,115 @@
+// What the wave kernels are handed.
+#pragma once
+
+#include "kernels/core/taps.hpp"
+#include "kernels/wave/stencil.hpp"
+
+namespace undula::wave {
+
+/// The steps of a full pass: as many as the streaming kernel can hold in registers.
+template <class Real>
+constexpr int full_depth(int radius) {
+  constexpr std::array<int, kMaxRadius> kSingle{12, 6, 4, 4};
+  constexpr std::array<int, kMaxRadius> kDouble{6, 4, 2, 2};
+  return (sizeof(Real) == 4 ? kSingle : kDouble)[radius - 1];
+}
+
+/// The columns that one warp of the streaming kernel completes, of the 32 * kLanes that it reads.
+HOST_DEVICE constexpr int strip_width(int halo) { return 32 * kLanes - 2 * round_up(halo, kLanes); }
+
+/// The cells that the tile kernels hold at once, halo included.
+template <class Real>
+inline constexpr std::array<int, 2> kGpuWindow{64, sizeof(Real) == 4 ? 64 : 32};
+template <class Real>
+inline constexpr std::array<int, 2> kCpuWindow{sizeof(Real) == 4 ? 512 : 256, 144};
+
+/// The nodes of one absorbing layer along its axis; none on a side that has no layer.
+template <class Real>
+struct Layer {
+  int begin = 0;
+  int end = 0;
+  const Stretch<Real>* filters = nullptr;
+  View<Real> memory;
+  View<Real> next_memory;
+
+  HOST_DEVICE bool holds(int node) const { return node >= begin && node < end; }
+  HOST_DEVICE bool meets(int from, int to) const { return std::max(from, begin) < std::min(to, end); }
+  HOST_DEVICE const Stretch<Real>& stretch(int node) const { return filters[node - begin]; }
+
+  HOST_DEVICE Memory<Real> load(int i, int j) const {
+    return {memory(i, j), memory.component(1)(i, j), memory.component(2)(i, j)};
+  }
+  HOST_DEVICE static void store(const View<Real>& to, int i, int j, const Memory<Real>& values) {
+    UNROLL
+    for (int n = 0; n < kFilters; ++n) to.component(n)(i, j) = values[n];
+  }
+};
+
+template <class Real>
+struct AxisLayers {
+  std::array<Layer<Real>, 2> sides;
+
+  /// Null outside the layers.
+  HOST_DEVICE const Layer<Real>* at(int node) const {
+    if (sides[0].holds(node)) return &sides[0];
+    return sides[1].holds(node) ? &sides[1] : nullptr;
+  }
+  HOST_DEVICE bool meet(int from, int to) const { return sides[0].meets(from, to) || sides[1].meets(from, to); }
+};
+
+/// A cell that sources drive. Its terms are summed in the order of the sources.
+struct DrivenCell {
+  Index at{};
+  int first_term = 0;
+  int last_term = 0;
+};
+
+template <class Real>
+struct SourceTerm {
+  int signal = 0;
+  Real weight = 0;
+};
+
+/// A part of the grid that one warp, block or thread takes through a whole pass.
+struct Tile {
+  Box box;
+  int first_driven = 0;  ///< The driven cells in the tile and its halo.
+  int last_driven = 0;
+  int first_tap = 0;  ///< The taps in the tile.
+  int last_tap = 0;
+};
+
+struct TileSpan {
+  const Tile* tiles = nullptr;
+  int count = 0;
+  const DrivenCell* driven = nullptr;
+  const Tap* taps = nullptr;
+};
+
+/// `steps` time steps from (now, previous) to (next_now, next_previous). All five fields have the same layout.
+template <class Real>
+struct Pass {
+  int steps = 0;
+  Box stored;  ///< The rank's cells and its ghost cells. Beyond an absorbing layer, u and `courant` are zero.
+  View<Real> now;
+  View<Real> previous;
+  View<Real> next_now;
+  View<Real> next_previous;
+  View<Real> courant;
+  Real aspect = 1;
+  std::array<AxisLayers<Real>, 2> layers;
+  const SourceTerm<Real>* terms = nullptr;
+  View<const Real> signals;  ///< (signal, step of this pass)
+  View<double> samples;      ///< (slot, step of this pass)
+
+  /// `value` with the sources' share of step `step` added.
+  HOST_DEVICE Real driven(Real value, const DrivenCell& cell, int step) const {
+    Real sum = 0;
+    for (int n = cell.first_term; n < cell.last_term; ++n) {
+      sum = std::fma(terms[n].weight, signals(terms[n].signal, step), sum);
+    }
+    return std::fma(courant[cell.at], sum, value);
+  }
+};
+
+}  // namespace undula::wave

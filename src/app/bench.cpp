@@ -1,0 +1,176 @@
+#include "src/app/bench.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "src/app/json.hpp"
+#include "src/app/solvers.hpp"
+#include "src/formula/spelling.hpp"
+#include "src/io/text_file.hpp"
+#include "src/mesh/stopwatch.hpp"
+
+namespace undula {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A folder for the cases' results, gone when the benchmark ends.
+class ScratchFolder {
+ public:
+  explicit ScratchFolder(const Communicator& communicator) : is_owner_(communicator.is_root()) {
+    std::string name;
+    communicator.agree([&] {
+      if (!is_owner_) return;
+      name = "undula-bench-XXXXXX";
+      if (mkdtemp(name.data()) == nullptr) throw InputError("bench needs a working directory that it can write to");
+    });
+    path_ = communicator.all_gather(name)[0];
+  }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder() {
+    std::error_code ignored;
+    if (is_owner_) fs::remove_all(path_, ignored);
+  }
+
+  const fs::path& path() const { return path_; }
+
+ private:
+  bool is_owner_;
+  fs::path path_;
+};
+
+/// Bytes a second: the median of nine copies, after one to warm up.
+double copy_rate(Stream& stream, void* to, const void* from, std::size_t bytes) {
+  std::vector<double> seconds(10);
+  for (double& taken : seconds) {
+    const Stopwatch watch;
+    stream.copy(to, from, bytes);
+    stream.synchronize();
+    taken = watch.seconds();
+  }
+  std::sort(seconds.begin() + 1, seconds.end());
+  return static_cast<double>(bytes) / seconds[5];
+}
+
+Json measure_copies(Device& device) {
+  const std::unique_ptr<Stream> stream = device.make_stream(false);
+  const std::size_t bytes = std::min(device.free_bytes() / 4, std::size_t{1} << (device.info().is_gpu ? 31U : 28U));
+  const std::size_t moved = std::min(bytes, std::size_t{1} << 26U);
+  std::vector<char> pageable(moved);
+  for (std::size_t n = 0; n < moved; ++n) pageable[n] = static_cast<char>(n * 2654435761U >> 13U);
+  const Buffer<char> from(device, bytes);
+  const Buffer<char> to(device, bytes);
+  for (std::size_t offset = 0; offset + moved <= bytes; offset += moved)
+    stream->copy(from.data() + offset, pageable.data(), moved);
+
+  Json rates{{"device_copy", 2 * copy_rate(*stream, to.data(), from.data(), bytes)}};
+  if (!device.info().is_gpu) return rates;
+  const Buffer<char> pinned(device, moved, Space::pinned);
+  rates["pageable_to_host"] = copy_rate(*stream, pageable.data(), from.data(), moved);
+  rates["pageable_to_device"] = copy_rate(*stream, to.data(), pageable.data(), moved);
+  rates["pinned_to_host"] = copy_rate(*stream, pinned.data(), from.data(), moved);
+  rates["pinned_to_device"] = copy_rate(*stream, to.data(), pinned.data(), moved);
+  return rates;
+}
+
+class Bench {
+ public:
+  Bench(const BenchOptions& options, const Communicator& communicator)
+      : options_(options), communicator_(communicator), scratch_(communicator) {}
+
+  void run() {
+    std::vector<std::pair<std::string, Document>> cases;
+    if (options_.input) cases.emplace_back(options_.input->file().filename().string(), *options_.input);
+    for (const SolverInfo& solver : options_.input ? std::vector<SolverInfo>() : all_solvers()) {
+      const auto standard = [&](const std::vector<std::string>& sizes) {
+        Document document(bench_inputs().at(solver.name), "inputs/bench/" + solver.name + ".toml");
+        for (const std::string& assignment : sizes) document.override(assignment);
+        for (const std::string& assignment : options_.overrides) document.override(assignment);
+        return document;
+      };
+      Document trial = standard({});
+      const bool on_gpu =
+          communicator_.all_gather(
+              place(communicator_, read_input(trial)->run.request).device->info().is_gpu ? 1 : 0)[0] != 0;
+      for (const BenchCase& each : solver.bench_cases) {
+        cases.emplace_back(solver.name + ", " + each.title, standard(on_gpu ? each.on_gpu : each.on_cpu));
+      }
+    }
+    report_device(Case(cases[0].second, communicator_).placement());
+    print(fmt::format("\n{:<16}{:>16}{:>7}{:>7}{:>10}{:>10}{:>10}{:>9}{:>12}\n", "case", "cells", "steps", "depth",
+                      "Gcell/s", "us/step", "textbook", "gain", "bytes/cell"));
+    for (const auto& [title, document] : cases) time_case(title, document);
+    if (options_.json && communicator_.is_root()) write_text(*options_.json, json_text(json_));
+  }
+
+ private:
+  void print(const std::string& text) const {
+    if (communicator_.is_root()) fmt::print("{}", text);
+    std::fflush(stdout);
+  }
+
+  void report_device(const Placement& placement) {
+    json_["devices"] = placement.descriptions;
+    if (!communicator_.is_root()) return;
+    print(describe_devices(placement));
+    json_["bytes_per_second"] = measure_copies(*placement.device);
+    for (const auto& [name, rate] : json_["bytes_per_second"].items()) {
+      std::string label = name;
+      std::ranges::replace(label, '_', ' ');
+      print(fmt::format("  {:<20}{:7.1f} GB/s{}\n", label, rate.get<double>() / 1e9,
+                        name == "device_copy" ? " (read and written)" : ""));
+    }
+  }
+
+  Outcome run_once(const Case& plan) const { return run_case(plan, {scratch_.path(), true}, Voice::silent); }
+
+  void time_case(const std::string& title, Document document) {
+    const Case plan(document, communicator_);
+    std::vector<Outcome> outcomes(options_.repeats);
+    for (Outcome& outcome : outcomes) outcome = run_once(plan);
+    std::ranges::sort(outcomes, {}, &Outcome::step_seconds);
+    const Outcome& median = outcomes[outcomes.size() / 2];
+    document.override("run.pass_depth=1");
+    const Outcome textbook = run_once(Case(document, communicator_));
+
+    const Grid& grid = plan.domain().grid;
+    const double step_seconds = median.step_seconds / static_cast<double>(median.steps);
+    const double bytes_per_cell = static_cast<double>(median.device_bytes) / grid.cell_count();
+    print(fmt::format("{:<16}{:>16}{:>7}{:>7}{:>10.4g}{:>10.5g}{:>10.4g}{:>8.1f}x{:>12.1f}\n", title,
+                      describe_cells(grid), median.steps, plan.numerics().pass_depth,
+                      median.cell_updates_per_second / 1e9, 1e6 * step_seconds, textbook.cell_updates_per_second / 1e9,
+                      textbook.step_seconds / median.step_seconds, bytes_per_cell));
+    Json entry{{"case", title},
+               {"mesh", describe_cells(grid)},
+               {"cells", static_cast<std::int64_t>(grid.cell_count())},
+               {"steps", median.steps},
+               {"precision", plan.input().run.precision},
+               {"pass_depth", plan.numerics().pass_depth},
+               {"cell_updates_per_second", median.cell_updates_per_second},
+               {"seconds_per_step", step_seconds},
+               {"textbook_cell_updates_per_second", textbook.cell_updates_per_second},
+               {"device_bytes_per_cell", bytes_per_cell}};
+    for (const Outcome& outcome : outcomes) entry["step_seconds"].push_back(outcome.step_seconds);
+    json_["cases"].push_back(entry);
+  }
+
+  const BenchOptions& options_;
+  const Communicator& communicator_;
+  ScratchFolder scratch_;
+  Json json_ = json_header();
+};
+
+}  // namespace
+
+void bench(const BenchOptions& options, const Communicator& communicator) {
+  communicator.agree([&] {
+    if (!options.json || !communicator.is_root()) return;
+    if (access(fs::absolute(*options.json).parent_path().c_str(), W_OK) == 0 && !fs::is_directory(*options.json))
+      return;
+    throw InputError(fmt::format("--json: cannot write {}", quote(options.json->string())));
+  });
+  Bench(options, communicator).run();
+}
+
+}  // namespace undula

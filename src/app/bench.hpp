@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+
+#include "src/app/run.hpp"
+
+namespace undula {
+
+struct BenchOptions {
+  std::vector<std::string> overrides;
+  std::optional<Document> input;  ///< In place of the standard cases.
+  int repeats = 3;
+  std::optional<std::filesystem::path> json;
+};
+
+/// Times the device's copies, and inputs through the ordinary run loop beside the textbook kernel. Collective.
+void bench(const BenchOptions& options, const Communicator& communicator);
+
+/// The files of inputs/bench/ by solver, as the build embedded them.
+const std::map<std::string, std::string>& bench_inputs();
+
+}  // namespace undula

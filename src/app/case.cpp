@@ -1,0 +1,171 @@
+#include "src/app/case.hpp"
+
+#include <fmt/format.h>
+
+#include "src/device/host.hpp"
+#include "src/mesh/stopwatch.hpp"
+
+namespace undula {
+namespace {
+
+/// At the limit itself the shortest wave grows linearly.
+constexpr double kShareOfStableStep = 0.99;
+constexpr double kMostSteps = 1e12;
+constexpr double kMostSamples = 1e9;
+/// What `undula check` allows a GPU that it cannot see.
+constexpr double kUnseenGpuBytes = 256.0 * (1U << 30U);
+
+}  // namespace
+
+Case::Case(Document document, const Communicator& communicator, std::optional<int> rehearsed_ranks)
+    : document_(std::move(document)) {
+  const Stopwatch watch;
+  communicator.agree([&] {
+    input_ = read_input(document_);
+    lay_out(rehearsed_ranks.value_or(communicator.size()));
+  });
+  placement_ = place(communicator, rehearsed_ranks ? DeviceRequest{DeviceRequest::Kind::cpu, {}} : input_->run.request);
+  rehearsed_ranks ? communicator.agree([&] { fit_rehearsed_memory(); }) : fit_memory(communicator);
+  stream_ = placement_.device->make_stream(false);
+  domain_.emplace(Domain{grid_, rehearsed_ranks ? Partition(grid_.whole(), {1, 1, 1, 1}) : *partition_,
+                         rehearsed_ranks ? Communicator::self() : communicator, *stream_});
+
+  step_limit_ = input_->model->survey(*domain_, input_->time.start, numerics_);
+  for (const std::optional<Quantity>& exact : input_->exact) {
+    if (exact) exact->survey(*domain_, input_->time.end, kFinite<double>);
+  }
+  communicator.agree([&] {
+    choose_step();
+    document_.raise_complaints();
+    input_->model->review(grid_, timeline_, document_);
+    document_.raise_complaints();
+  });
+  setup_seconds_ = watch.seconds();
+}
+
+void Case::lay_out(int ranks) {
+  grid_ = input_->mesh.grid();
+  input_->mesh.report(document_);
+  numerics_.is_double = input_->run.precision == "double";
+  const Needs needs = input_->model->lay_out(grid_, numerics_.is_double, document_);
+  numerics_.pass_depth = std::min(needs.deepest_pass, input_->run.pass_depth.value_or(needs.deepest_pass));
+  fields_ = input_->model->fields();
+  for (std::size_t n = 0; n < fields_.size(); ++n) {
+    if (input_->exact[n]) input_->exact[n]->place(grid_, fields_[n].location, document_);
+  }
+  resolve_monitors();
+  document_.attempt(input_->run.split.empty() ? "mesh" : "run.split",
+                    [&] { split(ranks, needs.least_nodes_per_rank); });
+  document_.raise_complaints();
+}
+
+void Case::resolve_monitors() {
+  for (const std::unique_ptr<MonitorSpec>& monitor : input_->monitors) {
+    const std::string path = "monitor." + monitor->name;
+    monitor->resolve({grid_, fields_, numerics_.is_double}, document_);
+    if (std::ranges::count(input_->solver.results, monitor->name) > 0) {
+      document_.complain(path, "this name is that of one of the solver's results; choose another");
+    }
+    if (monitor->every && (input_->time.end - input_->time.start) / *monitor->every > kMostSamples) {
+      document_.complain(path + ".every",
+                         fmt::format("{} makes more than {:g} samples", *monitor->every, kMostSamples));
+    }
+  }
+}
+
+void Case::split(int ranks, int least) {
+  const Box whole = grid_.whole();
+  if (const std::vector<int>& given = input_->run.split; given.empty()) {
+    partition_ = Partition::best(whole, ranks, least);
+  } else {
+    double product = 1;
+    for (const int count : given) product *= count;
+    if (given.size() != grid_.axes.size() || product != ranks) {
+      throw InputError(fmt::format("expected {} counts whose product is the number of ranks, {}; found [{}]",
+                                   grid_.dimension(), ranks, fmt::join(given, ", ")));
+    }
+    Index counts{1, 1, 1, 1};
+    std::ranges::copy(given, counts.begin());
+    partition_.emplace(whole, counts);
+  }
+  if (partition_ && partition_->leaves_each(least)) return;
+  std::vector<int> nodes(grid_.axes.size());
+  for (int a = 0; a < grid_.dimension(); ++a) nodes[a] = whole.extent(a);
+  throw InputError(
+      fmt::format("a mesh of {} nodes is too small for {} ranks, each of which needs {} along every axis "
+                  "that is cut; use fewer ranks or more cells",
+                  fmt::join(nodes, " x "), ranks, least));
+}
+
+void Case::fit_memory(const Communicator& communicator) {
+  // The tightest rank decides for all, since all must take the same passes.
+  const double mine = static_cast<double>(placement_.device->free_bytes()) / placement_.sharers;
+  const std::vector<double> available = communicator.all_gather(mine);
+  const auto tightest = std::ranges::min_element(available);
+  fit_memory(*tightest, placement_.descriptions[tightest - available.begin()]);
+}
+
+void Case::fit_rehearsed_memory() {
+  const auto host = static_cast<double>(host_total_bytes());
+  if (input_->run.request.kind == DeviceRequest::Kind::cpu) return fit_memory(host, "this machine");
+  const GpuList list = find_gpus();
+  if (!list.gpus.empty()) return fit_memory(static_cast<double>(list.gpus[0].total_bytes), list.gpus[0].name);
+  if (input_->run.request.kind == DeviceRequest::Kind::gpu) return fit_memory(kUnseenGpuBytes, "any GPU");
+  fit_memory(host, "this machine, which has no GPU; run.device = \"gpu\" plans for one");
+}
+
+void Case::fit_memory(double available, const std::string& where) {
+  const double wanted = memory_bytes();
+  if (wanted <= available) return;
+  if (!input_->run.pass_depth) numerics_.pass_depth = 1;
+  if (memory_bytes() <= available) {
+    return document_.warn("mesh", fmt::format("multi-step passes need {} a rank and {} is free, so this run takes one "
+                                              "step at a time, which is slower",
+                                              format_bytes(wanted), format_bytes(available)));
+  }
+  throw InputError(fmt::format(
+      "{}: {:.3g} cells are too many for memory: each rank needs {} and can have {} ({}); use "
+      "fewer cells, or more ranks on more devices",
+      document_.where("mesh"), grid_.cell_count(), format_bytes(memory_bytes()), format_bytes(available), where));
+}
+
+void Case::choose_step() {
+  const TimeInput& time = input_->time;
+  const std::string path = time.step ? "time.step" : time.courant ? "time.courant" : "time";
+  double longest = kShareOfStableStep * step_limit_.stable;
+  if (time.step || time.courant) longest = time.step ? *time.step : *time.courant * step_limit_.courant_unit;
+  if (longest > step_limit_.stable * (1 + 1e-12)) {
+    return document_.complain(path, fmt::format("a step of {:.6g} (courant {:.4g}) is unstable: the limit for this "
+                                                "mesh and medium is {:.6g} (courant {:.4g}); "
+                                                "lower it, or leave it out",
+                                                longest, longest / step_limit_.courant_unit, step_limit_.stable,
+                                                step_limit_.stable / step_limit_.courant_unit));
+  }
+  if (!((time.end - time.start) / longest <= kMostSteps) || !std::isfinite(longest)) {
+    return document_.complain(
+        path, fmt::format("a step of {:.3g} is out of range: a run has at most {:g} steps", longest, kMostSteps));
+  }
+
+  std::vector<double> intervals;
+  for (const bool whole_steps : {true, false}) {
+    for (const std::unique_ptr<MonitorSpec>& monitor : input_->monitors) {
+      if (monitor->every && monitor->takes_whole_steps() == whole_steps) intervals.push_back(*monitor->every);
+    }
+  }
+  if (time.step || time.courant) intervals.clear();
+  timeline_ = Timeline::dividing(time.start, time.end, longest, intervals);
+  if (time.step && timeline_.step < *time.step * (1 - 1e-9)) {
+    document_.warn(path, fmt::format("{} does not divide the run, so the step is {:.9g}", *time.step, timeline_.step));
+  }
+  if (!time.step && !time.courant) document_.root().find("time")->set("step", Node::of(timeline_.step));
+}
+
+double Case::memory_bytes() const { return input_->model->memory_bytes(grid_, partition_->largest(), numerics_); }
+
+double Case::disk_bytes() const {
+  double bytes = 0;
+  for (const std::unique_ptr<MonitorSpec>& monitor : input_->monitors) bytes += monitor->disk_bytes(timeline_);
+  return bytes;
+}
+
+}  // namespace undula

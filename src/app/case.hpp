@@ -1,0 +1,54 @@
+#pragma once
+
+#include "src/app/input.hpp"
+
+namespace undula {
+
+/// An input that has passed every check, with its split, devices and time step. It has allocated no field and touched
+/// no output.
+class Case {
+ public:
+  /// Collective; throws InputError. With `rehearsed_ranks` it plans for that many ranks and is only for looking at:
+  /// the checks run on the CPU.
+  Case(Document document, const Communicator& communicator, std::optional<int> rehearsed_ranks = {});
+
+  /// The resolved input.
+  const Document& document() const { return document_; }
+  const Input& input() const { return *input_; }
+  const Domain& domain() const { return *domain_; }
+  const Placement& placement() const { return placement_; }
+  const Partition& partition() const { return *partition_; }
+  const Timeline& timeline() const { return timeline_; }
+  const Numerics& numerics() const { return numerics_; }
+  const StepLimit& step_limit() const { return step_limit_; }
+  const std::vector<FieldInfo>& fields() const { return fields_; }
+  double setup_seconds() const { return setup_seconds_; }
+
+  /// Estimates: the device memory of one rank, and the size of all results.
+  double memory_bytes() const;
+  double disk_bytes() const;
+
+ private:
+  void lay_out(int ranks);
+  void split(int ranks, int least);
+  void fit_memory(const Communicator& communicator);
+  void fit_rehearsed_memory();
+  void fit_memory(double available, const std::string& where);
+  void resolve_monitors();
+  void choose_step();
+
+  Document document_;
+  std::unique_ptr<Input> input_;
+  Grid grid_;
+  std::vector<FieldInfo> fields_;
+  Numerics numerics_;
+  std::optional<Partition> partition_;
+  Placement placement_;
+  std::unique_ptr<Stream> stream_;
+  std::optional<Domain> domain_;
+  StepLimit step_limit_;
+  Timeline timeline_;
+  double setup_seconds_ = 0;
+};
+
+}  // namespace undula

@@ -1,0 +1,197 @@
+#include "src/app/converge.hpp"
+
+#include <fmt/format.h>
+
+#include "src/formula/spelling.hpp"
+#include "src/io/text_file.hpp"
+
+namespace undula {
+namespace {
+
+constexpr double kOrderTolerance = 0.2;
+constexpr const char* kOrigin = "converge";
+constexpr const char* kFinalFields = "converge-fields";
+
+struct Level {
+  Document document;
+  std::string name;
+  std::string cells;
+  double cell_count = 0;
+  double step = 0;
+  Outcome outcome = {};
+};
+
+struct Row {
+  const Level* level;
+  std::string field;
+  double error;
+  std::optional<double> order;
+};
+
+class Study {
+ public:
+  Study(const Document& document, StudyOptions options, OutputFolder folder, Communicator communicator)
+      : options_(std::move(options)),
+        folder_(std::move(folder)),
+        communicator_(std::move(communicator)),
+        given_(document),
+        base_(document, communicator_),
+        has_exact_(std::ranges::any_of(base_.input().exact, [](const auto& exact) { return exact.has_value(); })) {
+    check_options();
+    plan_levels();
+  }
+
+  void run() {
+    std::vector<std::string> names{"convergence.csv"};
+    for (const Level& level : levels_) names.push_back(level.name + "/");
+    folder_.claim(communicator_, names, base_.document().files_read());
+    if (communicator_.is_root()) {
+      fmt::print("{}: {} levels, refining {}, against {}\n{}", given_.file().string(), options_.levels, options_.refine,
+                 compares_levels() ? "the next finer level" : "[exact]", describe_devices(base_.placement()));
+      print_warnings(base_);
+    }
+    // A level that is compared with the next finer one needs that to have run.
+    for (int n = 0; n < options_.levels; ++n) run_level(compares_fields_of_levels() ? options_.levels - 1 - n : n);
+    const std::vector<Row> rows = tabulate();
+    if (communicator_.is_root()) report(rows);
+    if (options_.expected_order) judge(rows, *options_.expected_order);
+  }
+
+ private:
+  bool compares_levels() const { return options_.result || !has_exact_; }
+  bool compares_fields_of_levels() const { return !options_.result && !has_exact_; }
+
+  void check_options() const {
+    const int fewest = compares_levels() ? 3 : 2;
+    if (options_.levels < fewest) {
+      throw InputError(fmt::format("--levels is {}, but an order takes {}{}", options_.levels, fewest,
+                                   compares_levels() ? " when levels are compared with each other" : ""));
+    }
+    if (base_.timeline().steps == 0)
+      throw InputError(given_.where("time.end") + ": a study needs a run of some length");
+    if (!options_.result) return;
+    std::vector<std::string> names = base_.input().solver.results;
+    for (const auto& monitor : base_.input().monitors)
+      std::ranges::copy(monitor->result_names(), std::back_inserter(names));
+    if (std::ranges::count(names, *options_.result) > 0) return;
+    throw InputError(fmt::format("--result: this input has no result {}{}", quote(*options_.result),
+                                 suggest(*options_.result, names)));
+  }
+
+  /// The input with `factor` times the cells, in the mesh and in its absorbing layers.
+  Document refined(int factor) const {
+    Document document = given_;
+    std::vector<double> cells;
+    for (const Axis& axis : base_.domain().grid.axes) cells.push_back(static_cast<double>(axis.cells()) * factor);
+    document.set("mesh.cells", Node::of(cells), kOrigin);
+    for (Node side : base_.document().root().find("boundary")->children) {
+      const Node* layer = side.find("cells");
+      if (layer == nullptr) continue;
+      side.set("cells", layer->is_number() ? Node::of(layer->number * factor)
+                                           : Node::of(fmt::format("{} * ({})", factor, layer->text)));
+      document.set("boundary." + side.name, side, kOrigin);
+    }
+    return document;
+  }
+
+  void plan_levels() {
+    const int finest = 1 << (options_.levels - 1);
+    const bool refines_space = options_.refine != "time";
+    std::int64_t steps = base_.timeline().steps;
+    if (refines_space && !base_.input().time.step) {
+      // A finer mesh may find a higher speed, and then needs more than its share of steps.
+      const Case fine(refined(finest), communicator_);
+      const double needed = static_cast<double>(steps) * base_.timeline().step / (fine.step_limit().stable * finest);
+      steps = std::max(steps, static_cast<std::int64_t>(std::ceil(needed * 1.001)));
+    }
+    for (int n = 0; n < options_.levels; ++n) {
+      Document document = refined(refines_space ? 1 << n : 1);
+      const double level_steps = static_cast<double>(steps) * (options_.refine == "space" ? finest : 1 << n);
+      document.set("time.step", Node::of((base_.timeline().end - base_.timeline().start) / level_steps), kOrigin);
+      if (compares_fields_of_levels() && n > 0)
+        document.set(fmt::format("monitor.{}.kind", kFinalFields), Node::of("snapshot"), kOrigin);
+      const Case plan(document, communicator_);
+      levels_.push_back({document, fmt::format("level_{}", n), describe_cells(plan.domain().grid),
+                         plan.domain().grid.cell_count(), plan.timeline().step});
+    }
+  }
+
+  void run_level(int n) {
+    Level& level = levels_[n];
+    if (compares_fields_of_levels() && n + 1 < options_.levels) {
+      const auto finer =
+          std::filesystem::absolute(folder_.path / levels_[n + 1].name / (std::string(kFinalFields) + ".h5"));
+      for (const FieldInfo& field : base_.fields()) {
+        level.document.set("exact." + field.name + ".file", Node::of(finer.string()), kOrigin);
+        level.document.set("exact." + field.name + ".dataset", Node::of(field.name), kOrigin);
+      }
+    }
+    const Case plan(level.document, communicator_);
+    if (communicator_.is_root()) fmt::print("{}: {} cells, {} steps\n", level.name, level.cells, plan.timeline().steps);
+    level.outcome = run_case(plan, {folder_.path / level.name, folder_.overwrite}, Voice::progress);
+  }
+
+  /// Relative, unless what it is compared with is zero.
+  std::map<std::string, double> errors_of(int n) const {
+    std::map<std::string, double> errors;
+    if (!options_.result) {
+      for (const auto& [field, error] : levels_[n].outcome.errors)
+        errors[field] = error.relative.value_or(error.absolute).l2;
+    } else if (n + 1 < options_.levels) {
+      const double finer = levels_[n + 1].outcome.results.at(*options_.result);
+      errors[*options_.result] =
+          std::abs(levels_[n].outcome.results.at(*options_.result) - finer) / (finer != 0 ? std::abs(finer) : 1);
+    }
+    return errors;
+  }
+
+  std::vector<Row> tabulate() const {
+    std::vector<Row> rows;
+    for (int n = 0; n < options_.levels; ++n) {
+      for (const auto& [field, error] : errors_of(n)) {
+        const double order = n > 0 ? std::log2(errors_of(n - 1).at(field) / error) : NAN;
+        rows.push_back({&levels_[n], field, error, std::isfinite(order) ? std::optional(order) : std::nullopt});
+      }
+    }
+    return rows;
+  }
+
+  void report(const std::vector<Row>& rows) const {
+    std::string csv = "cells,step,field,error,order\n";
+    fmt::print("\n{:>18}  {:>12}  {:>14}  {:>10}  {:>6}\n", "cells", "step", "field", "error", "order");
+    for (const auto& [level, field, error, order] : rows) {
+      csv += fmt::format("{:.0f},{},{},{},{}\n", level->cell_count, level->step, field, error,
+                         order ? fmt::format("{}", *order) : "");
+      fmt::print("{:>18}  {:>12.6g}  {:>14}  {:>10.3e}  {:>6}\n", level->cells, level->step, field, error,
+                 order ? fmt::format("{:.2f}", *order) : "");
+    }
+    write_text(folder_.path / "convergence.csv", csv);
+    fmt::print("\nwritten to {}\n", (folder_.path / "convergence.csv").string());
+  }
+
+  static void judge(const std::vector<Row>& rows, double expected) {
+    for (const Row& row : rows) {
+      if (row.level != rows.back().level || row.order.value_or(-INFINITY) >= expected - kOrderTolerance) continue;
+      throw RunFailure(fmt::format(
+          "the observed order of {} between the finest levels is {}; expected {}, less {} at most", row.field,
+          row.order ? fmt::format("{:.2f}", *row.order) : "undefined", expected, kOrderTolerance));
+    }
+  }
+
+  StudyOptions options_;
+  OutputFolder folder_;
+  Communicator communicator_;
+  Document given_;
+  Case base_;
+  bool has_exact_;
+  std::vector<Level> levels_;
+};
+
+}  // namespace
+
+void converge(const Document& document, const StudyOptions& options, const OutputFolder& folder,
+              const Communicator& communicator) {
+  Study(document, options, folder, communicator).run();
+}
+
+}  // namespace undula

@@ -1,0 +1,83 @@
+#include "src/app/input.hpp"
+
+#include <fmt/format.h>
+
+#include "src/app/solvers.hpp"
+#include "src/formula/spelling.hpp"
+
+namespace undula {
+
+void TimeInput::describe(Section& section) {
+  section.optional("start", start, "The time of the initial state.");
+  section.required("end", end, "The time at which the run ends.");
+  section
+      .optional("step", step,
+                "The time step; it shrinks until it divides the run. By default the largest stable "
+                "step that divides the run and, where it can, each monitor's `every`.")
+      .above(0);
+  section.optional("courant", courant, "The step as a multiple of the smallest spacing over the highest speed.")
+      .above(0)
+      .instead_of("step");
+  section.then([this] {
+    if (end < start) throw InputError(fmt::format("end is {}, which is before the start, {}", end, start));
+  });
+}
+
+void RunInput::describe(Section& section) {
+  section.optional("precision", precision, "Of the fields.").one_of({"single", "double"});
+  section.optional("device", device, "`cpu`, `gpu`, `gpu:N` for one card, or `auto`: a GPU where there is one.");
+  section.optional("split", split, "Ranks along each axis. By default the split that cuts the fewest cells apart.")
+      .at_least(1);
+  section
+      .optional("pass_depth", pass_depth,
+                "The most steps for each trip through memory. It changes speed and memory, "
+                "never results; 1 runs the textbook kernel. By default the deepest that fits.")
+      .at_least(1);
+  section.optional("data", data, "A folder in which to look for files that are not beside the input.");
+  section.then([this] {
+    const std::optional<DeviceRequest> parsed = DeviceRequest::parse(device);
+    if (!parsed) throw InputError(fmt::format("device is {}; expected auto, cpu, gpu or gpu:N", quote(device)));
+    request = *parsed;
+  });
+}
+
+Input::Input(const SolverInfo& info) : solver(info), model(info.make_model()), exact(info.fields.size()) {
+  run.precision = info.is_double_by_default ? "double" : "single";
+}
+
+void Input::describe(Section& section) {
+  section.about("Solves " + solver.equation + ". Any number may be a formula, in quotes, of the parameters.");
+  section.mention("solver", "text", "The solver.").one_of({solver.name}).is_required = true;
+  section.mention("parameters", "table", "Named numbers and formulas, for use in other formulas.");
+  section.table("mesh", "The box and its cells. Absorbing layers are added outside it.",
+                [this](Section& table) { mesh.describe(table, solver.coordinates); });
+  section.table("time", "The span of the run and its step.", [this](Section& table) { time.describe(table); });
+  section.table("run", "How the work is done.", [this](Section& table) { run.describe(table); });
+  model->describe(section);
+  describe_monitors(section, monitors);
+  section.table("exact", "A known solution. The error at the end goes into the summary and drives `converge`.",
+                [this](Section& table) {
+                  for (std::size_t n = 0; n < exact.size(); ++n)
+                    table.optional(solver.fields[n], exact[n], "The exact field.").of_time();
+                });
+}
+
+std::unique_ptr<Input> read_input(Document& document) {
+  std::unique_ptr<Input> input;
+  document.attempt("solver", [&] {
+    const Node* name = document.root().find("solver");
+    if (name == nullptr || name->type != Node::Type::string) {
+      throw InputError(fmt::format("the file must start by naming one of: {}; as in solver = \"{}\"",
+                                   fmt::join(solver_names(), ", "), solver_names()[0]));
+    }
+    input = std::make_unique<Input>(solver_named(name->text));
+  });
+  if (input) {
+    document.define_parameters(input->solver.coordinates);
+    read_document(document, [&](Section& section) { input->describe(section); });
+  }
+  document.raise_complaints();
+  return input;
+}
+
+}  // namespace undula

@@ -1,0 +1,96 @@
+#include "src/app/report.hpp"
+
+#include <fmt/format.h>
+
+namespace undula {
+namespace {
+
+template <class Entry>
+std::string for_each_axis(const Grid& grid, const Entry& entry) {
+  std::vector<std::string> parts(grid.axes.size());
+  for (int a = 0; a < grid.dimension(); ++a) parts[a] = fmt::format("{:.9g}", static_cast<double>(entry(a)));
+  return fmt::format("{}", fmt::join(parts, " x "));
+}
+
+std::string line(const std::string& label, const std::string& text) { return fmt::format("  {:<10}{}\n", label, text); }
+
+std::string describe_speed(double updates_per_second) {
+  return updates_per_second >= 1e9 ? fmt::format("{:.4g} Gcell/s", updates_per_second / 1e9)
+                                   : fmt::format("{:.3g} Mcell/s", updates_per_second / 1e6);
+}
+
+}  // namespace
+
+std::string describe_cells(const Grid& grid) {
+  return for_each_axis(grid, [&](int a) { return grid.axes[a].cells(); });
+}
+
+std::string format_duration(double seconds) {
+  const auto whole = static_cast<std::int64_t>(std::min(seconds + 0.5, 1e15));
+  if (whole >= 3600) return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
+  if (whole >= 100) return fmt::format("{} min {:02} s", whole / 60, whole % 60);
+  return seconds < 0.1 ? fmt::format("{:.1f} ms", 1e3 * seconds) : fmt::format("{:.3g} s", seconds);
+}
+
+std::string describe_plan(const Case& plan) {
+  const Grid& grid = plan.domain().grid;
+  const Timeline& timeline = plan.timeline();
+  const int ranks = plan.partition().ranks();
+  std::string text = fmt::format("{}: {} solver, {} precision\n", plan.document().file().string(),
+                                 plan.input().solver.name, plan.input().run.precision);
+  text +=
+      line("mesh", fmt::format("{} cells of size {}; {:.0f} cells with absorbing layers", describe_cells(grid),
+                               for_each_axis(grid, [&](int a) { return grid.axes[a].spacing(); }), grid.cell_count()));
+  text += line("time", fmt::format("{} to {} in {} steps; step {:.6g} (courant {:.3g}), stable up to {:.6g}",
+                                   timeline.start, timeline.end, timeline.steps, timeline.step,
+                                   timeline.step / plan.step_limit().courant_unit, plan.step_limit().stable));
+  text += line("split", fmt::format("{} on {} rank{}; pass depth {}",
+                                    for_each_axis(grid, [&](int a) { return plan.partition().split()[a]; }), ranks,
+                                    ranks > 1 ? "s" : "", plan.numerics().pass_depth));
+  text += line("memory", fmt::format("about {} a rank", format_bytes(plan.memory_bytes())));
+  return text + line("disk", fmt::format("about {} of monitor data", format_bytes(plan.disk_bytes())));
+}
+
+std::string describe_devices(const Placement& placement) {
+  std::map<std::string, int> ranks_on;
+  for (const std::string& device : placement.descriptions) ++ranks_on[device];
+  std::string text;
+  for (const auto& [device, ranks] : ranks_on) {
+    text += line(
+        "device",
+        fmt::format("{}{}", device,
+                    placement.descriptions.size() > 1 ? fmt::format(" ({} rank{})", ranks, ranks > 1 ? "s" : "") : ""));
+  }
+  if (!placement.fallback.empty()) text += line("", fmt::format("falling back to the CPU: {}", placement.fallback));
+  if (placement.descriptions.size() > 1) {
+    text += line("halos", placement.device->info().is_gpu ? "MPI, staged in pinned memory" : "MPI");
+  }
+  return text;
+}
+
+void print_warnings(const Case& plan) {
+  std::fflush(stdout);
+  for (const std::string& warning : plan.document().warnings()) fmt::print(stderr, "warning: {}\n", warning);
+}
+
+std::string describe_outcome(const Case& plan, const Outcome& outcome) {
+  const PhaseSeconds& seconds = outcome.seconds;
+  std::string text = fmt::format("done: {} steps in {}, {}\n", outcome.steps, format_duration(outcome.step_seconds),
+                                 describe_speed(outcome.cell_updates_per_second));
+  const std::string waiting =
+      plan.partition().ranks() > 1 ? fmt::format(" ({} waiting for halos)", format_duration(seconds.halo_wait)) : "";
+  text += line("time", fmt::format("set-up {}, stepping {}{}, monitors {}, diagnostics {}, finish {}",
+                                   format_duration(seconds.setup), format_duration(seconds.stepping), waiting,
+                                   format_duration(seconds.monitors), format_duration(seconds.diagnostics),
+                                   format_duration(seconds.finish)));
+  text += line("memory", fmt::format("{} on the devices", format_bytes(static_cast<double>(outcome.device_bytes))));
+  for (const auto& [field, error] : outcome.errors) {
+    const Norms norms = error.relative.value_or(error.absolute);
+    text += line("error", fmt::format("{}: l1 {:.3e}, l2 {:.3e}, max {:.3e} ({})", field, norms.l1, norms.l2, norms.max,
+                                      error.relative ? "relative" : "absolute"));
+  }
+  for (const auto& [name, value] : outcome.results) text += line("result", fmt::format("{} = {:.9g}", name, value));
+  return text;
+}
+
+}  // namespace undula

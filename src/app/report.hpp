@@ -1,0 +1,45 @@
+// What a run tells of itself, on the terminal and in summary.json.
+#pragma once
+
+#include "src/app/case.hpp"
+#include "src/io/monitors/field_checks.hpp"
+
+namespace undula {
+
+/// The root's wall time. `halo_wait` is a part of `stepping`.
+struct PhaseSeconds {
+  double setup = 0;
+  double stepping = 0;
+  double halo_wait = 0;
+  double monitors = 0;
+  double diagnostics = 0;
+  double finish = 0;
+};
+
+struct Outcome {
+  std::string failure;  ///< Empty if the run reached its end.
+  std::int64_t steps = 0;
+  double step_seconds = 0;  ///< Of the whole time loop.
+  double cell_updates_per_second = 0;
+  PhaseSeconds seconds;
+  std::size_t device_bytes = 0;  ///< The ranks' peaks, summed.
+  std::size_t largest_rank_device_bytes = 0;
+  std::size_t largest_rank_host_bytes = 0;
+  std::map<std::string, FieldError> errors;
+  Results results;
+};
+
+/// As in "400 x 320".
+std::string describe_cells(const Grid& grid);
+/// As in "1 h 05 min" and "3.2 s".
+std::string format_duration(double seconds);
+
+/// Lines on the mesh, the time step, the split, memory and disk; and on the devices.
+std::string describe_plan(const Case& plan);
+std::string describe_devices(const Placement& placement);
+void print_warnings(const Case& plan);
+
+std::string describe_outcome(const Case& plan, const Outcome& outcome);
+std::string summary_json(const Case& plan, const Outcome& outcome);
+
+}  // namespace undula

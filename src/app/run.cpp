@@ -1,0 +1,192 @@
+#include "src/app/run.hpp"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include "src/app/progress.hpp"
+#include "src/io/monitors/tap_recorder.hpp"
+#include "src/io/text_file.hpp"
+
+namespace undula {
+namespace {
+
+/// About a hundred samples, but few enough on a large run that they cost about a percent of it.
+std::int64_t diagnostics_stride(const Case& plan) {
+  const std::int64_t steps = plan.timeline().steps;
+  const bool is_large = plan.domain().grid.cell_count() * static_cast<double>(steps) > 2e8;
+  const std::int64_t unit = is_large ? kLongestBatch : kStepMultiple;
+  return unit * std::max<std::int64_t>(1, steps / (100 * unit));
+}
+
+/// Steps between looks at the fields: about a second's work, so that progress shows and a fault is found soon.
+int batch_steps(const Case& plan) {
+  const double cells = plan.domain().grid.cell_count() / plan.partition().ranks();
+  const bool any_on_cpu = plan.domain().communicator.max(plan.domain().stream.on_gpu() ? 0 : 1) > 0;
+  const double steps = std::clamp<double>((any_on_cpu ? 4e9 : 4e11) / cells, 4 * kStepMultiple, kLongestBatch);
+  return round_down(static_cast<int>(steps), kStepMultiple);
+}
+
+std::size_t host_peak_bytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<std::size_t>(usage.ru_maxrss) * 1024;
+}
+
+/// The one run loop.
+class Run {
+ public:
+  Run(const Case& plan, OutputFolder folder)
+      : plan_(plan), domain_(plan.domain()), timeline_(plan.timeline()), folder_(std::move(folder)), taps_(domain_) {
+    domain_.communicator.agree([&] {
+      try {
+        solver_ = plan.input().model->build(domain_, timeline_, plan.numerics());
+      } catch (const OutOfMemory& error) {
+        throw InputError(
+            fmt::format("{}: {}; use fewer cells, or more devices", plan.document().where("mesh"), error.what()));
+      }
+    });
+    std::vector<std::string> names = diagnostics_file_names();
+    names.insert(names.end(), {"input.toml", "summary.json"});
+    for (const auto& spec : plan.input().monitors) std::ranges::copy(spec->file_names(), std::back_inserter(names));
+    folder_.claim(domain_.communicator, names, plan.document().files_read());
+  }
+
+  Outcome complete(bool shows_progress) {
+    try {
+      open();
+      step_through(shows_progress);
+      close();
+    } catch (const std::exception& error) {
+      // Unwinding would close files collectively, and so wait for ranks that know nothing of this.
+      leave_summary(error);
+      abort_with(domain_.communicator, error);
+    }
+    return outcome_;
+  }
+
+ private:
+  void open() {
+    const Provenance provenance{plan_.input().solver.name, to_toml_file(plan_.document().root())};
+    if (domain_.communicator.is_root()) write_text(folder_.path / "input.toml", provenance.input);
+    const MonitorContext context{domain_, timeline_, *solver_, taps_, folder_.path, provenance};
+    for (const auto& spec : plan_.input().monitors) monitors_.push_back(spec->open(context));
+    diagnostics_ = open_diagnostics(solver_->diagnostics(), diagnostics_stride(plan_), context);
+    taps_.seal(kStepMultiple, static_cast<int>(std::min<std::int64_t>(batch_steps(plan_), timeline_.steps)));
+    solver_->start(taps_.taps());
+    domain_.communicator.barrier();
+    outcome_.seconds.setup = plan_.setup_seconds() + watch_.lap();
+  }
+
+  void step_through(bool shows_progress) {
+    const Stopwatch loop;
+    Progress progress(timeline_, shows_progress && domain_.communicator.is_root());
+    std::int64_t& step = outcome_.steps;
+    taps_.collect_present(*solver_);
+    observe(step);
+    while (step < timeline_.steps && outcome_.failure.empty()) {
+      std::int64_t pause = std::min({timeline_.steps, step + taps_.capacity(), diagnostics_->next_pause()});
+      for (const auto& monitor : monitors_) pause = std::min(pause, monitor->next_pause());
+      const auto asked = static_cast<int>(pause - step);
+      const int taken = solver_->advance(asked, taps_.samples());
+      domain_.stream.synchronize();
+      outcome_.seconds.stepping += watch_.lap();
+
+      step += taken;
+      outcome_.failure = find_fault(taken);
+      outcome_.seconds.diagnostics += watch_.lap();
+      // The rows of a batch that ends in a fault are kept only up to the step before it.
+      const int sound = outcome_.failure.empty() ? taken : taken - 1;
+      taps_.collect(sound);
+      if (sound > 0) observe(step - taken + sound);
+      progress.update(step);
+    }
+    outcome_.step_seconds = domain_.communicator.max(loop.seconds());
+    outcome_.cell_updates_per_second = domain_.grid.cell_count() * static_cast<double>(step) / outcome_.step_seconds;
+    outcome_.seconds.halo_wait = solver_->waited_seconds();
+  }
+
+  void observe(std::int64_t step) {
+    for (const auto& monitor : monitors_) monitor->observe(step);
+    outcome_.seconds.monitors += watch_.lap();
+    diagnostics_->observe(step);
+    outcome_.seconds.diagnostics += watch_.lap();
+  }
+
+  std::string find_fault(int steps_since_last_look) {
+    for (int n = 0; n < std::ssize(plan_.fields()); ++n) {
+      const FieldInfo& field = plan_.fields()[n];
+      const FirstCell cell = find_non_finite(domain_, field, solver_->view(n));
+      if (!cell.found) continue;
+      return fmt::format(
+          "the field {} is NaN or infinite at {} at step {} (t = {:.9g}); it was last checked at step {}", field.name,
+          domain_.grid.describe(cell.at, field.location), outcome_.steps, timeline_.time(outcome_.steps),
+          outcome_.steps - steps_since_last_look);
+    }
+    return {};
+  }
+
+  void close() {
+    for (const auto& monitor : monitors_) monitor->close(outcome_.results);
+    diagnostics_->close(outcome_.results);
+    for (int n = 0; n < std::ssize(plan_.fields()) && outcome_.failure.empty(); ++n) {
+      const std::optional<Quantity>& exact = plan_.input().exact[n];
+      if (!exact) continue;
+      outcome_.errors[plan_.fields()[n].name] =
+          measure_error(domain_, plan_.fields()[n], solver_->view(n), *exact, timeline_.end);
+    }
+    for (const std::size_t bytes : domain_.communicator.all_gather(domain_.device().peak_bytes())) {
+      outcome_.device_bytes += bytes;
+      outcome_.largest_rank_device_bytes = std::max(outcome_.largest_rank_device_bytes, bytes);
+    }
+    outcome_.largest_rank_host_bytes = std::ranges::max(domain_.communicator.all_gather(host_peak_bytes()));
+    monitors_.clear();
+    diagnostics_.reset();
+    outcome_.seconds.finish = watch_.lap();
+    if (domain_.communicator.is_root()) write_text(folder_.path / "summary.json", summary_json(plan_, outcome_));
+    domain_.communicator.barrier();
+  }
+
+  void leave_summary(const std::exception& error) noexcept {
+    try {
+      outcome_.failure = error.what();
+      write_text(folder_.path / "summary.json", summary_json(plan_, outcome_));
+    } catch (const std::exception&) {
+      // The first fault, which may well be the disk, is the one to report.
+    }
+  }
+
+  Stopwatch watch_;
+  const Case& plan_;
+  const Domain& domain_;
+  const Timeline& timeline_;
+  OutputFolder folder_;
+  std::unique_ptr<Solver> solver_;
+  TapRecorder taps_;
+  std::vector<std::unique_ptr<Monitor>> monitors_;
+  std::unique_ptr<Monitor> diagnostics_;
+  Outcome outcome_;
+};
+
+}  // namespace
+
+Outcome run_case(const Case& plan, const OutputFolder& folder, Voice voice) {
+  const bool speaks = voice == Voice::full && plan.domain().communicator.is_root();
+  Run run(plan, folder);
+  if (speaks) {
+    fmt::print("{}{}", describe_plan(plan), describe_devices(plan.placement()));
+    print_warnings(plan);
+  }
+  Outcome outcome = run.complete(voice != Voice::silent);
+  if (!outcome.failure.empty()) throw RunFailure(outcome.failure);
+  if (speaks) fmt::print("{}  output    {}\n", describe_outcome(plan, outcome), folder.path.string());
+  return outcome;
+}
+
+void abort_with(const Communicator& communicator, const std::exception& error) {
+  std::fflush(stdout);
+  const std::string rank = communicator.size() > 1 ? fmt::format("rank {}: ", communicator.rank()) : "";
+  std::fputs(fmt::format("error: {}{}\n", rank, error.what()).c_str(), stderr);
+  communicator.abort(kFailedStatus);
+}
+
+}  // namespace undula

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "src/app/report.hpp"
+#include "src/io/output/folder.hpp"
+
+namespace undula {
+
+inline constexpr int kBadInputStatus = 2;
+inline constexpr int kFailedStatus = 3;
+
+enum class Voice { silent, progress, full };
+
+/// Builds the solver, runs it to the end and writes its results. Collective. It throws InputError before any output
+/// is touched, or RunFailure once the files are closed; a fault that only one rank meets ends the program.
+Outcome run_case(const Case& plan, const OutputFolder& folder, Voice voice);
+
+/// Prints the fault of this rank alone, and ends all ranks.
+[[noreturn]] void abort_with(const Communicator& communicator, const std::exception& error);
+
+}  // namespace undula

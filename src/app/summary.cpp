@@ -1,0 +1,57 @@
+#include "src/app/json.hpp"
+#include "src/app/report.hpp"
+
+namespace undula {
+namespace {
+
+Json to_json(const std::optional<Norms>& norms) {
+  if (!norms) return {{"l1", nullptr}, {"l2", nullptr}, {"max", nullptr}};
+  return {{"l1", norms->l1}, {"l2", norms->l2}, {"max", norms->max}};
+}
+
+}  // namespace
+
+std::string summary_json(const Case& plan, const Outcome& outcome) {
+  const Grid& grid = plan.domain().grid;
+  const PhaseSeconds& seconds = outcome.seconds;
+  Json json = json_header();
+  json["solver"] = plan.input().solver.name;
+  json["status"] = outcome.failure.empty() ? "done" : "failed";
+  if (!outcome.failure.empty()) json["failure"] = outcome.failure;
+  json["steps"] = outcome.steps;
+  json["time"] = plan.timeline().time(outcome.steps);
+  json["step"] = plan.timeline().step;
+  json["cells"] = static_cast<std::int64_t>(grid.cell_count());
+  for (int a = 0; a < grid.dimension(); ++a) {
+    json["spacing"].push_back(grid.axes[a].spacing());
+    json["split"].push_back(plan.partition().split()[a]);
+  }
+  json["ranks"] = plan.partition().ranks();
+  json["precision"] = plan.input().run.precision;
+  json["pass_depth"] = plan.numerics().pass_depth;
+  json["step_seconds"] = outcome.step_seconds;
+  json["cell_updates_per_second"] = outcome.cell_updates_per_second;
+  json["seconds"] = {
+      {"setup", seconds.setup},       {"stepping", seconds.stepping},       {"halo_wait", seconds.halo_wait},
+      {"monitors", seconds.monitors}, {"diagnostics", seconds.diagnostics}, {"finish", seconds.finish}};
+  json["memory"] = {{"device_bytes", outcome.device_bytes},
+                    {"device_bytes_per_cell", static_cast<double>(outcome.device_bytes) / grid.cell_count()},
+                    {"largest_rank_device_bytes", outcome.largest_rank_device_bytes},
+                    {"largest_rank_host_bytes", outcome.largest_rank_host_bytes}};
+  json["devices"] = plan.placement().descriptions;
+  json["warnings"] = plan.document().warnings();
+  json["errors"] = Json::object();
+  for (const auto& [field, error] : outcome.errors) {
+    json["errors"][field] = to_json(error.relative);
+    json["errors"][field]["absolute"] = to_json(error.absolute);
+  }
+  json["results"] = Json::object();
+  for (const auto& [name, value] : outcome.results) {
+    const std::size_t dot = name.find('.');
+    Json& entry = json["results"][name.substr(0, dot)];
+    (dot == std::string::npos ? entry : entry[name.substr(dot + 1)]) = value;
+  }
+  return json_text(json);
+}
+
+}  // namespace undula

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include "src/device/device.hpp"
+
+namespace undula {
+
+/// An array that owns its memory and starts as zeros. It must not outlive its device.
+template <class T>
+class Buffer {
+  static_assert(std::is_trivially_copyable_v<T>);
+
+ public:
+  Buffer() = default;
+  Buffer(Device& device, std::size_t size, Space space = Space::device)
+      : data_(static_cast<T*>(device.allocate(size * sizeof(T), space)), Release{&device, size, space}) {}
+
+  /// A device copy of `values`, complete on return.
+  Buffer(Stream& stream, const std::vector<T>& values) : Buffer(stream.device(), values.size()) {
+    copy_from(stream, values.data(), values.size());
+    stream.synchronize();
+  }
+
+  T* data() const { return data_.get(); }
+  std::size_t size() const { return data_ ? data_.get_deleter().size : 0; }
+
+  /// `values` must stay as they are until the stream has done the copy.
+  void copy_from(Stream& stream, const T* values, std::size_t count) {
+    if (count > 0) stream.copy(data(), values, count * sizeof(T));
+  }
+
+  std::vector<T> to_host(Stream& stream) const {
+    std::vector<T> values(size());
+    if (size() > 0) stream.copy(values.data(), data(), size() * sizeof(T));
+    stream.synchronize();
+    return values;
+  }
+
+ private:
+  struct Release {
+    Device* device;
+    std::size_t size;
+    Space space;
+    void operator()(T* memory) const { device->release(memory, size * sizeof(T), space); }
+  };
+
+  std::unique_ptr<T, Release> data_{nullptr, Release{nullptr, 0, Space::device}};
+};
+
+}  // namespace undula

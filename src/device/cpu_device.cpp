@@ -1,0 +1,61 @@
+#include <omp.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "kernels/core/box.hpp"
+#include "src/device/device.hpp"
+#include "src/device/host.hpp"
+
+namespace undula {
+namespace {
+
+/// Calls `action(offset, bytes)` on all threads, which also places fresh pages near the threads that will use them.
+template <class Action>
+void in_parallel_pieces(std::size_t bytes, const Action& action) {
+  constexpr std::size_t kPiece = 1U << 20U;
+#pragma omp parallel for schedule(static) if (bytes > kPiece)
+  for (std::size_t offset = 0; offset < bytes; offset += kPiece) action(offset, std::min(kPiece, bytes - offset));
+}
+
+class CpuStream final : public Stream {
+ public:
+  using Stream::Stream;
+
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    in_parallel_pieces(bytes, [=](std::size_t offset, std::size_t count) {
+      std::memcpy(static_cast<char*>(to) + offset, static_cast<const char*>(from) + offset, count);
+    });
+  }
+  void wait_for(Stream& /*other*/) override {}
+  void synchronize() override {}
+};
+
+class CpuDevice final : public Device {
+ public:
+  using Device::Device;
+
+  std::size_t free_bytes() const override { return host_free_bytes(); }
+  std::unique_ptr<Stream> make_stream(bool /*urgent*/) override { return std::make_unique<CpuStream>(*this); }
+
+ private:
+  void* allocate_zeroed(std::size_t bytes, Space /*space*/) override {
+    constexpr std::size_t kAlignment = 64;
+    auto* memory = static_cast<char*>(std::aligned_alloc(kAlignment, ceil_div(bytes, kAlignment) * kAlignment));
+    if (memory == nullptr) return nullptr;
+    in_parallel_pieces(bytes, [=](std::size_t offset, std::size_t count) { std::memset(memory + offset, 0, count); });
+    return memory;
+  }
+  void deallocate(void* memory, Space /*space*/) noexcept override { std::free(memory); }
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_cpu(int threads) {
+  omp_set_num_threads(threads);
+  return std::make_unique<CpuDevice>(
+      DeviceInfo{.name = cpu_name(), .id = "cpu", .processors = threads, .total_bytes = host_total_bytes()});
+}
+
+}  // namespace undula

@@ -1,0 +1,106 @@
+#include "src/device/buffer.hpp"
+#include "src/device/cuda.cuh"
+
+namespace undula {
+namespace {
+
+using cuda::check;
+
+class CudaStream final : public Stream {
+ public:
+  CudaStream(Device& device, bool urgent) : Stream(device) {
+    int lowest = 0;
+    int highest = 0;
+    check(cudaDeviceGetStreamPriorityRange(&lowest, &highest));
+    check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, urgent ? highest : lowest));
+    check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming));
+  }
+  ~CudaStream() override {
+    cudaEventDestroy(event_);
+    cudaStreamDestroy(stream);
+  }
+
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream));
+  }
+  void wait_for(Stream& other) override {
+    check(cudaEventRecord(event_, cuda::native(other)));
+    check(cudaStreamWaitEvent(stream, event_));
+  }
+  void synchronize() override { check(cudaStreamSynchronize(stream)); }
+
+  cudaStream_t stream{};
+  Buffer<char> results;
+
+ private:
+  cudaEvent_t event_{};
+};
+
+class CudaDevice final : public Device {
+ public:
+  explicit CudaDevice(const DeviceInfo& gpu) : Device(gpu) { check(cudaSetDevice(gpu.number)); }
+
+  std::size_t free_bytes() const override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&free, &total));
+    return free;
+  }
+  std::unique_ptr<Stream> make_stream(bool urgent) override { return std::make_unique<CudaStream>(*this, urgent); }
+
+ private:
+  void* allocate_zeroed(std::size_t bytes, Space space) override {
+    void* memory = nullptr;
+    const cudaError_t status = space == Space::device ? cudaMalloc(&memory, bytes) : cudaMallocHost(&memory, bytes);
+    if (status == cudaErrorMemoryAllocation) {
+      cudaGetLastError();
+      return nullptr;
+    }
+    check(status);
+    check(cudaMemset(memory, 0, bytes));
+    check(cudaStreamSynchronize(nullptr));  // Our streams do not wait for the default one.
+    return memory;
+  }
+  void deallocate(void* memory, Space space) noexcept override {
+    space == Space::device ? cudaFree(memory) : cudaFreeHost(memory);
+  }
+};
+
+}  // namespace
+
+cudaStream_t cuda::native(Stream& stream) { return static_cast<CudaStream&>(stream).stream; }
+
+void* cuda::result_memory(Stream& stream) {
+  Buffer<char>& results = static_cast<CudaStream&>(stream).results;
+  if (results.size() == 0) results = Buffer<char>(stream.device(), kResultBytes, Space::pinned);
+  return results.data();
+}
+
+GpuList find_gpus() {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status != cudaSuccess) {
+    cudaGetLastError();
+    int driver = 0;
+    cudaDriverGetVersion(&driver);
+    return {{}, driver == 0 ? "no NVIDIA driver was found" : cudaGetErrorString(status)};
+  }
+  constexpr int kBuiltFor[] = {__CUDA_ARCH_LIST__};
+  GpuList list;
+  for (int n = 0; n < count; ++n) {
+    cudaDeviceProp gpu{};
+    check(cudaGetDeviceProperties(&gpu, n));
+    if (const int architecture = 10 * gpu.major + gpu.minor; 10 * architecture < kBuiltFor[0]) {
+      list.why_none =
+          std::string(gpu.name) + " needs a build with CMAKE_CUDA_ARCHITECTURES=" + std::to_string(architecture);
+      continue;
+    }
+    const std::string id(gpu.uuid.bytes, sizeof gpu.uuid.bytes);
+    list.gpus.push_back({true, gpu.name, id, n, gpu.multiProcessorCount, gpu.totalGlobalMem});
+  }
+  return list;
+}
+
+std::unique_ptr<Device> open_gpu(const DeviceInfo& gpu) { return std::make_unique<CudaDevice>(gpu); }
+
+}  // namespace undula

@@ -1,0 +1,94 @@
+// A processor with its memory, and queues of work on it.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace undula {
+
+inline constexpr bool kHasCuda = UNDULA_HAS_CUDA != 0;
+
+struct OutOfMemory : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct DeviceInfo {
+  bool is_gpu = false;
+  std::string name;
+  std::string id;  ///< Equal for two ranks of a node exactly when they share the device.
+  int number = 0;
+  int processors = 0;  ///< Threads of a CPU; multiprocessors of a GPU.
+  std::size_t total_bytes = 0;
+};
+
+/// Pinned memory is host memory that kernels and asynchronous copies can reach.
+enum class Space { device, pinned };
+
+class Device;
+
+/// Work given to a stream runs in order. On a GPU it runs later; on the CPU it is done when the call returns.
+class Stream {
+ public:
+  explicit Stream(Device& device) : device_(device) {}
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  virtual ~Stream() = default;
+
+  Device& device() const { return device_; }
+  bool on_gpu() const;
+
+  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  /// Later work here waits for what `other` has been given so far.
+  virtual void wait_for(Stream& other) = 0;
+  virtual void synchronize() = 0;
+
+ private:
+  Device& device_;
+};
+
+class Device {
+ public:
+  explicit Device(DeviceInfo info) : info_(std::move(info)) {}
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  virtual ~Device() = default;
+
+  const DeviceInfo& info() const { return info_; }
+  std::size_t peak_bytes() const { return peak_bytes_; }
+
+  /// Zeroed memory, aligned for any vector load. Use it through Buffer.
+  void* allocate(std::size_t bytes, Space space);
+  void release(void* memory, std::size_t bytes, Space space) noexcept;
+
+  virtual std::size_t free_bytes() const = 0;
+  /// The work of an urgent stream goes ahead of other streams' work that has not started.
+  virtual std::unique_ptr<Stream> make_stream(bool urgent) = 0;
+
+ private:
+  /// Null when the memory is not to be had.
+  virtual void* allocate_zeroed(std::size_t bytes, Space space) = 0;
+  virtual void deallocate(void* memory, Space space) noexcept = 0;
+
+  DeviceInfo info_;
+  std::size_t used_bytes_ = 0;
+  std::size_t peak_bytes_ = 0;
+};
+
+inline bool Stream::on_gpu() const { return device_.info().is_gpu; }
+
+struct GpuList {
+  std::vector<DeviceInfo> gpus;
+  std::string why_none;
+};
+
+GpuList find_gpus();
+std::unique_ptr<Device> open_gpu(const DeviceInfo& gpu);
+std::unique_ptr<Device> open_cpu(int threads);
+
+/// As in "1.5 GiB".
+std::string format_bytes(double bytes);
+
+}  // namespace undula

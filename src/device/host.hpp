@@ -1,0 +1,26 @@
+// What this process may use of the machine it runs on.
+#pragma once
+
+#include <bitset>
+#include <cstddef>
+#include <span>
+#include <string>
+
+namespace undula {
+
+using CoreSet = std::bitset<1024>;
+
+CoreSet allowed_cores();
+
+/// The threads for a rank that may run on `mine`, when the ranks of its node may run on `all`. Each core is shared
+/// equally among the ranks that may use it, so the node's threads outnumber its cores only if its ranks do.
+int fair_thread_count(const CoreSet& mine, std::span<const CoreSet> all);
+
+/// The processor time that a container allows, in cores; infinite where there is no limit.
+double core_quota();
+
+std::string cpu_name();
+std::size_t host_total_bytes();
+std::size_t host_free_bytes();
+
+}  // namespace undula

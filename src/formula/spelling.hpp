@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace undula {
+
+/// `; did you mean "NAME"?` for the nearest of `names`, or else a list of them all. Empty if there are none.
+std::string suggest(std::string_view word, const std::vector<std::string>& names);
+
+/// `text` in quotes, escaped, and cut short if it is long.
+std::string quote(std::string_view text);
+
+std::string lower_case(std::string_view text);
+
+}  // namespace undula

@@ -1,0 +1,63 @@
+// Arrays of numbers in users' files, read a window at a time. Every fault is an InputError.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace undula {
+
+struct ArrayAxis {
+  std::int64_t count = 0;
+  /// What the file itself says of the axis, if anything. A negative step means that coordinates fall.
+  std::string name;
+  std::optional<double> first;
+  std::optional<double> step;
+  bool is_uneven = false;
+};
+
+using ArrayIndex = std::vector<std::int64_t>;
+
+struct ArrayWindow {
+  std::vector<double> values;  ///< NaN where the file marks a value as missing.
+  ArrayIndex strides;
+};
+
+class ArrayFile {
+ public:
+  virtual ~ArrayFile() = default;
+
+  /// In the order in which the file's shape is written.
+  const std::vector<ArrayAxis>& axes() const { return axes_; }
+  virtual ArrayWindow read(const ArrayIndex& start, const ArrayIndex& count) = 0;
+
+ protected:
+  /// The strides of a dense array whose last axis is fastest.
+  static ArrayIndex strides_of(const ArrayIndex& shape) {
+    ArrayIndex strides(shape.size(), 1);
+    for (std::size_t a = shape.size(); a-- > 1;) strides[a - 1] = strides[a] * shape[a];
+    return strides;
+  }
+
+  std::vector<ArrayAxis> axes_;
+};
+
+struct RawLayout {
+  std::string type;
+  ArrayIndex shape;
+  bool is_big_endian = false;
+  bool first_axis_is_fastest = false;
+  std::int64_t header_bytes = 0;
+};
+
+std::vector<std::string> raw_type_names();
+
+std::unique_ptr<ArrayFile> open_raw(const std::filesystem::path& path, const RawLayout& layout);
+std::unique_ptr<ArrayFile> open_numpy(const std::filesystem::path& path);
+/// `dataset` may be left out if the file has only one of two or more axes.
+std::unique_ptr<ArrayFile> open_hdf5(const std::filesystem::path& path, const std::optional<std::string>& dataset);
+
+}  // namespace undula

@@ -1,0 +1,91 @@
+#include "src/io/data/quantity.hpp"
+
+#include <fmt/core.h>
+
+#include "src/device/launch.hpp"
+#include "src/mesh/axis_tables.hpp"
+#include "src/mesh/boxes.hpp"
+
+namespace undula {
+namespace {
+
+constexpr std::int64_t kCellsPerBlock = 1 << 18;
+
+}  // namespace
+
+void Quantity::read_plain(const Value& value) {
+  if (!value.node.is_number() && value.node.type != Node::Type::string)
+    value.reject("a number, a formula or { file = ... }");
+  path_ = value.path;
+  formula_ = value.formula(true, value.key.may_vary_in_time);
+}
+
+void Quantity::describe(Section& section) {
+  section.about("A number, a formula of the coordinates, or a table with these keys.");
+  path_ = section.path();
+  file_.emplace().describe(section);
+}
+
+void Quantity::place(const Grid& grid, const Location& location, Document& document) {
+  where_ = document.where(path_);
+  location_ = location;
+  if (!file_) return;
+  if (!document.attempt(path_, [&] { raster_ = std::make_shared<Raster>(*file_, grid, location); })) return;
+  if (!raster_->doubt().empty()) document.warn(path_, raster_->doubt());
+}
+
+void Quantity::sample(const Domain& domain, const Box& box, double time, const BlockUser& use) const {
+  Stream& stream = domain.stream;
+  const AxisTableSet coordinates(stream, box, [&](int a, int index) {
+    if (a >= domain.grid.dimension()) return 0.0;
+    const Axis& axis = domain.grid.axes[a];
+    return std::clamp(axis.coordinate(location_[a], index), axis.lower(), axis.upper());
+  });
+  const Buffer<Instruction> code(stream, formula_.code());
+  Buffer<double> values(domain.device(), std::min(box.size(), kCellsPerBlock));
+  std::vector<double> from_file(raster_ ? values.size() : 0);
+  for (const Box& block : blocks(box, kCellsPerBlock)) {
+    if (raster_) {
+      stream.synchronize();
+      raster_->sample(block, View<double>::dense(from_file.data(), block));
+      values.copy_from(stream, from_file.data(), block.size());
+    } else {
+      for_each(stream, block,
+               SampleFormula{code.data(), static_cast<int>(code.size()), coordinates.view(), time,
+                             View<double>::dense(values.data(), block)});
+    }
+    use(block, View<const double>::dense(values.data(), block));
+  }
+  stream.synchronize();
+}
+
+double Quantity::value_at(const Domain& domain, const Index& at, double time) const {
+  double value = 0;
+  sample(domain, Box::cell(at), time, [&](const Box& /*block*/, const View<const double>& values) {
+    domain.stream.copy(&value, &values[at], sizeof value);
+  });
+  return value;
+}
+
+ValueRange Quantity::survey(const Domain& domain, double time, const Bounds& bounds) const {
+  const bool uniform = !raster_ && formula_.is_constant();
+  const Box box = uniform ? Box::line(1) : domain.owned(location_) & domain.grid.interior(location_);
+  ValueRange range;
+  domain.communicator.agree([&] {
+    try {
+      sample(domain, box, time, [&](const Box& block, const View<const double>& values) {
+        range.merge(reduce(domain.stream, block, FindRange{values, bounds.floor, bounds.ceiling}));
+      });
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}: {}", where_, error.what()));
+    }
+  });
+  range = domain.communicator.merged(range);
+  if (!range.refused.found) return range;
+  const double value = value_at(domain, range.refused.at, time);
+  throw InputError(fmt::format("{}: expected {}, found {}{}", where_, bounds.expected,
+                               std::isnan(value) ? "NaN" : fmt::format("{:.6g}", value),
+                               uniform ? "" : " at " + domain.grid.describe(range.refused.at, location_)));
+}
+
+}  // namespace undula

@@ -1,0 +1,50 @@
+// A quantity that varies in space: a number, a formula, or an array in a file.
+#pragma once
+
+#include "src/io/data/raster.hpp"
+#include "src/mesh/domain.hpp"
+#include "src/mesh/field.hpp"
+
+namespace undula {
+
+class Quantity {
+ public:
+  static constexpr const char* kTypeName = "field";
+
+  void read_plain(const Value& value);
+  void describe(Section& section);
+
+  /// Opens its file, if it has one, and complains to `document` unless that suits the grid. Call this before the rest.
+  void place(const Grid& grid, const Location& location, Document& document);
+
+  /// Calls `use` with the values on each of some blocks that make up `box`, in the memory of the domain's device.
+  /// Past the user's box, the values at its edge continue.
+  using BlockUser = std::function<void(const Box& block, const View<const double>& values)>;
+  void sample(const Domain& domain, const Box& box, double time, const BlockUser& use) const;
+
+  /// The range over the user's box. Collective; throws InputError for a value that is not above `floor` and up to
+  /// `ceiling`, saying that it should be `expected`.
+  struct Bounds {
+    double floor;
+    double ceiling;
+    const char* expected;
+  };
+  ValueRange survey(const Domain& domain, double time, const Bounds& bounds) const;
+
+ private:
+  double value_at(const Domain& domain, const Index& at, double time) const;
+
+  std::string path_;
+  std::string where_;
+  Formula formula_;
+  std::optional<RasterInput> file_;
+  std::shared_ptr<const Raster> raster_;
+  Location location_{};
+};
+
+/// Accepts what `Real` can hold.
+template <class Real>
+inline constexpr Quantity::Bounds kFinite{-double{std::numeric_limits<Real>::max()}, std::numeric_limits<Real>::max(),
+                                          "a finite number"};
+
+}  // namespace undula

@@ -1,0 +1,172 @@
+#include "src/io/data/raster.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "src/io/input/geometry.hpp"
+#include "src/mesh/boxes.hpp"
+
+namespace undula {
+namespace {
+
+constexpr double kMostSamplesAtOnce = 4e6;
+constexpr double kSlack = 1e-7;  ///< In samples: what rounding may move a position by.
+
+}  // namespace
+
+Raster::Raster(const RasterInput& input, const Grid& grid, const Location& location)
+    : file_(input.open()), grid_(grid), location_(location), is_linear_(input.interpolation == "linear") {
+  RasterInput fitted = input;
+  if (!input.origin.empty()) require_coordinates(grid, input.origin);
+  fit_to_axes(fitted.spacing, "spacing", grid.axes.size());
+  choose_slice(input);
+  const std::vector<std::size_t> file_axes = match_axes(input);
+  for (int a = 0; a < grid.dimension(); ++a) {
+    placings_.push_back(place(fitted, a, file_axes[a]));
+    if (input.outside == "error") require_cover(a);
+  }
+}
+
+void Raster::choose_slice(const RasterInput& input) {
+  const std::vector<ArrayAxis>& axes = file_->axes();
+  ArrayIndex shape;
+  for (const ArrayAxis& axis : axes) shape.push_back(axis.count);
+  const bool sliced = input.index || (!axes.empty() && (axes[0].count == 1 || axes[0].name == "time"));
+  if (sliced && axes.size() == grid_.axes.size() + 1) {
+    const int index = input.index.value_or(-1);
+    slice_ = index < 0 ? shape[0] + index : index;
+    if (*slice_ < 0 || *slice_ >= shape[0]) {
+      throw InputError(fmt::format("index {} is not among the array's {} slices", index, shape[0]));
+    }
+  } else if (axes.size() != grid_.axes.size() || input.index) {
+    throw InputError(fmt::format("the array has shape [{}]; expected {} axes, or one more and an index",
+                                 fmt::join(shape, ", "), grid_.dimension()));
+  }
+  if (std::ranges::min(shape) < 1)
+    throw InputError(fmt::format("the array of shape [{}] is empty", fmt::join(shape, ", ")));
+}
+
+std::vector<std::size_t> Raster::match_axes(const RasterInput& input) const {
+  const std::size_t skipped = slice_ ? 1 : 0;
+  std::vector<std::string> usual;
+  std::vector<std::string> own;
+  for (std::size_t n = 0; n < grid_.axes.size(); ++n) {
+    usual.insert(usual.begin(), grid_.axes[n].name());
+    const std::string& name = file_->axes()[skipped + n].name;
+    own.push_back(name.substr(0, name.find("_half")));
+  }
+  if (!input.axes.empty() && !std::ranges::is_permutation(input.axes, usual)) {
+    throw InputError(
+        fmt::format("axes is [{}]; expected each of {} once", fmt::join(input.axes, ", "), fmt::join(usual, ", ")));
+  }
+  // Where the file names only some of its axes as the mesh does, as in (x, depth), those settle the order.
+  std::vector<std::string> order = usual;
+  for (std::size_t n = 0; n < own.size(); ++n) {
+    if (const auto named = std::ranges::find(order, own[n]); named != order.end()) std::swap(order[n], *named);
+  }
+  if (!input.axes.empty()) order = input.axes;
+  std::vector<std::size_t> file_axes;
+  for (const Axis& axis : grid_.axes)
+    file_axes.push_back(skipped + (std::ranges::find(order, axis.name()) - order.begin()));
+  return file_axes;
+}
+
+Raster::Placing Raster::place(const RasterInput& input, int a, std::size_t file_axis) {
+  const Axis& axis = grid_.axes[a];
+  const ArrayAxis& own = file_->axes()[file_axis];
+  const auto gaps = static_cast<double>(own.count - 1);
+  const double length = axis.upper() - axis.lower();
+  if (own.is_uneven && input.spacing.empty()) {
+    throw InputError(fmt::format("the file's {} coordinates are not evenly spaced; resample it", axis.name()));
+  }
+  double spacing = length / std::max(1.0, axis.is_periodic() ? gaps + 1 : gaps);
+  if (!input.spacing.empty() || own.step) {
+    spacing = input.spacing.empty() ? std::abs(*own.step) : input.spacing[a];
+  } else if (!input.origin.empty()) {
+    throw InputError("origin needs a spacing too, since the file states none");
+  } else if (own.count != axis.box_end(Place::node)) {
+    doubt_ = fmt::format(
+        "the array has {} samples along {} and the mesh {} nodes, so it was stretched over the mesh; "
+        "origin, spacing and axes would place it",
+        own.count, axis.name(), axis.box_end(Place::node));
+  }
+  const bool falls = own.step.value_or(1) < 0;
+  double lowest = own.first ? *own.first + (falls ? gaps * *own.step : 0) : axis.lower();
+  if (!input.origin.empty()) lowest = input.origin[a];
+  const bool wraps = axis.is_periodic() && std::abs((gaps + 1) - length / spacing) < kSlack;
+  return {file_axis, own.count, falls ? lowest + gaps * spacing : lowest, falls ? -spacing : spacing, wraps};
+}
+
+void Raster::require_cover(int a) const {
+  const Axis& axis = grid_.axes[a];
+  const Placing& placing = placings_[a];
+  const auto gaps = static_cast<double>(placing.count - 1);
+  for (const int index : {0, axis.box_end(location_[a]) - 1}) {
+    const double position = (axis.coordinate(location_[a], index) - placing.first) / placing.step;
+    if (placing.count == 1 && !doubt_.empty()) continue;
+    if ((position >= -0.5 - kSlack && position <= gaps + 0.5 + kSlack) ||
+        (placing.wraps && position > -1 && position < gaps + 1)) {
+      continue;
+    }
+    const double last = placing.first + gaps * placing.step;
+    throw InputError(fmt::format(
+        "the file covers {} from {:.9g} to {:.9g}, but the mesh runs from {} to {}; outside = \"edge\" would continue "
+        "it",
+        axis.name(), std::min(placing.first, last), std::max(placing.first, last), axis.lower(), axis.upper()));
+  }
+}
+
+Raster::Blend Raster::blend(int a, int index) const {
+  const Axis& axis = grid_.axes[a];
+  const Placing& placing = placings_[a];
+  const auto count = static_cast<double>(placing.count);
+  const double coordinate = std::clamp(axis.coordinate(location_[a], index), axis.lower(), axis.upper());
+  double position = (coordinate - placing.first) / placing.step;
+  if (!is_linear_ || std::abs(position - std::round(position)) < kSlack) position = std::floor(position + 0.5 + kSlack);
+  position = placing.wraps ? position - count * std::floor(position / count) : std::clamp(position, 0.0, count - 1);
+  const auto low = static_cast<std::int64_t>(position);
+  const double weight = position - static_cast<double>(low);
+  return {low, weight > 0 ? (low + 1) % placing.count : low, weight};
+}
+
+void Raster::sample(const Box& box, const View<double>& out) const {
+  ArrayIndex start(file_->axes().size(), slice_.value_or(0));
+  ArrayIndex count(start.size(), 1);
+  Blends blends;
+  double samples = 1;
+  for (int a = 0; a < grid_.dimension(); ++a) {
+    std::int64_t least = placings_[a].count;
+    std::int64_t most = 0;
+    for (int index = box.lower[a]; index < box.upper[a]; ++index) {
+      const Blend& next = blends[a].emplace_back(blend(a, index));
+      least = std::min({least, next.low, next.high});
+      most = std::max({most, next.low, next.high});
+    }
+    for (Blend& each : blends[a]) each = {each.low - least, each.high - least, each.weight};
+    start[placings_[a].file_axis] = least;
+    samples *= static_cast<double>(count[placings_[a].file_axis] = most - least + 1);
+  }
+  if (samples <= kMostSamplesAtOnce || box.size() == 1) return interpolate(box, blends, file_->read(start, count), out);
+  for (const Box& half : halves(box)) sample(half, out);
+}
+
+void Raster::interpolate(const Box& box, const Blends& blends, const ArrayWindow& window,
+                         const View<double>& out) const {
+  // A sample of weight zero is never read, so a missing value spoils only the places that depend on it.
+  const auto along = [&](const auto& self, int a, const Index& at, std::int64_t offset) -> double {
+    if (a < 0) return window.values[offset];
+    const Blend& blend = blends[a][at[a] - box.lower[a]];
+    const std::int64_t stride = window.strides[placings_[a].file_axis];
+    const double low = self(self, a - 1, at, offset + blend.low * stride);
+    return blend.weight == 0 ? low : low + blend.weight * (self(self, a - 1, at, offset + blend.high * stride) - low);
+  };
+#pragma omp parallel for schedule(static)
+  for (std::int64_t row = 0; row < box.rows(); ++row) {
+    for (Index at = box.row_start(row); at[0] < box.upper[0]; ++at[0])
+      out[at] = along(along, grid_.dimension() - 1, at, 0);
+  }
+}
+
+}  // namespace undula

@@ -1,0 +1,74 @@
+// An array in a file, placed in space.
+#pragma once
+
+#include "kernels/core/view.hpp"
+#include "src/io/data/array_file.hpp"
+#include "src/io/input/section.hpp"
+#include "src/mesh/grid.hpp"
+
+namespace undula {
+
+struct RasterInput {
+  std::filesystem::path file;
+  std::optional<std::string> dataset;
+  std::optional<int> index;
+  std::optional<std::string> type;
+  std::vector<int> shape;
+  std::optional<std::string> byte_order;
+  std::optional<int> header_bytes;
+  std::vector<std::string> axes;
+  std::vector<double> origin;
+  std::vector<double> spacing;
+  std::string interpolation = "linear";
+  std::string outside = "error";
+
+  void describe(Section& section);
+  std::unique_ptr<ArrayFile> open() const;
+};
+
+class Raster {
+ public:
+  /// Throws InputError unless the file can give a value at every `location` in the user's box.
+  Raster(const RasterInput& input, const Grid& grid, const Location& location);
+
+  /// What had to be assumed about the file's place and may be wrong; else empty.
+  const std::string& doubt() const { return doubt_; }
+
+  /// Fills `box` of a host array, reading only the samples it needs. Past the user's box, edge values continue.
+  void sample(const Box& box, const View<double>& out) const;
+
+ private:
+  /// Where the samples lie along one axis of the grid.
+  struct Placing {
+    std::size_t file_axis = 0;
+    std::int64_t count = 1;
+    double first = 0;
+    double step = 1;
+    bool wraps = false;
+  };
+
+  /// A value is (1 - weight) times sample `low` and `weight` times sample `high`.
+  struct Blend {
+    std::int64_t low = 0;
+    std::int64_t high = 0;
+    double weight = 0;
+  };
+  using Blends = std::array<std::vector<Blend>, kMaxAxes>;
+
+  void choose_slice(const RasterInput& input);
+  std::vector<std::size_t> match_axes(const RasterInput& input) const;
+  Placing place(const RasterInput& input, int a, std::size_t file_axis);
+  void require_cover(int a) const;
+  Blend blend(int a, int index) const;
+  void interpolate(const Box& box, const Blends& blends, const ArrayWindow& window, const View<double>& out) const;
+
+  std::unique_ptr<ArrayFile> file_;
+  Grid grid_;
+  Location location_;
+  bool is_linear_;
+  std::optional<std::int64_t> slice_;  ///< Along the file's first axis, if it has one more than the grid.
+  std::vector<Placing> placings_;
+  std::string doubt_;
+};
+
+}  // namespace undula

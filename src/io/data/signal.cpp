@@ -1,0 +1,124 @@
+#include "src/io/data/signal.hpp"
+
+#include <numbers>
+
+namespace undula {
+namespace {
+
+constexpr double kPi = std::numbers::pi;
+
+/// In periods and in standard deviations: late enough that the signal starts below 1e-7 of its peak.
+constexpr double kRickerDelay = 1.5;
+constexpr double kPulseDelay = 6;
+
+/// A pulse's spectrum has fallen to a tenth at this many of its standard deviations from the carrier.
+const double kBandEdge = std::sqrt(2 * std::log(10.0));
+
+}  // namespace
+
+void Signal::describe(Section& section) {
+  const std::string kind =
+      section.kind({"ricker", "pulse", "continuous", "formula", "file"}, section.has("file") ? "file" : "");
+  if (kind == "file") {
+    section.about("A table of time and value. With `file` given, `kind` may be left out.");
+    return series_.describe(section);
+  }
+  if (kind == "formula") {
+    section.about("A number or a formula of t may also stand in place of the whole table.");
+    section.required("value", series_, "The signal.");
+    return;
+  }
+  if (kind == "ricker") describe_ricker(section);
+  if (kind == "pulse") describe_pulse(section);
+  if (kind == "continuous") describe_continuous(section);
+  section.optional("amplitude", amplitude_, "A factor on the signal.");
+}
+
+void Signal::describe_ricker(Section& section) {
+  shape_ = Shape::ricker;
+  const auto delay = std::make_shared<std::optional<double>>();
+  section.about("(1 − 2a) exp(−a), with a = (π frequency (t − delay))².");
+  section.required("frequency", frequency_, "The peak of the spectrum.").above(0);
+  section.optional("delay", *delay, "The time of the peak. By default 1.5 periods.");
+  section.then([this, delay] { delay_ = delay->value_or(kRickerDelay / frequency_); });
+}
+
+void Signal::describe_pulse(Section& section) {
+  struct Given {
+    std::optional<double> frequency;
+    std::vector<double> band;
+    std::optional<double> cycles;
+    std::optional<double> delay;
+  };
+  shape_ = Shape::pulse;
+  const auto given = std::make_shared<Given>();
+  section.about("A sine wave under a Gaussian envelope, with no mean. Give `band` or `frequency`.");
+  section.optional("band", given->band, "The two frequencies at which the spectrum is a tenth of its peak.")
+      .at_least(0);
+  section.optional("frequency", given->frequency, "The carrier frequency.").above(0).instead_of("band");
+  section
+      .optional("cycles", given->cycles,
+                "With `frequency`: the envelope's width at half height, in periods. 3 if left out.")
+      .above(0);
+  section.optional("delay", given->delay, "The time of the envelope's peak. By default 6 of its standard deviations.");
+  section.then([this, given] {
+    if (given->frequency) {
+      frequency_ = *given->frequency;
+      width_ = given->cycles.value_or(3) / frequency_ / std::sqrt(8 * std::log(2.0));
+    } else if (given->band.size() == 2 && given->band[0] < given->band[1] && !given->cycles) {
+      frequency_ = (given->band[0] + given->band[1]) / 2;
+      width_ = kBandEdge / (kPi * (given->band[1] - given->band[0]));
+    } else {
+      throw InputError("a pulse needs band = [lowest, highest], or else frequency and, if wanted, cycles");
+    }
+    delay_ = given->delay.value_or(kPulseDelay * width_);
+  });
+}
+
+void Signal::describe_continuous(Section& section) {
+  shape_ = Shape::continuous;
+  const auto ramp = std::make_shared<std::optional<double>>();
+  section.about("sin(2π frequency (t − delay) + phase), switched on smoothly.");
+  section.required("frequency", frequency_, "The frequency.").above(0);
+  section.optional("ramp", *ramp, "The time that the amplitude takes to rise, as sin². By default 3 periods.")
+      .at_least(0);
+  section.optional("delay", delay_, "The time at which it starts.");
+  section.optional("phase", phase_, "In radians.");
+  section.then([this, ramp] { width_ = ramp->value_or(3 / frequency_); });
+}
+
+double Signal::operator()(double time) const {
+  const double t = time - delay_;
+  switch (shape_) {
+    case Shape::ricker: {
+      const double a = std::pow(kPi * frequency_ * t, 2);
+      return amplitude_ * (1 - 2 * a) * std::exp(-a);
+    }
+    case Shape::pulse:
+      return amplitude_ * std::sin(2 * kPi * frequency_ * t) * std::exp(-t * t / (2 * width_ * width_));
+    case Shape::continuous: {
+      const double rise = t < 0 ? 0 : t >= width_ ? 1 : std::pow(std::sin(kPi * t / (2 * width_)), 2);
+      return amplitude_ * rise * std::sin(2 * kPi * frequency_ * t + phase_);
+    }
+    default: return series_(time);
+  }
+}
+
+double Signal::highest_frequency(const Timeline& timeline) const {
+  if (shape_ == Shape::ricker) return 2.5 * frequency_;
+  if (shape_ == Shape::pulse) return frequency_ + kBandEdge / (2 * kPi * width_);
+  if (shape_ == Shape::continuous) return frequency_;
+  constexpr std::int64_t kMostSamples = 200'000;
+  double power = 0;
+  double change = 0;
+  for (std::int64_t n = 0; n < timeline.steps; n += 1 + timeline.steps / kMostSamples) {
+    const double now = series_(timeline.time(n));
+    const double next = series_(timeline.time(n + 1));
+    power += (now * now + next * next) / 2;
+    change += (next - now) * (next - now);
+  }
+  if (!(power > 0) || !std::isfinite(power + change)) return 0;
+  return std::asin(std::min(1.0, std::sqrt(change / power) / 2)) / (kPi * timeline.step);
+}
+
+}  // namespace undula

@@ -1,0 +1,196 @@
+#include "src/io/data/text_table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <optional>
+
+#include "src/formula/spelling.hpp"
+#include "src/mesh/failure.hpp"
+
+namespace undula {
+namespace {
+
+constexpr auto kNone = std::string_view::npos;
+
+/// Without the spaces at its ends, no-break ones included.
+std::string_view trimmed(std::string_view text) {
+  for (std::size_t size = kNone; size != text.size();) {
+    size = text.size();
+    for (const std::string_view space : {" ", "\t", "\u00a0"}) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
+std::vector<std::string_view> lines_of(std::string_view text) {
+  if (text.starts_with("\ufeff")) text.remove_prefix(3);
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
+    lines.push_back(text.substr(0, end));
+    text.remove_prefix(std::min(text.size(), end + (text.substr(end, 2) == "\r\n" ? 2 : 1)));
+  }
+  return lines;
+}
+
+/// The cells of a line, less empty ones at its end. A space stands for any run of spaces and tabs.
+std::vector<std::string> cells_of(std::string_view line, char separator) {
+  std::vector<std::string> cells(1);
+  bool quoted = false;
+  for (const char c : line) {
+    if (c == '"') {
+      quoted = !quoted;
+    } else if (c == '#' && !quoted) {
+      break;
+    } else if (quoted || (c != separator && (separator != ' ' || c != '\t'))) {
+      cells.back() += c;
+    } else if (separator != ' ' || !cells.back().empty()) {
+      cells.emplace_back();
+    }
+  }
+  for (std::string& cell : cells) cell = std::string(trimmed(cell));
+  while (!cells.empty() && cells.back().empty()) cells.pop_back();
+  return cells;
+}
+
+std::optional<double> number_in(std::string cell) {
+  if (cell.starts_with('+')) cell.erase(0, 1);
+  if (cell.starts_with("\u2212")) cell.replace(0, 3, "-");
+  for (char& c : cell) c = c == ',' ? '.' : c == 'D' || c == 'd' ? 'e' : c;  // A decimal comma; Fortran's exponent.
+  double value = 0;
+  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
+  if (end != cell.data() + cell.size() || error == std::errc::invalid_argument) return std::nullopt;
+  return error == std::errc{} ? value : std::strtod(cell.c_str(), nullptr);
+}
+
+bool is_number(const std::string& cell) { return number_in(cell).has_value(); }
+
+/// The separator that makes `line` a row of data: one with two or more numbers.
+std::optional<char> separator_of(std::string_view line) {
+  for (const char separator : {';', '|', '\t', ' ', ','}) {
+    const std::vector<std::string> cells = cells_of(line, separator);
+    const auto is_cut_short = [](const std::string& cell) { return cell.ends_with(',') || cell.starts_with(','); };
+    if (separator != ',' && std::ranges::any_of(cells, is_cut_short)) continue;  // As in "0, 1, 2".
+    const auto first = std::ranges::find_if_not(cells, &std::string::empty);
+    if (std::ranges::count_if(cells, is_number) < 2 || !is_number(*first)) continue;
+    // Tabs that only line numbers up may vary from row to row.
+    const bool aligned = separator == '\t' && std::ranges::all_of(cells_of(line, ' '), is_number);
+    return aligned && (first != cells.begin() || !std::ranges::all_of(cells, is_number)) ? ' ' : separator;
+  }
+  return std::nullopt;
+}
+
+bool is_comment(std::string_view line) {
+  line = trimmed(line);
+  return line.starts_with('#') || line.starts_with('%') || line.starts_with("//");
+}
+
+/// Whether `line` starts with a number, and has little else: a damaged row rather than a title.
+bool looks_like_data(std::string_view line) {
+  const std::size_t start = line.find_first_not_of(" \t\"+-.");
+  if (start == kNone || line[start] < '0' || line[start] > '9') return false;
+  return line.find_first_of(",;\t ", start) != kNone &&
+         std::ranges::count_if(line, [](unsigned char c) { return std::isalpha(c) != 0; }) <= 3;
+}
+
+/// "1,234" may be a little over one, or over a thousand.
+bool may_group_thousands(const std::string& cell) {
+  const std::size_t comma = cell.find(',');
+  const std::size_t start = cell.find_first_not_of("+-");
+  return comma != kNone && cell.size() == comma + 4 && comma > start && comma - start <= 3 && cell[start] != '0';
+}
+
+}  // namespace
+
+TextTable::TextTable(std::string_view text, std::string name) : name_(std::move(name)) {
+  if (text.find('\0') != kNone) throw InputError(fmt::format("{} is not UTF-8 text; save it as CSV in UTF-8", name_));
+  std::optional<char> separator;
+  std::vector<std::string_view> above;
+  int number = 0;
+  for (const std::string_view line : lines_of(text)) {
+    ++number;
+    if (!separator && !is_comment(line)) separator = separator_of(line);
+    if (!separator) {
+      if (looks_like_data(line)) fail(number, fmt::format("expected two or more numbers, found {}", quote(line)));
+      above.push_back(line);
+    } else if (Row row{number, cells_of(line, *separator)}; !row.cells.empty() && !is_comment(line)) {
+      width_ = std::max(width_, row.cells.size());
+      rows_.push_back(std::move(row));
+    }
+  }
+  if (!separator) throw InputError(fmt::format("{} has no row of two or more numbers", name_));
+
+  // Columns left empty at the left of a sheet are not counted.
+  std::size_t margin = width_;
+  for (const Row& row : rows_) {
+    margin =
+        std::min<std::size_t>(margin, std::ranges::find_if_not(row.cells, &std::string::empty) - row.cells.begin());
+  }
+  find_header(above, *separator);
+  const auto drop_margin = [&](std::vector<std::string>& cells) {
+    cells.erase(cells.begin(), cells.begin() + static_cast<std::ptrdiff_t>(std::min(margin, cells.size())));
+  };
+  drop_margin(header_);
+  for (Row& row : rows_) drop_margin(row.cells);
+  width_ -= margin;
+  check_decimal_marks();
+}
+
+void TextTable::find_header(const std::vector<std::string_view>& lines_above, char separator) {
+  for (auto line = lines_above.rbegin(); line != lines_above.rend() && header_.empty(); ++line) {
+    const std::size_t start = is_comment(*line) ? line->find_first_not_of("#%/ ") : 0;
+    const std::string text = lower_case(line->substr(std::min(start, line->size())));
+    for (const char candidate : {separator, ',', ' '}) {
+      std::vector<std::string> cells = cells_of(text, candidate);
+      if (header_.empty() && cells.size() >= width_ &&
+          (cells.size() == width_ || (candidate == separator && separator != ' '))) {
+        header_ = std::move(cells);
+      }
+    }
+  }
+}
+
+void TextTable::check_decimal_marks() const {
+  const Row* doubtful = nullptr;
+  bool has_point = false;
+  bool has_sure_comma = false;
+  for (const Row& row : rows_) {
+    for (const std::string& cell : row.cells) {
+      if (!is_number(cell)) continue;
+      has_point = has_point || cell.find('.') != kNone;
+      if (may_group_thousands(cell)) {
+        doubtful = doubtful != nullptr ? doubtful : &row;
+      } else {
+        has_sure_comma = has_sure_comma || cell.find(',') != kNone;
+      }
+    }
+  }
+  if (doubtful == nullptr || (has_sure_comma && !has_point)) return;
+  fail(doubtful->line, fmt::format("the comma in {} may mark decimals or thousands; write decimal points and no groups",
+                                   quote(*std::ranges::find_if(doubtful->cells, may_group_thousands))));
+}
+
+std::vector<double> TextTable::column(std::size_t index) const {
+  std::vector<double> values;
+  for (const Row& row : rows_) {
+    if (index >= row.cells.size()) fail(row.line, fmt::format("column {} is missing", index + 1));
+    const std::optional<double> value = number_in(row.cells[index]);
+    if (!value || !std::isfinite(*value)) {
+      fail(row.line,
+           fmt::format("expected a finite number in column {}, found {}", index + 1, quote(row.cells[index])));
+    }
+    values.push_back(*value);
+  }
+  return values;
+}
+
+void TextTable::fail(int line, const std::string& problem) const {
+  throw InputError(fmt::format("{}, line {}: {}", name_, line, problem));
+}
+
+}  // namespace undula

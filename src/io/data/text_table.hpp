@@ -1,0 +1,40 @@
+// Columns of numbers in a text file, as people and spreadsheets save them.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace undula {
+
+/// Commas, semicolons, tabs or spaces separate the cells. Titles, comments and a header may come before the numbers,
+/// and blank rows anywhere. Every fault is an InputError that names the line.
+class TextTable {
+ public:
+  TextTable(std::string_view text, std::string name);
+
+  const std::string& name() const { return name_; }
+  /// In lower case; empty if the table has no header.
+  const std::vector<std::string>& header() const { return header_; }
+  std::size_t width() const { return width_; }
+  int line_of(std::size_t row) const { return rows_[row].line; }
+
+  std::vector<double> column(std::size_t index) const;
+
+ private:
+  struct Row {
+    int line = 0;
+    std::vector<std::string> cells;
+  };
+
+  void find_header(const std::vector<std::string_view>& lines_above, char separator);
+  void check_decimal_marks() const;
+  [[noreturn]] void fail(int line, const std::string& problem) const;
+
+  std::string name_;
+  std::vector<std::string> header_;
+  std::vector<Row> rows_;
+  std::size_t width_ = 0;
+};
+
+}  // namespace undula

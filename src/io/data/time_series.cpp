@@ -1,0 +1,97 @@
+#include "src/io/data/time_series.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "src/formula/spelling.hpp"
+#include "src/io/text_file.hpp"
+
+namespace undula {
+namespace {
+
+constexpr std::size_t kLargestTable = 128U << 20U;
+
+const std::vector<std::pair<std::string, double>> kTimeUnits{{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3}, {"s", 1},
+                                                             {"min", 60},  {"h", 3600},  {"d", 86400}};
+
+/// The column headed "t" or "time", with any unit after it; else the first.
+std::size_t time_column(const TextTable& table) {
+  for (std::size_t n = 0; n < std::min(table.header().size(), table.width()); ++n) {
+    const std::string& name = table.header()[n];
+    const std::string word = name.substr(0, name.find_first_of(" _([/"));
+    if (word == "t" || word == "time") return n;
+  }
+  return 0;
+}
+
+}  // namespace
+
+void TimeSeries::describe(Section& section) {
+  std::vector<std::string> units(kTimeUnits.size());
+  std::ranges::transform(kTimeUnits, units.begin(), [](const auto& unit) { return unit.first; });
+  section.required("file", file_, "A text table. Times are in the column headed `t` or `time`, or else the first.");
+  section
+      .optional("column", column_,
+                "The values' column, by header or counted from 1. By default the one after the times.")
+      .at_least(1);
+  section.optional("time_unit", time_unit_, "The unit of the table's times.").one_of(units);
+  section.optional("scale", scale_, "A factor on the values.");
+  section.optional("interpolation", interpolation_, "With `step`, a value holds until the next row's time.")
+      .one_of({"linear", "step"});
+  section.optional("outside", outside_, "Before the first time and after the last.").one_of({"error", "hold", "zero"});
+  section.then([this] { load(); });
+}
+
+std::size_t TimeSeries::value_column(const TextTable& table, std::size_t time_column) const {
+  if (!column_) return time_column + 1 < table.width() ? time_column + 1 : time_column - 1;
+  if (column_->number) {
+    const auto index = static_cast<std::size_t>(*column_->number - 1);
+    if (index < table.width() && index != time_column) return index;
+    throw InputError(fmt::format("column {} holds no values: {} has columns 1 to {}, with the times in column {}",
+                                 index + 1, table.name(), table.width(), time_column + 1));
+  }
+  const std::string name = lower_case(column_->name);
+  const auto matches = std::ranges::count(table.header(), name);
+  if (matches == 1) return std::ranges::find(table.header(), name) - table.header().begin();
+  throw InputError(fmt::format("{} has {} column {}{}", table.name(), matches == 0 ? "no" : "more than one",
+                               quote(column_->name), matches == 0 ? suggest(name, table.header()) : ""));
+}
+
+void TimeSeries::load() {
+  const TextTable table(read_text(file_, kLargestTable), quote(file_.string()));
+  const std::size_t times = time_column(table);
+  times_ = table.column(times);
+  values_ = table.column(value_column(table, times));
+  for (std::size_t row = 1; row < times_.size(); ++row) {
+    if (times_[row] > times_[row - 1]) continue;
+    throw InputError(fmt::format("{}, line {}: times must rise, but {} follows {}", table.name(), table.line_of(row),
+                                 times_[row], times_[row - 1]));
+  }
+  const double unit = std::ranges::find(kTimeUnits, time_unit_, [](const auto& each) { return each.first; })->second;
+  for (double& time : times_) time *= unit;
+  for (double& value : values_) value *= scale_;
+}
+
+double TimeSeries::operator()(double time) const {
+  if (times_.empty()) return formula_({0, 0, 0, 0, time});
+  const double slack = 1e-12 * (times_.back() - times_.front());
+  const auto after = static_cast<std::size_t>(std::ranges::upper_bound(times_, time + slack) - times_.begin());
+  if (outside_ == "zero" && (after == 0 || time > times_.back() + slack)) return 0;
+  if (after == 0) return values_.front();
+  if (after == times_.size() || interpolation_ == "step") return values_[after - 1];
+  return std::lerp(values_[after - 1], values_[after],
+                   (time - times_[after - 1]) / (times_[after] - times_[after - 1]));
+}
+
+void TimeSeries::require_cover(double start, double end) const {
+  if (times_.empty() || outside_ != "error") return;
+  const double slack = 1e-6 * (end - start);
+  if (start >= times_.front() - slack && end <= times_.back() + slack) return;
+  throw InputError(fmt::format(
+      R"({} covers times from {} to {}, but the run goes from {} to {}; outside = "zero" or "hold" would continue it)",
+      quote(file_.string()), times_.front(), times_.back(), start, end));
+}
+
+}  // namespace undula

@@ -1,0 +1,55 @@
+// Owning handles and checked calls for the HDF5 C library.
+#pragma once
+
+#include <hdf5.h>
+
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace undula::hdf5 {
+
+struct Error : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Throws the library's innermost message for the call that just failed.
+[[noreturn]] void fail();
+
+template <class Status>
+Status check(Status status) {
+  if (status < 0) fail();
+  return status;
+}
+
+class Handle {
+ public:
+  Handle() = default;
+  explicit Handle(hid_t id) : id_(check(id)) {}
+  Handle(Handle&& other) noexcept : id_(std::exchange(other.id_, H5I_INVALID_HID)) {}
+  Handle& operator=(Handle other) noexcept { return std::swap(id_, other.id_), *this; }
+  ~Handle() {
+    if (id_ >= 0) H5Idec_ref(id_);
+  }
+
+  operator hid_t() const { return id_; }
+
+ private:
+  hid_t id_ = H5I_INVALID_HID;
+};
+
+using Shape = std::vector<hsize_t>;
+
+/// File access with no locking, so that results can be read while they are written, and no messages of HDF5's own.
+Handle file_access();
+
+Handle space(const Shape& shape);
+Shape shape_of(hid_t dataset);
+/// The dataset's space with `count` elements selected from `start` on.
+Handle selection(hid_t dataset, const Shape& start, const Shape& count);
+
+void set_attribute(hid_t object, const char* name, const std::string& text);
+void set_attribute(hid_t object, const char* name, int number);
+
+}  // namespace undula::hdf5

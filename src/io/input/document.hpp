@@ -1,0 +1,63 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <set>
+
+#include "src/formula/formula.hpp"
+#include "src/io/input/node.hpp"
+#include "src/mesh/failure.hpp"
+
+namespace undula {
+
+/// An input on its way to being run: the tree, its overrides, and what is wrong with it. Reading fills in defaults
+/// and makes paths absolute, so the tree ends as the resolved input. Keys are named by dotted paths.
+class Document {
+ public:
+  static Document load(const std::filesystem::path& file);
+  Document(std::string_view text, const std::filesystem::path& file);
+
+  Node& root() { return root_; }
+  const Node& root() const { return root_; }
+  const std::filesystem::path& file() const { return file_; }
+  Scope& scope() { return scope_; }
+
+  /// Applies KEY=VALUE. A value that is not TOML is a string.
+  void override(const std::string& assignment);
+  /// Sets a key as an override would.
+  void set(const std::string& path, Node value, const std::string& origin);
+
+  /// Starts the scope of formulas from [parameters].
+  void define_parameters(std::vector<std::string> coordinates);
+
+  /// The existing file that `name` stands for: beside the input, in `run.data`, or, for an override, in the working
+  /// directory.
+  std::filesystem::path find_file(const Node& name);
+  const std::set<std::filesystem::path>& files_read() const { return files_read_; }
+
+  /// As in "drum.toml:12: medium.speed".
+  std::string where(const std::string& path) const;
+
+  void complain(const std::string& path, const std::string& problem);
+  /// Turns what `work` throws into a complaint about `path`. True if it added no complaint.
+  bool attempt(const std::string& path, const std::function<void()>& work);
+  /// Throws one InputError with every complaint so far, if there is any.
+  void raise_complaints() const;
+
+  void warn(const std::string& path, const std::string& doubt);
+  const std::vector<std::string>& warnings() const { return warnings_; }
+
+ private:
+  std::vector<std::filesystem::path> folders_for(const Node& name) const;
+
+  std::filesystem::path file_;
+  Node root_;
+  Scope scope_;
+  int overrides_ = 0;
+  int failures_ = 0;
+  std::set<std::filesystem::path> files_read_;
+  std::vector<std::string> complaints_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace undula

@@ -1,0 +1,131 @@
+#include "src/io/input/node.hpp"
+
+#include <fmt/format.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <sstream>
+#include <utility>
+
+#include "src/mesh/failure.hpp"
+
+namespace undula {
+namespace {
+
+constexpr int kDeepestTable = 16;
+constexpr int kMostDots = 2000;
+
+std::string written(const toml::node& node) {
+  std::ostringstream text;
+  text << toml::toml_formatter(node, toml::format_flags::allow_unicode_strings);
+  return text.str();
+}
+
+Node convert(const toml::node& from, const std::string& source, int depth) {
+  Node node{.origin = fmt::format("{}:{}", source, from.source().begin.line)};
+  if (depth > kDeepestTable) {
+    throw InputError(fmt::format("{}: tables and lists are nested more than {} deep", node.origin, kDeepestTable));
+  }
+  if (const toml::table* table = from.as_table()) {
+    for (const auto& [key, value] : *table)
+      node.children.emplace_back(convert(value, source, depth + 1)).name = key.str();
+  } else if (const toml::array* array = from.as_array()) {
+    node.type = Node::Type::array;
+    for (const toml::node& value : *array) node.children.push_back(convert(value, source, depth + 1));
+  } else if (from.is_string()) {
+    node.type = Node::Type::string;
+    node.text = from.as_string()->get();
+  } else if (from.is_number()) {
+    node.type = from.is_integer() ? Node::Type::integer : Node::Type::real;
+    node.number = from.is_integer() ? static_cast<double>(from.as_integer()->get()) : from.as_floating_point()->get();
+  } else {
+    node.type = Node::Type::other;
+    node.text = written(from);
+  }
+  return node;
+}
+
+/// toml++ recurses once for each part of a dotted key, with no limit of its own.
+void refuse_endless_keys(std::string_view text, const std::string& source) {
+  int dots = 0;
+  int line = 1;
+  for (const char c : text) {
+    line += c == '\n' ? 1 : 0;
+    dots = std::string_view("\n=,+*/(").find(c) == std::string_view::npos ? dots + (c == '.' ? 1 : 0) : 0;
+    if (dots > kMostDots) throw InputError(fmt::format("{}:{}: a key has more than {} parts", source, line, kMostDots));
+  }
+}
+
+std::string quoted(const std::string& text) { return written(toml::value<std::string>(text)); }
+
+std::string key_text(const std::string& key) {
+  const auto bare = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; };
+  return !key.empty() && std::ranges::all_of(key, bare) ? key : quoted(key);
+}
+
+/// Plain values come first, since a heading takes all that follows it.
+void write_table(const Node& table, const std::string& path, std::string& out) {
+  bool headed = path.empty();
+  for (const Node& child : table.children) {
+    if (child.type == Node::Type::table) continue;
+    if (!std::exchange(headed, true)) out += fmt::format("\n[{}]\n", path);
+    out += fmt::format("{} = {}\n", key_text(child.name), to_toml(child));
+  }
+  for (const Node& child : table.children) {
+    if (child.type == Node::Type::table)
+      write_table(child, (path.empty() ? "" : path + ".") + key_text(child.name), out);
+  }
+}
+
+}  // namespace
+
+const Node* Node::find(std::string_view key) const {
+  const auto found = std::ranges::find(children, key, &Node::name);
+  return type != Type::table || found == children.end() ? nullptr : &*found;
+}
+
+Node* Node::find(std::string_view key) { return const_cast<Node*>(std::as_const(*this).find(key)); }
+
+Node& Node::set(std::string key, Node value) {
+  value.name = std::move(key);
+  Node* existing = find(value.name);
+  return existing != nullptr ? *existing = std::move(value) : children.emplace_back(std::move(value));
+}
+
+void Node::erase(std::string_view key) {
+  std::erase_if(children, [&](const Node& child) { return child.name == key; });
+}
+
+Node parse_toml(std::string_view text, const std::string& source) {
+  refuse_endless_keys(text, source);
+  try {
+    Node root = convert(toml::parse(text), source, 0);
+    root.origin = source;
+    return root;
+  } catch (const toml::parse_error& error) {
+    throw InputError(
+        fmt::format("{}:{}: this is not valid TOML: {}", source, error.source().begin.line, error.description()));
+  }
+}
+
+std::string to_toml(const Node& value) {
+  std::vector<std::string> parts;
+  for (const Node& child : value.children) {
+    parts.push_back((value.type == Node::Type::table ? key_text(child.name) + " = " : "") + to_toml(child));
+  }
+  switch (value.type) {
+    case Node::Type::table: return fmt::format("{{ {} }}", fmt::join(parts, ", "));
+    case Node::Type::array: return fmt::format("[{}]", fmt::join(parts, ", "));
+    case Node::Type::string: return quoted(value.text);
+    case Node::Type::other: return value.text;
+    default: return fmt::format("{}", value.number);
+  }
+}
+
+std::string to_toml_file(const Node& root) {
+  std::string out;
+  write_table(root, "", out);
+  return out;
+}
+
+}  // namespace undula

@@ -1,0 +1,98 @@
+// A monitor is declared by a MonitorSpec, which opens a Monitor once the run starts.
+#pragma once
+
+#include <limits>
+#include <map>
+
+#include "src/io/input/section.hpp"
+#include "src/io/output/provenance.hpp"
+#include "src/mesh/domain.hpp"
+#include "src/mesh/field.hpp"
+#include "src/mesh/timeline.hpp"
+
+namespace undula {
+
+class TapRecorder;
+
+/// A run's scalars by dotted name.
+using Results = std::map<std::string, double>;
+
+inline constexpr std::int64_t kNever = std::numeric_limits<std::int64_t>::max();
+
+/// What monitors see of a solver.
+class FieldSource {
+ public:
+  virtual ~FieldSource() = default;
+  /// The present values of the solver's field number `field`, valid on this rank's cells until it advances.
+  virtual AnyView view(int field) = 0;
+};
+
+/// Every method is collective.
+class Monitor {
+ public:
+  virtual ~Monitor() = default;
+
+  /// The next step at which the solver must pause for it.
+  virtual std::int64_t next_pause() const { return kNever; }
+  /// Called at the start and at every pause, whoever asked for it.
+  virtual void observe(std::int64_t step) = 0;
+  /// Completes its files, after a failed run too.
+  virtual void close(Results& results) = 0;
+};
+
+/// What a monitor is checked against.
+struct MonitorSetting {
+  const Grid& grid;
+  const std::vector<FieldInfo>& fields;
+  bool is_double = false;
+};
+
+struct MonitorContext {
+  const Domain& domain;
+  const Timeline& timeline;
+  FieldSource& source;
+  TapRecorder& taps;
+  std::filesystem::path folder;
+  Provenance provenance;
+};
+
+class MonitorSpec {
+ public:
+  virtual ~MonitorSpec() = default;
+
+  std::string name;
+  std::optional<double> every;
+
+  virtual void describe(Section& section) = 0;
+  /// Complains to `document` of what does not fit the setting. The methods below need this to have passed.
+  virtual void resolve(const MonitorSetting& setting, Document& document) = 0;
+
+  /// Whether it does better when the time step divides `every` than a probe does, which interpolates.
+  virtual bool takes_whole_steps() const = 0;
+  virtual std::vector<std::string> file_names() const = 0;
+  virtual std::vector<std::string> result_names() const { return {}; }
+  virtual double disk_bytes(const Timeline& timeline) const = 0;
+  /// Collective.
+  virtual std::unique_ptr<Monitor> open(const MonitorContext& context) const = 0;
+
+ protected:
+  /// Declares `fields`, and finds them once the solver's are known. Left out, it means them all.
+  void describe_fields(Section& section);
+  void resolve_fields(const MonitorSetting& setting, Document& document);
+
+  std::string path(const std::string& key) const { return "monitor." + name + "." + key; }
+  const std::vector<FieldInfo>& fields() const { return fields_; }
+  const std::vector<int>& field_numbers() const { return field_numbers_; }
+
+ private:
+  std::vector<std::string> field_names_;
+  std::vector<FieldInfo> fields_;
+  std::vector<int> field_numbers_;
+};
+
+using MonitorSpecs = std::vector<std::unique_ptr<MonitorSpec>>;
+
+/// Declares the [monitor.NAME] tables.
+void describe_monitors(Section& section, MonitorSpecs& specs);
+
+}  // namespace undula

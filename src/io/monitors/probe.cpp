@@ -1,0 +1,184 @@
+#include "src/io/monitors/probe.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "src/io/input/geometry.hpp"
+#include "src/io/monitors/tap_recorder.hpp"
+#include "src/io/output/table_file.hpp"
+
+namespace undula {
+namespace {
+
+constexpr int kMostPoints = 100'000;
+
+using Points = std::vector<std::vector<double>>;
+
+std::string peak_name(const std::string& monitor, const FieldInfo& field) { return monitor + ".peak_" + field.name; }
+
+SeriesLayout layout_of(const Grid& grid, const std::vector<FieldInfo>& fields, const Points& points) {
+  SeriesLayout layout{{{"point", std::vector<double>(points.size()), {}, true}}, {}};
+  std::iota(layout.coordinates[0].values.begin(), layout.coordinates[0].values.end(), 0);
+  for (int a = 0; a < grid.dimension(); ++a) {
+    layout.coordinates.push_back({grid.axes[a].name(), {}, "point"});
+    for (const std::vector<double>& point : points) layout.coordinates.back().values.push_back(point[a]);
+  }
+  for (const FieldInfo& field : fields) layout.arrays.push_back({field.name, field.meaning, {}, {"point"}, {}});
+  return layout;
+}
+
+class Probe final : public Monitor {
+ public:
+  Probe(std::string name, std::vector<FieldInfo> fields, const std::vector<int>& field_numbers, const Points& points,
+        const Schedule& schedule, const MonitorContext& context)
+      : name_(std::move(name)),
+        fields_(std::move(fields)),
+        schedule_(schedule),
+        context_(context),
+        peaks_(fields_.size()) {
+    const Grid& grid = context.domain.grid;
+    for (std::size_t n = 0; n < fields_.size(); ++n) {
+      for (const std::vector<double>& point : points) {
+        readings_.push_back(context.taps.add(field_numbers[n], interpolation_weights(grid, fields_[n], point)));
+      }
+    }
+    if (!context.domain.communicator.is_root()) return;
+    file_.emplace(context.folder / name_, layout_of(grid, fields_, points), points.size(), context.provenance);
+  }
+
+  void observe(std::int64_t step) override {
+    if (!file_) return;
+    const std::int64_t first = step - context_.taps.rows() + 1;
+    const auto readings_at = [&](std::int64_t wanted) {
+      if (wanted < first) return last_;
+      std::vector<double> values(readings_.size());
+      for (std::size_t n = 0; n < values.size(); ++n)
+        values[n] = context_.taps.reading(static_cast<int>(wanted - first), readings_[n]);
+      return values;
+    };
+    for (; next_ < schedule_.count() && schedule_.position(next_) <= static_cast<double>(step); ++next_) {
+      const double position = schedule_.position(next_);
+      const auto before = static_cast<std::int64_t>(position);
+      std::vector<double> values = readings_at(before);
+      if (const double part = position - static_cast<double>(before); part > 0) {
+        const std::vector<double> after = readings_at(before + 1);
+        for (std::size_t n = 0; n < values.size(); ++n) values[n] += part * (after[n] - values[n]);
+      }
+      record(values);
+    }
+    last_ = readings_at(step);
+  }
+
+  void close(Results& results) override {
+    if (file_) file_->close();
+    for (std::size_t n = 0; n < fields_.size(); ++n) {
+      results[peak_name(name_, fields_[n])] = context_.domain.communicator.max(peaks_[n]);
+    }
+  }
+
+ private:
+  void record(const std::vector<double>& values) {
+    file_->append(schedule_.time(next_), values);
+    const std::size_t points = values.size() / fields_.size();
+    for (std::size_t field = 0; field < fields_.size(); ++field) {
+      for (std::size_t n = 0; n < points; ++n)
+        peaks_[field] = std::max(peaks_[field], std::abs(values[field * points + n]));
+    }
+  }
+
+  std::string name_;
+  std::vector<FieldInfo> fields_;
+  Schedule schedule_;
+  MonitorContext context_;
+  std::vector<int> readings_;
+  std::optional<TableFile> file_;
+  std::int64_t next_ = 0;
+  std::vector<double> last_;  ///< The readings at the last pause.
+  std::vector<double> peaks_;
+};
+
+struct Line {
+  std::vector<double> from;
+  std::vector<double> to;
+  int count = 0;
+
+  void describe(Section& section) {
+    section.required("from", from, "The first point.");
+    section.required("to", to, "The last point.");
+    section.required("count", count, "The number of points.").at_least(1).at_most(kMostPoints);
+  }
+
+  Points points() const {
+    Points all(count, from);
+    for (int n = 1; n < count; ++n) {
+      for (std::size_t a = 0; a < from.size(); ++a) {
+        all[n][a] = n == count - 1 ? to[a] : from[a] + (to[a] - from[a]) * n / (count - 1);
+      }
+    }
+    return all;
+  }
+};
+
+class ProbeSpec final : public MonitorSpec {
+ public:
+  void describe(Section& section) override {
+    section.about("Fields at points, interpolated in space and, linearly, in time. Give `points` or `line`.");
+    section.optional("points", points_, "Positions anywhere in the mesh.");
+    describe_fields(section);
+    section.optional("every", every, "The time between samples. By default every step.").above(0);
+    section.optional("line", line_, "Evenly spaced points, instead of `points`.").instead_of("points");
+    section.then([this] {
+      if (points_.empty() && !line_) throw InputError("a probe needs points or a line");
+      if (std::ssize(points_) > kMostPoints)
+        throw InputError(fmt::format("a probe takes at most {} points", kMostPoints));
+    });
+  }
+
+  void resolve(const MonitorSetting& setting, Document& document) override {
+    resolve_fields(setting, document);
+    document.attempt(path(line_ ? "line" : "points"), [&] {
+      if (line_) {
+        require_inside(setting.grid, line_->from);
+        require_inside(setting.grid, line_->to);
+        points_ = line_->points();
+      }
+      if (setting.grid.dimension() > 1 && points_[0].size() == 1) {
+        throw InputError("expected a list of points, each a list of coordinates, as in [[0, 1]]");
+      }
+      for (const std::vector<double>& point : points_) require_inside(setting.grid, point);
+    });
+  }
+
+  bool takes_whole_steps() const override { return false; }
+  std::vector<std::string> file_names() const override { return {name + ".h5", name + ".csv"}; }
+
+  std::vector<std::string> result_names() const override {
+    std::vector<std::string> names;
+    for (const FieldInfo& field : fields()) names.push_back(peak_name(name, field));
+    return names;
+  }
+
+  double disk_bytes(const Timeline& timeline) const override {
+    constexpr double kCsvBytesPerValue = 22;
+    const double values =
+        static_cast<double>(schedule(timeline).count()) * static_cast<double>(points_.size() * fields().size());
+    return values * (sizeof(double) + (values <= TableFile::kMostCsvValues ? kCsvBytesPerValue : 0));
+  }
+
+  std::unique_ptr<Monitor> open(const MonitorContext& context) const override {
+    return std::make_unique<Probe>(name, fields(), field_numbers(), points_, schedule(context.timeline), context);
+  }
+
+ private:
+  Schedule schedule(const Timeline& timeline) const { return {timeline, every.value_or(timeline.step)}; }
+
+  Points points_;
+  std::optional<Line> line_;
+};
+
+}  // namespace
+
+std::unique_ptr<MonitorSpec> make_probe_spec() { return std::make_unique<ProbeSpec>(); }
+
+}  // namespace undula

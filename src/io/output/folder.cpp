@@ -1,0 +1,82 @@
+#include "src/io/output/folder.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "src/formula/spelling.hpp"
+#include "src/io/text_file.hpp"
+
+namespace undula {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kListName = ".undula-files";
+
+bool is_there(const fs::path& path) { return fs::exists(fs::symlink_status(path)); }
+
+/// Undula's files in `folder`, and its folders after their contents.
+void list_own(const fs::path& folder, std::vector<fs::path>& own) {
+  std::ifstream list(folder / kListName);
+  for (std::string name; std::getline(list, name);) {
+    const bool is_folder = name.ends_with('/');
+    if (is_folder) name.pop_back();
+    if (name.empty() || name[0] == '.' || name.find('/') != std::string::npos) continue;
+    if (is_folder && !fs::is_symlink(folder / name)) {
+      list_own(folder / name, own);
+      if (is_there(folder / name / kListName)) own.push_back(folder / name / kListName);
+    }
+    for (const fs::path& path : {folder / name, draft_of(folder / name)}) {
+      if (is_there(path)) own.push_back(path);
+    }
+  }
+}
+
+void prepare(const OutputFolder& output, const std::vector<std::string>& names, const std::set<fs::path>& needed) {
+  const std::string shown = quote(output.path.string());
+  std::vector<fs::path> own;
+  list_own(output.path, own);
+  if (!own.empty() && !output.overwrite) {
+    throw InputError(fmt::format("{} holds results; replace them with --overwrite, or choose another --output", shown));
+  }
+  for (const fs::path& path : own) {
+    if (!needed.contains(fs::weakly_canonical(path))) continue;
+    throw InputError(fmt::format("--overwrite would remove {}, which this run reads; choose another --output",
+                                 quote(path.string())));
+  }
+  for (const std::string& name : names) {
+    const fs::path path = output.path / name.substr(0, name.find('/'));
+    if (!is_there(path) || std::ranges::count(own, path) > 0) continue;
+    throw InputError(
+        fmt::format("{} is in the way, and is not known to be Undula's; move it, or choose another --output",
+                    quote(path.string())));
+  }
+  fs::create_directories(output.path);
+  if (access(output.path.c_str(), W_OK | X_OK) != 0)
+    throw InputError(fmt::format("the folder {} is not writable", shown));
+  for (const fs::path& path : own) {
+    if (!fs::is_directory(fs::symlink_status(path)) || fs::is_empty(path)) fs::remove(path);
+  }
+  write_text(output.path / kListName, fmt::format("{}\n", fmt::join(names, "\n")));
+}
+
+}  // namespace
+
+void OutputFolder::claim(const Communicator& communicator, const std::vector<std::string>& names,
+                         const std::set<fs::path>& needed) const {
+  communicator.agree([&] {
+    if (!communicator.is_root()) return;
+    try {
+      prepare(*this, names, needed);
+    } catch (const InputError&) {
+      throw;
+    } catch (const std::runtime_error& error) {
+      throw InputError(fmt::format("cannot use {} for output: {}", quote(path.string()), error.what()));
+    }
+  });
+}
+
+}  // namespace undula

@@ -1,0 +1,24 @@
+// The folder that holds a run's results. A hidden list in it tells which files are Undula's.
+#pragma once
+
+#include <filesystem>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "src/mesh/communicator.hpp"
+
+namespace undula {
+
+struct OutputFolder {
+  std::filesystem::path path;
+  bool overwrite = false;
+
+  /// Makes the folder ready for the files `names`, of which those ending in / are folders of further results. With
+  /// `overwrite` it removes earlier results, but never a user's file or one of `needed`. Collective; throws
+  /// InputError, with nothing changed, if the folder cannot be used.
+  void claim(const Communicator& communicator, const std::vector<std::string>& names,
+             const std::set<std::filesystem::path>& needed) const;
+};
+
+}  // namespace undula

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+namespace undula {
+
+/// Of every HDF5 and JSON file. It rises when a reader of the old layout would misread the new.
+inline constexpr int kFormatVersion = 1;
+
+inline constexpr const char* kVersion = UNDULA_VERSION;
+
+/// What each result file records of the run that made it.
+struct Provenance {
+  std::string solver;
+  std::string input;  ///< The resolved input.
+};
+
+}  // namespace undula

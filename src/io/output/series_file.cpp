@@ -1,0 +1,150 @@
+#include "src/io/output/series_file.hpp"
+
+#include <fmt/format.h>
+#include <hdf5_hl.h>
+
+#include <map>
+
+#include "src/formula/spelling.hpp"
+#include "src/io/text_file.hpp"
+
+namespace undula {
+namespace {
+
+using hdf5::check;
+using hdf5::Handle;
+using hdf5::Shape;
+
+constexpr unsigned kTracked = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
+constexpr hsize_t kTimesPerChunk = 1024;
+
+/// Newer formats mark a file as open, and it then cannot be read after a kill.
+Handle result_access() {
+  Handle access = hdf5::file_access();
+  check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
+  return access;
+}
+
+/// With a `chunk`, the first axis is unlimited.
+Handle create_dataset(hid_t file, const std::string& name, hid_t type, const Shape& shape, const Shape& chunk) {
+  const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
+  check(H5Pset_attr_creation_order(creation, kTracked));
+  check(H5Pset_obj_track_times(creation, false));
+  Shape most = shape;
+  if (!chunk.empty()) {
+    most[0] = H5S_UNLIMITED;
+    check(H5Pset_chunk(creation, static_cast<int>(chunk.size()), chunk.data()));
+    check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));  // As parallel writers need.
+    check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
+  }
+  const Handle space(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), most.data()));
+  return Handle(H5Dcreate2(file, name.c_str(), type, space, H5P_DEFAULT, creation, H5P_DEFAULT));
+}
+
+void write_skeleton(hid_t file, const SeriesLayout& layout) {
+  std::map<std::string, Handle> scales;
+  check(H5DSset_scale(scales["time"] = create_dataset(file, "time", H5T_IEEE_F64LE, {0}, {kTimesPerChunk}), "time"));
+  std::vector<std::string> labels;
+  for (const SeriesLayout::Coordinate& coordinate : layout.coordinates) {
+    const hid_t type = coordinate.is_integer ? H5T_STD_I64LE : H5T_IEEE_F64LE;
+    const Handle& dataset = scales[coordinate.name] =
+        create_dataset(file, coordinate.name, type, {coordinate.values.size()}, {});
+    check(H5Dwrite(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, coordinate.values.data()));
+    if (coordinate.along.empty()) {
+      check(H5DSset_scale(dataset, coordinate.name.c_str()));
+    } else {
+      check(H5DSattach_scale(dataset, scales.at(coordinate.along), 0));
+      labels.push_back(coordinate.name);
+    }
+  }
+  for (const SeriesLayout::Array& array : layout.arrays) {
+    Shape shape{0};
+    for (const std::string& dimension : array.dimensions) shape.push_back(hdf5::shape_of(scales.at(dimension))[0]);
+    const Handle dataset = create_dataset(file, array.name, array.type, shape, array.chunk);
+    for (unsigned n = 0; n < shape.size(); ++n) {
+      check(H5DSattach_scale(dataset, scales.at(n == 0 ? "time" : array.dimensions[n - 1]), n));
+    }
+    hdf5::set_attribute(dataset, "long_name", array.meaning);
+    if (!labels.empty()) hdf5::set_attribute(dataset, "coordinates", fmt::format("{}", fmt::join(labels, " ")));
+  }
+}
+
+void set_rows(hid_t dataset, hsize_t rows) {
+  Shape shape = hdf5::shape_of(dataset);
+  shape[0] = rows;
+  check(H5Dset_extent(dataset, shape.data()));
+}
+
+}  // namespace
+
+Handle create_result_file(const std::filesystem::path& path, const Provenance& provenance) {
+  const Handle creation(H5Pcreate(H5P_FILE_CREATE));
+  check(H5Pset_link_creation_order(creation, kTracked));
+  check(H5Pset_attr_creation_order(creation, kTracked));
+  Handle file(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation, result_access()));
+  hdf5::set_attribute(file, "format_version", kFormatVersion);
+  hdf5::set_attribute(file, "undula_version", kVersion);
+  hdf5::set_attribute(file, "solver", provenance.solver);
+  hdf5::set_attribute(file, "input", provenance.input);
+  return file;
+}
+
+template <class Work>
+void SeriesFile::explained(const Work& work) const {
+  try {
+    work();
+  } catch (const hdf5::Error& error) {
+    throw std::runtime_error(fmt::format("cannot write {}: {}", quote(path_.string()), error.what()));
+  }
+}
+
+SeriesFile::SeriesFile(std::filesystem::path path, const SeriesLayout& layout, const Provenance& provenance,
+                       const Communicator& communicator)
+    : path_(std::move(path)), is_root_(communicator.is_root()), transfer_(H5Pcreate(H5P_DATASET_XFER)) {
+  explained([&] {
+    if (is_root_) {
+      const Handle file = create_result_file(draft_of(path_), provenance);
+      write_skeleton(file, layout);
+      check(H5Fflush(file, H5F_SCOPE_LOCAL));
+    }
+    if (is_root_) std::filesystem::rename(draft_of(path_), path_);
+    communicator.barrier();
+    const Handle access = result_access();
+    if (communicator.size() > 1) {
+      check(H5Pset_fapl_mpio(access, communicator.native(), MPI_INFO_NULL));
+      check(H5Pset_dxpl_mpio(transfer_, H5FD_MPIO_COLLECTIVE));
+    }
+    file_ = Handle(H5Fopen(path_.c_str(), H5F_ACC_RDWR, access));
+    time_ = Handle(H5Dopen2(file_, "time", H5P_DEFAULT));
+    for (const SeriesLayout::Array& array : layout.arrays)
+      arrays_.emplace_back(H5Dopen2(file_, array.name.c_str(), H5P_DEFAULT));
+  });
+}
+
+void SeriesFile::add_rows(hsize_t count) {
+  explained([&] {
+    for (const Handle& array : arrays_) set_rows(array, rows_ + count);
+  });
+}
+
+void SeriesFile::write(std::size_t array, Shape start, const Shape& count, hid_t type, const void* values) {
+  start[0] += rows_;
+  explained([&] {
+    check(H5Dwrite(arrays_[array], type, hdf5::space(count), hdf5::selection(arrays_[array], start, count), transfer_,
+                   values));
+  });
+}
+
+void SeriesFile::commit(std::span<const double> times) {
+  explained([&] {
+    check(H5Fflush(file_, H5F_SCOPE_LOCAL));
+    set_rows(time_, rows_ + times.size());
+    const Shape count{is_root_ ? times.size() : 0};
+    check(H5Dwrite(time_, H5T_NATIVE_DOUBLE, hdf5::space(count), hdf5::selection(time_, {rows_}, count), transfer_,
+                   times.data()));
+    check(H5Fflush(file_, H5F_SCOPE_LOCAL));
+  });
+  rows_ += times.size();
+}
+
+}  // namespace undula

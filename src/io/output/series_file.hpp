@@ -1,0 +1,60 @@
+// An HDF5 file of arrays that grow along time, in the layout that netCDF-4 readers expect.
+#pragma once
+
+#include <filesystem>
+#include <span>
+
+#include "src/io/hdf5.hpp"
+#include "src/io/output/provenance.hpp"
+#include "src/mesh/communicator.hpp"
+
+namespace undula {
+
+struct SeriesLayout {
+  struct Coordinate {
+    std::string name;
+    std::vector<double> values;
+    std::string along = {};  ///< The dimension whose entries it labels; empty if it is a dimension itself.
+    bool is_integer = false;
+  };
+  struct Array {
+    std::string name;
+    std::string meaning;
+    hid_t type = H5I_INVALID_HID;
+    std::vector<std::string> dimensions;  ///< After time.
+    hdf5::Shape chunk;                    ///< Time included.
+  };
+
+  std::vector<Coordinate> coordinates;
+  std::vector<Array> arrays;
+};
+
+/// A new file with the attributes that every result has.
+hdf5::Handle create_result_file(const std::filesystem::path& path, const Provenance& provenance);
+
+/// Every method is collective, the destructor too. Rows are written and flushed before their times, so the length of
+/// `time` counts the complete rows even if the run is killed.
+class SeriesFile {
+ public:
+  SeriesFile(std::filesystem::path path, const SeriesLayout& layout, const Provenance& provenance,
+             const Communicator& communicator);
+
+  void add_rows(hsize_t count);
+  /// `start` counts rows from the first of those just added. A rank with nothing to write gives a count of zero.
+  void write(std::size_t array, hdf5::Shape start, const hdf5::Shape& count, hid_t type, const void* values);
+  void commit(std::span<const double> times);
+
+ private:
+  template <class Work>
+  void explained(const Work& work) const;
+
+  std::filesystem::path path_;
+  bool is_root_;
+  hdf5::Handle file_;
+  hdf5::Handle transfer_;
+  hdf5::Handle time_;
+  std::vector<hdf5::Handle> arrays_;
+  hsize_t rows_ = 0;
+};
+
+}  // namespace undula

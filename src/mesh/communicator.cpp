@@ -1,0 +1,92 @@
+#include "src/mesh/communicator.hpp"
+
+#include <cstdlib>
+#include <numeric>
+
+namespace undula {
+namespace {
+
+/// Where each rank's part starts, and last the total.
+std::vector<int> offsets_of(const std::vector<int>& counts) {
+  std::vector<int> offsets(counts.size() + 1);
+  std::partial_sum(counts.begin(), counts.end(), offsets.begin() + 1);
+  return offsets;
+}
+
+}  // namespace
+
+MpiSession::MpiSession(int& argc, char**& argv) {
+  // Started without mpirun, Open MPI would otherwise launch a daemon, and need ssh to be installed.
+  setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+  int provided = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
+}
+
+MpiSession::~MpiSession() { MPI_Finalize(); }
+
+Communicator::Communicator(std::shared_ptr<MPI_Comm> handle) : handle_(std::move(handle)) {
+  MPI_Comm_rank(native(), &rank_);
+  MPI_Comm_size(native(), &size_);
+}
+
+Communicator Communicator::world() { return Communicator(std::make_shared<MPI_Comm>(MPI_COMM_WORLD)); }
+Communicator Communicator::self() { return Communicator(std::make_shared<MPI_Comm>(MPI_COMM_SELF)); }
+
+Communicator Communicator::node() const {
+  const std::shared_ptr<MPI_Comm> handle(new MPI_Comm, [](MPI_Comm* owned) {
+    MPI_Comm_free(owned);
+    delete owned;
+  });
+  MPI_Comm_split_type(native(), MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, handle.get());
+  return Communicator(handle);
+}
+
+void Communicator::barrier() const { MPI_Barrier(native()); }
+
+void Communicator::abort(int status) const {
+  if (size_ > 1) MPI_Abort(native(), status);
+  std::_Exit(status);
+}
+
+void Communicator::agree(const std::function<void()>& work) const {
+  std::string outcome;  // A letter for the kind of failure, then its message.
+  try {
+    work();
+  } catch (const InputError& error) {
+    outcome = std::string("I") + error.what();
+  } catch (const RunFailure& error) {
+    outcome = std::string("R") + error.what();
+  }
+  int first = outcome.empty() ? size_ : rank_;
+  MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, native());
+  if (first == size_) return;
+  outcome = all_gather(first == rank_ ? outcome : std::string())[first];
+  if (outcome[0] == 'I') throw InputError(outcome.substr(1));
+  throw RunFailure(outcome.substr(1));
+}
+
+std::vector<std::string> Communicator::all_gather(const std::string& mine) const {
+  const std::vector<int> counts = all_gather(static_cast<int>(mine.size()));
+  const std::vector<int> offsets = offsets_of(counts);
+  std::string joined(offsets.back(), '\0');
+  MPI_Allgatherv(mine.data(), counts[rank_], MPI_CHAR, joined.data(), counts.data(), offsets.data(), MPI_CHAR,
+                 native());
+  std::vector<std::string> all(counts.size());
+  for (int rank = 0; rank < size_; ++rank) all[rank] = joined.substr(offsets[rank], counts[rank]);
+  return all;
+}
+
+double Communicator::max(double mine) const {
+  MPI_Allreduce(MPI_IN_PLACE, &mine, 1, MPI_DOUBLE, MPI_MAX, native());
+  return mine;
+}
+
+std::vector<double> Communicator::gather(std::span<const double> mine, const std::vector<int>& counts) const {
+  const std::vector<int> offsets = offsets_of(counts);
+  std::vector<double> all(is_root() ? offsets.back() : 0);
+  MPI_Gatherv(mine.data(), static_cast<int>(mine.size()), MPI_DOUBLE, all.data(), counts.data(), offsets.data(),
+              MPI_DOUBLE, 0, native());
+  return all;
+}
+
+}  // namespace undula

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "src/mesh/failure.hpp"
+
+namespace undula {
+
+/// Keeps MPI initialised while it lives.
+class MpiSession {
+ public:
+  MpiSession(int& argc, char**& argv);
+  MpiSession(const MpiSession&) = delete;
+  MpiSession& operator=(const MpiSession&) = delete;
+  ~MpiSession();
+};
+
+/// The ranks of one run. Every method but `rank`, `size`, `is_root` and `abort` is collective.
+class Communicator {
+ public:
+  static Communicator world();
+  static Communicator self();
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+  bool is_root() const { return rank_ == 0; }
+  MPI_Comm native() const { return *handle_; }
+
+  /// The ranks that share memory with this one.
+  Communicator node() const;
+  void barrier() const;
+  [[noreturn]] void abort(int status) const;
+
+  /// Runs `work`, which must make no collective call. If it throws an InputError or a RunFailure on any rank, all
+  /// ranks throw that of the lowest.
+  void agree(const std::function<void()>& work) const;
+
+  template <class T>
+  std::vector<T> all_gather(const T& mine) const {
+    static_assert(std::is_trivially_copyable_v<T>);
+    std::vector<T> all(static_cast<std::size_t>(size_));
+    MPI_Allgather(&mine, sizeof(T), MPI_BYTE, all.data(), sizeof(T), MPI_BYTE, native());
+    return all;
+  }
+  std::vector<std::string> all_gather(const std::string& mine) const;
+
+  /// The ranks' totals (see kernels/core/accumulators.hpp), merged.
+  template <class Total>
+  Total merged(const Total& mine) const {
+    Total total{};
+    for (const Total& part : all_gather(mine)) total.merge(part);
+    return total;
+  }
+
+  double max(double mine) const;
+
+  /// The ranks' values one after another on the root, which alone needs `counts`.
+  std::vector<double> gather(std::span<const double> mine, const std::vector<int>& counts) const;
+
+ private:
+  explicit Communicator(std::shared_ptr<MPI_Comm> handle);
+
+  std::shared_ptr<MPI_Comm> handle_;
+  int rank_ = 0;
+  int size_ = 1;
+};
+
+}  // namespace undula

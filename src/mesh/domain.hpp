@@ -1,0 +1,21 @@
+#pragma once
+
+#include "src/device/device.hpp"
+#include "src/mesh/communicator.hpp"
+#include "src/mesh/grid.hpp"
+#include "src/mesh/partition.hpp"
+
+namespace undula {
+
+/// One rank's share of a run: its part of the grid, the other ranks, and the stream on which it works.
+struct Domain {
+  Grid grid;
+  Partition partition;
+  Communicator communicator;
+  Stream& stream;
+
+  Box owned(const Location& location = {}) const { return partition.owned(communicator.rank()) & grid.whole(location); }
+  Device& device() const { return stream.device(); }
+};
+
+}  // namespace undula

@@ -1,0 +1,17 @@
+// Failures that every rank of a run throws together. Any other exception is one rank's own, and aborts them all.
+#pragma once
+
+#include <stdexcept>
+
+namespace undula {
+
+/// Nothing has been run. Where only some ranks may find the fault, throw it inside Communicator::agree.
+struct InputError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct RunFailure : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace undula

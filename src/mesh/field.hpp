@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "kernels/core/view.hpp"
+#include "src/device/buffer.hpp"
+#include "src/mesh/grid.hpp"
+
+namespace undula {
+
+/// Values on a box, starting as zeros. Rows are padded at both ends to multiples of kLanes, and lie a whole number of
+/// 128-byte lines apart when they are long. Fields on the same box have the same layout.
+template <class Real>
+class Field {
+ public:
+  Field() = default;
+  Field(Device& device, const Box& box, int components = 1)
+      : buffer_(device, static_cast<std::size_t>(padded(box).size() * components)),
+        view_(View<Real>::dense(buffer_.data(), padded(box))) {}
+
+  const View<Real>& view() const { return view_; }
+
+  static Box padded(const Box& box) {
+    if (box.empty()) return {};
+    const int lower = round_down(box.lower[0], kLanes);
+    const int width = box.upper[0] - lower;
+    return box.with(0, lower, lower + round_up(width, width < 1024 ? kLanes : 128 / static_cast<int>(sizeof(Real))));
+  }
+
+ private:
+  Buffer<Real> buffer_;
+  View<Real> view_;
+};
+
+/// A field in the precision that the user chose.
+using AnyView = std::variant<View<float>, View<double>>;
+
+/// A field as a solver offers it to the shared layers.
+struct FieldInfo {
+  std::string name;
+  std::string meaning;
+  Location location{};
+  Parity odd{};
+};
+
+}  // namespace undula

@@ -1,0 +1,100 @@
+#include "src/mesh/interpolation.hpp"
+
+#include <cmath>
+#include <map>
+#include <numbers>
+
+namespace undula {
+namespace {
+
+constexpr int kSincRadius = 4;
+constexpr double kKaiserShape = 6.31;
+
+using AxisWeights = std::map<int, double>;
+
+/// The modified Bessel function I₀, by its power series.
+double bessel_i0(double x) {
+  double sum = 1;
+  double term = 1;
+  for (int k = 1; term > 1e-17 * sum; ++k) sum += term *= x * x / (4 * k * k);
+  return sum;
+}
+
+double windowed_sinc(double distance) {
+  const double across = distance / kSincRadius;
+  const double window = bessel_i0(kKaiserShape * std::sqrt(1 - across * across)) / bessel_i0(kKaiserShape);
+  return window * std::sin(std::numbers::pi * distance) / (std::numbers::pi * distance);
+}
+
+AxisWeights unfolded_weights(double position) {
+  if (std::abs(position - std::round(position)) < 1e-7) return {{static_cast<int>(std::lround(position)), 1.0}};
+  AxisWeights weights;
+  const int below = static_cast<int>(std::floor(position));
+  for (int i = below - kSincRadius + 1; i <= below + kSincRadius; ++i) weights[i] = windowed_sinc(i - position);
+  return weights;
+}
+
+AxisWeights axis_weights(const Axis& axis, Place place, const AxisParity& odd, double coordinate) {
+  AxisWeights folded;
+  for (const auto& [index, weight] : unfolded_weights(axis.locate(place, coordinate))) {
+    const Image image = axis.image(place, index);
+    const bool exists = image.index >= axis.begin() && image.index < axis.end(place);
+    const bool held_at_zero = place == Place::node && ((odd[0] && image.index == axis.begin()) ||
+                                                       (odd[1] && image.index == axis.end(place) - 1));
+    if (exists && !held_at_zero) folded[image.index] += changes_sign(image, odd) ? -weight : weight;
+  }
+  return folded;
+}
+
+/// Every cell of `cells` moved to every index of `weights` along `axis`.
+std::vector<CellWeight> spread(const std::vector<CellWeight>& cells, int axis, const AxisWeights& weights) {
+  std::vector<CellWeight> all;
+  for (const auto& [index, weight] : weights) {
+    for (CellWeight cell : cells) {
+      cell.at[axis] = index;
+      all.push_back({cell.at, cell.weight * weight});
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+std::vector<CellWeight> interpolation_weights(const Grid& grid, const FieldInfo& field,
+                                              const std::vector<double>& point) {
+  std::vector<CellWeight> cells{{{}, 1.0}};
+  for (int a = 0; a < grid.dimension(); ++a) {
+    cells = spread(cells, a, axis_weights(grid.axes[a], field.location[a], field.odd[a], point[a]));
+  }
+  return cells;
+}
+
+std::vector<CellWeight> delta_function(const Grid& grid, const FieldInfo& field, const std::vector<double>& point) {
+  std::vector<CellWeight> cells = interpolation_weights(grid, field, point);
+  for (CellWeight& cell : cells) {
+    for (int a = 0; a < grid.dimension(); ++a) cell.weight /= grid.axes[a].weight(field.location[a], cell.at[a]);
+  }
+  return cells;
+}
+
+std::vector<CellWeight> images_within(const Box& box, const Grid& grid, const FieldInfo& field,
+                                      const CellWeight& cell) {
+  std::vector<CellWeight> cells{cell};
+  for (int a = 0; a < grid.dimension(); ++a) {
+    const Axis& axis = grid.axes[a];
+    AxisWeights signs;
+    const auto look_in = [&](int from, int to) {
+      for (int index = std::max(from, box.lower[a]); index < std::min(to, box.upper[a]); ++index) {
+        const Image image = axis.image(field.location[a], index);
+        if (image.index == cell.at[a]) signs[index] = changes_sign(image, field.odd[a]) ? -1 : 1;
+      }
+    };
+    look_in(box.lower[a], axis.begin());
+    look_in(cell.at[a], cell.at[a] + 1);
+    look_in(axis.end(field.location[a]), box.upper[a]);
+    cells = spread(cells, a, signs);
+  }
+  return cells;
+}
+
+}  // namespace undula

@@ -1,0 +1,79 @@
+#include "src/mesh/placement.hpp"
+
+#include <fmt/core.h>
+#include <omp.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "src/device/host.hpp"
+
+namespace undula {
+namespace {
+
+std::optional<DeviceInfo> choose_gpu(const GpuList& list, const DeviceRequest& request, int node_rank) {
+  if (list.gpus.empty()) {
+    if (request.kind != DeviceRequest::Kind::gpu) return std::nullopt;
+    throw InputError(fmt::format("run.device asks for a GPU, but {}; \"auto\" or \"cpu\" would work", list.why_none));
+  }
+  if (!request.number) return list.gpus[node_rank % list.gpus.size()];
+  const auto found = std::ranges::find(list.gpus, *request.number, &DeviceInfo::number);
+  if (found != list.gpus.end()) return *found;
+  throw InputError(
+      fmt::format("run.device asks for GPU {}, which this node lacks; `undula devices` lists the {} it has",
+                  *request.number, list.gpus.size()));
+}
+
+std::string describe(const DeviceInfo& device) {
+  if (device.is_gpu) return fmt::format("GPU {}: {}", device.number, device.name);
+  return fmt::format("CPU: {}, {} thread{}", device.name, device.processors, device.processors > 1 ? "s" : "");
+}
+
+}  // namespace
+
+std::optional<DeviceRequest> DeviceRequest::parse(const std::string& text) {
+  if (text == "auto") return DeviceRequest{};
+  if (text == "cpu") return DeviceRequest{Kind::cpu, {}};
+  if (text == "gpu") return DeviceRequest{Kind::gpu, {}};
+  if (!text.starts_with("gpu:")) return std::nullopt;
+  int number = -1;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data() + 4, end, number).ptr != end || number < 0) return std::nullopt;
+  return DeviceRequest{Kind::gpu, number};
+}
+
+int thread_share(const Communicator& node) {
+  // Read once, since opening a CPU device sets the count. With OMP_PROC_BIND, OpenMP has narrowed this thread's own
+  // cores before main, and only its places still tell what the process was given.
+  static const int kMost = omp_get_max_threads();
+  CoreSet mine = allowed_cores();
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> cores(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, cores.data());
+    for (const int core : cores) mine.set(core % mine.size());
+  }
+  const double fair = fair_thread_count(mine, node.all_gather(mine));
+  return std::clamp(static_cast<int>(std::min(fair, core_quota() / node.size())), 1, kMost);
+}
+
+Placement place(const Communicator& communicator, const DeviceRequest& request) {
+  const Communicator node = communicator.node();
+  Placement placement{open_cpu(thread_share(node)), 1, {}, {}};  // A GPU rank's host work uses these threads too.
+  std::string fallback;
+  communicator.agree([&] {
+    if (request.kind == DeviceRequest::Kind::cpu) return;
+    const GpuList list = find_gpus();
+    if (const std::optional<DeviceInfo> gpu = choose_gpu(list, request, node.rank())) {
+      placement.device = open_gpu(*gpu);
+    } else {
+      fallback = list.why_none;
+    }
+  });
+  const DeviceInfo& device = placement.device->info();
+  placement.sharers = static_cast<int>(std::ranges::count(node.all_gather(device.id), device.id));
+  placement.descriptions = communicator.all_gather(describe(device));
+  placement.fallback = std::ranges::max(communicator.all_gather(fallback));
+  return placement;
+}
+
+}  // namespace undula

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+namespace undula {
+
+/// Equal steps from `start` to `end`. Times come from counters, so no rounding builds up.
+struct Timeline {
+  double start = 0;
+  double end = 0;
+  double step = 1;
+  std::int64_t steps = 0;
+
+  /// The fewest steps no longer than `longest`. Where it takes no more than twice the steps, they also divide
+  /// `intervals`, the earlier ones first.
+  static Timeline dividing(double start, double end, double longest, const std::vector<double>& intervals = {});
+
+  double time(std::int64_t n) const { return n == steps ? end : start + static_cast<double>(n) * step; }
+};
+
+/// Samples at the start of a run and each `every` after it.
+class Schedule {
+ public:
+  Schedule(const Timeline& timeline, double every);
+
+  std::int64_t count() const { return count_; }
+  double time(std::int64_t sample) const { return start_ + static_cast<double>(sample) * every_; }
+  /// The sample's time in steps: a whole number if it is one but for rounding.
+  double position(std::int64_t sample) const;
+
+ private:
+  double start_;
+  double every_;
+  double steps_apart_;
+  double last_step_;
+  std::int64_t count_;
+};
+
+/// The fewest equal parts of a length that are no longer than a size, given `ratio` = length / size.
+inline double parts_needed(double ratio) { return std::ceil(ratio * (1 - 1e-12) - 1e-9); }
+
+}  // namespace undula

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "kernels/wave/pass.hpp"
+#include "src/device/device.hpp"
+
+namespace undula::wave {
+
+/// The launches of the multi-step CUDA kernels.
+template <class Real, int R>
+struct GpuPasses {
+  static int resident_strips(const Device& device);
+  static void advance_quiet(Stream& stream, const Pass<Real>& pass, const Tile* strips, int count);
+  static void advance_busy(Stream& stream, const Pass<Real>& pass, const TileSpan& span);
+};
+
+}  // namespace undula::wave

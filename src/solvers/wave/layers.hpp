@@ -1,0 +1,50 @@
+// The absorbing layers' extent and coefficients. docs/wave.md gives the equations.
+#pragma once
+
+#include <vector>
+
+#include "kernels/wave/pass.hpp"
+#include "src/mesh/halo_plan.hpp"
+
+namespace undula::wave {
+
+/// The nodes of the layer at one end of an axis, with the mesh's end node, and all indices along other axes. It is
+/// empty along `axis` where there is no layer.
+inline Box layer_box(const Grid& grid, int axis, int end) {
+  const int cells = grid.axes[axis].ends[end].layer;
+  const int first = end == 0 ? -cells : grid.axes[axis].cells();
+  return FieldShape{}.support.with(axis, first, first + (cells > 0 ? cells + 1 : 0));
+}
+
+/// The filters of each node of that layer, for waves no faster than `speed`.
+template <class Real, int R>
+std::vector<Stretch<Real>> layer_filters(const Grid& grid, int axis, int end, double speed, double step) {
+  const double cells = grid.axes[axis].ends[end].layer;
+  const double crossing_rate = speed / (cells * grid.axes[axis].spacing());
+  // σ = peak * depth³ damps a round trip by exp(−attenuation). Thin layers cannot resolve a steep profile, and need
+  // more of the shift α, without which slow modes grow.
+  const double attenuation = std::min(18.0, 4 + 0.7 * cells);
+  const double peak = 2 * attenuation * crossing_rate;
+  const double shift = (0.05 + 16 / (cells * cells)) * crossing_rate;
+  const double outward = end == 0 ? -1 : 1;
+  const double edge = end == 0 ? 0 : grid.axes[axis].cells();
+
+  const auto depth = [&](double node) { return std::max(0.0, outward * (node - edge) / cells); };
+  const auto sigma = [&](double node) { return peak * std::pow(depth(node), 3); };
+  const auto filter = [&](double node, double gain) {
+    const double half = (sigma(node) + shift) * step / 2;
+    return Filter<Real>{static_cast<Real>((1 - half) / (1 + half)), static_cast<Real>(gain * step / 2 / (1 + half))};
+  };
+  const auto inverse_stretch = [&](double node) { return filter(node, sigma(node)); };
+
+  std::vector<Stretch<Real>> filters;
+  const Box box = layer_box(grid, axis, end);
+  for (int node = box.lower[axis]; node < box.upper[axis]; ++node) {
+    const double slope = outward * 3 * peak * std::pow(depth(node), 2) / cells;
+    filters.push_back({R == 1 ? inverse_stretch(node + 0.5) : filter(node, slope),
+                       inverse_stretch(R == 1 ? node - 0.5 : node), inverse_stretch(node)});
+  }
+  return filters;
+}
+
+}  // namespace undula::wave

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <omp.h>
+
+#include "kernels/wave/cpu_tile.hpp"
+#include "src/device/buffer.hpp"
+#include "src/device/denormals.hpp"
+#include "src/solvers/wave/gpu_passes.hpp"
+#include "src/solvers/wave/tiling.hpp"
+
+namespace undula::wave {
+
+/// A tiling in device memory, and the launches that take it through a pass.
+template <class Real, int R>
+class TileSet {
+ public:
+  TileSet() = default;
+  TileSet(Stream& stream, const Tiling& tiling)
+      : stream_(&stream),
+        quiet_(stream, tiling.quiet),
+        busy_(stream, tiling.busy),
+        driven_(stream, tiling.driven),
+        taps_(stream, tiling.taps) {}
+
+  static TilingRules rules(const Device& device, int depth) {
+    if constexpr (kHasCuda) {
+      if (device.info().is_gpu) {
+        const int resident = depth == full_depth<Real>(R) ? GpuPasses<Real, R>::resident_strips(device) : 0;
+        return {R * depth, kGpuWindow<Real>, resident, 1};
+      }
+    }
+    const int threads = device.info().processors;
+    return {R * depth, kCpuWindow<Real>, 0, threads == 1 ? 1 : 2 * threads};
+  }
+
+  /// Strips take full passes only; tiles take any that is not deeper than they were cut for.
+  bool has_strips() const { return quiet_.size() > 0; }
+
+  /// On the CPU, `scratch` holds CpuTile::kScratchSize values for each thread.
+  void advance(const Pass<Real>& pass, const Buffer<Real>& scratch) const {
+    const TileSpan span{busy_.data(), static_cast<int>(busy_.size()), driven_.data(), taps_.data()};
+    if constexpr (kHasCuda) {
+      if (stream_->on_gpu()) {
+        GpuPasses<Real, R>::advance_busy(*stream_, pass, span);
+        GpuPasses<Real, R>::advance_quiet(*stream_, pass, quiet_.data(), static_cast<int>(quiet_.size()));
+        return;
+      }
+    }
+#pragma omp parallel num_threads(stream_->device().info().processors) if (span.count > 1)
+    {
+      const FlushDenormals flush;
+      Real* mine = scratch.data() + omp_get_thread_num() * CpuTile<Real, R>::kScratchSize;
+#pragma omp for schedule(dynamic)
+      for (int n = 0; n < span.count; ++n) CpuTile<Real, R>(pass, span, span.tiles[n], mine).advance();
+    }
+  }
+
+ private:
+  Stream* stream_ = nullptr;
+  Buffer<Tile> quiet_;
+  Buffer<Tile> busy_;
+  Buffer<DrivenCell> driven_;
+  Buffer<Tap> taps_;
+};
+
+}  // namespace undula::wave

@@ -1,0 +1,250 @@
+#include "src/solvers/wave/wave.hpp"
+
+#include "src/device/launch.hpp"
+#include "src/mesh/axis_tables.hpp"
+#include "src/mesh/boxes.hpp"
+#include "src/mesh/halo.hpp"
+#include "src/solvers/wave/layers.hpp"
+#include "src/solvers/wave/sources.hpp"
+#include "src/solvers/wave/tile_set.hpp"
+
+namespace undula::wave {
+namespace {
+
+constexpr int kSides = 4;  ///< Numbered 2 * axis + end.
+
+/// All that a step changes.
+template <class Real>
+struct State {
+  Field<Real> now;
+  Field<Real> previous;
+  std::array<Field<Real>, kSides> memory;
+
+  State() = default;
+  State(const Domain& domain, const Box& stored) : now(domain.device(), stored), previous(domain.device(), stored) {
+    for (int side = 0; side < kSides; ++side) {
+      memory[side] = Field<Real>(domain.device(), stored & layer_box(domain.grid, side / 2, side % 2), kFilters);
+    }
+  }
+
+  std::vector<View<Real>> views() const {
+    return {now.view(), previous.view(), memory[0].view(), memory[1].view(), memory[2].view(), memory[3].view()};
+  }
+
+  static std::vector<FieldShape> shapes(const Grid& grid, const Parity& odd) {
+    std::vector<FieldShape> all(2, {.odd = odd});
+    for (int side = 0; side < kSides; ++side) all.push_back({{}, odd, kFilters, layer_box(grid, side / 2, side % 2)});
+    return all;
+  }
+};
+
+template <class Real, int R>
+class Wave final : public Solver {
+ public:
+  explicit Wave(const Setup& setup)
+      : setup_(setup),
+        domain_(setup.domain),
+        stream_(setup.domain.stream),
+        depth_(setup.numerics.pass_depth),
+        stored_(domain_.grid.with_ghosts(domain_.owned(), R * depth_, R)),
+        courant_(domain_.device(), stored_),
+        state_(domain_, stored_),
+        sources_(setup_, stored_, spacing(0) * spacing(0) / kUnit),
+        weights_(quadrature_weights(domain_, {}, domain_.grid.whole())),
+        step_halo_(domain_, {R, R}, {{.odd = setup.input.field().odd}}, {state_.now.view()}) {
+    for (int side = 0; side < kSides; ++side) {
+      if (domain_.grid.axes[side / 2].ends[side % 2].layer == 0) continue;
+      filters_[side] = {
+          stream_, layer_filters<Real, R>(domain_.grid, side / 2, side % 2, setup.fastest_speed, setup.timeline.step)};
+    }
+    sample_input();
+    if (depth_ == 1) return;
+    next_ = State<Real>(domain_, stored_);
+    pass_halo_.emplace(domain_, HaloDepth{R * depth_, R}, State<Real>::shapes(domain_.grid, setup.input.field().odd),
+                       state_.views());
+    if (!stream_.on_gpu())
+      scratch_ = Buffer<Real>(domain_.device(), domain_.device().info().processors * CpuTile<Real, R>::kScratchSize);
+  }
+
+  void start(const std::vector<Tap>& taps) override {
+    Halo<Real> medium_halo(domain_, {R * depth_, R}, {{}}, {courant_.view()});
+    exchange(medium_halo, courant_);
+    exchange(step_halo_, state_.now);
+    for_each(stream_, domain_.owned(), StepBack<Real, R>{arguments(), setup_.timeline.step});
+
+    std::vector<DrivenCell> owned_cells = sources_.cells();
+    std::erase_if(owned_cells, [&](const DrivenCell& cell) { return !domain_.owned().contains(cell.at); });
+    driven_ = Buffer<DrivenCell>(stream_, owned_cells);
+    taps_ = Buffer<Tap>(stream_, taps);
+    if (pass_halo_) cut(pass_halo_->core(), taps);
+    stream_.synchronize();
+  }
+
+  int advance(int steps, const View<double>& samples) override {
+    steps = sources_.tabulate(step_, steps);
+    for (int done = 0; done < steps;) {
+      Pass<Real> update = arguments();
+      const int wanted = std::min(depth_, steps - done);
+      const bool in_one_pass = depth_ > 1 && (wanted == depth_ || !uses_strips_);
+      update.steps = in_one_pass ? wanted : 1;
+      update.signals = sources_.signals(done);
+      update.samples = samples;
+      update.samples.origin += done * samples.stride[1];
+      in_one_pass ? pass(update) : plain_step(update);
+      done += update.steps;
+    }
+    step_ += steps;
+    return steps;
+  }
+
+  AnyView view(int /*field*/) override { return state_.now.view(); }
+
+  std::vector<Diagnostic> diagnostics() override {
+    return {{"energy", "integral of (u_t^2 / c^2 + |grad u|^2) / 2, absorbing layers included",
+             [this] { return energy(); }}};
+  }
+
+  double waited_seconds() const override {
+    return step_halo_.waited_seconds() + (pass_halo_ ? pass_halo_->waited_seconds() : 0);
+  }
+
+ private:
+  static constexpr double kUnit = Differences<Real, R>::weights().unit;
+
+  void pass(const Pass<Real>& update) {
+    pass_halo_->begin(state_.views());
+    core_.advance(update, scratch_);  // Needs no other rank's cells, so it runs during the exchange.
+    pass_halo_->finish();
+    rim_.advance(update, scratch_);
+    std::swap(state_, next_);
+  }
+
+  void plain_step(const Pass<Real>& update) {
+    const auto advance_box = [&](const Box& box) {
+      const Box clear = box & clear_of_layers(0);
+      for_each(stream_, clear, PlainStep<Real, R, false>{update});
+      for (const Box& part : difference(box, clear)) for_each(stream_, part, PlainStep<Real, R, true>{update});
+    };
+    step_halo_.begin({state_.now.view()});
+    advance_box(step_halo_.core());
+    step_halo_.finish();
+    for (const Box& box : difference(domain_.owned(), step_halo_.core())) advance_box(box);
+    for_each(stream_, Box::line(static_cast<int>(driven_.size())), PlainDrive<Real>{update, driven_.data()});
+    std::swap(state_.now, state_.previous);
+    if (taps_.size() == 0) return;
+    for_each(stream_, Box::line(static_cast<int>(taps_.size())),
+             RecordTaps<Real>{state_.now.view(), 0, taps_.data(), &update.samples(0, 0)});
+  }
+
+  void cut(const Box& core, const std::vector<Tap>& taps) {
+    const TilingRules rules = TileSet<Real, R>::rules(domain_.device(), depth_);
+    core_ = {stream_, cut_tiles({core}, clear_of_layers(rules.halo), sources_.cells(), taps, rules)};
+    rim_ = {stream_, cut_tiles(difference(domain_.owned(), core), {}, sources_.cells(), taps, rules)};
+    uses_strips_ = domain_.communicator.max(core_.has_strips() ? 1 : 0) > 0;  // All ranks must take the same passes.
+  }
+
+  /// The cells at least `margin` away from every layer.
+  Box clear_of_layers(int margin) const {
+    Box box = domain_.grid.whole();
+    for (int a = 0; a < 2; ++a) {
+      if (domain_.grid.axes[a].ends[0].layer > 0) box.lower[a] = layer_box(domain_.grid, a, 0).upper[a] + margin;
+      if (domain_.grid.axes[a].ends[1].layer > 0) box.upper[a] = layer_box(domain_.grid, a, 1).lower[a] - margin;
+    }
+    return box;
+  }
+
+  Pass<Real> arguments() const {
+    Pass<Real> update;
+    update.stored = stored_;
+    update.now = state_.now.view();
+    update.previous = state_.previous.view();
+    update.next_now = next_.now.view();
+    update.next_previous = next_.previous.view();
+    update.courant = courant_.view();
+    update.aspect = static_cast<Real>(spacing(0) * spacing(0) / (spacing(1) * spacing(1)));
+    update.terms = sources_.terms();
+    for (int side = 0; side < kSides; ++side) {
+      const int a = side / 2;
+      const Box box = layer_box(domain_.grid, a, side % 2);
+      update.layers[a].sides[side % 2] = {box.lower[a], box.upper[a], filters_[side].data(), state_.memory[side].view(),
+                                          next_.memory[side].view()};
+    }
+    return update;
+  }
+
+  /// Leaves u_t in `previous`, from which `start` steps back.
+  void sample_input() {
+    const double start = setup_.timeline.start;
+    const double factor = kUnit * std::pow(setup_.timeline.step / spacing(0), 2);
+    setup_.input.speed.sample(domain_, domain_.owned(), start, [&](const Box& block, const View<const double>& speed) {
+      for_each(stream_, block, SetCourant<Real>{speed, courant_.view(), factor});
+    });
+    Box moving = domain_.grid.interior();
+    const Parity held_at_zero = setup_.input.field().odd;
+    for (int a = 0; a < 2; ++a) {
+      moving = moving.with(a, held_at_zero[a][0] ? 1 : 0, moving.upper[a] - (held_at_zero[a][1] ? 1 : 0));
+    }
+    const auto fill = [&](const Quantity& quantity, const Field<Real>& field) {
+      quantity.sample(domain_, domain_.owned() & moving, start,
+                      [&](const Box& block, const View<const double>& values) {
+                        for_each(stream_, block, Convert<Real>{values, field.view()});
+                      });
+    };
+    fill(setup_.input.u, state_.now);
+    fill(setup_.input.u_t, state_.previous);
+  }
+
+  double energy() {
+    exchange(step_halo_, state_.now);
+    const FixedPointSum mine = reduce(stream_, domain_.owned(), SumEnergy<Real, R>{arguments(), weights_.view()});
+    return domain_.communicator.merged(mine).value() * kUnit / (2 * spacing(0) * spacing(0));
+  }
+
+  static void exchange(Halo<Real>& halo, const Field<Real>& field) {
+    halo.begin({field.view()});
+    halo.finish();
+  }
+
+  double spacing(int axis) const { return domain_.grid.axes[axis].spacing(); }
+
+  Setup setup_;
+  const Domain& domain_;
+  Stream& stream_;
+  int depth_;
+  Box stored_;
+  Field<Real> courant_;
+  State<Real> state_;
+  Sources<Real> sources_;
+  AxisTableSet weights_;
+  std::array<Buffer<Stretch<Real>>, kSides> filters_;
+  std::int64_t step_ = 0;
+
+  // For single steps.
+  Halo<Real> step_halo_;
+  Buffer<DrivenCell> driven_;
+  Buffer<Tap> taps_;
+
+  // For passes.
+  State<Real> next_;
+  std::optional<Halo<Real>> pass_halo_;
+  TileSet<Real, R> core_;
+  TileSet<Real, R> rim_;
+  Buffer<Real> scratch_;
+  bool uses_strips_ = false;
+};
+
+template <class Real, int R = kMaxRadius>
+std::unique_ptr<Solver> make_of_order(const Setup& setup) {
+  if constexpr (R > 1) {
+    if (setup.input.radius() < R) return make_of_order<Real, R - 1>(setup);
+  }
+  return std::make_unique<Wave<Real, R>>(setup);
+}
+
+}  // namespace
+
+std::unique_ptr<Solver> make_solver(const Setup& setup) {
+  return setup.numerics.is_double ? make_of_order<double>(setup) : make_of_order<float>(setup);
+}
+
+}  // namespace undula::wave
