@@ -8,16 +8,31 @@ namespace undula::wave {
 
 inline constexpr int kTileThreads = 512;
 
-/// The present level of a window, with a margin that lets the threads at its edge read without a test.
 template <class Real>
 struct SharedWindow {
-  static constexpr int kColumns = kGpuWindow<Real>[0] / kLanes;
-  static constexpr int kRowsPerThread = kGpuWindow<Real>[1] * kColumns / kTileThreads;
+  static constexpr int kWidth = kGpuWindow<Real>[0];
+  static constexpr int kHeight = kGpuWindow<Real>[1];
+  static constexpr int kColumns = kWidth / kLanes;
+  static constexpr int kRowsPerThread = kHeight * kColumns / kTileThreads;
 
-  Lanes<Real> lanes[kGpuWindow<Real>[1] + 2 * kMaxRadius][kColumns + 2];
+  /// Two time levels in turn, within a margin that lets the threads at the edge read without a test.
+  Lanes<Real> lanes[2 * kHeight + 2 * kMaxRadius][kColumns + 2];
+  /// Outside the layers these are zero, which changes no bit of a difference.
+  Stretch<Real> along_x[kLanes][kColumns];
+  Stretch<Real> along_y[kHeight];
 
-  __device__ Lanes<Real>& operator()(int column, int row) { return lanes[row + kMaxRadius][column + 1]; }
-  __device__ Real& cell(int i, int j) { return (*this)(i / kLanes, j)[i % kLanes]; }
+  __device__ Lanes<Real>& operator()(int step, int column, int row) {
+    return lanes[step % 2 * kHeight + row + kMaxRadius][column + 1];
+  }
+
+  __device__ void load_filters(const Pass<Real>& pass, const Index& corner) {
+    const int axis = threadIdx.x < kWidth ? 0 : 1;
+    const int n = threadIdx.x - axis * kWidth;
+    if (axis == 1 && n >= kHeight) return;
+    const int node = (axis == 0 ? corner[0] : corner[1]) + n;
+    const Layer<Real>* layer = pass.layers[axis].at(node);
+    (axis == 0 ? along_x[n % kLanes][n / kLanes] : along_y[n]) = layer ? layer->stretch(node) : Stretch<Real>{};
+  }
 };
 
 /// The cells of one thread, with all that no neighbour reads. `kX` and `kY` tell which layers the window meets.
@@ -33,15 +48,24 @@ class Patch {
         row_(threadIdx.x / SharedWindow<Real>::kColumns * kRows),
         i_(reach.lower[0] + column_ * kLanes),
         j_(reach.lower[1] + row_) {
-    for_cells([&](int v, int r, int i, int j) {
-      const bool held = inside(reach, i, j) && inside(pass.stored, i, j);
-      next_[r][v] = held ? __ldg(&pass.now(i, j)) : 0;
-      previous_[r][v] = held ? __ldg(&pass.previous(i, j)) : 0;
-      courant_[r][v] = held ? __ldg(&pass.courant(i, j)) : 0;
-      for_layers(i, j, [&](int axis, const Layer<Real>& layer) {
-        memory_[axis][r][v] = held ? layer.load(i, j) : Memory<Real>{};
+    Lanes<Real> now[kRows] = {};
+    UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      if (!meets(reach, r) || !meets(pass.stored, r)) continue;
+      now[r] = lanes_of(pass.now, r);
+      previous_[r] = lanes_of(pass.previous, r);
+      courant_[r] = lanes_of(pass.courant, r);
+      for_layers(r, [&](int axis, const Layer<Real>& layer, int n) {
+        const Lanes<Real> stored = lanes_of(layer.memory.component(n), r);
+        UNROLL
+        for (int v = 0; v < kLanes; ++v) {
+          if (axis == 1 || layer.holds(i_ + v)) memory_[axis][r][v][n] = stored[v];
+        }
       });
-    });
+    }
+    if (kX || kY) window.load_filters(pass, reach.lower);
+    UNROLL
+    for (int r = 0; r < kRows; ++r) window(0, column_, row_ + r) = now[r];
   }
 
   __device__ bool within(const Box& box, int margin) const {
@@ -49,63 +73,80 @@ class Patch {
            j_ < box.upper[1] + margin;
   }
 
-  __device__ void advance() {
+  __device__ void advance(int step) {
     Lanes<Real> rows[kRows + 2 * R];
     UNROLL
-    for (int r = 0; r < kRows + 2 * R; ++r) rows[r] = window_(column_, row_ + r - R);
+    for (int r = 0; r < kRows + 2 * R; ++r) rows[r] = window_(step, column_, row_ + r - R);
     UNROLL
     for (int r = 0; r < kRows; ++r) {
-      const Lanes<Real> line[3] = {window_(column_ - 1, row_ + r), rows[R + r], window_(column_ + 1, row_ + r)};
+      const Lanes<Real> line[3] = {window_(step, column_ - 1, row_ + r), rows[R + r],
+                                   window_(step, column_ + 1, row_ + r)};
+      Lanes<Real> next;
       UNROLL
       for (int v = 0; v < kLanes; ++v) {
         const auto along_x = [&](int d) { return line[(kLanes + v + d) / kLanes][(kLanes + v + d) % kLanes]; };
         const auto along_y = [&](int d) { return rows[R + r + d][v]; };
-        const Real dxx = difference<kX>(0, i_ + v, along_x, memory_[0][r][v]);
-        const Real dyy = difference<kY>(1, j_ + r, along_y, memory_[1][r][v]);
-        next_[r][v] = leapfrog(along_x(0), previous_[r][v], courant_[r][v], pass_.aspect, dxx, dyy);
+        const Real dxx = difference<kX>(along_x, window_.along_x[v][column_], memory_[0][r][v]);
+        const Real dyy = difference<kY>(along_y, window_.along_y[row_ + r], memory_[1][r][v]);
+        next[v] = leapfrog(along_x(0), previous_[r][v], courant_[r][v], pass_.aspect, dxx, dyy);
       }
       previous_[r] = rows[R + r];
+      window_(step + 1, column_, row_ + r) = next;
     }
-  }
-
-  __device__ void publish() {
-    UNROLL
-    for (int r = 0; r < kRows; ++r) window_(column_, row_ + r) = next_[r];
   }
 
   __device__ void store(const Box& box) {
-    for_cells([&](int v, int r, int i, int j) {
-      if (!inside(box, i, j)) return;
-      pass_.next_now(i, j) = window_(column_, row_ + r)[v];
-      pass_.next_previous(i, j) = previous_[r][v];
-      for_layers(
-          i, j, [&](int axis, const Layer<Real>& layer) { layer.store(layer.next_memory, i, j, memory_[axis][r][v]); });
-    });
+    UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      if (!meets(box, r)) continue;
+      store(box, pass_.next_now, r, window_(pass_.steps, column_, row_ + r));
+      store(box, pass_.next_previous, r, previous_[r]);
+      for_layers(r, [&](int axis, const Layer<Real>& layer, int n) {
+        const Memory<Real>(&cells)[kLanes] = memory_[axis][r];
+        store(box, layer.next_memory.component(n), r, {cells[0][n], cells[1][n], cells[2][n], cells[3][n]});
+      });
+    }
   }
 
  private:
-  __device__ static bool inside(const Box& box, int i, int j) {
-    return i >= box.lower[0] && i < box.upper[0] && j >= box.lower[1] && j < box.upper[1];
+  /// Fields pad their rows to whole lanes, so all the lanes of a row that meets a field's box are in memory.
+  __device__ bool meets(const Box& box, int r) const {
+    return i_ + kLanes > box.lower[0] && i_ < box.upper[0] && j_ + r >= box.lower[1] && j_ + r < box.upper[1];
   }
 
-  template <class Action>
-  __device__ void for_cells(const Action& action) {
+  __device__ Lanes<Real>& lanes_of(const View<Real>& field, int r) const {
+    return reinterpret_cast<Lanes<Real>&>(field(i_, j_ + r));
+  }
+
+  __device__ void store(const Box& box, const View<Real>& field, int r, const Lanes<Real> values) const {
+    if (i_ >= box.lower[0] && i_ + kLanes <= box.upper[0]) {
+      lanes_of(field, r) = values;
+      return;
+    }
     UNROLL
-    for (int n = 0; n < kRows * kLanes; ++n) action(n % kLanes, n / kLanes, i_ + n % kLanes, j_ + n / kLanes);
+    for (int v = 0; v < kLanes; ++v) {
+      if (i_ + v >= box.lower[0] && i_ + v < box.upper[0]) lanes_of(field, r)[v] = values[v];
+    }
   }
 
+  /// Calls `action(axis, layer, filter)` for each layer in which row `r` has a stored cell.
   template <class Action>
-  __device__ void for_layers(int i, int j, const Action& action) {
-    if (const Layer<Real>* layer = kX ? pass_.layers[0].at(i) : nullptr) action(0, *layer);
-    if (const Layer<Real>* layer = kY ? pass_.layers[1].at(j) : nullptr) action(1, *layer);
+  __device__ void for_layers(int r, const Action& action) const {
+    const int from = max(i_, pass_.stored.lower[0]);
+    const int to = min(i_ + kLanes, pass_.stored.upper[0]);
+    UNROLL
+    for (int side = 0; side < 4; ++side) {
+      const int axis = side / 2;
+      const Layer<Real>& layer = pass_.layers[axis].sides[side % 2];
+      if (!(axis == 0 ? kX && layer.meets(from, to) : kY && layer.holds(j_ + r))) continue;
+      UNROLL
+      for (int n = 0; n < kFilters; ++n) action(axis, layer, n);
+    }
   }
 
   template <bool kLayers, class Line>
-  __device__ Real difference(int axis, int node, const Line& u, Memory<Real>& memory) const {
-    if (const Layer<Real>* layer = kLayers ? pass_.layers[axis].at(node) : nullptr) {
-      return stretched<Real, R>(u, layer->stretch(node), memory);
-    }
-    return Differences<Real, R>::second(u);
+  __device__ static Real difference(const Line& u, const Stretch<Real>& stretch, Memory<Real>& memory) {
+    return kLayers ? stretched<Real, R>(u, stretch, memory) : Differences<Real, R>::second(u);
   }
 
   const Pass<Real>& pass_;
@@ -114,26 +155,22 @@ class Patch {
   int row_;
   int i_;
   int j_;
-  Lanes<Real> next_[kRows];
-  Lanes<Real> previous_[kRows];
-  Lanes<Real> courant_[kRows];
-  Memory<Real> memory_[2][kRows][kLanes];
+  Lanes<Real> previous_[kRows] = {};
+  Lanes<Real> courant_[kRows] = {};
+  Memory<Real> memory_[2][kRows][kLanes] = {};
 };
 
 template <class Real, int R, bool kX, bool kY>
 __device__ __forceinline__ void advance_tile(const Pass<Real>& pass, const TileSpan& span, const Tile& tile,
                                              const Box& reach, SharedWindow<Real>& window) {
-  const auto cell = [&](const Index& at) -> Real& {
-    return window.cell(at[0] - reach.lower[0], at[1] - reach.lower[1]);
-  };
   Patch<Real, R, kX, kY> patch(pass, window, reach);
-  patch.publish();
   __syncthreads();
   for (int step = 0; step < pass.steps; ++step) {
-    const bool needed = patch.within(tile.box, R * (pass.steps - 1 - step));
-    if (needed) patch.advance();
-    __syncthreads();
-    if (needed) patch.publish();
+    const auto cell = [&](const Index& at) -> Real& {
+      const int i = at[0] - reach.lower[0];
+      return window(step + 1, i / kLanes, at[1] - reach.lower[1])[i % kLanes];
+    };
+    if (patch.within(tile.box, R * (pass.steps - 1 - step))) patch.advance(step);
     __syncthreads();
     if (tile.first_driven < tile.last_driven) {
       for (int n = tile.first_driven + threadIdx.x; n < tile.last_driven; n += kTileThreads) {
@@ -152,9 +189,11 @@ __device__ __forceinline__ void advance_tile(const Pass<Real>& pass, const TileS
 template <class Real, int R>
 __global__ __launch_bounds__(kTileThreads) void advance_tiles(const __grid_constant__ Pass<Real> pass,
                                                               const TileSpan span) {
-  __shared__ SharedWindow<Real> window;
+  __shared__ alignas(16) char memory[sizeof(SharedWindow<Real>)];
+  auto& window = *reinterpret_cast<SharedWindow<Real>*>(memory);
   const Tile tile = span.tiles[blockIdx.x];
-  const Box reach = tile.box.grown(R * pass.steps, 2);
+  Box reach = tile.box.grown(R * pass.steps, 2);
+  reach.lower[0] = round_down(reach.lower[0], kLanes);
   const bool x = pass.layers[0].meet(reach.lower[0], reach.upper[0]);
   const bool y = pass.layers[1].meet(reach.lower[1], reach.upper[1]);
   if (x && y) {

@@ -54,7 +54,7 @@ void Input::describe(Section& section) {
   section.table("time", "The span of the run and its step.", [this](Section& table) { time.describe(table); });
   section.table("run", "How the work is done.", [this](Section& table) { run.describe(table); });
   model->describe(section);
-  describe_monitors(section, monitors);
+  describe_monitors(section, solver.fields, monitors);
   section.table("exact", "A known solution. The error at the end goes into the summary and drives `converge`.",
                 [this](Section& table) {
                   for (std::size_t n = 0; n < exact.size(); ++n)

@@ -89,7 +89,8 @@ typename Halo<Real>::Traffic Halo<Real>::arrange(CopiesByRank by_rank, bool outg
     const std::int64_t start = size;
     for (CopyBlock& copy : copies) {
       const Box box{{}, copy.extent};
-      (outgoing ? copy.to : copy.from) = CopyBlock::End{outgoing ? kOutgoingArray : kIncomingArray, size, box.dense_strides()};
+      (outgoing ? copy.to : copy.from) =
+          CopyBlock::End{outgoing ? kOutgoingArray : kIncomingArray, size, box.dense_strides()};
       copy.negate = copy.negate && outgoing;
       size += box.size();
       all.push_back(copy);

@@ -28,34 +28,29 @@ void check_name(const std::string& name) {
 
 }  // namespace
 
-void MonitorSpec::describe_fields(Section& section) {
-  section.optional("fields", field_names_, "The fields to record. By default all.");
+void MonitorSpec::describe_fields(Section& section, const std::vector<std::string>& known) {
+  field_names_ = known;
+  section.optional("fields", field_names_, "The fields to record.").one_of(known);
 }
 
-void MonitorSpec::resolve_fields(const MonitorSetting& setting, Document& document) {
-  std::vector<std::string> known(setting.fields.size());
-  std::ranges::transform(setting.fields, known.begin(), &FieldInfo::name);
-  if (field_names_.empty()) document.root().find("monitor")->find(name)->set("fields", Node::of(field_names_ = known));
+void MonitorSpec::resolve_fields(const MonitorSetting& setting) {
   for (const std::string& field : field_names_) {
-    const auto number = static_cast<int>(std::ranges::find(known, field) - known.begin());
-    if (number == std::ssize(known)) {
-      document.complain(path("fields"), fmt::format("unknown field {}{}", quote(field), suggest(field, known)));
-    } else if (std::ranges::count(field_numbers_, number) == 0) {
-      field_numbers_.push_back(number);
-      fields_.push_back(setting.fields[number]);
-    }
+    if (std::ranges::count(fields_, field, &FieldInfo::name) > 0) continue;
+    const auto found = std::ranges::find(setting.fields, field, &FieldInfo::name);
+    field_numbers_.push_back(static_cast<int>(found - setting.fields.begin()));
+    fields_.push_back(*found);
   }
 }
 
-void describe_monitors(Section& section, MonitorSpecs& specs) {
-  section.named_tables(
-      "monitor", "What to record. Each monitor writes NAME.h5.", [&specs](const std::string& name, Section& table) {
-        const std::string kind = table.kind({"snapshot", "probe"});
-        MonitorSpec& spec = *specs.emplace_back(kind == "snapshot" ? make_snapshot_spec() : make_probe_spec());
-        spec.name = name;
-        spec.describe(table);
-        table.then([name] { check_name(name); });
-      });
+void describe_monitors(Section& section, const std::vector<std::string>& fields, MonitorSpecs& specs) {
+  const auto describe = [&](const std::string& name, Section& table) {
+    const std::string kind = table.kind({"snapshot", "probe"});
+    MonitorSpec& spec = *specs.emplace_back(kind == "snapshot" ? make_snapshot_spec() : make_probe_spec());
+    spec.name = name;
+    spec.describe(table, fields);
+    table.then([name] { check_name(name); });
+  };
+  section.named_tables("monitor", "What to record. Each monitor writes NAME.h5.", describe);
 }
 
 }  // namespace undula

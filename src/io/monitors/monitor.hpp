@@ -63,7 +63,8 @@ class MonitorSpec {
   std::string name;
   std::optional<double> every;
 
-  virtual void describe(Section& section) = 0;
+  /// `fields` are the solver's.
+  virtual void describe(Section& section, const std::vector<std::string>& fields) = 0;
   /// Complains to `document` of what does not fit the setting. The methods below need this to have passed.
   virtual void resolve(const MonitorSetting& setting, Document& document) = 0;
 
@@ -76,9 +77,9 @@ class MonitorSpec {
   virtual std::unique_ptr<Monitor> open(const MonitorContext& context) const = 0;
 
  protected:
-  /// Declares `fields`, and finds them once the solver's are known. Left out, it means them all.
-  void describe_fields(Section& section);
-  void resolve_fields(const MonitorSetting& setting, Document& document);
+  /// Declares the key `fields`, and then finds them among the solver's.
+  void describe_fields(Section& section, const std::vector<std::string>& known);
+  void resolve_fields(const MonitorSetting& setting);
 
   std::string path(const std::string& key) const { return "monitor." + name + "." + key; }
   const std::vector<FieldInfo>& fields() const { return fields_; }
@@ -93,6 +94,6 @@ class MonitorSpec {
 using MonitorSpecs = std::vector<std::unique_ptr<MonitorSpec>>;
 
 /// Declares the [monitor.NAME] tables.
-void describe_monitors(Section& section, MonitorSpecs& specs);
+void describe_monitors(Section& section, const std::vector<std::string>& fields, MonitorSpecs& specs);
 
 }  // namespace undula

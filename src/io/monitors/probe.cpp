@@ -122,10 +122,10 @@ struct Line {
 
 class ProbeSpec final : public MonitorSpec {
  public:
-  void describe(Section& section) override {
+  void describe(Section& section, const std::vector<std::string>& known) override {
     section.about("Fields at points, interpolated in space and, linearly, in time. Give `points` or `line`.");
     section.optional("points", points_, "Positions anywhere in the mesh.");
-    describe_fields(section);
+    describe_fields(section, known);
     section.optional("every", every, "The time between samples. By default every step.").above(0);
     section.optional("line", line_, "Evenly spaced points, instead of `points`.").instead_of("points");
     section.then([this] {
@@ -136,7 +136,7 @@ class ProbeSpec final : public MonitorSpec {
   }
 
   void resolve(const MonitorSetting& setting, Document& document) override {
-    resolve_fields(setting, document);
+    resolve_fields(setting);
     document.attempt(path(line_ ? "line" : "points"), [&] {
       if (line_) {
         require_inside(setting.grid, line_->from);

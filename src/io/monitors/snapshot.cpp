@@ -118,9 +118,9 @@ class Snapshot final : public Monitor {
 
 class SnapshotSpec final : public MonitorSpec {
  public:
-  void describe(Section& section) override {
+  void describe(Section& section, const std::vector<std::string>& known) override {
     section.about("Whole fields, without absorbing layers, at the step nearest to each sample time.");
-    describe_fields(section);
+    describe_fields(section, known);
     section
         .optional("every", every, "The time between snapshots. Left out, there is one at the start and one at the end.")
         .above(0);
@@ -131,7 +131,7 @@ class SnapshotSpec final : public MonitorSpec {
 
   void resolve(const MonitorSetting& setting, Document& document) override {
     const Grid& grid = setting.grid;
-    resolve_fields(setting, document);
+    resolve_fields(setting);
     bool sound = document.attempt(path("stride"), [&] { fit_to_axes(stride_, "it", grid.axes.size()); });
     if (!lower_.empty()) sound &= document.attempt(path("lower"), [&] { require_coordinates(grid, lower_); });
     if (!upper_.empty()) sound &= document.attempt(path("upper"), [&] { require_coordinates(grid, upper_); });

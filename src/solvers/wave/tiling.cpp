@@ -8,9 +8,10 @@ namespace undula::wave {
 namespace {
 
 /// With fewer quiet cells than this, a second launch costs more than the streaming kernel saves.
-constexpr std::int64_t kCellsWorthStrips = 400'000;
-/// A strip starts by reading two halos of rows for nothing, but long strips leave the device idle at the end.
-constexpr int kTallestStrip = 512;
+constexpr std::int64_t kCellsWorthStrips = 1'000'000;
+
+/// A strip reads two halos of rows for nothing, yet an H100 runs the deepest halo fastest on short strips.
+constexpr int tallest_strip(int halo) { return halo >= 16 ? 96 : 256; }
 
 using Rows = std::pair<int, int>;
 
@@ -53,7 +54,8 @@ std::vector<Tile> cut_strips(const std::vector<Box>& quiet, const TilingRules& r
     return strips;
   };
   if (quiet.empty()) return {};
-  const std::int64_t room = ceil_div<std::int64_t>(count(kTallestStrip), rules.resident_strips) * rules.resident_strips;
+  const std::int64_t room =
+      ceil_div<std::int64_t>(count(tallest_strip(rules.halo)), rules.resident_strips) * rules.resident_strips;
   int height = rules.halo;
   while (count(height) > room) ++height;
   std::vector<Tile> strips;
@@ -65,15 +67,29 @@ std::vector<Tile> cut_strips(const std::vector<Box>& quiet, const TilingRules& r
   return strips;
 }
 
-std::vector<Box> cut_busy(const std::vector<Box>& busy, const TilingRules& rules) {
-  Index size{rules.window[0] - 2 * rules.halo, rules.window[1] - 2 * rules.halo, 1, 1};
-  while (true) {
-    std::vector<Box> tiles;
-    for (const Box& box : busy) std::ranges::copy(pieces(box, size), std::back_inserter(tiles));
-    const int axis = size[0] > 4 * size[1] ? 0 : 1;
-    if (std::ssize(tiles) >= rules.least_tiles || size[axis] < 4 * rules.halo) return tiles;
-    size[axis] /= 2;
+/// Cuts along x fall on multiples of kLanes, where windows start. `size` counts lanes along x.
+void cut_aligned(const Box& box, const Index& size, std::vector<Box>& tiles) {
+  const Box lanes = box.with(0, round_down(box.lower[0], kLanes) / kLanes, round_up(box.upper[0], kLanes) / kLanes);
+  for (const Box& piece : pieces(lanes, size)) {
+    tiles.push_back(box & piece.with(0, piece.lower[0] * kLanes, piece.upper[0] * kLanes));
   }
+}
+
+/// The slowest tiles come first, so that the launch does not end waiting for one of them.
+std::vector<Box> cut_busy(const std::vector<Box>& busy, const Box& calm, const TilingRules& rules) {
+  Index size{rules.window[0] / kLanes - 2 * ceil_div(rules.halo, kLanes), rules.window[1] - 2 * rules.halo, 1, 1};
+  std::vector<Box> tiles;
+  for (bool shrink = true; shrink;) {
+    tiles.clear();
+    for (const Box& box : busy) cut_aligned(box, size, tiles);
+    shrink = std::ssize(tiles) < rules.least_tiles && size[1] >= 4 * rules.halo;
+    size[size[0] > size[1] ? 0 : 1] /= 2;
+  }
+  std::ranges::stable_sort(tiles, {}, [&](const Box& tile) {
+    const Box clear = tile & calm;
+    return (clear.extent(0) == tile.extent(0) ? 1 : 0) + (clear.extent(1) == tile.extent(1) ? 1 : 0);
+  });
+  return tiles;
 }
 
 /// `items` must be sorted by row, then column.
@@ -109,7 +125,7 @@ Tiling cut_tiles(const std::vector<Box>& regions, const Box& calm, std::vector<D
   std::ranges::sort(driven, {}, by_row);
   std::ranges::sort(taps, {}, by_row);
   Tiling tiling{cut_strips(quiet, rules), {}, {}, {}};
-  for (const Box& box : cut_busy(busy, rules)) {
+  for (const Box& box : cut_busy(busy, calm, rules)) {
     Tile& tile = tiling.busy.emplace_back(Tile{box});
     tile.first_driven = static_cast<int>(tiling.driven.size());
     tile.first_tap = static_cast<int>(tiling.taps.size());

@@ -1,0 +1,33 @@
+import functools
+import os
+
+import pytest
+
+from harness import ROOT, Undula
+
+
+@functools.cache
+def why_no_gpu():
+    last = Undula(ROOT).call("devices").out.splitlines()[-1]
+    return last if last.startswith("no GPU") else None
+
+
+@pytest.fixture
+def undula(tmp_path):
+    """The program on the CPU."""
+    return Undula(tmp_path)
+
+
+@pytest.fixture
+def on_gpu(tmp_path):
+    if why_no_gpu():
+        assert not os.environ.get("UNDULA_REQUIRE_GPU"), why_no_gpu()
+        pytest.skip(why_no_gpu())
+    (tmp_path / "gpu").mkdir()
+    return Undula(tmp_path / "gpu", "gpu")
+
+
+@pytest.fixture(params=["cpu", "gpu"])
+def anywhere(request):
+    """The program on each kind of device."""
+    return request.getfixturevalue("undula" if request.param == "cpu" else "on_gpu")

@@ -1,0 +1,129 @@
+"""Runs the program as a user does, and reads what it wrote."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = Path(os.environ.get("UNDULA", ROOT / "build/bin/undula")).resolve()
+DATA = Path(os.environ.get("UNDULA_DATA", ROOT.parent / "shared/data")).resolve()
+
+MPI_SETTINGS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+}
+
+
+def toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{json.dumps(key)} = {toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple | np.ndarray):
+        return "[" + ", ".join(map(toml, value)) + "]"
+    return json.dumps(str(value), ensure_ascii=False) if isinstance(value, str | Path) else str(value)
+
+
+def wave(**tables):
+    """An input on the unit square, with any table replaced."""
+    return {
+        "solver": "wave",
+        "mesh": {"lower": [0, 0], "upper": [1, 1], "cells": [32, 32]},
+        "time": {"end": 0.25},
+        "medium": {"speed": 1},
+    } | tables
+
+
+def point(position, signal):
+    return {"kind": "point", "position": position, "signal": signal}
+
+
+def ricker(frequency, **more):
+    return {"kind": "ricker", "frequency": frequency} | more
+
+
+def probe(points, **more):
+    return {"kind": "probe", "points": points} | more
+
+
+def snapshot(**more):
+    return {"kind": "snapshot"} | more
+
+
+def relative_error(found, expected, axis=None):
+    return np.linalg.norm(found - expected, axis=axis) / np.linalg.norm(expected, axis=axis)
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+    folder: Path
+
+    @property
+    def summary(self):
+        return json.loads((self.folder / "summary.json").read_text())
+
+    @property
+    def errors(self):
+        return [line for line in self.err.splitlines() if line.startswith("error: ")]
+
+    def read(self, monitor, name="u"):
+        with h5py.File(self.folder / f"{monitor}.h5") as file:
+            return file[name][:]
+
+
+class Undula:
+    def __init__(self, directory, device="cpu"):
+        self.directory = directory
+        self.device = device
+        self.count = 0
+
+    def command_line(self, words, ranks=1):
+        return [*(["mpirun", "-n", str(ranks)] if ranks > 1 else []), str(PROGRAM), *map(str, words)]
+
+    def call(self, *words, ranks=1, status=0, folder=None, env=None, **options):
+        done = subprocess.run(
+            self.command_line(words, ranks),
+            cwd=self.directory,
+            env=os.environ | MPI_SETTINGS | (env or {}),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=300,
+            check=False,
+            **options,
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return Result(done.returncode, done.stdout, done.stderr, folder)
+
+    def write(self, case):
+        """The path of an input, given as a path, text or tables."""
+        if isinstance(case, Path):
+            return case
+        text = case if isinstance(case, str) else "".join(f"{key} = {toml(value)}\n" for key, value in case.items())
+        path = self.directory / "case.toml"
+        path.write_text(text)
+        return path
+
+    def run(self, case, *words, command="run", **options):
+        """Runs into a new folder."""
+        self.count += 1
+        folder = self.directory / f"run{self.count}"
+        words = [command, self.write(case), f"run.device={self.device}", *words, "--output", folder]
+        return self.call(*words, folder=folder, **options)
+
+    def refuse(self, case, *words, **options):
+        """The one message of a run that must stop with status 2 and leave no output."""
+        result = self.run(case, *words, status=2, **options)
+        assert not result.folder.exists()
+        assert len(result.errors) == 1, result.err
+        return result.errors[0]

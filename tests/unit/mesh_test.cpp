@@ -1,0 +1,158 @@
+// Axes, partitions, tilings and time steps.
+#include <gtest/gtest.h>
+
+#include <numbers>
+
+#include "src/mesh/boxes.hpp"
+#include "src/mesh/interpolation.hpp"
+#include "src/mesh/partition.hpp"
+#include "src/mesh/timeline.hpp"
+#include "src/solvers/wave/tiling.hpp"
+#include "tests/unit/random.hpp"
+
+namespace undula {
+namespace {
+
+Box random_box(Random& random, int axes, int longest) {
+  Box box = Box::line(1);
+  for (int a = 0; a < axes; ++a) {
+    const int lower = random.integer(-9, 9);
+    box = box.with(a, lower, lower + random.integer(1, longest));
+  }
+  return box;
+}
+
+bool cover_exactly(const std::vector<Box>& parts, const Box& whole) {
+  std::vector<char> counts(whole.size());
+  const auto view = View<char>::dense(counts.data(), whole);
+  for (const Box& part : parts) {
+    if (part.empty() || (part & whole) != part) return false;
+    for (std::int64_t row = 0; row < part.rows(); ++row) {
+      for (Index at = part.row_start(row); at[0] < part.upper[0]; ++at[0]) ++view[at];
+    }
+  }
+  return std::ranges::count(counts, 1) == whole.size();
+}
+
+TEST(Boxes, EveryCutCoversItsBoxExactly) {
+  Random random;
+  for (int trial = 0; trial < 200; ++trial) {
+    const int axes = 1 + trial % kMaxAxes;
+    const Box box = random_box(random, axes, 12);
+    const int most = random.integer(1, 300);
+    for (const std::vector<Box>& parts : {blocks(box, most), slabs(box, most)}) {
+      EXPECT_TRUE(cover_exactly(parts, box));
+      EXPECT_LE(std::ranges::max(parts, {}, &Box::size).size(), most);
+    }
+    const Box hole = random_box(random, axes, 12);
+    std::vector<Box> parts = difference(box, hole);
+    if (!(box & hole).empty()) parts.push_back(box & hole);
+    EXPECT_TRUE(cover_exactly(parts, box));
+  }
+}
+
+TEST(Boxes, OffsetsGoPast32Bits) {
+  const Box box{{-10, -10, -10, 0}, {1990, 1990, 1990, 1}};
+  EXPECT_EQ(View<float>::dense(nullptr, box).offset(box.index(7'999'999'998)), 7'999'999'998);
+}
+
+TEST(Partition, AnyRankCountSharesTheCellsEvenly) {
+  Random random;
+  for (int trial = 0; trial < 200; ++trial) {
+    const Box whole = random_box(random, 1 + trial % kMaxAxes, 14);
+    const int ranks = random.integer(1, 12);
+    const std::optional<Partition> partition = Partition::best(whole, ranks, 1);
+    if (!partition) {
+      EXPECT_LT(std::max({whole.extent(0), whole.extent(1), whole.extent(2), whole.extent(3)}), ranks);
+      continue;
+    }
+    std::vector<Box> parts;
+    for (int rank = 0; rank < ranks; ++rank) {
+      const Box part = parts.emplace_back(partition->owned(rank));
+      EXPECT_EQ(partition->owners(part), std::vector{rank});
+      for (int a = 0; a < kMaxAxes; ++a)
+        EXPECT_LE(static_cast<unsigned>(partition->largest().extent(a) - part.extent(a)), 1U);
+    }
+    EXPECT_TRUE(cover_exactly(parts, whole));
+  }
+}
+
+TEST(Partition, CutsAcrossTheLongAxis) {
+  EXPECT_EQ(Partition::best(Box::plane(0, 0, 1000, 100), 4, 1)->split(), (Index{4, 1, 1, 1}));
+  EXPECT_EQ(Partition::best(Box::plane(0, 0, 100, 100), 4, 1)->split(), (Index{2, 2, 1, 1}));
+}
+
+TEST(Axis, AGradedAxisContinuesThroughItsLayers) {
+  Axis axis("x", {0, 1, 3, 7});
+  axis.ends = {AxisEnd{Edge::closed, 2}, AxisEnd{Edge::closed, 1}};
+  EXPECT_EQ(axis.coordinate(Place::node, -2), -2);
+  EXPECT_EQ(axis.coordinate(Place::half, 3), 9);
+  for (const Place place : {Place::node, Place::half}) {
+    double length = 0;
+    for (int i = axis.begin(); i < axis.end(place); ++i) length += axis.weight(place, i);
+    EXPECT_EQ(length, 13);
+    for (int i = 0; i < 3; ++i) {
+      EXPECT_DOUBLE_EQ(axis.locate(place, std::lerp(axis.coordinate(place, i), axis.coordinate(place, i + 1), 0.75)),
+                       i + 0.75);
+    }
+  }
+  EXPECT_THROW(Axis("x", {0, 1, 1}), std::invalid_argument);
+}
+
+TEST(Interpolation, ASincReadsWavesOfFourPointsWithinAFifthOfAPercent) {
+  Grid grid{{Axis("x", 0, 20, 20)}};
+  grid.axes[0].ends[0].edge = grid.axes[0].ends[1].edge = Edge::periodic;
+  for (int n = 0; n < 200; ++n) {
+    const double x = n / 10.0;
+    const auto wave = [](double at) { return std::sin(std::numbers::pi / 2 * at + 1); };
+    double read = 0;
+    for (const CellWeight& cell : interpolation_weights(grid, {}, {x})) read += cell.weight * wave(cell.at[0]);
+    EXPECT_NEAR(read, wave(x), 2e-3);
+  }
+}
+
+TEST(Timeline, TheDefaultStepDividesTheRunAndWhereItCanEachInterval) {
+  EXPECT_EQ(Timeline::dividing(0, 1.4, 5e-4).steps, 2800);
+  EXPECT_EQ(Timeline::dividing(0, 1.4, 1.23e-3).steps, 1139);
+  EXPECT_EQ(Timeline::dividing(0, 1.4, 1.23e-3, {0.1, 0.004}).steps, 1400);
+  EXPECT_EQ(Timeline::dividing(0, 1, 0.022, {0.3}).steps, 50);
+  EXPECT_EQ(Timeline::dividing(0, 1, 0.022, {0.001}).steps, 1000);
+  EXPECT_EQ(Timeline::dividing(0, 1, 0.022, {1 / std::numbers::pi, 0.25}).steps, 48);
+  const Schedule schedule(Timeline::dividing(0, 0.3, 0.01), 0.1);
+  EXPECT_EQ(schedule.count(), 4);
+  EXPECT_EQ(schedule.position(3), 30);
+}
+
+TEST(Tiling, StripsKeepClearOfEveryFeatureAndTilesFitTheirWindow) {
+  Random random;
+  for (const int halo : {6, 12, 16}) {
+    const Box region = Box::plane(-21, -19, 1330, 1107);
+    const Box calm = region.grown(-20 - halo, 2);
+    std::vector<wave::DrivenCell> driven(20);
+    std::vector<Tap> taps(50);
+    for (wave::DrivenCell& cell : driven)
+      cell.at = region.index(random.integer(0, static_cast<int>(region.size()) - 1));
+    for (Tap& tap : taps) tap.at = region.index(random.integer(0, static_cast<int>(region.size()) - 1));
+    const wave::Tiling tiling = wave::cut_tiles({region}, calm, driven, taps, {halo, {64, 64}, 500, 1});
+
+    std::vector<Box> all;
+    for (const wave::Tile& strip : tiling.quiet) {
+      const Box& box = all.emplace_back(strip.box);
+      EXPECT_EQ(box & calm, box);
+      EXPECT_TRUE(box.lower[0] % kLanes == 0 && box.upper[0] % kLanes == 0 && box.extent(0) <= wave::strip_width(halo));
+      for (const wave::DrivenCell& cell : driven) EXPECT_FALSE(box.grown(halo, 2).contains(cell.at));
+    }
+    for (const wave::Tile& tile : tiling.busy) {
+      const Box reach = all.emplace_back(tile.box).grown(halo, 2);
+      EXPECT_LE(std::max(reach.upper[0] - round_down(reach.lower[0], kLanes), reach.extent(1)), 64);
+      EXPECT_EQ(tile.last_driven - tile.first_driven,
+                std::ranges::count_if(driven, [&](const wave::DrivenCell& cell) { return reach.contains(cell.at); }));
+    }
+    EXPECT_FALSE(tiling.quiet.empty());
+    EXPECT_EQ(tiling.taps.size(), taps.size());
+    EXPECT_TRUE(cover_exactly(all, region));
+  }
+}
+
+}  // namespace
+}  // namespace undula
