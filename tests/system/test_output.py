@@ -64,7 +64,8 @@ def test_vtk_reads_the_xdmf_from_a_moved_folder(undula):
 
 def test_every_file_carries_the_format_version(undula):
     result = undula.run(DRIFT)
-    assert len(paths := list(result.folder.glob("*.h5"))) == 4
+    paths = list(result.folder.glob("*.h5"))
+    assert len(paths) == 4
     for path in paths:
         with h5py.File(path) as file:
             assert file.attrs["format_version"] == 1

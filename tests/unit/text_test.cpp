@@ -112,7 +112,7 @@ TEST(TextTable, FilesAsPeopleSaveThemReadAlike) {
         "  0.0D0   1.5D0  # first\n% between\n 5.E-1 \t -2\n", ",t,v\n,0,1.5\n,0.5,\u22122\n", "0,1.5,a note\n0.5,-2\n",
         "0\t\t1.5\n0.5\t-2\n", "2024 tank test, run 3\n0 1.5\n0.5 -2\n"}) {
     const TextTable table(text, "file");
-    EXPECT_EQ(table.column(0), std::vector({0, 0.5})) << text;
+    EXPECT_EQ(table.column(0), std::vector({0.0, 0.5})) << text;
     EXPECT_EQ(table.column(1), std::vector({1.5, -2.0})) << text;
   }
   EXPECT_EQ(TextTable("Title\n# Time  Level\n0 1\n", "file").header(), (std::vector<std::string>{"time", "level"}));
