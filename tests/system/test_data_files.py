@@ -194,3 +194,19 @@ def test_a_signal_from_a_table(undula):
         assert message in undula.refuse(wave(time={"end": 2}, source={"s": point([0.5, 0.5], table | more)}))
     (undula.directory / "s.csv").write_text("0 1\n2 1\n1 1\n")
     assert "line 3: times must rise" in undula.refuse(wave(source={"s": point([0.5, 0.5], table)}))
+
+
+@pytest.mark.parametrize(("header", "unit"), [("Time (ms)", "ms"), ("t_min", "min"), ("time [µs]", "us")])
+def test_times_headed_with_a_unit_are_not_taken_for_seconds(undula, header, unit):
+    (undula.directory / "s.csv").write_text(f"{header},v\n0,0\n4,8\n", encoding="utf-8")
+    assert f'time_unit = "{unit}"' in undula.refuse(wave(source={"s": point([0.5, 0.5], {"file": "s.csv"})}))
+    assert emitted(undula, {"file": "s.csv", "time_unit": "s"}) == pytest.approx(2 * T)
+
+
+@pytest.mark.parametrize("attribute", ["_FillValue", "missing_value"])
+def test_a_value_marked_as_missing_is_not_taken_for_data(undula, attribute):
+    values = np.ones((33, 33))
+    values[16, 8] = -9999
+    with h5py.File(undula.directory / "u.h5", "w") as file:
+        file.create_dataset("u", data=values).attrs[attribute] = -9999.0
+    assert "found NaN at x = 0.25, y = 0.5" in undula.refuse(wave(initial={"u": {"file": "u.h5"}}))

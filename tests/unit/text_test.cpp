@@ -110,7 +110,8 @@ TEST(TextTable, FilesAsPeopleSaveThemReadAlike) {
        {"0 1.5\n0.5 -2\n", "t,v\r\n0,1.5\r\n0.5,-2", "\ufeff0;1,5\r0,5;-2\r", "0, +1.5,\n\n,,\n0.5, -2,\n",
         "Run 7 of 2024\n\n# note\ntime\tvalue\n0\t1,5\n0,5\t-2\n", "\"t\",\"v\"\n\"0\",\"1,5\"\n\"0,5\",\"-2\"\n",
         "  0.0D0   1.5D0  # first\n% between\n 5.E-1 \t -2\n", ",t,v\n,0,1.5\n,0.5,\u22122\n", "0,1.5,a note\n0.5,-2\n",
-        "0\t\t1.5\n0.5\t-2\n", "2024 tank test, run 3\n0 1.5\n0.5 -2\n"}) {
+        "0\t\t1.5\n0.5\t-2\n", "Time,100\n0,1.5\n0.5,-2\n", "# Shot 4\n0 1.5\n0.5 -2\n",
+        "2024 tank test, run 3\n0 1.5\n0.5 -2\n"}) {
     const TextTable table(text, "file");
     EXPECT_EQ(table.column(0), std::vector({0.0, 0.5})) << text;
     EXPECT_EQ(table.column(1), std::vector({1.5, -2.0})) << text;
@@ -125,6 +126,9 @@ TEST(TextTable, WhatIsDoubtfulOrDamagedIsRefusedWithItsLine) {
                                                                {"0,1\n1,nan\n", "line 2"},
                                                                {"t,v\n0,1.O\n1,2\n", "line 2"},
                                                                {"0,1\ntotal,1\n", "line 2"},
+                                                               {"t,v\nn/a,1\n1,2\n", "line 2: \"n/a,1\" may be"},
+                                                               {"t,v\n,1\n1,2\n", "line 2: \",1\" may be"},
+                                                               {"NA 1\n1 2\n", "line 1: \"NA 1\" may be"},
                                                                {"only words\n", "no row"},
                                                                {std::string("0\0,\0", 4), "UTF-8"}};
   for (const auto& each : cases) {

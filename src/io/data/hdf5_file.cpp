@@ -84,6 +84,7 @@ class Hdf5File final : public ArrayFile {
       }
     });
     missing_ = number_attribute(dataset_, "_FillValue");
+    if (!missing_ || std::isnan(*missing_)) missing_ = number_attribute(dataset_, "missing_value");
     scale_ = number_attribute(dataset_, "scale_factor").value_or(1);
     offset_ = number_attribute(dataset_, "add_offset").value_or(0);
   }

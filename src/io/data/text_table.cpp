@@ -98,6 +98,14 @@ bool looks_like_data(std::string_view line) {
          std::ranges::count_if(line, [](unsigned char c) { return std::isalpha(c) != 0; }) <= 3;
 }
 
+/// Whether `line` has the shape of the rows below it and a number too, as "n/a,0" has. Skipping it as a title would
+/// lose a sample. A header such as "time,100,200" starts with a name for the times.
+bool may_be_damaged_row(std::string_view line, char separator, std::size_t width) {
+  const std::vector<std::string> cells = cells_of(lower_case(line), separator);
+  return !is_comment(line) && cells.size() == width && std::ranges::any_of(cells, is_number) &&
+         !cells[0].starts_with('t');
+}
+
 /// "1,234" may be a little over one, or over a thousand.
 bool may_group_thousands(const std::string& cell) {
   const std::size_t comma = cell.find(',');
@@ -130,6 +138,10 @@ TextTable::TextTable(std::string_view text, std::string name) : name_(std::move(
   for (const Row& row : rows_) {
     margin =
         std::min<std::size_t>(margin, std::ranges::find_if_not(row.cells, &std::string::empty) - row.cells.begin());
+  }
+  if (!above.empty() && may_be_damaged_row(above.back(), *separator, width_)) {
+    fail(static_cast<int>(above.size()),
+         fmt::format("{} may be a heading or a damaged row; put # before it, or mend it", quote(above.back())));
   }
   find_header(above, *separator);
   const auto drop_margin = [&](std::vector<std::string>& cells) {

@@ -26,9 +26,24 @@ std::size_t time_column(const TextTable& table) {
   return 0;
 }
 
+/// A header such as "time (ms)" must not be read as seconds by default.
+void require_seconds(const TextTable& table, std::size_t column) {
+  if (column >= table.header().size()) return;
+  const std::string& name = table.header()[column];
+  const std::string bare = name.substr(0, name.find_last_not_of(")] ") + 1);
+  const std::size_t gap = bare.find_last_of(" _([/");
+  if (gap == std::string::npos) return;
+  const std::string unit = bare.substr(gap + 1) == "µs" ? "us" : bare.substr(gap + 1);
+  if (unit == "s" || std::ranges::count(kTimeUnits, unit, [](const auto& each) { return each.first; }) == 0) return;
+  throw InputError(fmt::format(
+      R"(the times of {} are headed {}; time_unit = "{}" makes them seconds, and "s" takes them as they are)",
+      table.name(), quote(name), unit));
+}
+
 }  // namespace
 
 void TimeSeries::describe(Section& section) {
+  const bool unit_is_given = section.has("time_unit");
   std::vector<std::string> units(kTimeUnits.size());
   std::ranges::transform(kTimeUnits, units.begin(), [](const auto& unit) { return unit.first; });
   section.required("file", file_, "A text table. Times are in the column headed `t` or `time`, or else the first.");
@@ -41,7 +56,7 @@ void TimeSeries::describe(Section& section) {
   section.optional("interpolation", interpolation_, "With `step`, a value holds until the next row's time.")
       .one_of({"linear", "step"});
   section.optional("outside", outside_, "Before the first time and after the last.").one_of({"error", "hold", "zero"});
-  section.then([this] { load(); });
+  section.then([this, unit_is_given] { load(unit_is_given); });
 }
 
 std::size_t TimeSeries::value_column(const TextTable& table, std::size_t time_column) const {
@@ -59,9 +74,10 @@ std::size_t TimeSeries::value_column(const TextTable& table, std::size_t time_co
                                quote(column_->name), matches == 0 ? suggest(name, table.header()) : ""));
 }
 
-void TimeSeries::load() {
+void TimeSeries::load(bool unit_is_given) {
   const TextTable table(read_text(file_, kLargestTable), quote(file_.string()));
   const std::size_t times = time_column(table);
+  if (!unit_is_given) require_seconds(table, times);
   times_ = table.column(times);
   values_ = table.column(value_column(table, times));
   for (std::size_t row = 1; row < times_.size(); ++row) {

@@ -31,7 +31,7 @@ class TimeSeries {
   void require_cover(double start, double end) const;
 
  private:
-  void load();
+  void load(bool unit_is_given);
   std::size_t value_column(const TextTable& table, std::size_t time_column) const;
 
   Formula formula_;
