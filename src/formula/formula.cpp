@@ -133,6 +133,7 @@ class Parser {
     const std::optional<Op> op = function_named(name);
     if (!op) {
       std::vector<std::string> names;
+      names.reserve(std::size(kFunctions));
       for (const Symbol& function : kFunctions) names.emplace_back(function.first);
       fail(fmt::format("unknown function {}", quote(name)), suggest(name, names));
     }
