@@ -1,6 +1,6 @@
 #include "src/app/bench.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "src/app/json.hpp"

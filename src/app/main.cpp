@@ -1,5 +1,5 @@
 // The command line.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 

@@ -1,6 +1,6 @@
 #include "src/app/run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include "src/app/progress.hpp"

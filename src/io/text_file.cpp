@@ -1,6 +1,6 @@
 #include "src/io/text_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 #include <fstream>

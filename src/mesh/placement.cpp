@@ -1,6 +1,6 @@
 #include "src/mesh/placement.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <omp.h>
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // A .npy file is a magic string, a version, the length of a header, the header as a Python dict, and a raw array.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <fstream>

@@ -1,6 +1,6 @@
 #include "src/io/data/quantity.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "src/device/launch.hpp"
 #include "src/mesh/axis_tables.hpp"

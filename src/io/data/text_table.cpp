@@ -1,6 +1,6 @@
 #include "src/io/data/text_table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

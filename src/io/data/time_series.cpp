@@ -1,6 +1,6 @@
 #include "src/io/data/time_series.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

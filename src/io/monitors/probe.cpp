@@ -1,6 +1,6 @@
 #include "src/io/monitors/probe.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

@@ -1,6 +1,6 @@
 #include "src/io/monitors/snapshot.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernels/core/field_ops.hpp"
 #include "src/device/launch.hpp"

@@ -1,6 +1,6 @@
 #include "src/solvers/wave/model.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "src/io/input/geometry.hpp"
 #include "src/mesh/interpolation.hpp"
