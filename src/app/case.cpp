@@ -1,6 +1,7 @@
 #include "src/app/case.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "src/device/host.hpp"
 #include "src/mesh/stopwatch.hpp"

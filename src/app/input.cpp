@@ -1,6 +1,7 @@
 #include "src/app/input.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "src/app/solvers.hpp"
 #include "src/formula/spelling.hpp"

@@ -1,6 +1,7 @@
 #include "src/app/report.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace undula {
 namespace {

@@ -1,6 +1,7 @@
 #include "src/mesh/grid.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace undula {
 

@@ -1,6 +1,7 @@
 #include "src/io/input/document.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "src/io/input/geometry.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "src/mesh/timeline.hpp"
 

@@ -1,6 +1,7 @@
 #include "src/io/input/node.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <toml++/toml.h>
 
 #include <algorithm>

@@ -1,6 +1,7 @@
 #include "src/io/output/series_file.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <hdf5_hl.h>
 
 #include <map>

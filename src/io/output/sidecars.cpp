@@ -1,6 +1,7 @@
 #include "src/io/output/sidecars.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
