@@ -81,6 +81,7 @@ Halo<Real>::Halo(const Domain& domain, HaloDepth depth, const std::vector<FieldS
 
 /// Sender and receiver list the same copies in the same order, and each puts the message at the other's end.
 template <class Real>
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the check misses changes made through a structured binding.
 typename Halo<Real>::Traffic Halo<Real>::arrange(CopiesByRank by_rank, bool outgoing) const {
   Traffic traffic;
   std::vector<CopyBlock> all;

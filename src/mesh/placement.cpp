@@ -14,7 +14,7 @@ namespace {
 std::optional<DeviceInfo> choose_gpu(const GpuList& list, const DeviceRequest& request, int node_rank) {
   if (list.gpus.empty()) {
     if (request.kind != DeviceRequest::Kind::gpu) return std::nullopt;
-    throw InputError(fmt::format("run.device asks for a GPU, but {}; \"auto\" or \"cpu\" would work", list.why_none));
+    throw InputError(fmt::format(R"(run.device asks for a GPU, but {}; "auto" or "cpu" would work)", list.why_none));
   }
   if (!request.number) return list.gpus[node_rank % list.gpus.size()];
   const auto found = std::ranges::find(list.gpus, *request.number, &DeviceInfo::number);

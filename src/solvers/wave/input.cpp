@@ -9,7 +9,7 @@ void Side::describe(Section& section) {
   if (kind == "periodic") section.about("Joined to the other end of the axis, which must be periodic too.");
   if (kind != "pml") return;
   section.about(
-      "An absorbing layer, added outside the mesh. For any kind, `\"pml\"` is short for `{ kind = \"pml\" }`.");
+      R"(An absorbing layer, added outside the mesh. For any kind, `"pml"` is short for `{ kind = "pml" }`.)");
   section.optional("cells", cells, "The layer's thickness.").at_least(4).at_most(100'000);
 }
 
