@@ -127,6 +127,10 @@ def test_the_resolved_input_repeats_the_run_from_anywhere(undula):
     assert (again.folder / "input.toml").read_text() == resolved
 
 
+def test_the_default_layer_takes_a_thickness(undula):
+    assert undula.run(wave(), "boundary.all.cells=5").summary["cells"] == 42**2
+
+
 def test_results_are_replaced_only_on_request_and_users_files_never(undula):
     folder = undula.directory / "drum.out"
     undula.call(DRUM, "monitor.old.kind=snapshot")

@@ -129,6 +129,7 @@ TEST(TextTable, WhatIsDoubtfulOrDamagedIsRefusedWithItsLine) {
                                                                {"t,v\nn/a,1\n1,2\n", "line 2: \"n/a,1\" may be"},
                                                                {"t,v\n,1\n1,2\n", "line 2: \",1\" may be"},
                                                                {"NA 1\n1 2\n", "line 1: \"NA 1\" may be"},
+                                                               {"0,1\n#N/A,2\n", "line 2: expected a finite number"},
                                                                {"only words\n", "no row"},
                                                                {std::string("0\0,\0", 4), "UTF-8"}};
   for (const auto& each : cases) {

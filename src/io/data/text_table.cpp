@@ -38,14 +38,21 @@ std::vector<std::string_view> lines_of(std::string_view text) {
   return lines;
 }
 
+/// A spreadsheet's #N/A or #DIV/0! is a damaged cell, and no comment.
+bool starts_comment(std::string_view text) {
+  const std::string_view word = text.substr(0, text.find_first_of(",;\t "));
+  return text.starts_with('#') && word != "#N/A" && !(word.size() > 4 && (word.ends_with('!') || word.ends_with('?')));
+}
+
 /// The cells of a line, less empty ones at its end. A space stands for any run of spaces and tabs.
 std::vector<std::string> cells_of(std::string_view line, char separator) {
   std::vector<std::string> cells(1);
   bool quoted = false;
-  for (const char c : line) {
+  for (; !line.empty(); line.remove_prefix(1)) {
+    const char c = line[0];
     if (c == '"') {
       quoted = !quoted;
-    } else if (c == '#' && !quoted) {
+    } else if (c == '#' && !quoted && starts_comment(line)) {
       break;
     } else if (quoted || (c != separator && (separator != ' ' || c != '\t'))) {
       cells.back() += c;
@@ -87,7 +94,7 @@ std::optional<char> separator_of(std::string_view line) {
 
 bool is_comment(std::string_view line) {
   line = trimmed(line);
-  return line.starts_with('#') || line.starts_with('%') || line.starts_with("//");
+  return starts_comment(line) || line.starts_with('%') || line.starts_with("//");
 }
 
 /// Whether `line` starts with a number, and has little else: a damaged row rather than a title.

@@ -3,7 +3,7 @@
 namespace undula::wave {
 
 void Side::describe(Section& section) {
-  kind = section.kind({"pml", "dirichlet", "neumann", "periodic"});
+  kind = section.kind({"pml", "dirichlet", "neumann", "periodic"}, section.has("cells") ? "pml" : "");
   if (kind == "dirichlet") section.about("u = 0: a free surface.");
   if (kind == "neumann") section.about("No gradient across the side: a rigid wall.");
   if (kind == "periodic") section.about("Joined to the other end of the axis, which must be periodic too.");
