@@ -15,5 +15,6 @@ dependencies:
   - tomlplusplus
   - cli11
   - nlohmann_json
+  - eigen
   - gtest
   - python >=3.11

@@ -10,11 +10,12 @@ find_package(fmt 9 REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
 
 add_library(undula_dependencies INTERFACE)
 target_include_directories(undula_dependencies SYSTEM INTERFACE ${HDF5_INCLUDE_DIRS})
 target_link_libraries(undula_dependencies INTERFACE ${HDF5_HL_LIBRARIES} ${HDF5_LIBRARIES} MPI::MPI_CXX
-  OpenMP::OpenMP_CXX fmt::fmt tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json)
+  OpenMP::OpenMP_CXX fmt::fmt tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json Eigen3::Eigen)
 if(CMAKE_CUDA_COMPILER_LOADED)
   # The static runtime lets the program start where there is no driver.
   target_link_libraries(undula_dependencies INTERFACE $<LINK_ONLY:CUDA::cudart_static>)

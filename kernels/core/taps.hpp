@@ -14,13 +14,12 @@ struct Tap {
 template <class Real>
 struct RecordTaps {
   View<Real> field;
-  int field_number;
   const Tap* taps;
   double* row;
 
   HOST_DEVICE void operator()(const Index& n) const {
     const Tap& tap = taps[n[0]];
-    if (tap.field == field_number) row[tap.slot] = field[tap.at];
+    row[tap.slot] = field[tap.at];
   }
 };
 

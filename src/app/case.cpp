@@ -26,6 +26,12 @@ Case::Case(Document document, const Communicator& communicator, std::optional<in
     lay_out(rehearsed_ranks.value_or(communicator.size()));
   });
   placement_ = place(communicator, rehearsed_ranks ? DeviceRequest{DeviceRequest::Kind::cpu, {}} : input_->run.request);
+  const DeviceRequest::Kind kind = input_->run.request.kind;
+  const bool on_cpu =
+      kind == DeviceRequest::Kind::automatic ? find_gpus().gpus.empty() : kind == DeviceRequest::Kind::cpu;
+  any_on_cpu_ = communicator.max(on_cpu ? 1 : 0) > 0;
+  const int deepest = any_on_cpu_ ? needs_.deepest_pass_on_cpu : needs_.deepest_pass;
+  numerics_.pass_depth = std::min(deepest, input_->run.pass_depth.value_or(deepest));
   rehearsed_ranks ? communicator.agree([&] { fit_rehearsed_memory(); }) : fit_memory(communicator);
   stream_ = placement_.device->make_stream(false);
   domain_.emplace(Domain{grid_, rehearsed_ranks ? Partition(grid_.whole(), {1, 1, 1, 1}) : *partition_,
@@ -39,6 +45,7 @@ Case::Case(Document document, const Communicator& communicator, std::optional<in
     choose_step();
     document_.raise_complaints();
     input_->model->review(grid_, timeline_, document_);
+    for (const std::unique_ptr<MonitorSpec>& monitor : input_->monitors) monitor->review(timeline_, document_);
     document_.raise_complaints();
   });
   setup_seconds_ = watch.seconds();
@@ -48,15 +55,14 @@ void Case::lay_out(int ranks) {
   grid_ = input_->mesh.grid();
   input_->mesh.report(document_);
   numerics_.is_double = input_->run.precision == "double";
-  const Needs needs = input_->model->lay_out(grid_, numerics_.is_double, document_);
-  numerics_.pass_depth = std::min(needs.deepest_pass, input_->run.pass_depth.value_or(needs.deepest_pass));
+  needs_ = input_->model->lay_out(grid_, numerics_.is_double, document_);
   fields_ = input_->model->fields();
   for (std::size_t n = 0; n < fields_.size(); ++n) {
     if (input_->exact[n]) input_->exact[n]->place(grid_, fields_[n].location, document_);
   }
   resolve_monitors();
   document_.attempt(input_->run.split.empty() ? "mesh" : "run.split",
-                    [&] { split(ranks, needs.least_nodes_per_rank); });
+                    [&] { split(ranks, needs_.least_nodes_per_rank); });
   document_.raise_complaints();
 }
 
@@ -64,7 +70,7 @@ void Case::resolve_monitors() {
   for (const std::unique_ptr<MonitorSpec>& monitor : input_->monitors) {
     const std::string path = "monitor." + monitor->name;
     monitor->resolve({grid_, fields_, numerics_.is_double}, document_);
-    if (std::ranges::count(input_->solver.results, monitor->name) > 0) {
+    if (std::ranges::count(input_->solver.results, monitor->name) > 0 && !monitor->result_names().empty()) {
       document_.complain(path, "this name is that of one of the solver's results; choose another");
     }
     if (monitor->every && (input_->time.end - input_->time.start) / *monitor->every > kMostSamples) {
@@ -136,11 +142,13 @@ void Case::choose_step() {
   double longest = kShareOfStableStep * step_limit_.stable;
   if (time.step || time.courant) longest = time.step ? *time.step : *time.courant * step_limit_.courant_unit;
   if (longest > step_limit_.stable * (1 + 1e-12)) {
-    return document_.complain(path, fmt::format("a step of {:.6g} (courant {:.4g}) is unstable: the limit for this "
-                                                "mesh and medium is {:.6g} (courant {:.4g}); "
-                                                "lower it, or leave it out",
-                                                longest, longest / step_limit_.courant_unit, step_limit_.stable,
-                                                step_limit_.stable / step_limit_.courant_unit));
+    const auto shown = [&](double step) {
+      return fmt::format("{:.6g} (courant {:.4g})", step, step / step_limit_.courant_unit);
+    };
+    return document_.complain(
+        path, fmt::format("a step of {} is unstable: the limit for this mesh and {} is {}; lower it, or leave it out",
+                          shown(longest), step_limit_.cause.empty() ? "medium" : step_limit_.cause,
+                          shown(step_limit_.stable)));
   }
   if (!((time.end - time.start) / longest <= kMostSteps) || !std::isfinite(longest)) {
     return document_.complain(
@@ -161,7 +169,12 @@ void Case::choose_step() {
   if (!time.step && !time.courant) document_.root().find("time")->set("step", Node::of(timeline_.step));
 }
 
-double Case::memory_bytes() const { return input_->model->memory_bytes(grid_, partition_->largest(), numerics_); }
+double Case::memory_bytes() const {
+  double bytes = input_->model->memory_bytes(grid_, partition_->largest(), numerics_);
+  for (const std::unique_ptr<MonitorSpec>& monitor : input_->monitors)
+    bytes += monitor->memory_bytes() / partition_->ranks();
+  return bytes;
+}
 
 double Case::disk_bytes() const {
   double bytes = 0;

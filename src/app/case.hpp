@@ -22,6 +22,7 @@ class Case {
   const Numerics& numerics() const { return numerics_; }
   const StepLimit& step_limit() const { return step_limit_; }
   const std::vector<FieldInfo>& fields() const { return fields_; }
+  bool any_on_cpu() const { return any_on_cpu_; }
   double setup_seconds() const { return setup_seconds_; }
 
   /// Estimates: the device memory of one rank, and the size of all results.
@@ -41,6 +42,8 @@ class Case {
   std::unique_ptr<Input> input_;
   Grid grid_;
   std::vector<FieldInfo> fields_;
+  Needs needs_;
+  bool any_on_cpu_ = false;
   Numerics numerics_;
   std::optional<Partition> partition_;
   Placement placement_;

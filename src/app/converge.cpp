@@ -28,6 +28,10 @@ struct Row {
   std::optional<double> order;
 };
 
+Node multiplied(const Node& value, int factor) {
+  return value.is_number() ? Node::of(value.number * factor) : Node::of(fmt::format("{} * ({})", factor, value.text));
+}
+
 class Study {
  public:
   Study(const Document& document, StudyOptions options, OutputFolder folder, Communicator communicator)
@@ -48,7 +52,7 @@ class Study {
     if (communicator_.is_root()) {
       fmt::print("{}: {} levels, refining {}, against {}\n{}", given_.file().string(), options_.levels, options_.refine,
                  compares_levels() ? "the next finer level" : "[exact]", describe_devices(base_.placement()));
-      print_warnings(base_);
+      print_warnings(base_.document().warnings());
     }
     // A level that is compared with the next finer one needs that to have run.
     for (int n = 0; n < options_.levels; ++n) run_level(compares_fields_of_levels() ? options_.levels - 1 - n : n);
@@ -61,6 +65,14 @@ class Study {
   bool compares_levels() const { return options_.result || !has_exact_; }
   bool compares_fields_of_levels() const { return !options_.result && !has_exact_; }
 
+  std::vector<std::string> compared_fields() const {
+    std::vector<std::string> names;
+    for (const FieldInfo& field : base_.fields()) {
+      if (!field.is_derived) names.push_back(field.name);
+    }
+    return names;
+  }
+
   void check_options() const {
     const int fewest = compares_levels() ? 3 : 2;
     if (options_.levels < fewest) {
@@ -69,6 +81,9 @@ class Study {
     }
     if (base_.timeline().steps == 0)
       throw InputError(given_.where("time.end") + ": a study needs a run of some length");
+    if (compares_fields_of_levels() && !base_.domain().grid.is_uniform()) {
+      throw InputError(given_.where("mesh") + ": a study on a graded mesh needs [exact] or --result");
+    }
     if (!options_.result) return;
     std::vector<std::string> names = base_.input().solver.results;
     for (const auto& monitor : base_.input().monitors)
@@ -83,12 +98,17 @@ class Study {
     Document document = given_;
     std::vector<double> cells;
     for (const Axis& axis : base_.domain().grid.axes) cells.push_back(static_cast<double>(axis.cells()) * factor);
-    document.set("mesh.cells", Node::of(cells), kOrigin);
+    if (const Node* parts = base_.document().root().find("mesh")->find("subdivide")) {
+      document.set("mesh.subdivide", multiplied(*parts, factor), kOrigin);
+    } else {
+      document.set("mesh.cells", Node::of(cells), kOrigin);
+    }
+    // Fields can only be compared at the same time.
+    if (!options_.result) document.root().find("time")->erase("decay");
     for (Node side : base_.document().root().find("boundary")->children) {
       const Node* layer = side.find("cells");
       if (layer == nullptr) continue;
-      side.set("cells", layer->is_number() ? Node::of(layer->number * factor)
-                                           : Node::of(fmt::format("{} * ({})", factor, layer->text)));
+      side.set("cells", multiplied(*layer, factor));
       document.set("boundary." + side.name, side, kOrigin);
     }
     return document;
@@ -108,8 +128,10 @@ class Study {
       Document document = refined(refines_space ? 1 << n : 1);
       const double level_steps = static_cast<double>(steps) * (options_.refine == "space" ? finest : 1 << n);
       document.set("time.step", Node::of((base_.timeline().end - base_.timeline().start) / level_steps), kOrigin);
-      if (compares_fields_of_levels() && n > 0)
+      if (compares_fields_of_levels() && n > 0) {
         document.set(fmt::format("monitor.{}.kind", kFinalFields), Node::of("snapshot"), kOrigin);
+        document.set(fmt::format("monitor.{}.fields", kFinalFields), Node::of(compared_fields()), kOrigin);
+      }
       const Case plan(document, communicator_);
       levels_.push_back({document, fmt::format("level_{}", n), describe_cells(plan.domain().grid),
                          plan.domain().grid.cell_count(), plan.timeline().step});
@@ -121,9 +143,9 @@ class Study {
     if (compares_fields_of_levels() && n + 1 < options_.levels) {
       const auto finer =
           std::filesystem::absolute(folder_.path / levels_[n + 1].name / (std::string(kFinalFields) + ".h5"));
-      for (const FieldInfo& field : base_.fields()) {
-        level.document.set("exact." + field.name + ".file", Node::of(finer.string()), kOrigin);
-        level.document.set("exact." + field.name + ".dataset", Node::of(field.name), kOrigin);
+      for (const std::string& field : compared_fields()) {
+        level.document.set("exact." + field + ".file", Node::of(finer.string()), kOrigin);
+        level.document.set("exact." + field + ".dataset", Node::of(field), kOrigin);
       }
     }
     const Case plan(level.document, communicator_);
@@ -138,9 +160,9 @@ class Study {
       for (const auto& [field, error] : levels_[n].outcome.errors)
         errors[field] = error.relative.value_or(error.absolute).l2;
     } else if (n + 1 < options_.levels) {
-      const double finer = levels_[n + 1].outcome.results.at(*options_.result);
-      errors[*options_.result] =
-          std::abs(levels_[n].outcome.results.at(*options_.result) - finer) / (finer != 0 ? std::abs(finer) : 1);
+      const double finer = levels_[n + 1].outcome.findings.results.at(*options_.result);
+      errors[*options_.result] = std::abs(levels_[n].outcome.findings.results.at(*options_.result) - finer) /
+                                 (finer != 0 ? std::abs(finer) : 1);
     }
     return errors;
   }
@@ -149,6 +171,8 @@ class Study {
     std::vector<Row> rows;
     for (int n = 0; n < options_.levels; ++n) {
       for (const auto& [field, error] : errors_of(n)) {
+        if (error == 0 && errors_of(0).at(field) == 0 && errors_of(0).size() > 1)
+          continue;  // A component that stays zero.
         const double order = n > 0 ? std::log2(errors_of(n - 1).at(field) / error) : NAN;
         rows.push_back({&levels_[n], field, error, std::isfinite(order) ? std::optional(order) : std::nullopt});
       }

@@ -51,11 +51,14 @@ void Input::describe(Section& section) {
   section.mention("solver", "text", "The solver.").one_of({solver.name}).is_required = true;
   section.mention("parameters", "table", "Named numbers and formulas, for use in other formulas.");
   section.table("mesh", "The box and its cells. Absorbing layers are added outside it.",
-                [this](Section& table) { mesh.describe(table, solver.coordinates); });
-  section.table("time", "The span of the run and its step.", [this](Section& table) { time.describe(table); });
+                [this](Section& table) { mesh.describe(table, solver.mesh); });
+  section.table("time", "The span of the run and its step.", [this](Section& table) {
+    time.describe(table);
+    model->describe_time(table);
+  });
   section.table("run", "How the work is done.", [this](Section& table) { run.describe(table); });
   model->describe(section);
-  describe_monitors(section, solver.fields, monitors);
+  describe_monitors(section, solver.fields, model->monitor_kinds(), monitors);
   section.table("exact", "A known solution. The error at the end goes into the summary and drives `converge`.",
                 [this](Section& table) {
                   for (std::size_t n = 0; n < exact.size(); ++n)
@@ -74,7 +77,7 @@ std::unique_ptr<Input> read_input(Document& document) {
     input = std::make_unique<Input>(solver_named(name->text));
   });
   if (input) {
-    document.define_parameters(input->solver.coordinates);
+    document.define_parameters(input->solver.mesh.axes);
     read_document(document, [&](Section& section) { input->describe(section); });
   }
   document.raise_complaints();

@@ -98,7 +98,8 @@ class CommandLine {
         ->check(CLI::IsMember({"both", "space", "time"}))
         ->capture_default_str();
     command->add_option("--result", study_.result, "Study this scalar result in place of the final fields.");
-    command->add_option("--expect-order", study_.expected_order, "Fail if the last order is more than 0.2 below this.");
+    command->add_option("--expect-order", study_.expected_order, "Fail if the last order is more than 0.2 below this.")
+        ->check(CLI::Range(0.0, 100.0));
     command->callback([this] { converge(load(), study_, folder(), world_); });
   }
 
@@ -109,7 +110,7 @@ class CommandLine {
       const Case plan(load(), world_, ranks_.value_or(world_.size()));
       if (!world_.is_root()) return;
       fmt::print("{}", describe_plan(plan));
-      print_warnings(plan);
+      print_warnings(plan.document().warnings());
       fmt::print("The input is valid.\n");
     });
   }

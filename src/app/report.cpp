@@ -39,9 +39,9 @@ std::string describe_plan(const Case& plan) {
   const int ranks = plan.partition().ranks();
   std::string text = fmt::format("{}: {} solver, {} precision\n", plan.document().file().string(),
                                  plan.input().solver.name, plan.input().run.precision);
-  text +=
-      line("mesh", fmt::format("{} cells of size {}; {:.0f} cells with absorbing layers", describe_cells(grid),
-                               for_each_axis(grid, [&](int a) { return grid.axes[a].spacing(); }), grid.cell_count()));
+  text += line("mesh", fmt::format("{} cells of size {}{}; {:.0f} cells with absorbing layers", describe_cells(grid),
+                                   for_each_axis(grid, [&](int a) { return grid.axes[a].spacing_range()[0]; }),
+                                   grid.is_uniform() ? "" : " and up", grid.cell_count()));
   text += line("time", fmt::format("{} to {} in {} steps; step {:.6g} (courant {:.3g}), stable up to {:.6g}",
                                    timeline.start, timeline.end, timeline.steps, timeline.step,
                                    timeline.step / plan.step_limit().courant_unit, plan.step_limit().stable));
@@ -69,9 +69,9 @@ std::string describe_devices(const Placement& placement) {
   return text;
 }
 
-void print_warnings(const Case& plan) {
+void print_warnings(const std::vector<std::string>& warnings) {
   std::fflush(stdout);
-  for (const std::string& warning : plan.document().warnings()) fmt::print(stderr, "warning: {}\n", warning);
+  for (const std::string& warning : warnings) fmt::print(stderr, "warning: {}\n", warning);
 }
 
 std::string describe_outcome(const Case& plan, const Outcome& outcome) {
@@ -90,7 +90,8 @@ std::string describe_outcome(const Case& plan, const Outcome& outcome) {
     text += line("error", fmt::format("{}: l1 {:.3e}, l2 {:.3e}, max {:.3e} ({})", field, norms.l1, norms.l2, norms.max,
                                       error.relative ? "relative" : "absolute"));
   }
-  for (const auto& [name, value] : outcome.results) text += line("result", fmt::format("{} = {:.9g}", name, value));
+  for (const auto& [name, value] : outcome.findings.results)
+    text += line("result", fmt::format("{} = {:.9g}", name, value));
   return text;
 }
 

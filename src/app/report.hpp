@@ -26,7 +26,7 @@ struct Outcome {
   std::size_t largest_rank_device_bytes = 0;
   std::size_t largest_rank_host_bytes = 0;
   std::map<std::string, FieldError> errors;
-  Results results;
+  Findings findings;
 };
 
 /// As in "400 x 320".
@@ -37,7 +37,7 @@ std::string format_duration(double seconds);
 /// Lines on the mesh, the time step, the split, memory and disk; and on the devices.
 std::string describe_plan(const Case& plan);
 std::string describe_devices(const Placement& placement);
-void print_warnings(const Case& plan);
+void print_warnings(const std::vector<std::string>& warnings);
 
 std::string describe_outcome(const Case& plan, const Outcome& outcome);
 std::string summary_json(const Case& plan, const Outcome& outcome);

@@ -21,8 +21,7 @@ std::int64_t diagnostics_stride(const Case& plan) {
 /// Steps between looks at the fields: about a second's work, so that progress shows and a fault is found soon.
 int batch_steps(const Case& plan) {
   const double cells = plan.domain().grid.cell_count() / plan.partition().ranks();
-  const bool any_on_cpu = plan.domain().communicator.max(plan.domain().stream.on_gpu() ? 0 : 1) > 0;
-  const double steps = std::clamp<double>((any_on_cpu ? 4e9 : 4e11) / cells, 4 * kStepMultiple, kLongestBatch);
+  const double steps = std::clamp<double>((plan.any_on_cpu() ? 4e9 : 4e11) / cells, 4 * kStepMultiple, kLongestBatch);
   return round_down(static_cast<int>(steps), kStepMultiple);
 }
 
@@ -70,6 +69,7 @@ class Run {
     if (domain_.communicator.is_root()) write_text(folder_.path / "input.toml", provenance.input);
     const MonitorContext context{domain_, timeline_, *solver_, taps_, folder_.path, provenance};
     for (const auto& spec : plan_.input().monitors) monitors_.push_back(spec->open(context));
+    if (auto own = plan_.input().model->open_own_monitor(context)) monitors_.push_back(std::move(own));
     diagnostics_ = open_diagnostics(solver_->diagnostics(), diagnostics_stride(plan_), context);
     taps_.seal(kStepMultiple, static_cast<int>(std::min<std::int64_t>(batch_steps(plan_), timeline_.steps)));
     solver_->start(taps_.taps());
@@ -83,7 +83,7 @@ class Run {
     std::int64_t& step = outcome_.steps;
     taps_.collect_present(*solver_);
     observe(step);
-    while (step < timeline_.steps && outcome_.failure.empty()) {
+    while (step < timeline_.steps && outcome_.failure.empty() && std::ranges::none_of(monitors_, &Monitor::ends_run)) {
       std::int64_t pause = std::min({timeline_.steps, step + taps_.capacity(), diagnostics_->next_pause()});
       for (const auto& monitor : monitors_) pause = std::min(pause, monitor->next_pause());
       const auto asked = static_cast<int>(pause - step);
@@ -115,6 +115,7 @@ class Run {
   std::string find_fault(int steps_since_last_look) {
     for (int n = 0; n < std::ssize(plan_.fields()); ++n) {
       const FieldInfo& field = plan_.fields()[n];
+      if (field.is_derived) continue;
       const FirstCell cell = find_non_finite(domain_, field, solver_->view(n));
       if (!cell.found) continue;
       return fmt::format(
@@ -126,13 +127,16 @@ class Run {
   }
 
   void close() {
-    for (const auto& monitor : monitors_) monitor->close(outcome_.results);
-    diagnostics_->close(outcome_.results);
+    monitors_.push_back(std::move(diagnostics_));
+    for (const auto& monitor : monitors_) {
+      if (outcome_.failure.empty()) monitor->conclude(outcome_.steps, outcome_.findings);
+      monitor->close();
+    }
     for (int n = 0; n < std::ssize(plan_.fields()) && outcome_.failure.empty(); ++n) {
       const std::optional<Quantity>& exact = plan_.input().exact[n];
       if (!exact) continue;
       outcome_.errors[plan_.fields()[n].name] =
-          measure_error(domain_, plan_.fields()[n], solver_->view(n), *exact, timeline_.end);
+          measure_error(domain_, plan_.fields()[n], solver_->view(n), *exact, timeline_.time(outcome_.steps));
     }
     for (const std::size_t bytes : domain_.communicator.all_gather(domain_.device().peak_bytes())) {
       outcome_.device_bytes += bytes;
@@ -140,7 +144,6 @@ class Run {
     }
     outcome_.largest_rank_host_bytes = std::ranges::max(domain_.communicator.all_gather(host_peak_bytes()));
     monitors_.clear();
-    diagnostics_.reset();
     outcome_.seconds.finish = watch_.lap();
     if (domain_.communicator.is_root()) write_text(folder_.path / "summary.json", summary_json(plan_, outcome_));
     domain_.communicator.barrier();
@@ -174,10 +177,11 @@ Outcome run_case(const Case& plan, const OutputFolder& folder, Voice voice) {
   Run run(plan, folder);
   if (speaks) {
     fmt::print("{}{}", describe_plan(plan), describe_devices(plan.placement()));
-    print_warnings(plan);
+    print_warnings(plan.document().warnings());
   }
   Outcome outcome = run.complete(voice != Voice::silent);
   if (!outcome.failure.empty()) throw RunFailure(outcome.failure);
+  if (voice != Voice::silent && plan.domain().communicator.is_root()) print_warnings(outcome.findings.warnings);
   if (speaks) fmt::print("{}  output    {}\n", describe_outcome(plan, outcome), folder.path.string());
   return outcome;
 }

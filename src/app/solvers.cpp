@@ -1,12 +1,13 @@
 #include "src/app/solvers.hpp"
 
 #include "src/formula/spelling.hpp"
+#include "src/solvers/maxwell/model.hpp"
 #include "src/solvers/wave/model.hpp"
 
 namespace undula {
 
 const std::vector<SolverInfo>& all_solvers() {
-  static const std::vector<SolverInfo> kSolvers{wave::solver_info()};
+  static const std::vector<SolverInfo> kSolvers{wave::solver_info(), maxwell::solver_info()};
   return kSolvers;
 }
 

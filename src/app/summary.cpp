@@ -23,7 +23,7 @@ std::string summary_json(const Case& plan, const Outcome& outcome) {
   json["step"] = plan.timeline().step;
   json["cells"] = static_cast<std::int64_t>(grid.cell_count());
   for (int a = 0; a < grid.dimension(); ++a) {
-    json["spacing"].push_back(grid.axes[a].spacing());
+    json["spacing"].push_back(grid.axes[a].spacing_range()[0]);
     json["split"].push_back(plan.partition().split()[a]);
   }
   json["ranks"] = plan.partition().ranks();
@@ -40,13 +40,14 @@ std::string summary_json(const Case& plan, const Outcome& outcome) {
                     {"largest_rank_host_bytes", outcome.largest_rank_host_bytes}};
   json["devices"] = plan.placement().descriptions;
   json["warnings"] = plan.document().warnings();
+  for (const std::string& warning : outcome.findings.warnings) json["warnings"].push_back(warning);
   json["errors"] = Json::object();
   for (const auto& [field, error] : outcome.errors) {
     json["errors"][field] = to_json(error.relative);
     json["errors"][field]["absolute"] = to_json(error.absolute);
   }
   json["results"] = Json::object();
-  for (const auto& [name, value] : outcome.results) {
+  for (const auto& [name, value] : outcome.findings.results) {
     const std::size_t dot = name.find('.');
     Json& entry = json["results"][name.substr(0, dot)];
     (dot == std::string::npos ? entry : entry[name.substr(dot + 1)]) = value;

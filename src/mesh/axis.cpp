@@ -24,6 +24,13 @@ double Axis::spacing(int index) const {
   return nodes_[cell + 1] - nodes_[cell];
 }
 
+std::array<double, 2> Axis::spacing_range() const {
+  std::array range{spacing(), spacing()};
+  for (int cell = 1; cell < cells_ && !is_uniform(); ++cell)
+    range = {std::min(range[0], spacing(cell)), std::max(range[1], spacing(cell))};
+  return range;
+}
+
 double Axis::node(int index) const {
   if (index <= 0) return lower_ + index * spacing(-1);
   if (index >= cells_) return upper_ + (index - cells_) * spacing(cells_);

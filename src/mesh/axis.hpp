@@ -44,6 +44,10 @@ class Axis {
   double upper() const { return upper_; }
   bool is_periodic() const { return ends[0].edge == Edge::periodic; }
 
+  bool is_uniform() const { return nodes_.empty(); }
+  /// The shortest and the longest cell.
+  std::array<double, 2> spacing_range() const;
+
   /// The distance from node `index` to the next.
   double spacing(int index = 0) const;
   double coordinate(Place place, int index) const;

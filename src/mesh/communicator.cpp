@@ -81,6 +81,10 @@ double Communicator::max(double mine) const {
   return mine;
 }
 
+void Communicator::sum(std::span<double> values) const {
+  MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_DOUBLE, MPI_SUM, native());
+}
+
 std::vector<double> Communicator::gather(std::span<const double> mine, const std::vector<int>& counts) const {
   const std::vector<int> offsets = offsets_of(counts);
   std::vector<double> all(is_root() ? offsets.back() : 0);

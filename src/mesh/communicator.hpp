@@ -59,6 +59,8 @@ class Communicator {
   }
 
   double max(double mine) const;
+  /// In place. The last bits depend on the number of ranks.
+  void sum(std::span<double> values) const;
 
   /// The ranks' values one after another on the root, which alone needs `counts`.
   std::vector<double> gather(std::span<const double> mine, const std::vector<int>& counts) const;

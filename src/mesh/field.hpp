@@ -42,6 +42,8 @@ struct FieldInfo {
   std::string meaning;
   Location location{};
   Parity odd{};
+  bool is_smooth = true;    ///< False if it jumps at interfaces, so that only the nearest cells may be interpolated.
+  bool is_derived = false;  ///< Computed on request from the others, and finite if they are.
 };
 
 }  // namespace undula

@@ -25,6 +25,8 @@ struct Grid {
 
   int dimension() const { return static_cast<int>(axes.size()); }
 
+  bool is_uniform() const { return std::ranges::all_of(axes, &Axis::is_uniform); }
+
   /// Every index that exists, and those in the user's box, which leaves out absorbing layers.
   Box whole(const Location& location = {}) const;
   Box interior(const Location& location = {}) const;

@@ -1,7 +1,6 @@
 #include "src/mesh/interpolation.hpp"
 
 #include <cmath>
-#include <map>
 #include <numbers>
 
 namespace undula {
@@ -9,8 +8,6 @@ namespace {
 
 constexpr int kSincRadius = 4;
 constexpr double kKaiserShape = 6.31;
-
-using AxisWeights = std::map<int, double>;
 
 /// The modified Bessel function I₀, by its power series.
 double bessel_i0(double x) {
@@ -20,30 +17,16 @@ double bessel_i0(double x) {
   return sum;
 }
 
-double windowed_sinc(double distance) {
-  const double across = distance / kSincRadius;
-  const double window = bessel_i0(kKaiserShape * std::sqrt(1 - across * across)) / bessel_i0(kKaiserShape);
-  return window * std::sin(std::numbers::pi * distance) / (std::numbers::pi * distance);
-}
-
-AxisWeights unfolded_weights(double position) {
+AxisWeights unfolded_weights(double position, bool is_smooth) {
   if (std::abs(position - std::round(position)) < 1e-7) return {{static_cast<int>(std::lround(position)), 1.0}};
-  AxisWeights weights;
   const int below = static_cast<int>(std::floor(position));
-  for (int i = below - kSincRadius + 1; i <= below + kSincRadius; ++i) weights[i] = windowed_sinc(i - position);
-  return weights;
-}
-
-AxisWeights axis_weights(const Axis& axis, Place place, const AxisParity& odd, double coordinate) {
-  AxisWeights folded;
-  for (const auto& [index, weight] : unfolded_weights(axis.locate(place, coordinate))) {
-    const Image image = axis.image(place, index);
-    const bool exists = image.index >= axis.begin() && image.index < axis.end(place);
-    const bool held_at_zero = place == Place::node && ((odd[0] && image.index == axis.begin()) ||
-                                                       (odd[1] && image.index == axis.end(place) - 1));
-    if (exists && !held_at_zero) folded[image.index] += changes_sign(image, odd) ? -weight : weight;
+  if (!is_smooth) return {{below, below + 1 - position}, {below + 1, position - below}};
+  AxisWeights weights;
+  for (int i = below - kSincRadius + 1; i <= below + kSincRadius; ++i) {
+    const double angle = std::numbers::pi * (i - position);
+    weights[i] = kaiser_window((i - position) / kSincRadius, kKaiserShape) * std::sin(angle) / angle;
   }
-  return folded;
+  return weights;
 }
 
 /// Every cell of `cells` moved to every index of `weights` along `axis`.
@@ -60,11 +43,32 @@ std::vector<CellWeight> spread(const std::vector<CellWeight>& cells, int axis, c
 
 }  // namespace
 
+double kaiser_window(double across, double shape) {
+  return bessel_i0(shape * std::sqrt(1 - across * across)) / bessel_i0(shape);
+}
+
+bool is_held_at_zero(const Axis& axis, Place place, const AxisParity& odd, int index) {
+  return place == Place::node && ((odd[0] && index == axis.begin()) || (odd[1] && index == axis.end(place) - 1));
+}
+
+AxisWeights axis_weights(const Axis& axis, Place place, const AxisParity& odd, double coordinate, bool is_smooth) {
+  AxisWeights weights = unfolded_weights(axis.locate(place, coordinate), is_smooth);
+  if (axis.is_periodic() && !is_smooth) return weights;
+  AxisWeights folded;
+  for (const auto& [index, weight] : weights) {
+    const Image image = axis.image(place, index);
+    if (image.index < axis.begin() || image.index >= axis.end(place) || is_held_at_zero(axis, place, odd, image.index))
+      continue;
+    folded[image.index] += changes_sign(image, odd) ? -weight : weight;
+  }
+  return folded;
+}
+
 std::vector<CellWeight> interpolation_weights(const Grid& grid, const FieldInfo& field,
                                               const std::vector<double>& point) {
   std::vector<CellWeight> cells{{{}, 1.0}};
   for (int a = 0; a < grid.dimension(); ++a) {
-    cells = spread(cells, a, axis_weights(grid.axes[a], field.location[a], field.odd[a], point[a]));
+    cells = spread(cells, a, axis_weights(grid.axes[a], field.location[a], field.odd[a], point[a], field.is_smooth));
   }
   return cells;
 }

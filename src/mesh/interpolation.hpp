@@ -1,6 +1,7 @@
 // Points between the nodes.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "src/mesh/field.hpp"
@@ -12,8 +13,20 @@ struct CellWeight {
   double weight = 0;
 };
 
-/// The weights that read `field` at `point`: a Kaiser-windowed sinc of radius 4 along each axis (Hicks 2002), folded
-/// at walls and wraps. Along an axis on which the point lies on the grid, that is one cell.
+using AxisWeights = std::map<int, double>;
+
+/// From 1 in the middle to nearly 0 at `across` = ±1.
+double kaiser_window(double across, double shape);
+
+/// Whether a mirror in which the field is odd passes through `index`.
+bool is_held_at_zero(const Axis& axis, Place place, const AxisParity& odd, int index);
+
+/// The weights that read a field at `coordinate`, folded at walls: one cell for a point on the grid, else a
+/// Kaiser-windowed sinc of radius 4 (Hicks 2002) or, if the field is not smooth, the two nearest cells. Those two are
+/// left unfolded past a periodic end, since the field may gain a phase there.
+AxisWeights axis_weights(const Axis& axis, Place place, const AxisParity& odd, double coordinate, bool is_smooth);
+
+/// Their product over the axes.
 std::vector<CellWeight> interpolation_weights(const Grid& grid, const FieldInfo& field,
                                               const std::vector<double>& point);
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 namespace undula {
@@ -20,6 +21,8 @@ struct Timeline {
   double time(std::int64_t n) const { return n == steps ? end : start + static_cast<double>(n) * step; }
 };
 
+inline constexpr std::int64_t kNever = std::numeric_limits<std::int64_t>::max();
+
 /// Samples at the start of a run and each `every` after it.
 class Schedule {
  public:
@@ -29,6 +32,10 @@ class Schedule {
   double time(std::int64_t sample) const { return start_ + static_cast<double>(sample) * every_; }
   /// The sample's time in steps: a whole number if it is one but for rounding.
   double position(std::int64_t sample) const;
+  /// kNever past the last sample.
+  std::int64_t nearest_step(std::int64_t sample) const {
+    return sample < count_ ? std::llround(position(sample)) : kNever;
+  }
 
  private:
   double start_;

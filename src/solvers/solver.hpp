@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/core/taps.hpp"
+#include "src/io/input/geometry.hpp"
 #include "src/io/monitors/diagnostics.hpp"
 
 namespace undula {
@@ -34,11 +35,13 @@ class Solver : public FieldSource {
 struct Needs {
   int least_nodes_per_rank = 1;
   int deepest_pass = 1;
+  int deepest_pass_on_cpu = 1;
 };
 
 struct StepLimit {
   double stable = 0;        ///< The longest stable step.
   double courant_unit = 0;  ///< The step whose Courant number is 1.
+  std::string cause = {};   ///< What sets the limit, if not just the mesh and the speed.
 };
 
 /// The methods are called in this order. Those given the document complain or warn there.
@@ -48,6 +51,9 @@ class Model {
 
   /// Declares the solver's own tables.
   virtual void describe(Section& section) = 0;
+  /// Declares its own keys of [time], and names its own kinds of monitor.
+  virtual void describe_time(Section& /*section*/) {}
+  virtual MonitorKinds monitor_kinds() { return {}; }
   /// Sets the ends of the axes, and checks what the input places on the grid.
   virtual Needs lay_out(Grid& grid, bool is_double, Document& document) = 0;
   virtual std::vector<FieldInfo> fields() const = 0;
@@ -59,6 +65,8 @@ class Model {
   /// Makes no collective call. The solver must not outlive the model or the domain.
   virtual std::unique_ptr<Solver> build(const Domain& domain, const Timeline& timeline,
                                         const Numerics& numerics) const = 0;
+  /// A monitor that no table asks for, or null.
+  virtual std::unique_ptr<Monitor> open_own_monitor(const MonitorContext& /*context*/) const { return nullptr; }
 };
 
 /// A standard case of `undula bench`: overrides of inputs/bench/SOLVER.toml for each kind of device.
@@ -71,7 +79,7 @@ struct BenchCase {
 struct SolverInfo {
   std::string name;
   std::string equation;
-  std::vector<std::string> coordinates;
+  MeshRules mesh;
   std::vector<std::string> fields;
   std::vector<std::string> results;
   bool is_double_by_default = false;

@@ -31,3 +31,12 @@ def on_gpu(tmp_path):
 def anywhere(request):
     """The program on each kind of device."""
     return request.getfixturevalue("undula" if request.param == "cpu" else "on_gpu")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="also run the reference cases at their finest resolutions")
+
+
+@pytest.fixture
+def full(request):
+    return request.config.getoption("--full")

@@ -40,6 +40,14 @@ def wave(**tables):
     } | tables
 
 
+def maxwell(lower, upper, spacing, end, **tables):
+    return {"solver": "maxwell", "mesh": {"lower": lower, "upper": upper, "spacing": spacing}, "time": {"end": end}} | tables
+
+
+def dipole(position, polarization, signal, **more):
+    return {"kind": "dipole", "position": position, "polarization": polarization, "signal": signal} | more
+
+
 def point(position, signal):
     return {"kind": "point", "position": position, "signal": signal}
 
@@ -52,12 +60,20 @@ def probe(points, **more):
     return {"kind": "probe", "points": points} | more
 
 
+def pulse(lowest, highest):
+    return {"kind": "pulse", "band": [lowest, highest]}
+
+
 def snapshot(**more):
     return {"kind": "snapshot"} | more
 
 
 def relative_error(found, expected, axis=None):
     return np.linalg.norm(found - expected, axis=axis) / np.linalg.norm(expected, axis=axis)
+
+
+def observed_orders(sizes, errors):
+    return -np.diff(np.log(errors)) / np.diff(np.log(sizes))
 
 
 @dataclass
@@ -78,6 +94,10 @@ class Result:
     def read(self, monitor, name="u"):
         with h5py.File(self.folder / f"{monitor}.h5") as file:
             return file[name][:]
+
+
+    def read_complex(self, monitor, name):
+        return self.read(monitor, name + "_re") + 1j * self.read(monitor, name + "_im")
 
 
 class Undula:

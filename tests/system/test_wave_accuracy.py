@@ -4,17 +4,13 @@ import numpy as np
 import pytest
 
 from exact import green_trace, ricker_wavelet
-from harness import DATA, ROOT, point, probe, relative_error, ricker, snapshot, wave
+from harness import DATA, ROOT, observed_orders, point, probe, relative_error, ricker, snapshot, wave
 
 ORDERS = [2, 4, 6, 8]
 
 
 def water_trace(times, distance):
     return green_trace(times, distance, 1500, lambda t: ricker_wavelet(t, 8, 0.2))
-
-
-def observed_orders(sizes, errors):
-    return -np.diff(np.log(errors)) / np.diff(np.log(sizes))
 
 
 def standing(shape, omega, boundary, **tables):

@@ -34,13 +34,28 @@ void Quantity::place(const Grid& grid, const Location& location, Document& docum
   if (!raster_->doubt().empty()) document.warn(path_, raster_->doubt());
 }
 
+double Quantity::coordinate(const Grid& grid, int a, int index) const {
+  if (a >= grid.dimension()) return 0;
+  const Axis& axis = grid.axes[a];
+  if (axis.is_periodic()) index = axis.image(location_[a], index).index;
+  return std::clamp(axis.coordinate(location_[a], index), axis.lower(), axis.upper());
+}
+
+void Quantity::sample_on_host(const Grid& grid, const Box& box, const View<double>& out) const {
+  if (raster_) return raster_->sample(box, out);
+  for (std::int64_t row = 0; row < box.rows(); ++row) {
+    Index at = box.row_start(row);
+    Variables point{0, coordinate(grid, 1, at[1]), coordinate(grid, 2, at[2]), coordinate(grid, 3, at[3]), 0};
+    for (; at[0] < box.upper[0]; ++at[0]) {
+      point[0] = coordinate(grid, 0, at[0]);
+      out[at] = formula_(point);
+    }
+  }
+}
+
 void Quantity::sample(const Domain& domain, const Box& box, double time, const BlockUser& use) const {
   Stream& stream = domain.stream;
-  const AxisTableSet coordinates(stream, box, [&](int a, int index) {
-    if (a >= domain.grid.dimension()) return 0.0;
-    const Axis& axis = domain.grid.axes[a];
-    return std::clamp(axis.coordinate(location_[a], index), axis.lower(), axis.upper());
-  });
+  const AxisTableSet coordinates(stream, box, [&](int a, int index) { return coordinate(domain.grid, a, index); });
   const Buffer<Instruction> code(stream, formula_.code());
   Buffer<double> values(domain.device(), std::min(box.size(), kCellsPerBlock));
   std::vector<double> from_file(raster_ ? values.size() : 0);
@@ -68,7 +83,7 @@ double Quantity::value_at(const Domain& domain, const Index& at, double time) co
 }
 
 ValueRange Quantity::survey(const Domain& domain, double time, const Bounds& bounds) const {
-  const bool uniform = !raster_ && formula_.is_constant();
+  const bool uniform = constant().has_value();
   const Box box = uniform ? Box::line(1) : domain.owned(location_) & domain.grid.interior(location_);
   ValueRange range;
   domain.communicator.agree([&] {

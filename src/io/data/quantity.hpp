@@ -11,6 +11,8 @@ class Quantity {
  public:
   static constexpr const char* kTypeName = "field";
 
+  explicit Quantity(double value = 0) : formula_(value) {}
+
   void read_plain(const Value& value);
   void describe(Section& section);
 
@@ -22,6 +24,12 @@ class Quantity {
   using BlockUser = std::function<void(const Box& block, const View<const double>& values)>;
   void sample(const Domain& domain, const Box& box, double time, const BlockUser& use) const;
 
+  /// The same into host memory. It may run on many threads at once.
+  void sample_on_host(const Grid& grid, const Box& box, const View<double>& out) const;
+  std::optional<double> constant() const {
+    return !file_ && formula_.is_constant() ? std::optional(formula_()) : std::nullopt;
+  }
+
   /// The range over the user's box. Collective; throws InputError for a value that is not above `floor` and up to
   /// `ceiling`, saying that it should be `expected`.
   struct Bounds {
@@ -32,6 +40,7 @@ class Quantity {
   ValueRange survey(const Domain& domain, double time, const Bounds& bounds) const;
 
  private:
+  double coordinate(const Grid& grid, int a, int index) const;
   double value_at(const Domain& domain, const Index& at, double time) const;
 
   std::string path_;

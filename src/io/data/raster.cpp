@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 
 #include "src/io/input/geometry.hpp"
 #include "src/mesh/boxes.hpp"
@@ -123,6 +124,7 @@ Raster::Blend Raster::blend(int a, int index) const {
   const Axis& axis = grid_.axes[a];
   const Placing& placing = placings_[a];
   const auto count = static_cast<double>(placing.count);
+  if (axis.is_periodic()) index = axis.image(location_[a], index).index;
   const double coordinate = std::clamp(axis.coordinate(location_[a], index), axis.lower(), axis.upper());
   double position = (coordinate - placing.first) / placing.step;
   if (!is_linear_ || std::abs(position - std::round(position)) < kSlack) position = std::floor(position + 0.5 + kSlack);
@@ -130,6 +132,12 @@ Raster::Blend Raster::blend(int a, int index) const {
   const auto low = static_cast<std::int64_t>(position);
   const double weight = position - static_cast<double>(low);
   return {low, weight > 0 ? (low + 1) % placing.count : low, weight};
+}
+
+ArrayWindow Raster::read(const ArrayIndex& start, const ArrayIndex& count) const {
+  static std::mutex one_at_a_time;  // HDF5 is not thread-safe, even across files.
+  const std::lock_guard lock(one_at_a_time);
+  return file_->read(start, count);
 }
 
 void Raster::sample(const Box& box, const View<double>& out) const {
@@ -149,7 +157,7 @@ void Raster::sample(const Box& box, const View<double>& out) const {
     start[placings_[a].file_axis] = least;
     samples *= static_cast<double>(count[placings_[a].file_axis] = most - least + 1);
   }
-  if (samples <= kMostSamplesAtOnce || box.size() == 1) return interpolate(box, blends, file_->read(start, count), out);
+  if (samples <= kMostSamplesAtOnce || box.size() == 1) return interpolate(box, blends, read(start, count), out);
   for (const Box& half : halves(box)) sample(half, out);
 }
 

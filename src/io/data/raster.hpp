@@ -60,6 +60,7 @@ class Raster {
   Placing place(const RasterInput& input, int a, std::size_t file_axis);
   void require_cover(int a) const;
   Blend blend(int a, int index) const;
+  ArrayWindow read(const ArrayIndex& start, const ArrayIndex& count) const;
   void interpolate(const Box& box, const Blends& blends, const ArrayWindow& window, const View<double>& out) const;
 
   std::unique_ptr<ArrayFile> file_;

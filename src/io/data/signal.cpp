@@ -2,6 +2,8 @@
 
 #include <numbers>
 
+#include "src/io/data/band.hpp"
+
 namespace undula {
 namespace {
 
@@ -10,6 +12,9 @@ constexpr double kPi = std::numbers::pi;
 /// In periods and in standard deviations: late enough that the signal starts below 1e-7 of its peak.
 constexpr double kRickerDelay = 1.5;
 constexpr double kPulseDelay = 6;
+
+/// When a formula or a table is looked through.
+constexpr std::int64_t kMostSamples = 200'000;
 
 /// A pulse's spectrum has fallen to a tenth at this many of its standard deviations from the carrier.
 const double kBandEdge = std::sqrt(2 * std::log(10.0));
@@ -34,40 +39,53 @@ void Signal::describe(Section& section) {
   section.optional("amplitude", amplitude_, "A factor on the signal.");
 }
 
+void Signal::describe_frequency(Section& section, const std::string& help, bool is_required) {
+  const auto given = std::make_shared<std::array<std::optional<double>, 2>>();
+  section.optional("frequency", (*given)[0], help).above(0).is_required = is_required && wave_speed_ == 0;
+  if (wave_speed_ > 0)
+    section.optional("wavelength", (*given)[1], "The same, as a wavelength in vacuum.")
+        .above(0)
+        .instead_of("frequency");
+  section.then([this, given, is_required] {
+    const auto& [frequency, wavelength] = *given;
+    frequency_ = frequency ? *frequency * frequency_scale_ : wavelength ? wave_speed_ / *wavelength : 0;
+    if (is_required && frequency_ == 0) throw InputError("needs a frequency or a wavelength");
+  });
+}
+
 void Signal::describe_ricker(Section& section) {
   shape_ = Shape::ricker;
   const auto delay = std::make_shared<std::optional<double>>();
   section.about("(1 − 2a) exp(−a), with a = (π frequency (t − delay))².");
-  section.required("frequency", frequency_, "The peak of the spectrum.").above(0);
+  describe_frequency(section, "The peak of the spectrum.", true);
   section.optional("delay", *delay, "The time of the peak. By default 1.5 periods.");
   section.then([this, delay] { delay_ = delay->value_or(kRickerDelay / frequency_); });
 }
 
 void Signal::describe_pulse(Section& section) {
   struct Given {
-    std::optional<double> frequency;
-    std::vector<double> band;
+    BandInput band;
     std::optional<double> cycles;
     std::optional<double> delay;
   };
   shape_ = Shape::pulse;
   const auto given = std::make_shared<Given>();
   section.about("A sine wave under a Gaussian envelope, with no mean. Give `band` or `frequency`.");
-  section.optional("band", given->band, "The two frequencies at which the spectrum is a tenth of its peak.")
-      .at_least(0);
-  section.optional("frequency", given->frequency, "The carrier frequency.").above(0).instead_of("band");
+  given->band.describe(section, "The two frequencies at which the spectrum is a tenth of its peak.", frequency_scale_,
+                       wave_speed_);
+  describe_frequency(section, "The carrier frequency.", false);
+  section.key("frequency").instead_of("band");
   section
       .optional("cycles", given->cycles,
                 "With `frequency`: the envelope's width at half height, in periods. 3 if left out.")
       .above(0);
   section.optional("delay", given->delay, "The time of the envelope's peak. By default 6 of its standard deviations.");
   section.then([this, given] {
-    if (given->frequency) {
-      frequency_ = *given->frequency;
+    if (frequency_ > 0 && !given->band.is_given()) {
       width_ = given->cycles.value_or(3) / frequency_ / std::sqrt(8 * std::log(2.0));
-    } else if (given->band.size() == 2 && given->band[0] < given->band[1] && !given->cycles) {
-      frequency_ = (given->band[0] + given->band[1]) / 2;
-      width_ = kBandEdge / (kPi * (given->band[1] - given->band[0]));
+    } else if (frequency_ == 0 && given->band.is_given() && !given->cycles) {
+      frequency_ = (given->band.lowest() + given->band.highest()) / 2;
+      width_ = kBandEdge / (kPi * (given->band.highest() - given->band.lowest()));
     } else {
       throw InputError("a pulse needs band = [lowest, highest], or else frequency and, if wanted, cycles");
     }
@@ -79,7 +97,7 @@ void Signal::describe_continuous(Section& section) {
   shape_ = Shape::continuous;
   const auto ramp = std::make_shared<std::optional<double>>();
   section.about("sin(2π frequency (t − delay) + phase), switched on smoothly.");
-  section.required("frequency", frequency_, "The frequency.").above(0);
+  describe_frequency(section, "The frequency.", true);
   section.optional("ramp", *ramp, "The time that the amplitude takes to rise, as sin². By default 3 periods.")
       .at_least(0);
   section.optional("delay", delay_, "The time at which it starts.");
@@ -104,11 +122,35 @@ double Signal::operator()(double time) const {
   }
 }
 
-double Signal::highest_frequency(const Timeline& timeline) const {
-  if (shape_ == Shape::ricker) return 2.5 * frequency_;
-  if (shape_ == Shape::pulse) return frequency_ + kBandEdge / (2 * kPi * width_);
-  if (shape_ == Shape::continuous) return frequency_;
-  constexpr std::int64_t kMostSamples = 200'000;
+Band Signal::band(const Timeline& timeline) const {
+  if (shape_ == Shape::ricker) return {true, 0.2 * frequency_, frequency_, 2.5 * frequency_, 5 * frequency_};
+  if (shape_ == Shape::pulse) {
+    const double deviation = 1 / (2 * kPi * width_);
+    return {true, std::max(0.0, frequency_ - kBandEdge * deviation), frequency_, frequency_ + kBandEdge * deviation,
+            frequency_ + 8 * deviation};
+  }
+  // A kink in a signal gives its spectrum a long tail.
+  if (shape_ == Shape::continuous) return {true, frequency_, frequency_, frequency_, 20 * frequency_};
+  const double typical = root_mean_square_frequency(timeline);
+  return {false, 0, typical, typical, 30 * typical};
+}
+
+double Signal::end_time(const Timeline& timeline) const {
+  if (shape_ == Shape::ricker) return delay_ + kRickerDelay / frequency_;
+  if (shape_ == Shape::pulse) return delay_ + kPulseDelay * width_;
+  if (shape_ == Shape::continuous) return INFINITY;
+  const std::int64_t stride = 1 + timeline.steps / kMostSamples;
+  double peak = 0;
+  std::int64_t last = 0;
+  for (std::int64_t n = 0; n <= timeline.steps; n += stride) {
+    const double size = std::abs(series_(timeline.time(n)));
+    peak = std::max(peak, size);
+    if (size > 1e-7 * peak) last = n + stride;
+  }
+  return last < timeline.steps ? timeline.time(last) : INFINITY;
+}
+
+double Signal::root_mean_square_frequency(const Timeline& timeline) const {
   double power = 0;
   double change = 0;
   for (std::int64_t n = 0; n < timeline.steps; n += 1 + timeline.steps / kMostSamples) {

@@ -6,9 +6,23 @@
 
 namespace undula {
 
+/// Where a signal's spectrum lies, in cycles per time.
+struct Band {
+  bool is_known = false;  ///< False for a formula or a table, whose centre and top are its root mean square frequency.
+  double lowest = 0;
+  double centre = 0;
+  double highest = 0;
+  double silent_above = 0;
+};
+
 class Signal {
  public:
   static constexpr const char* kTypeName = "signal";
+
+  /// `frequency_scale` turns the user's frequencies into cycles per time. With a `wave_speed`, wavelengths are taken
+  /// too.
+  explicit Signal(double frequency_scale = 1, double wave_speed = 0)
+      : frequency_scale_(frequency_scale), wave_speed_(wave_speed) {}
 
   void read_plain(const Value& value) { series_.read_plain(value); }
   void describe(Section& section);
@@ -16,17 +30,21 @@ class Signal {
   double operator()(double time) const;
   void require_cover(const Timeline& timeline) const { series_.require_cover(timeline.start, timeline.end); }
 
-  /// The top of the band that carries its energy. For a formula or a table this is the root mean square frequency
-  /// over `timeline`, which is the frequency itself for a sine.
-  double highest_frequency(const Timeline& timeline) const;
+  Band band(const Timeline& timeline) const;
+  /// From when it stays below 1e-7 of its peak; infinite if it still goes on at the end of `timeline`.
+  double end_time(const Timeline& timeline) const;
 
  private:
   enum class Shape { series, ricker, pulse, continuous };
 
+  void describe_frequency(Section& section, const std::string& help, bool is_required);
   void describe_ricker(Section& section);
   void describe_pulse(Section& section);
   void describe_continuous(Section& section);
+  double root_mean_square_frequency(const Timeline& timeline) const;
 
+  double frequency_scale_;
+  double wave_speed_;
   Shape shape_ = Shape::series;
   TimeSeries series_;
   double amplitude_ = 1;

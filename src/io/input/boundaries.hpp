@@ -18,6 +18,8 @@ class Boundaries {
     }
   }
 
+  bool names_axis(int axis) const { return by_axis_[axis].both || by_axis_[axis].ends[0] || by_axis_[axis].ends[1]; }
+
   const Side& at(int axis, int end) const {
     const OneAxis& sides = by_axis_[axis];
     return sides.ends[end] ? *sides.ends[end] : sides.both ? *sides.both : all_;

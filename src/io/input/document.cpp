@@ -88,7 +88,13 @@ void Document::set(const std::string& path, Node value, const std::string& origi
   Node* table = &root_;
   for (std::size_t n = 0; n + 1 < keys.size(); ++n) {
     Node* next = table->find(keys[n]);
-    if (next == nullptr || next->type != Node::Type::table) {
+    if (table->type == Node::Type::array && next == nullptr) {
+      throw InputError(fmt::format("{}: no {} has the name or number {}", origin, keys[n - 1], quote(keys[n])));
+    }
+    const bool is_list = next != nullptr && next->type == Node::Type::array && n + 2 < keys.size();
+    if (!is_list && (next == nullptr || next->type != Node::Type::table)) {
+      if (table->type == Node::Type::array)
+        throw InputError(fmt::format("{}: {} is not a list of tables", origin, keys[n - 1]));
       // `all = "pml"` is short for a table with that kind, which `all.cells=30` should keep.
       Node fresh{.origin = origin, .override = overrides_};
       if (next != nullptr && next->type == Node::Type::string && keys[0] == "boundary") fresh.set("kind", *next);

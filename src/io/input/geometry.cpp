@@ -12,7 +12,7 @@ constexpr int kMostCellsPerAxis = 100'000'000;
 
 }  // namespace
 
-void MeshInput::describe(Section& section, const std::vector<std::string>& axes) {
+void MeshInput::describe(Section& section, const MeshRules& rules) {
   section.required("lower", lower_, "The corner of the box with the lowest coordinates.");
   section.required("upper", upper_, "The opposite corner.");
   section.optional("cells", cells_, "Intervals along each axis, or one count for all.")
@@ -22,35 +22,90 @@ void MeshInput::describe(Section& section, const std::vector<std::string>& axes)
       .optional("spacing", spacing_, "Cell size along each axis, or one for all. It shrinks until it divides the box.")
       .above(0)
       .instead_of("cells");
-  section.then([this, axes] {
-    if (lower_.size() != axes.size() || upper_.size() != axes.size()) {
-      throw InputError(fmt::format("lower and upper have {} and {} entries; this solver takes {} ({})", lower_.size(),
-                                   upper_.size(), axes.size(), fmt::join(axes, ", ")));
-    }
-    if (cells_.empty() && spacing_.empty()) throw InputError("needs cells or spacing");
-    fit_to_axes(cells_, "cells", axes.size());
-    fit_to_axes(spacing_, "spacing", axes.size());
-    for (std::size_t a = 0; a < axes.size(); ++a) add_axis(axes[a], a);
+  if (rules.may_be_graded) describe_grading(section, rules.axes);
+  section.then([this, rules] { add_axes(rules); });
+}
+
+void MeshInput::describe_grading(Section& section, const std::vector<std::string>& axes) {
+  section.optional("growth", growth_, "The ratio of neighbouring cells away from a zone.").above(1).at_most(2);
+  section.optional("subdivide", subdivide_, "Cuts every cell into this many along each axis.").at_least(1);
+  section.table_list("zone", "A stretch of an axis with finer cells. Its ends fall on nodes.",
+                     [this, axes](Section& table) {
+                       ZoneInput& input = zones_.emplace_back();
+                       table.required("axis", input.axis, "The axis.").one_of(axes);
+                       table.required("lower", input.zone.lower, "Where it starts.");
+                       table.required("upper", input.zone.upper, "Where it ends.");
+                       table.required("spacing", input.zone.spacing, "The largest cell size in it.").above(0);
+                       table.then([&input] {
+                         if (input.zone.lower > input.zone.upper) throw InputError("lower must not exceed upper");
+                       });
+                     });
+  section.table("nodes", "Every node of an axis, in place of its spacing and zones.", [this, axes](Section& table) {
+    for (std::size_t a = 0; a < axes.size(); ++a) table.optional(axes[a], nodes_[a], "Rising from `lower` to `upper`.");
   });
 }
 
-void MeshInput::add_axis(const std::string& name, std::size_t a) {
+void MeshInput::add_axes(const MeshRules& rules) {
+  const std::size_t count = lower_.size();
+  if (upper_.size() != count || count > rules.axes.size() || std::ssize(lower_) < rules.fewest_axes) {
+    const std::string range =
+        rules.fewest_axes < std::ssize(rules.axes) ? fmt::format("{} to ", rules.fewest_axes) : "";
+    throw InputError(fmt::format("lower and upper have {} and {} entries; this solver takes {}{} ({})", count,
+                                 upper_.size(), range, rules.axes.size(), fmt::join(rules.axes, ", ")));
+  }
+  fit_to_axes(cells_, "cells", count);
+  fit_to_axes(spacing_, "spacing", count);
+  for (std::size_t a = 0; a < rules.axes.size(); ++a) {
+    if (a < count) {
+      grid_.axes.push_back(make_axis(rules.axes[a], a));
+    } else if (!nodes_[a].empty() || std::ranges::count(zones_, rules.axes[a], &ZoneInput::axis) > 0) {
+      throw InputError(fmt::format("it grades {}, but has no such axis", rules.axes[a]));
+    }
+  }
+}
+
+Axis MeshInput::make_axis(const std::string& name, std::size_t a) const {
   const double length = upper_[a] - lower_[a];
   if (!(length > 0) || !std::isfinite(length)) {
     throw InputError(fmt::format("upper must exceed lower, but {} runs from {} to {}", name, lower_[a], upper_[a]));
   }
-  const double cells = cells_.empty() ? std::max(1.0, parts_needed(length / spacing_[a])) : cells_[a];
-  if (!(cells <= kMostCellsPerAxis)) {
-    throw InputError(fmt::format("a spacing of {} makes {:.3g} cells along {}, too many for memory; the limit is {}",
-                                 spacing_[a], cells, name, kMostCellsPerAxis));
+  std::vector<double> nodes = nodes_[a];
+  if (nodes.empty() && cells_.empty() && spacing_.empty()) throw InputError("needs cells or spacing");
+  const double cells = !nodes.empty()   ? static_cast<double>(nodes.size())
+                       : cells_.empty() ? std::max(1.0, parts_needed(length / spacing_[a]))
+                                        : cells_[a];
+  std::vector<Zone> zones;
+  double most = cells;
+  for (const ZoneInput& input : zones_) {
+    if (input.axis != name) continue;
+    const Zone& zone = zones.emplace_back(input.zone);
+    most += (std::min(zone.upper - zone.lower, length) + 1e-4 * length) / zone.spacing;
   }
-  grid_.axes.emplace_back(name, lower_[a], upper_[a], static_cast<int>(cells));
+  if (!(most * subdivide_ <= kMostCellsPerAxis)) {
+    throw InputError(fmt::format("it makes {:.3g} cells along {}, too many for memory; the limit is {}",
+                                 most * subdivide_, name, kMostCellsPerAxis));
+  }
+  if (nodes.empty() && zones.empty()) return {name, lower_[a], upper_[a], static_cast<int>(cells) * subdivide_};
+
+  if (nodes.empty())
+    nodes = graded_nodes({lower_[a], upper_[a], cells_.empty() ? spacing_[a] : length / cells}, zones, growth_);
+  const bool spans = std::abs(nodes.front() - lower_[a]) + std::abs(nodes.back() - upper_[a]) < 1e-9 * length;
+  if (!spans || std::ranges::adjacent_find(nodes, std::greater_equal{}) != nodes.end()) {
+    throw InputError(fmt::format("the nodes of {} must rise from {} to {}", name, lower_[a], upper_[a]));
+  }
+  std::vector<double> fine{lower_[a]};
+  for (std::size_t n = 1; n < nodes.size(); ++n) {
+    for (int part = 1; part <= subdivide_; ++part)
+      fine.push_back(std::lerp(nodes[n - 1], nodes[n], static_cast<double>(part) / subdivide_));
+  }
+  fine.back() = upper_[a];
+  return {name, std::move(fine)};
 }
 
 void MeshInput::report(Document& document) const {
   for (std::size_t a = 0; a < spacing_.size(); ++a) {
     const Axis& axis = grid_.axes[a];
-    if (axis.spacing() > spacing_[a] * (1 - 1e-9)) continue;
+    if (!axis.is_uniform() || axis.spacing() * subdivide_ > spacing_[a] * (1 - 1e-9)) continue;
     document.warn("mesh.spacing", fmt::format("{} does not divide the box along {}, so the spacing there is {:.6g}",
                                               spacing_[a], axis.name(), axis.spacing()));
   }
@@ -64,7 +119,20 @@ void require_coordinates(const Grid& grid, const std::vector<double>& point) {
 void require_inside(const Grid& grid, const std::vector<double>& point) {
   require_coordinates(grid, point);
   if (grid.contains(point)) return;
-  throw InputError(fmt::format("[{}] is outside the mesh, which has {}", fmt::join(point, ", "), grid.describe_box()));
+  bool is_in_layer = true;
+  for (int a = 0; a < grid.dimension(); ++a) {
+    const Axis& axis = grid.axes[a];
+    is_in_layer = is_in_layer && point[a] >= axis.coordinate(Place::node, axis.begin()) &&
+                  point[a] <= axis.coordinate(Place::node, axis.end(Place::half));
+  }
+  throw InputError(fmt::format("[{}] is outside the mesh, which has {}{}", fmt::join(point, ", "), grid.describe_box(),
+                               is_in_layer ? "; it is inside an absorbing layer (PML)" : ""));
+}
+
+void require_box_inside(const Grid& grid, const std::vector<double>& lower, const std::vector<double>& upper) {
+  require_inside(grid, lower);
+  require_inside(grid, upper);
+  if (!std::ranges::equal(lower, upper, std::less_equal{})) throw InputError("lower must not exceed upper");
 }
 
 }  // namespace undula

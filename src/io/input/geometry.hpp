@@ -2,14 +2,21 @@
 #pragma once
 
 #include "src/io/input/section.hpp"
+#include "src/mesh/grading.hpp"
 #include "src/mesh/grid.hpp"
 
 namespace undula {
 
+/// The meshes that a solver takes.
+struct MeshRules {
+  std::vector<std::string> axes;
+  int fewest_axes = 1;
+  bool may_be_graded = false;
+};
+
 class MeshInput {
  public:
-  /// The mesh must have one entry for each of `axes`.
-  void describe(Section& section, const std::vector<std::string>& axes);
+  void describe(Section& section, const MeshRules& rules);
 
   /// The axes, all with closed ends.
   const Grid& grid() const { return grid_; }
@@ -17,12 +24,23 @@ class MeshInput {
   void report(Document& document) const;
 
  private:
-  void add_axis(const std::string& name, std::size_t a);
+  struct ZoneInput {
+    std::string axis;
+    Zone zone;
+  };
+
+  void describe_grading(Section& section, const std::vector<std::string>& axes);
+  void add_axes(const MeshRules& rules);
+  Axis make_axis(const std::string& name, std::size_t a) const;
 
   std::vector<double> lower_;
   std::vector<double> upper_;
   std::vector<int> cells_;
   std::vector<double> spacing_;
+  std::array<std::vector<double>, kMaxAxes> nodes_;
+  std::deque<ZoneInput> zones_;
+  double growth_ = 1.15;
+  int subdivide_ = 1;
   Grid grid_;
 };
 
@@ -38,5 +56,6 @@ void fit_to_axes(std::vector<T>& values, const std::string& key, std::size_t axe
 /// Throw InputError unless `point` has a coordinate for each axis and, for the second, lies in the user's box.
 void require_coordinates(const Grid& grid, const std::vector<double>& point);
 void require_inside(const Grid& grid, const std::vector<double>& point);
+void require_box_inside(const Grid& grid, const std::vector<double>& lower, const std::vector<double>& upper);
 
 }  // namespace undula

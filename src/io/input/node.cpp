@@ -81,8 +81,13 @@ void write_table(const Node& table, const std::string& path, std::string& out) {
 }  // namespace
 
 const Node* Node::find(std::string_view key) const {
-  const auto found = std::ranges::find(children, key, &Node::name);
-  return type != Type::table || found == children.end() ? nullptr : &*found;
+  for (std::size_t n = 0; n < children.size(); ++n) {
+    const Node* own_name = type == Type::array && children[n].type == Type::table ? children[n].find("name") : nullptr;
+    if (type == Type::table ? children[n].name == key
+                            : key == std::to_string(n + 1) || (own_name != nullptr && own_name->text == key))
+      return &children[n];
+  }
+  return nullptr;
 }
 
 Node* Node::find(std::string_view key) { return const_cast<Node*>(std::as_const(*this).find(key)); }

@@ -30,6 +30,7 @@ struct Node {
 
   bool is_number() const { return type == Type::integer || type == Type::real; }
 
+  /// The tables of a list go by their `name`, or by their place from 1.
   const Node* find(std::string_view key) const;
   Node* find(std::string_view key);
   /// Adds or replaces an entry of a table.

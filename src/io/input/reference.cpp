@@ -45,17 +45,21 @@ class ReferenceWriter {
                    const Describe& describe) {
     text_ += fmt::format("\n{}{}\n", markdown_ ? "## " : "", heading);
     paragraph(help);
+    std::vector<std::pair<std::string, Key>> later;
     std::size_t kind = 0;
     for (bool more = true; more; ++kind) {
       Section section(kind);
       describe(section);
       if (!section.kinds().empty()) {
-        text_ += fmt::format("\n{}kind = \"{}\"\n", markdown_ ? "### " : "  ", section.kinds()[kind]);
+        text_ += fmt::format("\n{}{} = \"{}\"\n", markdown_ ? "### " : "  ", section.kind_key(), section.kinds()[kind]);
       }
       paragraph(section.about());
       write_keys(section);
-      write_inner_tables(path, section);
+      note_inner_tables(path, section, later);
       more = kind + 1 < section.kinds().size();
+    }
+    for (const auto& [inner, key] : later) {
+      write_table(inner, key.is_table_list ? "[[" + inner + "]]" : "[" + inner + "]", key.help, key.describe);
     }
   }
 
@@ -77,12 +81,13 @@ class ReferenceWriter {
     }
   }
 
-  void write_inner_tables(const std::string& path, const Section& section) {
+  void note_inner_tables(const std::string& path, const Section& section,
+                         std::vector<std::pair<std::string, Key>>& later) {
     for (const Key& key : section.keys()) {
       if (key.is_shared_type && listed_.insert(key.type).second) shared_.push_back(key);
       if (!has_own_heading(key)) continue;
       const std::string inner = (path.empty() ? "" : path + ".") + key.name + (key.is_named_tables ? ".NAME" : "");
-      write_table(inner, "[" + inner + "]", key.help, key.describe);
+      if (listed_.insert(inner).second) later.emplace_back(inner, key);
     }
   }
 

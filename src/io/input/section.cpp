@@ -47,22 +47,43 @@ Key& Section::named_tables(std::string name, std::string help,
   return key;
 }
 
-std::string Section::kind(const std::vector<std::string>& kinds, const std::string& fallback) {
+Key& Section::table_list(std::string name, std::string help, const Describe& describe) {
+  Key& key = mention(std::move(name), "table", std::move(help));
+  key.is_table_list = true;
+  key.describe = describe;
+  key.read = [describe](const Value& value) {
+    if (value.node.type != Node::Type::array)
+      throw InputError(fmt::format("each starts with [[{}]], in double brackets", value.path));
+    int number = 0;
+    for (Node& entry : value.node.children) {
+      const Node* own_name = entry.find("name");
+      ++number;
+      const bool is_named = own_name != nullptr && value.node.find(own_name->text) == &entry;
+      const Value item{entry, child_path(value.path, is_named ? own_name->text : std::to_string(number)), value.key,
+                       value.document};
+      if (own_name != nullptr && !is_named) value.document.complain(item.path, "an earlier one has the same name");
+      value.document.attempt(item.path, [&] { item.table(describe); });
+    }
+  };
+  return key;
+}
+
+std::string Section::kind(const std::vector<std::string>& kinds, const std::string& fallback, const std::string& key) {
   kinds_ = kinds;
+  kind_key_ = key;
   if (table_ == nullptr) return kinds.at(kind_to_document_);
   Node& node = table_->node;
   if (node.type == Node::Type::string) {
     const Node kind = node;
     node = {.name = kind.name, .origin = kind.origin, .override = kind.override};
-    node.set("kind", kind);
+    node.set(key, kind);
   }
   if (node.type != Node::Type::table) table_->reject(fmt::format("one of {}, or a table", fmt::join(kinds, ", ")));
-  if (!has("kind")) {
-    if (fallback.empty()) throw InputError(fmt::format("needs a kind, one of {}", fmt::join(kinds, ", ")));
-    node.set("kind", Node::of(fallback));
+  if (!has(key)) {
+    if (fallback.empty()) throw InputError(fmt::format("needs a {}, one of {}", key, fmt::join(kinds, ", ")));
+    node.set(key, Node::of(fallback));
   }
-  const Key& key = mention("kind", "text", "").one_of(kinds);
-  return Value{*node.find("kind"), path_of("kind"), key, table_->document}.text();
+  return Value{*node.find(key), path_of(key), mention(key, "text", "").one_of(kinds), table_->document}.text();
 }
 
 std::string Section::path_of(const std::string& name) const { return child_path(table_->path, name); }
@@ -112,7 +133,9 @@ void Section::read() const {
     for (const Key& key : keys_) document.attempt(path_of(key.name), [&] { read(key); });
   });
   if (!sound) return;
-  for (const auto& check : checks_) document.attempt(table_->path, check);
+  for (const auto& check : checks_) {
+    if (!document.attempt(table_->path, check)) return;
+  }
   std::ranges::stable_sort(table_->node.children, {},
                            [&](const Node& child) { return std::ranges::find(keys_, child.name, &Key::name); });
 }

@@ -19,6 +19,7 @@ struct Key {
   std::string type;
   bool is_required = false;
   bool is_named_tables = false;  ///< As [source.NAME] is.
+  bool is_table_list = false;    ///< As [[object]] is.
   bool is_shared_type = false;   ///< Its table is documented once, under `type`.
   bool may_vary_in_time = false;
   std::optional<Node> fallback;
@@ -75,20 +76,25 @@ class Section {
   Key& table(std::string name, std::string help, const Describe& describe);
   Key& named_tables(std::string name, std::string help,
                     const std::function<void(const std::string&, Section&)>& describe);
+  Key& table_list(std::string name, std::string help, const Describe& describe);
   /// A key that is read elsewhere, ahead of the rest.
   Key& mention(std::string name, std::string type, std::string help);
 
   /// The table's `kind`, on which its other keys may depend. A bare string is short for a table with that kind.
-  std::string kind(const std::vector<std::string>& kinds, const std::string& fallback = {});
+  std::string kind(const std::vector<std::string>& kinds, const std::string& fallback = {},
+                   const std::string& key = "kind");
   bool has(std::string_view name) const { return table_ != nullptr && table_->node.find(name) != nullptr; }
   std::string path() const { return table_ != nullptr ? table_->path : std::string(); }
 
+  /// One that has been declared.
+  Key& key(std::string_view name) { return *std::ranges::find(keys_, name, &Key::name); }
   void about(std::string text) { about_ = std::move(text); }
   /// `check` runs once the keys have been read without fault, and may throw InputError.
   void then(std::function<void()> check) { checks_.push_back(std::move(check)); }
 
   const std::deque<Key>& keys() const { return keys_; }
   const std::vector<std::string>& kinds() const { return kinds_; }
+  const std::string& kind_key() const { return kind_key_; }
   const std::string& about() const { return about_; }
 
   void read() const;
@@ -103,6 +109,7 @@ class Section {
   std::size_t kind_to_document_ = 0;
   std::string about_;
   std::vector<std::string> kinds_;
+  std::string kind_key_;
   std::deque<Key> keys_;
   std::vector<std::function<void()>> checks_;
 };
@@ -112,9 +119,9 @@ class Section {
 /// once.
 template <class T>
 struct Codec {
-  static void declare(Key& key, const T& /*target*/) {
+  static void declare(Key& key, const T& target) {
     key.type = "table";
-    key.describe = [](Section& section) { T{}.describe(section); };
+    key.describe = [copy = std::make_shared<T>(target)](Section& section) { copy->describe(section); };
     if constexpr (requires { T::kTypeName; }) {
       key.type = T::kTypeName;
       key.is_shared_type = true;
@@ -143,6 +150,24 @@ struct Codec<int> {
 };
 
 template <>
+struct Codec<bool> {
+  static void declare(Key& key, bool target) {
+    key.defaults_to({.type = Node::Type::other, .text = target ? "true" : "false"}).type = "true or false";
+  }
+  static void read(const Value& value, bool& target) {
+    if (value.node.text != "true" && value.node.text != "false") value.reject("true or false");
+    value.node.type = Node::Type::other;
+    target = value.node.text == "true";
+  }
+};
+
+template <>
+struct Codec<Formula> {
+  static void declare(Key& key, const Formula& /*target*/) { key.type = "formula of the coordinates"; }
+  static void read(const Value& value, Formula& target) { target = value.formula(true, false); }
+};
+
+template <>
 struct Codec<std::string> {
   static void declare(Key& key, const std::string& target) { key.defaults_to(Node::of(target)).type = "text"; }
   static void read(const Value& value, std::string& target) { target = value.text(); }
@@ -168,7 +193,8 @@ template <class T>
 struct Codec<std::vector<T>> {
   static void declare(Key& key, const std::vector<T>& target) {
     Codec<std::optional<T>>::declare(key, {});
-    key.type = "list of " + key.type;
+    key.is_table_list = key.describe && !key.is_shared_type;
+    if (!key.is_shared_type) key.type = "list of " + key.type;
     if constexpr (requires { Node::of(T{}); }) {
       if (!target.empty()) key.fallback = Node::of(target);
     }
@@ -176,9 +202,10 @@ struct Codec<std::vector<T>> {
   static void read(const Value& value, std::vector<T>& target) {
     target.clear();
     if (value.node.type != Node::Type::array) return Codec<T>::read(value, target.emplace_back());
-    if (value.node.children.empty()) value.reject("a list with something in it");
+    if (value.node.children.empty() && !value.key.is_table_list) value.reject("a list with something in it");
     for (Node& item : value.node.children) {
-      Codec<T>::read({item, value.path, value.key, value.document}, target.emplace_back());
+      const std::string place = item.type == Node::Type::table ? "." + std::to_string(target.size() + 1) : "";
+      Codec<T>::read({item, value.path + place, value.key, value.document}, target.emplace_back());
     }
   }
 };

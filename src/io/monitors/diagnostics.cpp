@@ -13,25 +13,33 @@ class Diagnostics final : public Monitor {
     for (const Diagnostic& diagnostic : diagnostics_)
       layout.arrays.push_back({diagnostic.name, diagnostic.meaning, {}, {}, {}});
     if (context.domain.communicator.is_root())
-      file_.emplace(context.folder / "diagnostics", layout, 1, context.provenance);
+      file_.emplace(context.folder / "diagnostics", layout, context.provenance);
   }
 
   std::int64_t next_pause() const override { return next_; }
 
   void observe(std::int64_t step) override {
     if (step != next_) return;
-    values_.clear();
-    for (const Diagnostic& diagnostic : diagnostics_) values_.push_back(diagnostic.measure());
-    if (file_) file_->append(timeline_.time(step), values_);
-    next_ = step == timeline_.steps ? kNever : std::min(step + stride_, timeline_.steps);
+    measure(step);
+    next_ += stride_;
   }
 
-  void close(Results& results) override {
+  void conclude(std::int64_t step, Findings& findings) override {
+    if (step != next_ - stride_) measure(step);
+    for (std::size_t n = 0; n < diagnostics_.size(); ++n) findings.results[diagnostics_[n].name] = values_[n];
+  }
+
+  void close() override {
     if (file_) file_->close();
-    for (std::size_t n = 0; n < diagnostics_.size() && next_ == kNever; ++n) results[diagnostics_[n].name] = values_[n];
   }
 
  private:
+  void measure(std::int64_t step) {
+    values_.clear();
+    for (const Diagnostic& diagnostic : diagnostics_) values_.push_back(diagnostic.measure());
+    if (file_) file_->append(timeline_.time(step), values_);
+  }
+
   std::vector<Diagnostic> diagnostics_;
   std::int64_t stride_;
   Timeline timeline_;

@@ -42,10 +42,15 @@ void MonitorSpec::resolve_fields(const MonitorSetting& setting) {
   }
 }
 
-void describe_monitors(Section& section, const std::vector<std::string>& fields, MonitorSpecs& specs) {
-  const auto describe = [&](const std::string& name, Section& table) {
-    const std::string kind = table.kind({"snapshot", "probe"});
-    MonitorSpec& spec = *specs.emplace_back(kind == "snapshot" ? make_snapshot_spec() : make_probe_spec());
+void describe_monitors(Section& section, const std::vector<std::string>& fields, const MonitorKinds& own,
+                       MonitorSpecs& specs) {
+  MonitorKinds kinds{{"snapshot", make_snapshot_spec}, {"probe", make_probe_spec}};
+  kinds.insert(kinds.end(), own.begin(), own.end());
+  const auto describe = [&fields, &specs, kinds](const std::string& name, Section& table) {
+    std::vector<std::string> names(kinds.size());
+    std::ranges::transform(kinds, names.begin(), [](const auto& kind) { return kind.first; });
+    MonitorSpec& spec =
+        *specs.emplace_back(kinds[std::ranges::find(names, table.kind(names)) - names.begin()].second());
     spec.name = name;
     spec.describe(table, fields);
     table.then([name] { check_name(name); });

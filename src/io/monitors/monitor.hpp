@@ -1,7 +1,6 @@
 // A monitor is declared by a MonitorSpec, which opens a Monitor once the run starts.
 #pragma once
 
-#include <limits>
 #include <map>
 
 #include "src/io/input/section.hpp"
@@ -17,7 +16,10 @@ class TapRecorder;
 /// A run's scalars by dotted name.
 using Results = std::map<std::string, double>;
 
-inline constexpr std::int64_t kNever = std::numeric_limits<std::int64_t>::max();
+struct Findings {
+  Results results;
+  std::vector<std::string> warnings;
+};
 
 /// What monitors see of a solver.
 class FieldSource {
@@ -25,6 +27,8 @@ class FieldSource {
   virtual ~FieldSource() = default;
   /// The present values of the solver's field number `field`, valid on this rank's cells until it advances.
   virtual AnyView view(int field) = 0;
+  /// Stores the present value of each tap at its slot of `row`, in device memory.
+  virtual void record_taps(double* row) = 0;
 };
 
 /// Every method is collective.
@@ -36,8 +40,12 @@ class Monitor {
   virtual std::int64_t next_pause() const { return kNever; }
   /// Called at the start and at every pause, whoever asked for it.
   virtual void observe(std::int64_t step) = 0;
+  /// Whether what it has observed makes further steps needless.
+  virtual bool ends_run() const { return false; }
+  /// Called after the last step of a run that has not failed.
+  virtual void conclude(std::int64_t /*step*/, Findings& /*findings*/) {}
   /// Completes its files, after a failed run too.
-  virtual void close(Results& results) = 0;
+  virtual void close() {}
 };
 
 /// What a monitor is checked against.
@@ -69,9 +77,13 @@ class MonitorSpec {
   virtual void resolve(const MonitorSetting& setting, Document& document) = 0;
 
   /// Whether it does better when the time step divides `every` than a probe does, which interpolates.
-  virtual bool takes_whole_steps() const = 0;
+  virtual bool takes_whole_steps() const { return false; }
+  /// Complains or warns of what shows once the time step is known.
+  virtual void review(const Timeline& /*timeline*/, Document& /*document*/) const {}
   virtual std::vector<std::string> file_names() const = 0;
   virtual std::vector<std::string> result_names() const { return {}; }
+  /// On the devices of all ranks together.
+  virtual double memory_bytes() const { return 0; }
   virtual double disk_bytes(const Timeline& timeline) const = 0;
   /// Collective.
   virtual std::unique_ptr<Monitor> open(const MonitorContext& context) const = 0;
@@ -93,7 +105,10 @@ class MonitorSpec {
 
 using MonitorSpecs = std::vector<std::unique_ptr<MonitorSpec>>;
 
-/// Declares the [monitor.NAME] tables.
-void describe_monitors(Section& section, const std::vector<std::string>& fields, MonitorSpecs& specs);
+using MonitorKinds = std::vector<std::pair<std::string, std::function<std::unique_ptr<MonitorSpec>()>>>;
+
+/// Declares the [monitor.NAME] tables: snapshots, probes and the solver's `own` kinds.
+void describe_monitors(Section& section, const std::vector<std::string>& fields, const MonitorKinds& own,
+                       MonitorSpecs& specs);
 
 }  // namespace undula

@@ -44,7 +44,7 @@ class Probe final : public Monitor {
       }
     }
     if (!context.domain.communicator.is_root()) return;
-    file_.emplace(context.folder / name_, layout_of(grid, fields_, points), points.size(), context.provenance);
+    file_.emplace(context.folder / name_, layout_of(grid, fields_, points), context.provenance);
   }
 
   void observe(std::int64_t step) override {
@@ -70,10 +70,13 @@ class Probe final : public Monitor {
     last_ = readings_at(step);
   }
 
-  void close(Results& results) override {
+  void close() override {
     if (file_) file_->close();
+  }
+
+  void conclude(std::int64_t /*step*/, Findings& findings) override {
     for (std::size_t n = 0; n < fields_.size(); ++n) {
-      results[peak_name(name_, fields_[n])] = context_.domain.communicator.max(peaks_[n]);
+      findings.results[peak_name(name_, fields_[n])] = context_.domain.communicator.max(peaks_[n]);
     }
   }
 
@@ -150,7 +153,6 @@ class ProbeSpec final : public MonitorSpec {
     });
   }
 
-  bool takes_whole_steps() const override { return false; }
   std::vector<std::string> file_names() const override { return {name + ".h5", name + ".csv"}; }
 
   std::vector<std::string> result_names() const override {

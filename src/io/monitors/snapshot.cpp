@@ -1,10 +1,9 @@
 #include "src/io/monitors/snapshot.hpp"
 
-#include <fmt/format.h>
-
 #include "kernels/core/field_ops.hpp"
 #include "src/device/launch.hpp"
 #include "src/io/input/geometry.hpp"
+#include "src/io/monitors/region.hpp"
 #include "src/io/output/sidecars.hpp"
 #include "src/mesh/boxes.hpp"
 #include "src/mesh/stopwatch.hpp"
@@ -12,24 +11,7 @@
 namespace undula {
 namespace {
 
-constexpr std::int64_t kCellsPerChunk = 1 << 20;
 constexpr std::int64_t kCellsPerWrite = 1 << 23;
-
-/// The cells of one field that a snapshot keeps: sample n is cell first + n * stride.
-struct Selection {
-  Index first{};
-  Index stride{1, 1, 1, 1};
-  Box samples = Box::line(1);
-
-  Box samples_in(const Box& cells) const {
-    Box part;
-    for (int a = 0; a < kMaxAxes; ++a) {
-      const auto from = [&](int cell) { return round_up(cell - first[a], stride[a]) / stride[a]; };
-      part = part.with(a, from(cells.lower[a]), from(cells.upper[a]));
-    }
-    return part & samples;
-  }
-};
 
 struct Plan {
   std::string name;
@@ -37,6 +19,7 @@ struct Plan {
   std::vector<int> field_numbers;
   std::vector<Selection> selections;
   SeriesLayout layout;
+  bool wants_the_end = false;
 };
 
 class Snapshot final : public Monitor {
@@ -56,13 +39,22 @@ class Snapshot final : public Monitor {
     staging_ = Buffer<char>(context.domain.device(), largest * H5Tget_size(plan_.layout.arrays[0].type), Space::pinned);
   }
 
-  std::int64_t next_pause() const override {
-    return next_ < schedule_.count() ? std::llround(schedule_.position(next_)) : kNever;
-  }
+  std::int64_t next_pause() const override { return schedule_.nearest_step(next_); }
 
   void observe(std::int64_t step) override {
     if (step != next_pause()) return;
     while (next_pause() == step) ++next_;
+    take(step);
+  }
+
+  void conclude(std::int64_t step, Findings& /*findings*/) override {
+    if (plan_.wants_the_end && times_.back() < context_.timeline.time(step)) take(step);
+  }
+
+  void close() override { update_sidecars(); }
+
+ private:
+  void take(std::int64_t step) {
     file_.add_rows(1);
     for (std::size_t n = 0; n < plan_.fields.size(); ++n) {
       std::visit([&](const auto& view) { write(n, view); }, context_.source.view(plan_.field_numbers[n]));
@@ -73,9 +65,6 @@ class Snapshot final : public Monitor {
     if (since_sidecars_.seconds() > 20 * sidecar_seconds_) update_sidecars();
   }
 
-  void close(Results& /*results*/) override { update_sidecars(); }
-
- private:
   template <class Real>
   void write(std::size_t n, const View<Real>& field) {
     Real* staged = reinterpret_cast<Real*>(staging_.data());
@@ -84,13 +73,7 @@ class Snapshot final : public Monitor {
       for_each(context_.domain.stream, slab,
                Extract<Real>{field, View<Real>::dense(staged, slab), selection.first, selection.stride});
       context_.domain.stream.synchronize();
-      hdf5::Shape start{0};
-      hdf5::Shape count{1};
-      for (int a = context_.domain.grid.dimension() - 1; a >= 0; --a) {
-        start.push_back(slab.lower[a]);
-        count.push_back(slab.extent(a));
-      }
-      file_.write(n, start, count, plan_.layout.arrays[n].type, staged);
+      write_samples(file_, n, context_.domain.grid.dimension(), slab, plan_.layout.arrays[n].type, staged);
     }
   }
 
@@ -124,23 +107,23 @@ class SnapshotSpec final : public MonitorSpec {
     section
         .optional("every", every, "The time between snapshots. Left out, there is one at the start and one at the end.")
         .above(0);
-    section.optional("lower", lower_, "The lowest corner of the part to keep.");
-    section.optional("upper", upper_, "Its opposite corner.");
+    region_.describe(section);
     section.optional("stride", stride_, "Keep every so many points, along each axis or all.").at_least(1).at_most(1e8);
   }
 
   void resolve(const MonitorSetting& setting, Document& document) override {
     const Grid& grid = setting.grid;
     resolve_fields(setting);
-    bool sound = document.attempt(path("stride"), [&] { fit_to_axes(stride_, "it", grid.axes.size()); });
-    if (!lower_.empty()) sound &= document.attempt(path("lower"), [&] { require_coordinates(grid, lower_); });
-    if (!upper_.empty()) sound &= document.attempt(path("upper"), [&] { require_coordinates(grid, upper_); });
-    if (!sound) return;
-    plan_ = {name, fields(), field_numbers(), {}, {}};
+    if (!document.attempt(path("stride"), [&] { fit_to_axes(stride_, "it", grid.axes.size()); })) return;
+    plan_ = {name, fields(), field_numbers(), {}, {}, !every};
     file_names_ = sidecar_names(name, grid, fields());
     file_names_.push_back(name + ".h5");
     document.attempt("monitor." + name, [&] {
-      for (const FieldInfo& field : fields()) add_array(setting, field);
+      for (const FieldInfo& field : fields()) {
+        plan_.selections.push_back(region_.select(grid, field.location, stride_));
+        add_array(plan_.layout, grid, field, plan_.selections.back(),
+                  setting.is_double ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT);
+      }
     });
   }
 
@@ -162,48 +145,7 @@ class SnapshotSpec final : public MonitorSpec {
     return {timeline, std::max(every.value_or(timeline.end - timeline.start), timeline.step)};
   }
 
-  /// The indices from the first to the last that lie in the wanted range, or else the one nearest to it.
-  std::array<int, 2> index_range(const Axis& axis, Place place, int a) const {
-    const double lower = lower_.empty() ? axis.lower() : lower_[a];
-    const double upper = upper_.empty() ? axis.upper() : upper_[a];
-    if (lower > upper || lower > axis.upper() || upper < axis.lower()) {
-      throw InputError(fmt::format("{} from {} to {} holds nothing of the mesh, which runs from {} to {}", axis.name(),
-                                   lower, upper, axis.lower(), axis.upper()));
-    }
-    const double from = axis.locate(place, std::max(lower, axis.lower()));
-    const double to = axis.locate(place, std::min(upper, axis.upper()));
-    const auto held = [&](double index) { return std::clamp(static_cast<int>(index), 0, axis.box_end(place) - 1); };
-    if (std::ceil(from - 1e-6) <= std::floor(to + 1e-6))
-      return {held(std::ceil(from - 1e-6)), held(std::floor(to + 1e-6))};
-    return {held(std::round((from + to) / 2)), held(std::round((from + to) / 2))};
-  }
-
-  void add_array(const MonitorSetting& setting, const FieldInfo& field) {
-    Selection& selection = plan_.selections.emplace_back();
-    SeriesLayout::Array array{
-        field.name, field.meaning, setting.is_double ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT, {}, {1}};
-    for (int a = 0; a < setting.grid.dimension(); ++a) {
-      const Axis& axis = setting.grid.axes[a];
-      const auto [first, last] = index_range(axis, field.location[a], a);
-      selection.first[a] = first;
-      selection.stride[a] = stride_[a];
-      selection.samples.upper[a] = (last - first) / stride_[a] + 1;
-      SeriesLayout::Coordinate scale{axis.name() + (field.location[a] == Place::half ? "_half" : ""), {}};
-      array.dimensions.insert(array.dimensions.begin(), scale.name);
-      if (std::ranges::count(plan_.layout.coordinates, scale.name, &SeriesLayout::Coordinate::name) > 0) continue;
-      for (int index = first; index <= last; index += stride_[a])
-        scale.values.push_back(axis.coordinate(field.location[a], index));
-      plan_.layout.coordinates.push_back(std::move(scale));
-    }
-    const Index most = slab_extent(selection.samples, kCellsPerChunk);
-    for (int a = setting.grid.dimension() - 1; a >= 0; --a) {
-      array.chunk.push_back(ceil_div(selection.samples.extent(a), ceil_div(selection.samples.extent(a), most[a])));
-    }
-    plan_.layout.arrays.push_back(std::move(array));
-  }
-
-  std::vector<double> lower_;
-  std::vector<double> upper_;
+  Region region_;
   std::vector<int> stride_{1};
   Plan plan_;
   std::vector<std::string> file_names_;

@@ -18,7 +18,11 @@ int TapRecorder::slot_of(int field, const Index& at) {
 }
 
 int TapRecorder::add(int field, const std::vector<CellWeight>& cells) {
-  const auto owner = [&](const CellWeight& cell) { return domain_.partition.owner(cell.at); };
+  const auto owner = [&](CellWeight cell) {
+    for (int a = 0; a < domain_.grid.dimension(); ++a)
+      cell.at[a] = domain_.grid.axes[a].image(Place::node, cell.at[a]).index;
+    return domain_.partition.owner(cell.at);
+  };
   const bool on_one_rank =
       std::ranges::all_of(cells, [&](const CellWeight& cell) { return owner(cell) == owner(cells[0]); });
   for (std::size_t n = 0; n < cells.size(); ++n) {
@@ -51,16 +55,7 @@ View<double> TapRecorder::samples() const {
 }
 
 void TapRecorder::collect_present(FieldSource& source) {
-  const Buffer<Tap> taps(domain_.stream, taps_);
-  std::set<int> fields;
-  for (const Tap& tap : taps_) fields.insert(tap.field);
-  for (const int field : fields) {
-    const auto record = [&]<class Real>(const View<Real>& view) {
-      for_each(domain_.stream, Box::line(static_cast<int>(taps.size())),
-               RecordTaps<Real>{view, field, taps.data(), samples_.data()});
-    };
-    std::visit(record, source.view(field));
-  }
+  if (!taps_.empty()) source.record_taps(samples_.data());
   collect(1);
 }
 

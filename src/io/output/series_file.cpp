@@ -44,10 +44,13 @@ Handle create_dataset(hid_t file, const std::string& name, hid_t type, const Sha
 
 void write_skeleton(hid_t file, const SeriesLayout& layout) {
   std::map<std::string, Handle> scales;
-  check(H5DSset_scale(scales["time"] = create_dataset(file, "time", H5T_IEEE_F64LE, {0}, {kTimesPerChunk}), "time"));
+  const auto type_of = [](bool is_integer) { return is_integer ? H5T_STD_I64LE : H5T_IEEE_F64LE; };
+  scales[layout.leading] =
+      create_dataset(file, layout.leading, type_of(layout.is_leading_integer), {0}, {kTimesPerChunk});
+  check(H5DSset_scale(scales[layout.leading], layout.leading.c_str()));
   std::vector<std::string> labels;
   for (const SeriesLayout::Coordinate& coordinate : layout.coordinates) {
-    const hid_t type = coordinate.is_integer ? H5T_STD_I64LE : H5T_IEEE_F64LE;
+    const hid_t type = type_of(coordinate.is_integer);
     const Handle& dataset = scales[coordinate.name] =
         create_dataset(file, coordinate.name, type, {coordinate.values.size()}, {});
     check(H5Dwrite(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, coordinate.values.data()));
@@ -63,10 +66,11 @@ void write_skeleton(hid_t file, const SeriesLayout& layout) {
     for (const std::string& dimension : array.dimensions) shape.push_back(hdf5::shape_of(scales.at(dimension))[0]);
     const Handle dataset = create_dataset(file, array.name, array.type, shape, array.chunk);
     for (unsigned n = 0; n < shape.size(); ++n) {
-      check(H5DSattach_scale(dataset, scales.at(n == 0 ? "time" : array.dimensions[n - 1]), n));
+      check(H5DSattach_scale(dataset, scales.at(n == 0 ? layout.leading : array.dimensions[n - 1]), n));
     }
     hdf5::set_attribute(dataset, "long_name", array.meaning);
-    if (!labels.empty()) hdf5::set_attribute(dataset, "coordinates", fmt::format("{}", fmt::join(labels, " ")));
+    if (!labels.empty() && !array.dimensions.empty())
+      hdf5::set_attribute(dataset, "coordinates", fmt::format("{}", fmt::join(labels, " ")));
   }
 }
 
@@ -116,7 +120,7 @@ SeriesFile::SeriesFile(std::filesystem::path path, const SeriesLayout& layout, c
       check(H5Pset_dxpl_mpio(transfer_, H5FD_MPIO_COLLECTIVE));
     }
     file_ = Handle(H5Fopen(path_.c_str(), H5F_ACC_RDWR, access));
-    time_ = Handle(H5Dopen2(file_, "time", H5P_DEFAULT));
+    time_ = Handle(H5Dopen2(file_, layout.leading.c_str(), H5P_DEFAULT));
     for (const SeriesLayout::Array& array : layout.arrays)
       arrays_.emplace_back(H5Dopen2(file_, array.name.c_str(), H5P_DEFAULT));
   });

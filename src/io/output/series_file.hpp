@@ -21,12 +21,14 @@ struct SeriesLayout {
     std::string name;
     std::string meaning;
     hid_t type = H5I_INVALID_HID;
-    std::vector<std::string> dimensions;  ///< After time.
-    hdf5::Shape chunk;                    ///< Time included.
+    std::vector<std::string> dimensions = {};  ///< After time.
+    hdf5::Shape chunk = {};                    ///< Time included.
   };
 
   std::vector<Coordinate> coordinates;
   std::vector<Array> arrays;
+  std::string leading = "time";  ///< The dimension that takes the place of time in a file of spectra or modes.
+  bool is_leading_integer = false;
 };
 
 /// A new file with the attributes that every result has.

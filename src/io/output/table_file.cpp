@@ -11,9 +11,16 @@
 namespace undula {
 namespace {
 
-SeriesLayout with_storage(SeriesLayout layout, std::size_t width) {
+/// The labels of an array's columns; a single one if it has no dimension.
+std::vector<double> columns_of(const SeriesLayout& layout, const SeriesLayout::Array& array) {
+  if (array.dimensions.empty()) return {0};
+  return std::ranges::find(layout.coordinates, array.dimensions[0], &SeriesLayout::Coordinate::name)->values;
+}
+
+SeriesLayout with_storage(SeriesLayout layout) {
   constexpr std::size_t kValuesPerChunk = 1 << 16;
   for (SeriesLayout::Array& array : layout.arrays) {
+    const std::size_t width = columns_of(layout, array).size();
     array.type = H5T_IEEE_F64LE;
     array.chunk = {std::clamp<std::size_t>(kValuesPerChunk / width, 1, 512)};
     if (!array.dimensions.empty()) array.chunk.push_back(width);
@@ -23,24 +30,23 @@ SeriesLayout with_storage(SeriesLayout layout, std::size_t width) {
 
 }  // namespace
 
-TableFile::TableFile(const std::filesystem::path& stem, const SeriesLayout& layout, std::size_t width,
-                     const Provenance& provenance)
+TableFile::TableFile(const std::filesystem::path& stem, const SeriesLayout& layout, const Provenance& provenance)
     : stem_(stem),
-      width_(width),
-      file_(stem.string() + ".h5", with_storage(layout, width), provenance, Communicator::self()),
+      leading_(layout.leading),
+      file_(stem.string() + ".h5", with_storage(layout), provenance, Communicator::self()),
       columns_(layout.arrays.size()) {
   for (const SeriesLayout::Array& array : layout.arrays) {
-    for (std::size_t n = 0; n < width; ++n) {
-      headings_.push_back(array.dimensions.empty() ? array.name : fmt::format("{}_{}", array.name, n));
-    }
+    const std::vector<double> labels = columns_of(layout, array);
+    widths_.push_back(labels.size());
+    for (const double label : labels)
+      headings_.push_back(array.dimensions.empty() ? array.name : fmt::format("{}_{}", array.name, label));
   }
 }
 
 void TableFile::append(double time, std::span<const double> values) {
   times_.push_back(time);
-  for (std::size_t n = 0; n < columns_.size(); ++n) {
-    const std::span<const double> row = values.subspan(n * width_, width_);
-    columns_[n].insert(columns_[n].end(), row.begin(), row.end());
+  for (std::size_t n = 0; n < columns_.size(); values = values.subspan(widths_[n++])) {
+    columns_[n].insert(columns_[n].end(), values.data(), values.data() + widths_[n]);
   }
   if (since_flush_.seconds() > 1 || times_.size() * headings_.size() > kMostCsvValues) flush();
 }
@@ -50,7 +56,7 @@ void TableFile::flush() {
   if (rows == 0) return;
   file_.add_rows(rows);
   for (std::size_t n = 0; n < columns_.size(); ++n) {
-    file_.write(n, {0, 0}, {rows, width_}, H5T_NATIVE_DOUBLE, &columns_[n][flushed_ * width_]);
+    file_.write(n, {0, 0}, {rows, widths_[n]}, H5T_NATIVE_DOUBLE, &columns_[n][flushed_ * widths_[n]]);
   }
   file_.commit(std::span(times_).subspan(flushed_));
   holds_all_rows_ = holds_all_rows_ && times_.size() * headings_.size() <= kMostCsvValues;
@@ -63,11 +69,12 @@ void TableFile::flush() {
 }
 
 void TableFile::write_csv() const {
-  std::string text = fmt::format("time,{}\n", fmt::join(headings_, ","));
+  std::string text = fmt::format("{},{}\n", leading_, fmt::join(headings_, ","));
   for (std::size_t row = 0; row < times_.size(); ++row) {
     text += fmt::format("{:.15g}", times_[row]);
-    for (const std::vector<double>& column : columns_) {
-      for (std::size_t n = 0; n < width_; ++n) text += fmt::format(FMT_COMPILE(",{}"), column[row * width_ + n]);
+    for (std::size_t n = 0; n < columns_.size(); ++n) {
+      for (const double value : std::span(columns_[n]).subspan(row * widths_[n], widths_[n]))
+        text += fmt::format(FMT_COMPILE(",{}"), value);
     }
     text += '\n';
   }

@@ -11,9 +11,8 @@ class TableFile {
  public:
   static constexpr std::size_t kMostCsvValues = 1'000'000;
 
-  /// Each array of `layout` has `width` values a row; their type and chunks are set here.
-  TableFile(const std::filesystem::path& stem, const SeriesLayout& layout, std::size_t width,
-            const Provenance& provenance);
+  /// The arrays of `layout` have at most one dimension besides time; their type and chunks are set here.
+  TableFile(const std::filesystem::path& stem, const SeriesLayout& layout, const Provenance& provenance);
 
   /// `values` holds the arrays one after another.
   void append(double time, std::span<const double> values);
@@ -24,7 +23,8 @@ class TableFile {
   void write_csv() const;
 
   std::filesystem::path stem_;
-  std::size_t width_;
+  std::string leading_;
+  std::vector<std::size_t> widths_;
   std::vector<std::string> headings_;
   SeriesFile file_;
   std::vector<double> times_;

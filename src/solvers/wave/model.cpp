@@ -48,7 +48,7 @@ class WaveModel final : public Model {
     for (const PointSource& source : input_.sources) {
       document.attempt(source.path + ".position", [&] { require_inside(grid, source.position); });
     }
-    return {std::max(2, radius), depth};
+    return {std::max(2, radius), depth, depth};
   }
 
   std::vector<FieldInfo> fields() const override { return {input_.field()}; }
@@ -78,7 +78,7 @@ class WaveModel final : public Model {
   void review(const Grid& grid, const Timeline& timeline, Document& document) const override {
     for (const PointSource& source : input_.sources) {
       document.attempt(source.path + ".signal", [&] { source.signal.require_cover(timeline); });
-      warn_if_coarse(grid, source.signal.highest_frequency(timeline), source.path + ".signal", document);
+      warn_if_coarse(grid, source.signal.band(timeline).highest, source.path + ".signal", document);
       if (delta_function(grid, input_.field(), source.position).empty()) {
         document.warn(source.path + ".position", "it lies on a Dirichlet side, where a source emits nothing");
       }
@@ -121,7 +121,7 @@ BenchCase bench_case(int order, bool is_large) {
 SolverInfo solver_info() {
   return {.name = "wave",
           .equation = "u_tt / c² − ∇²u = s(t) δ(x − x₀), in two dimensions",
-          .coordinates = kAxes,
+          .mesh = {kAxes, 2, false},
           .fields = {"u"},
           .results = {"energy"},
           .is_double_by_default = false,

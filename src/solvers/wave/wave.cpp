@@ -99,6 +99,11 @@ class Wave final : public Solver {
 
   AnyView view(int /*field*/) override { return state_.now.view(); }
 
+  void record_taps(double* row) override {
+    for_each(stream_, Box::line(static_cast<int>(taps_.size())),
+             RecordTaps<Real>{state_.now.view(), taps_.data(), row});
+  }
+
   std::vector<Diagnostic> diagnostics() override {
     return {{"energy", "integral of (u_t^2 / c^2 + |grad u|^2) / 2, absorbing layers included",
              [this] { return energy(); }}};
@@ -131,9 +136,7 @@ class Wave final : public Solver {
     for (const Box& box : difference(domain_.owned(), step_halo_.core())) advance_box(box);
     for_each(stream_, Box::line(static_cast<int>(driven_.size())), PlainDrive<Real>{update, driven_.data()});
     std::swap(state_.now, state_.previous);
-    if (taps_.size() == 0) return;
-    for_each(stream_, Box::line(static_cast<int>(taps_.size())),
-             RecordTaps<Real>{state_.now.view(), 0, taps_.data(), &update.samples(0, 0)});
+    if (taps_.size() > 0) record_taps(&update.samples(0, 0));
   }
 
   void cut(const Box& core, const std::vector<Tap>& taps) {

@@ -1,0 +1,139 @@
+// The lean multi-step kernel. It knows only ε, and stores only the cells that are not marked busy.
+#pragma once
+
+#include "kernels/maxwell/yee.hpp"
+
+namespace undula::maxwell {
+
+template <class Real>
+struct QuietPass {
+  Medium<Real> medium;
+  const Real* from;  ///< The first of six components.
+  Real* to;
+  std::int64_t component_stride;
+  Box box;     ///< Holds every quiet cell. Its x range starts and ends on multiples of kLanes.
+  Index tile;  ///< The cells that a block completes.
+};
+
+/// The cells 1 or -1 along x, from the next lane of the warp where needed.
+template <int kShift, class Real, int V>
+__device__ __forceinline__ Pack<Real, V> shuffled(const Pack<Real, V>& here) {
+  const Real edge = kShift > 0 ? __shfl_down_sync(~0U, here[0], 1) : __shfl_up_sync(~0U, here[V - 1], 1);
+  Pack<Real, V> moved;
+  UNROLL
+  for (int v = 0; v < V; ++v) moved[v] = v + kShift >= 0 && v + kShift < V ? here[v + kShift] : edge;
+  return moved;
+}
+
+template <class Real, int V>
+struct Triple {
+  Pack<Real, V> x, y, z;
+};
+
+/// A block holds (32 V) x kRows columns and streams along z. Stage s trails the loads by s planes and keeps its state
+/// in registers; neighbours along x come by shuffle, and along y through shared memory. Each step spoils one cell at
+/// every edge of the block, so blocks overlap.
+template <class Real, int V, int kRows>
+__global__ __launch_bounds__(32 * kRows) void advance_quiet(const __grid_constant__ QuietPass<Real> pass) {
+  constexpr int T = kPassDepth;
+  constexpr int kHaloX = round_up(T, V);
+  using Values = Pack<Real, V>;
+  using Fields = Triple<Real, V>;
+  using Materials = Pack<std::uint32_t, V>;
+  __shared__ Values ex[kRows + 1][32], ez[kRows + 1][32], hx[kRows + 1][32], hz[kRows + 1][32], inverse_x[2][32];
+
+  const Medium<Real>& medium = pass.medium;
+  const int tx = threadIdx.x;
+  const int ty = threadIdx.y;
+  const Index corner{pass.box.lower[0] + static_cast<int>(blockIdx.x) * pass.tile[0],
+                     pass.box.lower[1] + static_cast<int>(blockIdx.y) * pass.tile[1],
+                     pass.box.lower[2] + static_cast<int>(blockIdx.z) * pass.tile[2]};
+  const int end_x = min(corner[0] + pass.tile[0], pass.box.upper[0]);
+  const int end_y = min(corner[1] + pass.tile[1], pass.box.upper[1]);
+  const int end_z = min(corner[2] + pass.tile[2], pass.box.upper[2]);
+  // Threads beyond the halo repeat its last cells, which costs no traffic.
+  const int i = min(corner[0] - kHaloX + tx * V, end_x + kHaloX - V);
+  const int j = min(corner[1] - T + ty, end_y + T - 1);
+  const bool owner = i >= corner[0] && i < end_x && j >= corner[1] && j < end_y;
+
+  if (ty < 2) inverse_x[ty][tx] = load<V>(medium.axes[ty][0].inverse_spacing + i);
+  const Real inverse_y[2] = {medium.axes[kE][1].inverse_spacing[j], medium.axes[kH][1].inverse_spacing[j]};
+  const std::int64_t plane = medium.stride[2];
+  const auto fields_at = [&](int kind, std::int64_t cell) {
+    const Real* first = pass.from + 3 * kind * pass.component_stride + cell;
+    return Fields{load<V>(first), load<V>(first + pass.component_stride), load<V>(first + 2 * pass.component_stride)};
+  };
+
+  std::int64_t cell = medium.material.offset({i, j, corner[2] - T, 0});
+  Fields e_kept[T] = {fields_at(kE, cell)};
+  Fields h_kept[T] = {};
+  Materials m_kept[T] = {};
+  Fields e_next = fields_at(kE, cell + plane);
+  Fields h_next = fields_at(kH, cell);
+
+  for (int k = corner[2] - T; k < end_z + T - 1; ++k, cell += plane) {
+    Fields above = e_next;
+    Fields h = h_next;
+    UNROLL
+    for (int s = T - 1; s > 0; --s) m_kept[s] = m_kept[s - 1];
+    m_kept[0] = load<V>(medium.material.data + cell);
+    if (k + 1 < end_z + T - 1) {
+      e_next = fields_at(kE, cell + 2 * plane);
+      h_next = fields_at(kH, cell + plane);
+    }
+    UNROLL
+    for (int s = 0; s < T; ++s) {
+      Fields e = e_kept[s];
+      const Fields below = h_kept[s];
+      ex[ty][tx] = e.x;
+      ez[ty][tx] = e.z;
+      __syncthreads();
+      {
+        const Values dx = inverse_x[kH][tx];
+        const Real dy = inverse_y[kH];
+        const Real dz = medium.axes[kH][2].inverse_spacing[k - s];
+        h.x = advanced<kH>(h.x, medium.step, (ez[ty + 1][tx] - e.z) * dy, (above.y - e.y) * dz);
+        h.y = advanced<kH>(h.y, medium.step, (above.x - e.x) * dz, (shuffled<1>(e.z) - e.z) * dx);
+        h.z = advanced<kH>(h.z, medium.step, (shuffled<1>(e.y) - e.y) * dx, (ex[ty + 1][tx] - e.x) * dy);
+      }
+      hx[ty + 1][tx] = h.x;
+      hz[ty + 1][tx] = h.z;
+      __syncthreads();
+      {
+        Values coefficient[3];
+        look_up<Real, V>(medium.tables[kE], m_kept[s].cells, coefficient);
+        const Values dx = inverse_x[kE][tx];
+        const Real dy = inverse_y[kE];
+        const Real dz = medium.axes[kE][2].inverse_spacing[k - s];
+        e.x = advanced<kE>(e.x, coefficient[0], (h.z - hz[ty][tx]) * dy, (h.y - below.y) * dz);
+        e.y = advanced<kE>(e.y, coefficient[1], (h.x - below.x) * dz, (h.z - shuffled<-1>(h.z)) * dx);
+        e.z = advanced<kE>(e.z, coefficient[2], (h.y - shuffled<-1>(h.y)) * dx, (h.x - hx[ty][tx]) * dy);
+      }
+      e_kept[s] = above;
+      h_kept[s] = h;
+      above = e;
+      if (s < T - 1) h = below;
+    }
+
+    if (!owner || k - T + 1 < corner[2]) continue;
+    const Materials& material = m_kept[T - 1];
+    const Values done[kComponents] = {above.x, above.y, above.z, h.x, h.y, h.z};
+    Real* to = pass.to + cell - (T - 1) * plane;
+    std::uint32_t any = 0;
+    UNROLL
+    for (int v = 0; v < V; ++v) any |= material[v];
+    if ((any & kBusyBit) == 0) {
+      UNROLL
+      for (int c = 0; c < kComponents; ++c) store<V>(to + c * pass.component_stride, done[c]);
+      continue;
+    }
+    UNROLL
+    for (int v = 0; v < V; ++v) {
+      if ((material[v] & kBusyBit) != 0) continue;
+      UNROLL
+      for (int c = 0; c < kComponents; ++c) to[c * pass.component_stride + v] = done[c][v];
+    }
+  }
+}
+
+}  // namespace undula::maxwell

@@ -1,0 +1,211 @@
+// The Yee scheme, in units with c = 1. A step takes H from n − 1/2 to n + 1/2, then E from n to n + 1.
+//
+// Component c of E lies half way along axis c and on nodes along the others; H lies the other way round.
+#pragma once
+
+#include "kernels/core/pack.hpp"
+#include "kernels/core/view.hpp"
+
+namespace undula::maxwell {
+
+/// Components are numbered Ex, Ey, Ez, Hx, Hy, Hz. With Bloch sides their imaginary parts follow.
+inline constexpr int kComponents = 6;
+inline constexpr int kE = 0;
+inline constexpr int kH = 1;
+
+/// The steps of a pass of the streaming kernel.
+inline constexpr int kPassDepth = 2;
+/// Marks the material index of a cell that the streaming kernel must leave alone.
+inline constexpr std::uint32_t kBusyBit = 1U << 31U;
+
+/// dt / ε or dt / μ for the three components of a cell; zero in a perfect conductor.
+template <class Real>
+struct alignas(4 * sizeof(Real)) Coefficients {
+  Real of[3];
+};
+
+/// What the update of E or of H needs along one axis, by global index.
+template <class Real>
+struct AxisCoefficients {
+  const Real* inverse_spacing = nullptr;  ///< Zero for cells that do not exist, which therefore stay zero.
+  const Real* decay = nullptr;            ///< CPML: ψ ← decay ψ + gain ∂F, and ∂F + ψ replaces ∂F.
+  const Real* gain = nullptr;
+  const Real* damping = nullptr;  ///< An absorber's factor on a field over half a step.
+};
+
+template <class Real>
+struct Medium {
+  View<std::uint32_t> material;                       ///< Laid out as every field is.
+  std::array<const Coefficients<Real>*, 2> tables{};  ///< That of H is null if μ = 1 everywhere.
+  Real step = 0;
+  std::array<std::int64_t, 3> stride{};  ///< Zero along axes that the mesh lacks.
+  std::array<std::array<AxisCoefficients<Real>, 3>, 2> axes;
+  std::array<const int*, 3> layer_slot{};  ///< An index's place in the CPML's state; negative outside it.
+  bool has_absorber = false;
+
+  HOST_DEVICE Real coefficient(int kind, int c, std::int64_t cell) const {
+    const Coefficients<Real>* table = kind == kE ? tables[kE] : tables[kH];
+    return table == nullptr ? step : table[material.data[cell] & ~kBusyBit].of[c];
+  }
+
+  /// Component c of the curl that updates `kind`, without the CPML's share. `fields` has one part's six components.
+  HOST_DEVICE Real curl(int kind, int c, const View<Real>& fields, const Index& at) const {
+    const std::int64_t cell = fields.offset(at);
+    const auto derivative = [&](int a, int of) {
+      const Real* other = fields.data + cell + (3 * (1 - kind) + of) * fields.component_stride;
+      const Real change = kind == kE ? other[0] - other[-stride[a]] : other[stride[a]] - other[0];
+      return change * axes[kind][a].inverse_spacing[a == 0 ? at[0] : a == 1 ? at[1] : at[2]];
+    };
+    return derivative((c + 1) % 3, (c + 2) % 3) - derivative((c + 2) % 3, (c + 1) % 3);
+  }
+};
+
+/// The coefficients of V cells. Most have one material, and so one entry to fetch.
+template <class Real, int V>
+HOST_DEVICE void look_up(const Coefficients<Real>* table, const std::uint32_t* material, Pack<Real, V> (&out)[3]) {
+  std::uint32_t differs = 0;
+  UNROLL
+  for (int v = 0; v < V; ++v) differs |= material[v] ^ material[0];
+  if ((differs & ~kBusyBit) == 0) {
+    const Coefficients<Real> entry = table[material[0] & ~kBusyBit];
+    UNROLL
+    for (int c = 0; c < 3; ++c) out[c] = Pack<Real, V>{} + entry.of[c];
+    return;
+  }
+  UNROLL
+  for (int v = 0; v < V; ++v) {
+    const Coefficients<Real> entry = table[material[v] & ~kBusyBit];
+    UNROLL
+    for (int c = 0; c < 3; ++c) out[c][v] = entry.of[c];
+  }
+}
+
+/// ∂E/∂t = ∇×H / ε and ∂H/∂t = −∇×E / μ for one component, whose curl is `first` − `second`.
+template <int kKind, class Values, class Factor>
+HOST_DEVICE Values advanced(const Values& field, const Factor& coefficient, const Values& first, const Values& second) {
+  return kKind == kE ? field + (first - second) * coefficient : field - (first - second) * coefficient;
+}
+
+/// Half a step of V cells from `at` on, with everything that is not sparse. `from` and `to` may be the same.
+template <class Real, int V, int kKind>
+struct HalfStep {
+  using Values = Pack<Real, V>;
+
+  Medium<Real> medium;
+  const Real* other;  ///< The first component of the field whose curl is taken.
+  const Real* from;
+  Real* to;
+  std::int64_t component_stride;
+  std::array<View<Real>, 3> memory;  ///< The CPML's two values for each axis, with the slot for that axis's index.
+
+  HOST_DEVICE void operator()(const Index& at) const {
+    const std::int64_t cell = medium.material.offset(at);
+    Values field[3];
+    Values coefficient[3] = {};
+    Values slope[3][2];  // Along axis a, of the components a + 1 and a + 2.
+    UNROLL
+    for (int c = 0; c < 3; ++c) field[c] = load<V>(from + cell + c * component_stride);
+    differentiate<0>(cell, at, slope[0]);
+    differentiate<1>(cell, at, slope[1]);
+    differentiate<2>(cell, at, slope[2]);
+    find_coefficients(cell, coefficient);
+    stretch<0>(at, slope[0]);
+    stretch<1>(at, slope[1]);
+    stretch<2>(at, slope[2]);
+    if (medium.has_absorber) {
+      const Values damping = along<0>(axis(0).damping, at) * (axis(1).damping[at[1]] * axis(2).damping[at[2]]);
+      UNROLL
+      for (int c = 0; c < 3; ++c) {
+        field[c] = field[c] * (damping * damping);
+        coefficient[c] = coefficient[c] * damping;
+      }
+    }
+    UNROLL
+    for (int c = 0; c < 3; ++c) {
+      store<V>(to + cell + c * component_stride,
+               advanced<kKind>(field[c], coefficient[c], slope[(c + 1) % 3][0], slope[(c + 2) % 3][1]));
+    }
+  }
+
+ private:
+  HOST_DEVICE const AxisCoefficients<Real>& axis(int a) const { return medium.axes[kKind][a]; }
+
+  template <int kAxis>
+  HOST_DEVICE static auto along(const Real* table, const Index& at) {
+    if constexpr (kAxis == 0) {
+      return load<V>(table + at[0]);
+    } else {
+      return table[at[kAxis]];
+    }
+  }
+
+  template <int kAxis>
+  HOST_DEVICE void differentiate(std::int64_t cell, const Index& at, Values (&slope)[2]) const {
+    constexpr int kShift = kKind == kE ? -1 : 1;
+    UNROLL
+    for (int n = 0; n < 2; ++n) {
+      const Real* source = other + cell + (kAxis + 1 + n) % 3 * component_stride;
+      const Values here = load<V>(source);
+      const Values next =
+          kAxis == 0 ? load_shifted<V, kShift>(source, here) : load<V>(source + kShift * medium.stride[kAxis]);
+      slope[n] = (kKind == kE ? here - next : next - here) * along<kAxis>(axis(kAxis).inverse_spacing, at);
+    }
+  }
+
+  template <int kAxis>
+  HOST_DEVICE void stretch(const Index& at, Values (&slope)[2]) const {
+    Index slot = at;
+    slot[kAxis] = medium.layer_slot[kAxis][at[kAxis]];
+    if (slot[kAxis] < 0) return;
+    Real* held = &memory[kAxis][slot];
+    const std::int64_t second = memory[kAxis].component_stride;
+    const Values before[2] = {load<V>(held), load<V>(held + second)};
+    const auto decay = along<kAxis>(axis(kAxis).decay, at);
+    const auto gain = along<kAxis>(axis(kAxis).gain, at);
+    UNROLL
+    for (int n = 0; n < 2; ++n) {
+      const Values psi = before[n] * decay + slope[n] * gain;
+      store<V>(held + n * second, psi);
+      slope[n] = slope[n] + psi;
+    }
+  }
+
+  HOST_DEVICE void find_coefficients(std::int64_t cell, Values (&coefficient)[3]) const {
+    if (kKind == kH && medium.tables[kH] == nullptr) {
+      coefficient[0] = coefficient[1] = coefficient[2] = Values{} + medium.step;
+      return;
+    }
+#ifdef __CUDACC__
+    look_up<Real, V>(medium.tables[kKind], load<V>(medium.material.data + cell).cells, coefficient);
+#else
+    look_up<Real, V>(medium.tables[kKind], medium.material.data + cell, coefficient);
+#endif
+  }
+};
+
+/// kLanes cells of a row, counted from a corner.
+struct alignas(8) Group {
+  std::uint16_t x, y, z;
+};
+
+/// HalfStep on the GPU, over a box whose x counts groups, or over a list of them.
+template <class Real, int kKind>
+struct HalfStepOnBox {
+  HalfStep<Real, kLanes, kKind> step;
+
+  HOST_DEVICE void operator()(const Index& at) const { step({at[0] * kLanes, at[1], at[2], 0}); }
+};
+
+template <class Real, int kKind>
+struct HalfStepOnList {
+  HalfStep<Real, kLanes, kKind> step;
+  const Group* groups;
+  Index corner;
+
+  HOST_DEVICE void operator()(const Index& n) const {
+    const Group group = groups[n[0]];
+    step({corner[0] + group.x * kLanes, corner[1] + group.y, corner[2] + group.z, 0});
+  }
+};
+
+}  // namespace undula::maxwell

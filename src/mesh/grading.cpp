@@ -1,0 +1,48 @@
+#include "src/mesh/grading.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "src/mesh/timeline.hpp"
+
+namespace undula {
+
+std::vector<double> graded_nodes(const Zone& whole, const std::vector<Zone>& zones, double growth) {
+  const auto wanted = [&](double x) {
+    double spacing = whole.spacing;
+    for (const Zone& zone : zones) {
+      spacing = std::min(spacing, zone.spacing + std::log(growth) * std::max({zone.lower - x, x - zone.upper, 0.0}));
+    }
+    return spacing;
+  };
+  std::vector<double> ends{whole.upper};
+  for (const Zone& zone : zones) ends.insert(ends.end(), {zone.lower, zone.upper});
+  std::ranges::sort(ends);
+
+  std::vector<double> nodes{whole.lower};
+  for (const double end : ends) {
+    // An end that would leave a sliver of a cell, and so a tiny time step, gets no node.
+    const double start = nodes.back();
+    if (end > whole.upper || end - start < (end == whole.upper ? 1e-9 : 0.5) * wanted(end)) continue;
+    if (end < whole.upper && whole.upper - end < 0.5 * wanted(end)) continue;
+    // The count of wanted cells so far, at points a quarter of a cell apart, is shared out evenly.
+    std::vector<double> places{start};
+    std::vector<double> counts{0};
+    while (places.back() < end) {
+      const double next = std::min(end, places.back() + wanted(places.back()) / 4);
+      counts.push_back(counts.back() + (next - places.back()) / wanted((next + places.back()) / 2));
+      places.push_back(next);
+    }
+    const auto cells = static_cast<int>(std::max(1.0, parts_needed(counts.back() - 1e-6)));
+    for (int n = 1; n < cells; ++n) {
+      const double count = counts.back() * n / cells;
+      const auto above = std::ranges::upper_bound(counts, count) - counts.begin();
+      nodes.push_back(std::lerp(places[above - 1], places[above],
+                                (count - counts[above - 1]) / (counts[above] - counts[above - 1])));
+    }
+    nodes.push_back(end);
+  }
+  return nodes;
+}
+
+}  // namespace undula

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <utility>
+
+#include "src/solvers/maxwell/layers.hpp"
+#include "src/solvers/maxwell/structure.hpp"
+
+namespace undula::maxwell {
+
+/// What the layers' profiles are tuned to.
+struct LayerTuning {
+  double index = 1;  ///< The lowest refractive index.
+  double shift = 0;  ///< The CPML's α, in radians per length.
+};
+
+/// A rank's tables along one axis, and the CPML's state there.
+template <class Real>
+class AxisData {
+ public:
+  /// `updated` is the box that HalfStep covers, `lanes` cells at a time; `stored` holds it and its neighbours.
+  AxisData(const Structure& structure, const Domain& domain, int axis, const Box& stored, const Box& updated, int lanes,
+           const LayerTuning& tuning, double step)
+      : first_(stored.lower[axis]), count_(stored.extent(axis)) {
+    std::vector<Real> values(2 * kTables * count_);
+    std::vector<int> slots(count_, -1);
+    const int width = axis == 0 ? lanes : 1;
+    int slot_count = 0;
+    for (int i = first_; i < first_ + count_; ++i) {
+      for (const int kind : {kE, kH}) {
+        const std::array<double, kTables> entry =
+            entry_at(structure, domain, axis, kind == kE ? Place::node : Place::half, i, tuning, step);
+        for (int table = 0; table < kTables; ++table)
+          values[(kind * kTables + table) * count_ + i - first_] = static_cast<Real>(entry[table]);
+      }
+    }
+    for (int i = updated.lower[axis]; i < updated.upper[axis]; i += width) {
+      const auto stretches = [&](int kind) {
+        const Real* gains = &values[(kind * kTables + 2) * count_ + i - first_];
+        return std::any_of(gains, gains + width, [](Real gain) { return gain != 0; });
+      };
+      if (stretches(kE) || stretches(kH)) slots[i - first_] = std::exchange(slot_count, slot_count + width);
+    }
+    values_ = Buffer<Real>(domain.stream, values);
+    slots_ = Buffer<int>(domain.stream, slots);
+    memory_ = Field<Real>(domain.device(), updated.with(axis, 0, slot_count), 4 * structure.parts());
+  }
+
+  AxisCoefficients<Real> coefficients(int kind) const {
+    const Real* first = values_.data() + kind * kTables * count_ - first_;
+    return {first, first + count_, first + 2 * count_, first + 3 * count_};
+  }
+  const int* layer_slots() const { return slots_.data() - first_; }
+  View<Real> memory(int kind, int part) const { return memory_.view().component(4 * part + 2 * kind); }
+
+ private:
+  static constexpr int kTables = 4;
+
+  static std::array<double, kTables> entry_at(const Structure& structure, const Domain& domain, int a, Place place,
+                                              int i, const LayerTuning& tuning, double step) {
+    if (a >= domain.grid.dimension()) return {0, 0, 0, 1};
+    const Axis& axis = domain.grid.axes[a];
+    const Box near = domain.owned().grown(1, kMaxAxes);
+    const int image = axis.image(place, i).index;
+    if (i < near.lower[a] || i >= near.upper[a] || image < axis.begin() || image >= axis.end(place))
+      return {0, 0, 0, 1};
+    const double position = i + (place == Place::half ? 0.5 : 0.0);
+    const int end = position < 0 ? 0 : 1;
+    const Side& side = structure.side(a, end);
+    const double depth = side.cells == 0 ? 0 : (end == 0 ? -position : position - axis.cells()) / side.cells;
+    const double width = cell_width(axis, place, i);
+    if (side.kind == "absorber")
+      return {1 / width, 0, 0, absorber_damping(depth, side.cells * width * tuning.index, step)};
+    const CpmlPoint point(depth, side.cells, width, tuning.index, tuning.shift, step);
+    return {1 / width, point.decay, point.gain, 1};
+  }
+
+  int first_;
+  std::int64_t count_;
+  Buffer<Real> values_;
+  Buffer<int> slots_;
+  Field<Real> memory_;
+};
+
+}  // namespace undula::maxwell

@@ -1,0 +1,47 @@
+// Sorts a rank's cells for a pass of two steps.
+//
+// A feature is a cell with anything that the streaming kernel does not know. Cells that a feature can affect within a
+// pass are busy. The plain kernels take them, and the cells that they depend on, through both steps; the streaming
+// kernel then writes all the others.
+#pragma once
+
+#include <vector>
+
+#include "kernels/maxwell/yee.hpp"
+
+namespace undula::maxwell {
+
+/// A bit for each cell of a box.
+class CellSet {
+ public:
+  explicit CellSet(const Box& box);
+
+  const Box& box() const { return box_; }
+  /// The box of (word, y, z) that `words` fills.
+  const Box& word_box() const { return word_box_; }
+  const std::vector<std::uint64_t>& words() const { return words_; }
+
+  void insert(const Box& cells);
+  bool contains(const Index& at) const;
+  /// Adds the cells up to `below` lower and `above` higher along every axis.
+  void widen(int below, int above);
+
+  /// The groups of kLanes cells that hold any, from the box's corner and in the order of memory.
+  std::vector<Group> groups() const;
+  /// The smallest box around the cells that are not in the set, widened to whole groups.
+  Box around_the_rest() const;
+
+ private:
+  void widen_by_one(int axis, int direction);
+
+  Box box_;
+  Box word_box_;
+  std::vector<std::uint64_t> words_;
+};
+
+/// A feature's H reaches E one cell up, and that E reaches H one cell down; twice over. A result depends on the
+/// mirror image of that.
+inline void widen_to_busy(CellSet& features) { features.widen(kPassDepth - 1, kPassDepth); }
+inline void widen_to_needed(CellSet& busy) { busy.widen(kPassDepth, kPassDepth - 1); }
+
+}  // namespace undula::maxwell

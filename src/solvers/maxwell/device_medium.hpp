@@ -1,0 +1,130 @@
+#pragma once
+
+#include "kernels/maxwell/readout.hpp"
+#include "src/device/launch.hpp"
+#include "src/solvers/maxwell/axis_data.hpp"
+#include "src/solvers/maxwell/painter.hpp"
+
+namespace undula::maxwell {
+
+/// The cells of a rank that HalfStep covers, `lanes` at a time, and those that its fields store.
+struct Layout {
+  Box updated;
+  Box stored;
+  int lanes;
+
+  Layout(const Box& owned, int dimension, int lanes_at_once) : lanes(lanes_at_once) {
+    constexpr int kMargin = 8;  // Whole groups on any device, and a whole sector of a GPU's memory.
+    updated = owned.with(0, round_down(owned.lower[0], lanes), round_up(owned.upper[0], lanes));
+    stored = owned.grown(1, dimension)
+                 .with(0, round_down(owned.lower[0] - 1, kMargin), round_up(owned.upper[0] + 1, kMargin));
+    stored = stored.with(0, std::min(stored.lower[0], updated.lower[0] - kMargin),
+                         std::max(stored.upper[0], updated.upper[0] + 1));
+  }
+};
+
+/// A rank's materials and layers in device memory, with the state of its CPML, interfaces and poles.
+template <class Real>
+class DeviceMedium {
+ public:
+  DeviceMedium(const Structure& structure, const Domain& domain, const Layout& layout, const LayerTuning& tuning,
+               double step)
+      : stream_(domain.stream), parts_(structure.parts()), material_(domain.device(), layout.stored) {
+    Painting<Real> painting = paint<Real>(structure, domain, step, material_.view());
+    features_ = std::move(painting.features);
+    for (const int kind : {kE, kH}) tables_[kind] = {stream_, painting.tables[kind]};
+    couplings_ = {stream_, painting.couplings};
+    pole_sites_ = {stream_, painting.pole_sites};
+    pole_terms_ = {stream_, painting.pole_terms};
+    poles_ = {stream_, painting.poles};
+    coupled_ = {domain.device(), couplings_.size() * parts_};
+    last_fields_ = {domain.device(), pole_sites_.size() * parts_};
+    pole_states_ = {domain.device(), pole_terms_.size() * parts_};
+
+    view_ = {material_.view(), {tables_[kE].data(), tables_[kH].data()}, static_cast<Real>(step)};
+    for (int a = 0; a < 3; ++a) {
+      const AxisData<Real>& data =
+          axes_.emplace_back(structure, domain, a, layout.stored, layout.updated, layout.lanes, tuning, step);
+      for (const int kind : {kE, kH}) view_.axes[kind][a] = data.coefficients(kind);
+      view_.layer_slot[a] = data.layer_slots();
+      if (a >= domain.grid.dimension()) continue;
+      has_axis_[a] = 1;
+      view_.stride[a] = view_.material.stride[a];
+      view_.has_absorber =
+          view_.has_absorber || structure.side(a, 0).kind == "absorber" || structure.side(a, 1).kind == "absorber";
+    }
+  }
+
+  const Medium<Real>& view() const { return view_; }
+  /// Boxes around the cells that have more than a diagonal ε. Only the first call gives them.
+  std::vector<Box> take_features() { return std::move(features_); }
+
+  /// The update of one part of `kind` from `from` into `to`. E is advanced from the H that is already in `to`.
+  template <int V, int kKind>
+  HalfStep<Real, V, kKind> half_step(const View<Real>& from, const View<Real>& to, int part) const {
+    const auto first = [&](const View<Real>& fields, int kind) {
+      return fields.data + (part * kComponents + 3 * kind) * fields.component_stride;
+    };
+    return {view_,
+            kKind == kE ? first(to, kH) : first(from, kE),
+            first(from, kKind),
+            first(to, kKind),
+            to.component_stride,
+            {axes_[0].memory(kKind, part), axes_[1].memory(kKind, part), axes_[2].memory(kKind, part)}};
+  }
+
+  void couple(const View<Real>& fields) const {
+    for (int part = 0; part < parts_; ++part) for_each(stream_, all_of(couplings_), coupler(fields, part));
+  }
+
+  void polarise(const View<Real>& fields, bool only_remembers = false) const {
+    for (int part = 0; part < parts_; ++part) {
+      View<Real> own = fields;
+      own.data += part * kComponents * fields.component_stride;
+      for_each(stream_, all_of(pole_sites_),
+               Polarise<Real>{own, pole_sites_.data(), pole_terms_.data(),
+                              poles_.data(), last_fields_.data() + part * pole_sites_.size(),
+                              pole_states_.data() + part * pole_terms_.size(), only_remembers});
+    }
+  }
+
+  /// Twice the energy of the cells of `box`.
+  FixedPointSum energy(const View<Real>& fields, const Box& box, const Volumes& volumes) const {
+    FixedPointSum sum;
+    for (int part = 0; part < parts_; ++part) {
+      sum.merge(reduce(stream_, box, SumEnergy<Real>{view_, fields.component(part * kComponents), volumes}));
+      sum.merge(reduce(stream_, all_of(couplings_), SumCouplingEnergy<Real>{coupler(fields, part), volumes}));
+    }
+    return sum;
+  }
+
+ private:
+  template <class T>
+  static Box all_of(const Buffer<T>& list) {
+    return Box::line(static_cast<int>(list.size()));
+  }
+
+  Couple<Real> coupler(const View<Real>& fields, int part) const {
+    return {view_, fields.component(part * kComponents), couplings_.data(), coupled_.data() + part * couplings_.size(),
+            has_axis_};
+  }
+
+  Stream& stream_;
+  int parts_;
+  Field<std::uint32_t> material_;
+  std::array<Buffer<Coefficients<Real>>, 2> tables_;
+  std::deque<AxisData<Real>> axes_;
+  Index has_axis_{};
+  Medium<Real> view_;
+  std::vector<Box> features_;
+
+  Buffer<Coupling<Real>> couplings_;
+  Buffer<Real> coupled_;
+  Buffer<Site> pole_sites_;
+  Buffer<Term<Real>> pole_terms_;
+  Buffer<Pole<Real>> poles_;
+  Buffer<Real> last_fields_;
+  Buffer<PoleState<Real>> pole_states_;
+};
+
+}  // namespace undula::maxwell

@@ -1,0 +1,99 @@
+#pragma once
+
+#include "src/device/launch.hpp"
+#include "src/solvers/maxwell/input.hpp"
+#include "src/solvers/solver.hpp"
+
+namespace undula::maxwell {
+
+/// All the sources' currents on a rank, and their signals for a batch of steps.
+template <class Real>
+class Drives {
+ public:
+  Drives(const Input& input, const Domain& domain, const Timeline& timeline, const View<std::uint32_t>& layout)
+      : stream_(domain.stream), timeline_(timeline) {
+    std::vector<Entry> entries;
+    for (const auto& source : input.sources) {
+      Emitter& emitter = *emitters_.emplace_back(source->emitter(input.structure, domain, timeline));
+      if (source.get() == input.reference()) reference_ = &emitter;
+      for (const Current& current : std::exchange(emitter.currents, {})) {
+        cells_.push_back(current.at);
+        for (int part = 0; part < input.structure.parts(); ++part) {
+          const auto weight = static_cast<Real>(part == 0 ? current.weight.real() : current.weight.imag());
+          if (weight != 0)
+            entries.push_back(
+                {current.component + part * kComponents, layout.offset(current.at), {count_ + current.signal, weight}});
+        }
+      }
+      count_ += emitter.signal_count();
+    }
+    upload(std::move(entries));
+    staged_ = Buffer<Real>(domain.device(), std::size_t{kLongestBatch} * count_, Space::pinned);
+    signals_ = Buffer<Real>(domain.device(), staged_.size());
+  }
+
+  const Emitter* reference() const { return reference_; }
+  /// The cells that are driven. Only the first call gives them.
+  std::vector<Index> take_cells() { return std::move(cells_); }
+
+  /// Tabulates `steps` steps from step `first` on, or only up to one with a signal that is not finite. Returns how
+  /// many.
+  int tabulate(std::int64_t first, int steps) {
+    stream_.synchronize();
+    std::vector<double> row(count_);
+    int step = 0;
+    for (bool finite = true; step < steps && finite; ++step) {
+      double* signals = row.data();
+      for (const auto& emitter : emitters_) {
+        finite = emitter->tabulate(timeline_.time(first + step), signals) && finite;
+        signals += emitter->signal_count();
+      }
+      std::ranges::copy(row, staged_.data() + row.size() * step);
+    }
+    signals_.copy_from(stream_, staged_.data(), row.size() * step);
+    return step;
+  }
+
+  /// `step` counts from the start of the batch.
+  void apply(int kind, int step, const Medium<Real>& medium, const View<Real>& fields) const {
+    const Real* signals = signals_.data() + std::int64_t{count_} * step;
+    for_each(stream_, Box::line(static_cast<int>(sites_[kind].size())),
+             Drive<Real>{medium, fields, sites_[kind].data(), terms_.data(), signals});
+  }
+
+ private:
+  struct Entry {
+    int component;
+    std::int64_t cell;
+    Term<Real> term;
+  };
+
+  void upload(std::vector<Entry> entries) {
+    std::ranges::stable_sort(entries, {}, [](const Entry& entry) { return std::pair(entry.component, entry.cell); });
+    std::array<std::vector<Site>, 2> sites;
+    std::vector<Term<Real>> terms;
+    for (const Entry& entry : entries) {
+      std::vector<Site>& own = sites[entry.component % kComponents / 3];
+      if (own.empty() || own.back().cell != entry.cell || own.back().component != entry.component) {
+        own.push_back({entry.cell, entry.component, static_cast<int>(terms.size())});
+      }
+      terms.push_back(entry.term);
+      own.back().last_term = static_cast<int>(terms.size());
+    }
+    for (const int kind : {kE, kH}) sites_[kind] = Buffer<Site>(stream_, sites[kind]);
+    terms_ = Buffer<Term<Real>>(stream_, terms);
+  }
+
+  Stream& stream_;
+  Timeline timeline_;
+  std::vector<std::unique_ptr<Emitter>> emitters_;
+  const Emitter* reference_ = nullptr;
+  int count_ = 0;
+  std::vector<Index> cells_;
+  std::array<Buffer<Site>, 2> sites_;
+  Buffer<Term<Real>> terms_;
+  Buffer<Real> staged_;
+  Buffer<Real> signals_;
+};
+
+}  // namespace undula::maxwell

@@ -1,0 +1,175 @@
+#include "src/solvers/maxwell/geometry/object.hpp"
+
+#include <fmt/format.h>
+
+#include "src/io/input/geometry.hpp"
+
+namespace undula {
+
+void Codec<maxwell::Direction>::read(const Value& value, maxwell::Direction& target) {
+  using namespace maxwell;
+  if (value.node.type == Node::Type::array) {
+    std::vector<double> components;
+    Codec<std::vector<double>>::read(value, components);
+    target.vector = padded(components);
+    if (components.size() > 3 || length(target.vector) == 0) value.reject("up to three components, not all zero");
+    return;
+  }
+  const std::string& text = value.node.text;
+  const std::size_t axis = text.empty() ? 3 : std::string_view("xyz").find(text.back());
+  if (axis > 2 || (text.size() > 1 && (text.size() > 2 || (text[0] != '+' && text[0] != '-')))) {
+    value.reject(R"(an axis such as "z" or "-x", or a vector)");
+  }
+  target.vector = (text[0] == '-' ? -1.0 : 1.0) * unit_vector(static_cast<int>(axis));
+}
+
+namespace maxwell {
+namespace {
+
+constexpr double kMostCopies = 1e6;
+
+/// In a mesh of fewer than three axes, an object may still be given in three; the mesh is its cut through zero.
+Vector position_in(const Grid& grid, const std::vector<double>& values, double rest = 0) {
+  if (values.size() != 3) require_coordinates(grid, values);
+  return padded(values, rest);
+}
+
+std::shared_ptr<const Solid::Outline> outline_of(const std::vector<std::vector<double>>& vertices, Vector& middle) {
+  Solid::Outline outline;
+  for (const std::vector<double>& vertex : vertices) {
+    if (vertex.size() != 2) throw InputError("each of the vertices has two coordinates");
+    outline.push_back({vertex[0], vertex[1]});
+  }
+  double area = 0;
+  middle = {};
+  for (std::size_t n = 0; n < outline.size(); ++n) {
+    const auto& [a, b] = std::pair(outline[n], outline[(n + 1) % outline.size()]);
+    const double piece = a[0] * b[1] - a[1] * b[0];
+    area += piece;
+    middle = middle + piece * Vector{a[0] + b[0], a[1] + b[1], 0};
+  }
+  if (area == 0) throw InputError("the vertices enclose no area");
+  middle = (1 / (3 * area)) * middle;
+  if (area < 0) std::ranges::reverse(outline);
+  return std::make_shared<const Solid::Outline>(std::move(outline));
+}
+
+}  // namespace
+
+std::optional<int> Direction::axis() const {
+  if (std::ranges::count(vector, 0.0) != 2) return std::nullopt;
+  return vector[0] != 0 ? 0 : vector[1] != 0 ? 1 : 2;
+}
+
+void Object::Lattice::describe(Section& section) {
+  section.required("count", count, "The copies along each axis or vector, the object itself being the first.")
+      .at_least(1);
+  section.optional("spacing", spacing, "The distance between copies along each axis.");
+  section.optional("vectors", vectors, "The steps between copies, for a lattice that is not square.")
+      .instead_of("spacing");
+  section.then([this] {
+    if (spacing.size() == 1) spacing.resize(count.size(), spacing[0]);
+    for (std::size_t a = 0; a < spacing.size(); ++a) vectors.emplace_back(3)[a % 3] = spacing[a];
+    if (vectors.size() != count.size() || count.size() > 3)
+      throw InputError("needs a spacing or a vector for each of up to three counts");
+    double copies = 1;
+    for (const int each : count) copies *= each;
+    if (copies > kMostCopies)
+      throw InputError(fmt::format("makes {:g} copies; the limit is {:g}", copies, kMostCopies));
+  });
+}
+
+void Object::describe(Section& section) {
+  path = section.path();
+  shape = section.kind({"box", "sphere", "ellipsoid", "cylinder", "ring", "polygon"}, {}, "shape");
+  section.optional("name", name, "For overrides, as in `object.NAME.radius=2`.");
+  section.required("material", material, "A [material.NAME], or `vacuum` or `pec`.");
+  if (shape == "box") {
+    section.required("lower", lower, "The corner with the lowest coordinates.");
+    section.required("upper", upper, "The opposite corner.");
+  } else if (shape == "sphere" || shape == "ellipsoid") {
+    section.required("center", center, "Its centre.");
+    if (shape == "sphere") section.required("radius", radius, "Its radius.").above(0);
+    if (shape == "ellipsoid") section.required("radii", radii, "Its semi-axes.").above(0);
+  } else {
+    describe_prism(section);
+  }
+  section.optional("rotation", rotation, "Degrees about z; or about x, then y, then z. It turns about its centre.");
+  section.optional("repeat", repeat, "Copies on a lattice.");
+}
+
+void Object::describe_prism(Section& section) {
+  if (shape == "polygon") {
+    section.required("vertices", vertices, "Its outline, in the two coordinates across `axis` taken in cyclic order.");
+    section.optional("center", center, "Moves it; so its last entry is the middle of an upright one's height.");
+  } else {
+    section.required("center", center, "Its centre.");
+    section.required("radius", radius, "Its outer radius.").above(0);
+  }
+  if (shape == "ring") section.required("inner_radius", inner_radius, "The radius of its hole.").at_least(0);
+  section.optional("height", height, "Its length along `axis`. Left out, it has no ends.").at_least(0);
+  section.optional("axis", axis, "z if left out.");
+}
+
+Solid Object::box(const Grid& grid) const {
+  Solid solid{.lower = position_in(grid, lower, -kEndless), .upper = position_in(grid, upper, kEndless)};
+  for (int a = 0; a < 3; ++a) {
+    if (solid.lower[a] > solid.upper[a]) throw InputError("lower must not exceed upper");
+    if (!rotation.empty()) solid.centre[a] = (solid.lower[a] + solid.upper[a]) / 2;
+  }
+  solid.lower = solid.lower - solid.centre;
+  solid.upper = solid.upper - solid.centre;
+  return solid;
+}
+
+Solid Object::prism(const Grid& grid) const {
+  if (inner_radius >= radius && shape == "ring") throw InputError("inner_radius must be less than radius");
+  Solid solid{
+      .centre = center.empty() ? Vector{} : position_in(grid, center), .radius = radius, .inner_radius = inner_radius};
+  const Direction along = axis.value_or(Direction{});
+  solid.axes[2] = along.axis() ? unit_vector(*along.axis()) : direction_of(along.vector);
+  solid.axes[0] =
+      along.axis() ? unit_vector((*along.axis() + 1) % 3) : direction_of(cross(unit_vector(2), along.vector));
+  solid.axes[1] = cross(solid.axes[2], solid.axes[0]);
+  if (height) {
+    solid.lower[2] = -*height / 2;
+    solid.upper[2] = *height / 2;
+  }
+  if (shape != "polygon") return solid;
+  Vector middle{};
+  solid.outline = outline_of(vertices, middle);
+  if (rotation.empty()) return solid;
+  Solid::Outline centred = *solid.outline;
+  for (std::array<double, 2>& vertex : centred) vertex = {vertex[0] - middle[0], vertex[1] - middle[1]};
+  solid.outline = std::make_shared<const Solid::Outline>(std::move(centred));
+  solid.centre = solid.centre + middle[0] * solid.axes[0] + middle[1] * solid.axes[1];
+  return solid;
+}
+
+std::vector<Solid> Object::solids(const Grid& grid) const {
+  Solid solid;
+  if (shape == "sphere" || shape == "ellipsoid") {
+    solid.centre = position_in(grid, center);
+    solid.semi_axes = shape == "sphere" ? Vector{radius, radius, radius} : position_in(grid, radii, radii[0]);
+  } else {
+    solid = shape == "box" ? box(grid) : prism(grid);
+  }
+  if (rotation.size() == 2 || rotation.size() > 3) throw InputError("rotation is one angle or three");
+  for (int n = 0; n < std::ssize(rotation); ++n) solid.turn(rotation.size() == 1 ? 2 : n, rotation[n]);
+
+  std::vector<Solid> copies{solid};
+  for (std::size_t n = 0; repeat && n < repeat->count.size(); ++n) {
+    const Vector step = position_in(grid, repeat->vectors[n]);
+    const std::size_t so_far = copies.size();
+    for (std::size_t copy = so_far; copy < so_far * repeat->count[n]; ++copy) {
+      const std::size_t steps = copy / so_far;
+      Solid moved = copies[copy % so_far];
+      moved.centre = moved.centre + static_cast<double>(steps) * step;
+      copies.push_back(moved);
+    }
+  }
+  return copies;
+}
+
+}  // namespace maxwell
+}  // namespace undula

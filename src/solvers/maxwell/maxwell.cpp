@@ -1,0 +1,284 @@
+#include "src/solvers/maxwell/maxwell.hpp"
+
+#include "src/mesh/axis_tables.hpp"
+#include "src/mesh/halo.hpp"
+#include "src/solvers/maxwell/busy_cells.hpp"
+#include "src/solvers/maxwell/cpu_sweep.hpp"
+#include "src/solvers/maxwell/device_medium.hpp"
+#include "src/solvers/maxwell/drives.hpp"
+#include "src/solvers/maxwell/quiet_pass.hpp"
+
+namespace undula::maxwell {
+namespace {
+
+/// Past this share of cells for the plain kernels, a pass is no faster than two plain steps.
+constexpr double kMostBusyShare = 0.5;
+
+template <class Real>
+class Maxwell final : public Fields {
+ public:
+  explicit Maxwell(const Setup& setup)
+      : setup_(setup),
+        structure_(setup.input.structure),
+        domain_(setup.domain),
+        stream_(setup.domain.stream),
+        parts_(structure_.parts()),
+        layout_(domain_.owned(), domain_.grid.dimension(), stream_.on_gpu() ? kLanes : kCpuLanes<Real>),
+        medium_(structure_, domain_, layout_, setup.tuning, setup.timeline.step * structure_.units().light_speed),
+        now_(domain_.device(), layout_.stored, kComponents * parts_),
+        drives_(setup.input, domain_, setup.timeline, medium_.view().material),
+        halos_{make_halo(kE), make_halo(kH)} {
+    if (setup.numerics.pass_depth > 1) next_ = Field<Real>(domain_.device(), layout_.stored, kComponents * parts_);
+    for (int c = 0; c < kComponents; ++c) {
+      if (setup.input.initial[c]) sample_initial(c);
+    }
+  }
+
+  void start(const std::vector<Tap>& taps) override {
+    for (const int kind : {kE, kH}) {
+      for (int c = 3 * kind; c < 3 * kind + 3 && setup_.input.has_initial_fields(); ++c) {
+        for (int part = 0; part < parts_; ++part) {
+          for_each(stream_, owned(c), Stagger<Real>{medium_.view(), now_.view().component(part * kComponents), c});
+        }
+      }
+      exchange(kind, now_.view());
+    }
+    medium_.polarise(now_.view(), true);
+
+    std::vector<PhasedTap<Real>> phased;
+    for (Tap tap : taps) {
+      const Phasor factor = tap.field == kPermittivity ? std::abs(structure_.fold(tap.at)) : structure_.fold(tap.at);
+      phased.push_back(
+          {tap.at, tap.field, tap.slot, static_cast<Real>(factor.real()), static_cast<Real>(factor.imag())});
+    }
+    taps_ = {stream_, phased};
+    std::vector<Box> features = medium_.take_features();
+    for (const Index& at : drives_.take_cells()) features.push_back(Box::cell(at));
+    for (const PhasedTap<Real>& tap : phased) features.push_back(Box::cell(tap.at));
+    if (setup_.numerics.pass_depth > 1) sort_cells(features);
+    stream_.synchronize();
+  }
+
+  void record_taps(double* row) override { record_taps(now_.view(), row); }
+
+  int advance(int steps, const View<double>& samples) override {
+    steps = drives_.tabulate(step_, steps);
+    int done = 0;
+    for (; !quiet_.empty() && done + kPassDepth <= steps; done += kPassDepth) pass(done, samples);
+    for (; done < steps; ++done) step(now_.view(), now_.view(), false, done, samples);
+    step_ += steps;
+    return steps;
+  }
+
+  AnyView view(int field) override {
+    if (field < 3) return raw(field);
+    if (next_.view().data == nullptr && derived_.view().data == nullptr)
+      derived_ = Field<Real>(domain_.device(), layout_.stored);
+    const View<Real> out =
+        next_.view().data != nullptr ? next_.view().component(field == kPermittivity ? 2 : field) : derived_.view();
+    for_each(stream_, owned(field == kPermittivity ? 2 : field),
+             Synchronise<Real>{medium_.view(), now_.view(), field, out});
+    return out;
+  }
+
+  AnyView raw(int component) const override { return now_.view().component(component); }
+  const Emitter* reference() const override { return drives_.reference(); }
+
+  double energy(const Vector& lower, const Vector& upper) override {
+    const auto lengths = [&](Place place) {
+      return AxisTableSet(stream_, domain_.owned(), [&](int a, int index) {
+        if (a >= domain_.grid.dimension()) return 1.0;
+        const Axis& axis = domain_.grid.axes[a];
+        return overlap(axis, place, index, std::max(lower[a], axis.lower()), std::min(upper[a], axis.upper()));
+      });
+    };
+    const AxisTableSet node = lengths(Place::node);
+    const AxisTableSet half = lengths(Place::half);
+    const FixedPointSum mine =
+        medium_.energy(now_.view(), domain_.owned() & domain_.grid.interior(), {node.view(), half.view()});
+    return domain_.communicator.merged(mine).value() / 2;
+  }
+
+  std::vector<Diagnostic> diagnostics() override {
+    return {{"energy", "integral of (E.D + H.B) / 2 over the mesh", [this] { return total_energy(); }}};
+  }
+
+  double waited_seconds() const override { return halos_[kE].waited_seconds() + halos_[kH].waited_seconds(); }
+
+ private:
+  /// The streaming kernel comes last, since the plain steps leave rubbish in the cells around the busy ones.
+  void pass(int first_step, const View<double>& samples) {
+    for (int n = 0; n < kPassDepth; ++n)
+      step((n == 0 ? now_ : next_).view(), next_.view(), true, first_step + n, samples);
+    if constexpr (kHasCuda) {
+      for (int first = 0; first < kComponents * parts_; first += kComponents) {
+        launch_quiet_pass(stream_, medium_.view(), now_.view().component(first), next_.view().component(first), quiet_);
+      }
+    }
+    std::swap(now_, next_);
+  }
+
+  void step(const View<Real>& from, const View<Real>& to, bool only_busy, int in_batch, const View<double>& samples) {
+    drives_.apply(kH, in_batch, medium_.view(), from);
+    if (stream_.on_gpu()) {
+      half_step_on_gpu<kH>(from, to, only_busy);
+      exchange(kH, to);
+      half_step_on_gpu<kE>(from, to, only_busy);
+    } else {
+      both_halves_on_cpu(to);
+    }
+    medium_.couple(to);
+    drives_.apply(kE, in_batch, medium_.view(), to);
+    medium_.polarise(to);
+    exchange(kE, to);
+    if (taps_.size() > 0) record_taps(to, &samples(0, in_batch));
+  }
+
+  template <int kKind>
+  void half_step_on_gpu(const View<Real>& from, const View<Real>& to, bool only_busy) {
+    const Box& box = layout_.updated;
+    for (int part = 0; part < parts_; ++part) {
+      const auto update = medium_.template half_step<kLanes, kKind>(from, to, part);
+      if constexpr (kHasCuda) {
+        if (only_busy) {
+          cuda::for_each(stream_, Box::line(static_cast<int>(busy_.size())),
+                         HalfStepOnList<Real, kKind>{update, busy_.data(), box.lower});
+        } else {
+          cuda::for_each(stream_, box.with(0, box.lower[0] / kLanes, box.upper[0] / kLanes),
+                         HalfStepOnBox<Real, kKind>{update});
+        }
+      }
+    }
+  }
+
+  void both_halves_on_cpu(const View<Real>& fields) {
+    const auto electric = [&](int part) {
+      return medium_.template half_step<kCpuLanes<Real>, kE>(fields, fields, part);
+    };
+    const Box inner = needing_no_ghosts();
+    for (int part = 0; part < parts_; ++part) {
+      sweep<Real>(medium_.template half_step<kCpuLanes<Real>, kH>(fields, fields, part), electric(part),
+                  layout_.updated, inner);
+    }
+    exchange(kH, fields);
+    for (int part = 0; part < parts_; ++part) {
+      for (const Box& rim : difference(layout_.updated, inner)) advance_box<Real, kE>(electric(part), rim);
+    }
+  }
+
+  /// The groups whose E reads no ghost cell of H, but for those that are always zero.
+  Box needing_no_ghosts() const {
+    Box box = layout_.updated;
+    for (int a = 0; a < domain_.grid.dimension(); ++a) {
+      const Axis& axis = domain_.grid.axes[a];
+      const int width = a == 0 ? layout_.lanes : 1;
+      if (domain_.owned().lower[a] > axis.begin() || axis.ends[0].edge != Edge::closed) box.lower[a] += width;
+      if (domain_.owned().upper[a] == axis.end(Place::node) && axis.ends[1].edge == Edge::mirror) box.upper[a] -= width;
+    }
+    return box.empty() ? Box{} : box;
+  }
+
+  void exchange(int kind, const View<Real>& fields) {
+    halos_[kind].begin(views_of(kind, fields));
+    halos_[kind].finish();
+    const Box held = domain_.owned().grown(1, domain_.grid.dimension());
+    for (int a = 0; a < domain_.grid.dimension(); ++a) {
+      const Axis& axis = domain_.grid.axes[a];
+      const double phase = structure_.bloch_vector()[a] * (axis.upper() - axis.lower());
+      for (int end = 0; end < 2 && phase != 0; ++end) {
+        const int ghost = end == 0 ? -1 : axis.cells();
+        for_each(stream_, held & held.with(a, ghost, ghost + 1),
+                 TurnPhase<Real>{fields.component(3 * kind), static_cast<Real>(std::cos(phase)),
+                                 static_cast<Real>((2 * end - 1) * std::sin(phase))});
+      }
+    }
+  }
+
+  void record_taps(const View<Real>& fields, double* row) {
+    for_each(stream_, Box::line(static_cast<int>(taps_.size())),
+             RecordPhasedTaps<Real>{medium_.view(), fields, taps_.data(), row});
+  }
+
+  /// Ghost cells are filled after every half step, so the rank's faces are features like any other.
+  void sort_cells(const std::vector<Box>& features) {
+    const Box cells = layout_.updated;
+    CellSet set(cells);
+    for (const Box& box : difference(
+             cells, domain_.owned().grown(-1, 3) & domain_.grid.interior({Place::half, Place::half, Place::half})))
+      set.insert(box);
+    for (const Box& box : features) set.insert(box);
+    widen_to_busy(set);
+    const Buffer<std::uint64_t> words(stream_, set.words());
+    for_each(stream_, cells,
+             MarkBusy{View<const std::uint64_t>::dense(words.data(), set.word_box()), cells.lower[0],
+                      medium_.view().material});
+    const Box quiet = set.around_the_rest();
+    widen_to_needed(set);
+    const std::vector<Group> groups = set.groups();
+    const bool fits_groups = std::max({cells.extent(0) / kLanes, cells.extent(1), cells.extent(2)}) <= 0xffff;
+    stream_.synchronize();
+    if (!fits_groups ||
+        static_cast<double>(groups.size() * kLanes) > kMostBusyShare * static_cast<double>(cells.size()))
+      return;
+    busy_ = {stream_, groups};
+    quiet_ = quiet;
+  }
+
+  void sample_initial(int c) {
+    Box box = domain_.grid.interior(location_of(c, domain_.grid));
+    const FieldInfo info = structure_.field(c);
+    for (int a = 0; a < domain_.grid.dimension(); ++a) {
+      if (info.location[a] == Place::node)
+        box = box.with(a, info.odd[a][0] ? 1 : 0, box.upper[a] - (info.odd[a][1] ? 1 : 0));
+    }
+    setup_.input.initial[c]->sample(domain_, box & domain_.owned(), setup_.timeline.start,
+                                    [&](const Box& block, const View<const double>& values) {
+                                      for_each(stream_, block, Convert<Real>{values, now_.view().component(c)});
+                                    });
+  }
+
+  std::vector<View<Real>> views_of(int kind, const View<Real>& fields) const {
+    std::vector<View<Real>> views(3 * parts_);
+    for (int n = 0; n < 3 * parts_; ++n) views[n] = fields.component(n / 3 * kComponents + 3 * kind + n % 3);
+    return views;
+  }
+
+  Halo<Real> make_halo(int kind) const {
+    std::vector<FieldShape> shapes;
+    for (int n = 0; n < 3 * parts_; ++n) {
+      const FieldInfo info = structure_.field(3 * kind + n % 3);
+      shapes.push_back({info.location, info.odd});
+    }
+    return {domain_, {1, 1}, shapes, views_of(kind, now_.view())};
+  }
+
+  Box owned(int component) const { return domain_.owned(location_of(component, domain_.grid)); }
+
+  Setup setup_;
+  const Structure& structure_;
+  const Domain& domain_;
+  Stream& stream_;
+  int parts_;
+  Layout layout_;
+  DeviceMedium<Real> medium_;
+  Field<Real> now_;
+  Drives<Real> drives_;
+  std::array<Halo<Real>, 2> halos_;
+  Buffer<PhasedTap<Real>> taps_;
+  Field<Real> derived_;
+  std::int64_t step_ = 0;
+
+  // For passes.
+  Field<Real> next_;
+  Buffer<Group> busy_;
+  Box quiet_;
+};
+
+}  // namespace
+
+std::unique_ptr<Solver> make_solver(const Setup& setup) {
+  if (setup.numerics.is_double) return std::make_unique<Maxwell<double>>(setup);
+  return std::make_unique<Maxwell<float>>(setup);
+}
+
+}  // namespace undula::maxwell

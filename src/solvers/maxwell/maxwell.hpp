@@ -1,0 +1,32 @@
+#pragma once
+
+#include "src/solvers/maxwell/axis_data.hpp"
+#include "src/solvers/maxwell/input.hpp"
+#include "src/solvers/solver.hpp"
+
+namespace undula::maxwell {
+
+struct Setup {
+  const Input& input;
+  const Domain& domain;
+  Timeline timeline;
+  Numerics numerics;
+  LayerTuning tuning;
+};
+
+/// What this solver's own monitors see of it.
+class Fields : public Solver {
+ public:
+  /// A component as the scheme holds it, with one layer of ghost cells. H is half a step behind E.
+  virtual AnyView raw(int component) const = 0;
+  /// Of the electric and magnetic fields between two corners. Collective.
+  virtual double energy(const Vector& lower, const Vector& upper) = 0;
+  /// Null if there is no source.
+  virtual const Emitter* reference() const = 0;
+
+  double total_energy() { return energy({-kEndless, -kEndless, -kEndless}, {kEndless, kEndless, kEndless}); }
+};
+
+std::unique_ptr<Solver> make_solver(const Setup& setup);
+
+}  // namespace undula::maxwell

@@ -1,0 +1,191 @@
+#include "src/solvers/maxwell/model.hpp"
+
+#include <fmt/format.h>
+
+#include <numbers>
+
+#include "src/solvers/maxwell/device_medium.hpp"
+#include "src/solvers/maxwell/maxwell.hpp"
+#include "src/solvers/maxwell/monitors/monitors.hpp"
+
+namespace undula::maxwell {
+namespace {
+
+constexpr double kFewestCellsPerWavelength = 8;
+
+/// The CPML's α as a share of the sources' lowest angular frequency, below which a layer absorbs less.
+constexpr double kShiftShare = 0.2;
+
+class MaxwellModel final : public Model {
+ public:
+  void describe(Section& section) override { input_.describe(section); }
+
+  void describe_time(Section& section) override {
+    section
+        .optional("decay", input_.decay,
+                  "Stop once the sources have ended and the field energy has fallen to this share of its peak.")
+        .above(0)
+        .at_most(1);
+  }
+
+  MonitorKinds monitor_kinds() override {
+    return {{"flux", [this] { return make_flux_spec(input_); }},
+            {"diffraction", [this] { return make_diffraction_spec(input_); }},
+            {"frequency_field", [this] { return make_frequency_field_spec(input_); }},
+            {"resonances", [this] { return make_resonances_spec(input_); }},
+            {"energy", [this] { return make_energy_spec(input_); }}};
+  }
+
+  Needs lay_out(Grid& grid, bool /*is_double*/, Document& document) override {
+    // Sources are checked against the structure, so not while that has faults.
+    const bool is_sound = document.attempt("", [&] { input_.structure.lay_out(grid, document); });
+    if (!is_sound) document.raise_complaints();
+    for (int c = 0; c < kComponents; ++c) {
+      if (input_.initial[c]) input_.initial[c]->place(grid, location_of(c, grid), document);
+    }
+    for (const auto& source : input_.sources)
+      document.attempt(source->path, [&] { source->resolve(input_.structure); });
+    return {2, grid.dimension() == 3 ? kPassDepth : 1, 1};
+  }
+
+  std::vector<FieldInfo> fields() const override {
+    std::vector<FieldInfo> all(kFieldNames.size());
+    for (int n = 0; n < std::ssize(all); ++n) all[n] = input_.structure.field(n);
+    return all;
+  }
+
+  double memory_bytes(const Grid& grid, const Box& owned, const Numerics& numerics) const override {
+    const Box stored = Field<float>::padded(Layout(owned, grid.dimension(), kLanes).stored);
+    const double real = numerics.is_double ? sizeof(double) : sizeof(float);
+    const double cells = static_cast<double>(stored.extent(0)) * static_cast<double>(stored.rows());
+    double values = kComponents * numerics.pass_depth;
+    for (int a = 0; a < grid.dimension(); ++a) {
+      values += 4.0 * std::min(grid.axes[a].ends[0].layer + grid.axes[a].ends[1].layer + 4, stored.extent(a)) /
+                stored.extent(a);
+    }
+    // Of the objects, nothing is known before they are painted; the background is known to be everywhere.
+    const Material& background = input_.structure.materials()[input_.structure.scene().background];
+    const auto poles = static_cast<double>(background.poles.size());
+    const double extra =
+        (background.varies() ? 4 * real : 0) + (poles > 0 ? 3 * (sizeof(Site) + real + 4 * real * poles) : 0);
+    return cells * (values * real * input_.structure.parts() + sizeof(std::uint32_t) +
+                    (numerics.pass_depth > 1 ? 1 : 0) + extra);
+  }
+
+  StepLimit survey(const Domain& domain, double start, const Numerics& numerics) override {
+    for (const std::optional<Quantity>& initial : input_.initial) {
+      if (initial) initial->survey(domain, start, numerics.is_double ? kFinite<double> : kFinite<float>);
+    }
+    double least_permeability = INFINITY;
+    for (const Material* material : input_.structure.used_materials()) {
+      if (material->is_conductor) continue;
+      ValueRange& range = permittivities_[material];
+      for (const Quantity& component : material->permittivity) {
+        range.merge(component.survey(
+            domain, start,
+            {0, std::numeric_limits<double>::max(), "a positive, finite permittivity (a metal is a Drude pole)"}));
+      }
+      least_permeability = std::min(least_permeability, std::ranges::min(material->permeability));
+    }
+    if (permittivities_.empty()) throw InputError("background: the mesh holds nothing but perfect conductor");
+
+    double squares = 0;
+    double finest = INFINITY;
+    for (const Axis& axis : domain.grid.axes) {
+      squares += std::pow(axis.spacing_range()[0], -2);
+      finest = std::min(finest, axis.spacing_range()[0]);
+    }
+    const double light_speed = input_.structure.units().light_speed;
+    StepLimit limit{INFINITY, finest / light_speed};
+    for (const auto& [material, range] : permittivities_) {
+      lowest_index_ = std::min(lowest_index_, std::sqrt(range.least * std::ranges::min(material->permeability)));
+      const double stable = stable_step(*material, range.least, squares / least_permeability) / light_speed;
+      if (stable < limit.stable)
+        limit = {stable, limit.courant_unit, material->poles.empty() ? "" : "the poles of " + material->path};
+    }
+    return limit;
+  }
+
+  void review(const Grid& grid, const Timeline& timeline, Document& document) const override {
+    for (const auto& source : input_.sources) {
+      document.attempt(source->path + ".signal", [&] { source->signal.require_cover(timeline); });
+      warn_if_coarse(grid, source->signal.band(timeline).highest, source->path + ".signal", document);
+    }
+    if (input_.decay && !std::isfinite(input_.sources_end(timeline)))
+      document.warn("time.decay", "it has no effect, since a source does not end");
+  }
+
+  std::unique_ptr<Solver> build(const Domain& domain, const Timeline& timeline,
+                                const Numerics& numerics) const override {
+    double slowest = input_.sources.empty() ? 0 : INFINITY;
+    for (const auto& source : input_.sources) slowest = std::min(slowest, source->signal.band(timeline).lowest);
+    const double shift = kShiftShare * 2 * std::numbers::pi * slowest / input_.structure.units().light_speed;
+    return make_solver({input_, domain, timeline, numerics, {lowest_index_, shift}});
+  }
+
+  std::unique_ptr<Monitor> open_own_monitor(const MonitorContext& context) const override {
+    return open_decay_watch(input_, context);
+  }
+
+ private:
+  /// The step at which the shortest wave reaches the Nyquist frequency, where poles lower the permittivity.
+  static double stable_step(const Material& material, double permittivity, double stiffness) {
+    double stable = 0;
+    double unstable = std::sqrt(permittivity / stiffness);
+    if (material.poles.empty()) return unstable;
+    for (int halving = 0; halving < 200; ++halving) {
+      const double step = (stable + unstable) / 2;
+      double left = permittivity;
+      for (const Susceptibility& pole : material.poles) left -= pole.loss_at_nyquist(step);
+      (left >= step * step * stiffness ? stable : unstable) = step;
+    }
+    return stable;
+  }
+
+  /// On a graded mesh, objects are taken to lie where it is finest.
+  void warn_if_coarse(const Grid& grid, double frequency, const std::string& path, Document& document) const {
+    const double angular = 2 * std::numbers::pi * frequency / input_.structure.units().light_speed;
+    std::pair<double, const Material*> worst{INFINITY, nullptr};
+    for (const auto& [material, range] : permittivities_) {
+      const bool is_background = material == &input_.structure.materials()[input_.structure.scene().background];
+      double spacing = 0;
+      for (const Axis& axis : grid.axes) spacing = std::max(spacing, axis.spacing_range()[is_background ? 1 : 0]);
+      const double cells = 2 * std::numbers::pi / (angular * material->real_index(range.most, angular) * spacing);
+      if (cells < worst.first) worst = {cells, material};
+    }
+    if (worst.first >= kFewestCellsPerWavelength) return;
+    document.warn(path, fmt::format("the mesh has {:.3g} cells a wavelength in {} at frequency {:.4g}; use at least "
+                                    "{}, and 20 for a percent or two",
+                                    worst.first, worst.second->name,
+                                    frequency / input_.structure.units().frequency_scale, kFewestCellsPerWavelength));
+  }
+
+  struct ByName {
+    bool operator()(const Material* a, const Material* b) const { return a->name < b->name; }
+  };
+
+  Input input_;
+  std::map<const Material*, ValueRange, ByName> permittivities_;
+  double lowest_index_ = INFINITY;
+};
+
+BenchCase bench_case(const std::string& precision) {
+  const std::string set = "run.precision=" + precision;
+  return {
+      {set, "parameters.n=768", "parameters.steps=240"}, {set, "parameters.n=200", "parameters.steps=96"}, precision};
+}
+
+}  // namespace
+
+SolverInfo solver_info() {
+  return {.name = "maxwell",
+          .equation = "Maxwell's equations in one, two or three dimensions",
+          .mesh = {kAxes, 1, true},
+          .fields = kFieldNames,
+          .results = {"energy"},
+          .is_double_by_default = false,
+          .bench_cases = {bench_case("single"), bench_case("double")},
+          .make_model = [] { return std::make_unique<MaxwellModel>(); }};
+}
+
+}  // namespace undula::maxwell

@@ -1,0 +1,137 @@
+#include "src/io/input/geometry.hpp"
+#include "src/io/output/table_file.hpp"
+#include "src/solvers/maxwell/monitors/monitors.hpp"
+#include "src/solvers/maxwell/monitors/spectrum.hpp"
+
+namespace undula::maxwell {
+namespace {
+
+class FluxSpec final : public SpectralSpec {
+ public:
+  using SpectralSpec::SpectralSpec;
+
+  struct Surface {
+    int normal = 0;
+    int node = 0;
+    double sign = 1;
+  };
+
+  std::vector<double> lower;
+  std::vector<double> upper;
+  std::vector<Surface> surfaces;
+
+  void describe(Section& section, const std::vector<std::string>& /*fields*/) override {
+    section.about(
+        "Power outward through a box, or through a flat one toward higher coordinates. Surfaces move to the nearest "
+        "nodes.");
+    section.required("lower", lower, "The corner with the lowest coordinates.");
+    section.required("upper", upper, "The opposite corner.");
+    describe_frequencies(section);
+  }
+
+  void resolve(const MonitorSetting& setting, Document& document) override {
+    document.attempt("monitor." + name, [&] { find_surfaces(setting.grid); });
+  }
+
+  bool has_cross_section() const { return input().reference() != nullptr && input().reference()->entrance(); }
+
+  std::vector<std::string> result_names() const override {
+    if (!has_cross_section()) return {name + ".mean_flux"};
+    return {name + ".mean_flux", name + ".mean_cross_section"};
+  }
+
+  double memory_bytes() const override {
+    double bytes = 0;
+    for (const Surface& surface : surfaces)
+      bytes += surface_bytes(input().structure.grid(), lower, upper, surface.normal, frequencies().size());
+    return bytes;
+  }
+
+  std::unique_ptr<Monitor> open(const MonitorContext& context) const override;
+
+ private:
+  void find_surfaces(const Grid& grid) {
+    require_box_inside(grid, lower, upper);
+    for (int a = 0; a < grid.dimension(); ++a) {
+      if (lower[a] == upper[a]) surfaces.push_back({a, nearest_node(grid.axes[a], lower[a])});
+    }
+    if (surfaces.size() > 1)
+      throw InputError("lower and upper may be equal along one axis only, which is then the normal");
+    if (surfaces.size() == 1) return;
+    for (int a = 0; a < grid.dimension(); ++a) {
+      for (double* end : {&lower[a], &upper[a]}) {
+        surfaces.push_back({a, nearest_node(grid.axes[a], *end), end == &lower[a] ? -1.0 : 1.0});
+        *end = grid.axes[a].coordinate(Place::node, surfaces.back().node);
+      }
+      if (lower[a] == upper[a])
+        throw InputError("the box is less than a cell wide along " + kAxes[a] +
+                         "; for a plane, make lower and upper equal there");
+    }
+  }
+};
+
+class Flux final : public SurfaceMonitor {
+ public:
+  Flux(const FluxSpec& spec, const MonitorContext& context) : SurfaceMonitor(spec, context), spec_(spec) {
+    for (const FluxSpec::Surface& surface : spec.surfaces) {
+      for (Pair& pair : add_surface(surface.normal, surface.node, spec.lower, spec.upper)) {
+        pair.sign *= surface.sign;
+        pairs_.push_back(std::move(pair));
+      }
+    }
+  }
+
+  void conclude(std::int64_t /*step*/, Findings& findings) override {
+    std::vector<double> powers(spec_.frequencies().size());
+    for (std::size_t n = 0; n < powers.size(); ++n) {
+      for (const Pair& pair : pairs_) powers[n] += power(pair, n);
+    }
+    context().domain.communicator.sum(powers);
+
+    SeriesLayout layout{.arrays = {{"wavelength", "in vacuum"}, {"flux", "power over the source's"}},
+                        .leading = "frequency"};
+    if (spec_.has_cross_section()) layout.arrays.push_back({"cross_section", "power over the incident intensity"});
+    std::optional<TableFile> file;
+    if (context().domain.communicator.is_root())
+      file.emplace(context().folder / spec_.name, layout, context().provenance);
+    const std::vector<std::string> names = spec_.result_names();
+    for (std::size_t n = 0; n < powers.size(); ++n) {
+      const std::array row{spec_.wavelength(n), powers[n] / incidence(n).power, powers[n] / incidence(n).intensity};
+      if (file) file->append(spec_.frequencies()[n], std::span(row).first(layout.arrays.size()));
+      for (std::size_t result = 0; result < names.size(); ++result)
+        findings.results[names[result]] += row[1 + result] / static_cast<double>(powers.size());
+    }
+    if (file) file->close();
+  }
+
+ private:
+  double power(const Pair& pair, std::size_t n) const {
+    const std::vector<Phasor> electric = values(*pair.electric, n);
+    const std::vector<Phasor> magnetic = values(*pair.magnetic, n);
+    double sum = 0;
+    std::size_t cell = 0;
+    for (std::size_t k = 0; k < pair.lengths[2].size() && !electric.empty(); ++k) {
+      for (const double dy : pair.lengths[1]) {
+        for (const double dx : pair.lengths[0]) {
+          sum += dx * dy * pair.lengths[2][k] *
+                 (electric[cell].real() * magnetic[cell].real() + electric[cell].imag() * magnetic[cell].imag());
+          ++cell;
+        }
+      }
+    }
+    return pair.sign * sum / 2;
+  }
+
+  const FluxSpec& spec_;
+  std::vector<Pair> pairs_;
+};
+
+std::unique_ptr<Monitor> FluxSpec::open(const MonitorContext& context) const {
+  return std::make_unique<Flux>(*this, context);
+}
+
+}  // namespace
+
+std::unique_ptr<MonitorSpec> make_flux_spec(Input& input) { return std::make_unique<FluxSpec>(input); }
+
+}  // namespace undula::maxwell

@@ -1,0 +1,98 @@
+#include "src/io/monitors/region.hpp"
+#include "src/solvers/maxwell/monitors/monitors.hpp"
+#include "src/solvers/maxwell/monitors/spectrum.hpp"
+
+namespace undula::maxwell {
+namespace {
+
+class FrequencyFieldSpec final : public SpectralSpec {
+ public:
+  using SpectralSpec::field_numbers;
+  using SpectralSpec::fields;
+  using SpectralSpec::SpectralSpec;
+
+  std::vector<Selection> selections;
+  SeriesLayout layout{.leading = "frequency"};
+
+  void describe(Section& section, const std::vector<std::string>& known) override {
+    section.about("Complex fields at chosen frequencies, over the source's spectrum.");
+    describe_fields(section, {known.begin(), known.begin() + kComponents});
+    region_.describe(section);
+    describe_frequencies(section);
+  }
+
+  void resolve(const MonitorSetting& setting, Document& document) override {
+    resolve_fields(setting);
+    document.attempt("monitor." + name, [&] {
+      region_.require_inside(setting.grid);
+      for (const FieldInfo& field : fields()) {
+        selections.push_back(region_.select(setting.grid, field.location));
+        for (const char* part : {"_re", "_im"}) {
+          add_array(layout, setting.grid, {field.name + part, field.meaning, field.location}, selections.back(),
+                    H5T_NATIVE_DOUBLE);
+        }
+      }
+    });
+  }
+
+  std::vector<std::string> file_names() const override { return {name + ".h5"}; }
+  double disk_bytes(const Timeline& /*timeline*/) const override { return memory_bytes(); }
+
+  double memory_bytes() const override {
+    double values = 0;
+    for (const Selection& selection : selections) values += static_cast<double>(selection.samples.size());
+    return values * static_cast<double>(frequencies().size() * sizeof(Complex));
+  }
+
+  std::unique_ptr<Monitor> open(const MonitorContext& context) const override;
+
+ private:
+  Region region_;
+};
+
+class FrequencyField final : public SpectralMonitor {
+ public:
+  FrequencyField(const FrequencyFieldSpec& spec, const MonitorContext& context)
+      : SpectralMonitor(spec, context), spec_(spec) {
+    for (std::size_t n = 0; n < spec.selections.size(); ++n) {
+      patches_.push_back(&add_patch(spec.field_numbers()[n],
+                                    spec.selections[n].cells() & context.domain.owned(spec.fields()[n].location)));
+    }
+  }
+
+  void conclude(std::int64_t /*step*/, Findings& /*findings*/) override {
+    const Domain& domain = context().domain;
+    SeriesFile file(context().folder / (spec_.name + ".h5"), spec_.layout, context().provenance, domain.communicator);
+    for (std::size_t n = 0; n < spec_.frequencies().size(); ++n) {
+      file.add_rows(1);
+      for (std::size_t field = 0; field < patches_.size(); ++field) {
+        std::vector<Phasor> found = values(*patches_[field], n);
+        for (Phasor& value : found) value /= incidence(n).amplitude;
+        const Box samples = spec_.selections[field].samples_in(patches_[field]->cells);
+        std::vector<double> part(found.size() + 1);
+        for (const int imaginary : {0, 1}) {
+          std::ranges::transform(found, part.begin(),
+                                 [&](const Phasor& value) { return imaginary != 0 ? value.imag() : value.real(); });
+          write_samples(file, 2 * field + imaginary, domain.grid.dimension(), samples, H5T_NATIVE_DOUBLE, part.data());
+        }
+      }
+      file.commit(std::span(spec_.frequencies()).subspan(n, 1));
+    }
+  }
+
+ private:
+  const FrequencyFieldSpec& spec_;
+  std::vector<const Patch*> patches_;
+};
+
+std::unique_ptr<Monitor> FrequencyFieldSpec::open(const MonitorContext& context) const {
+  return std::make_unique<FrequencyField>(*this, context);
+}
+
+}  // namespace
+
+std::unique_ptr<MonitorSpec> make_frequency_field_spec(Input& input) {
+  return std::make_unique<FrequencyFieldSpec>(input);
+}
+
+}  // namespace undula::maxwell

@@ -1,0 +1,18 @@
+// The monitors that only this solver has. The input must outlive them.
+#pragma once
+
+#include "src/io/monitors/monitor.hpp"
+#include "src/solvers/maxwell/input.hpp"
+
+namespace undula::maxwell {
+
+std::unique_ptr<MonitorSpec> make_flux_spec(Input& input);
+std::unique_ptr<MonitorSpec> make_diffraction_spec(Input& input);
+std::unique_ptr<MonitorSpec> make_frequency_field_spec(Input& input);
+std::unique_ptr<MonitorSpec> make_resonances_spec(Input& input);
+std::unique_ptr<MonitorSpec> make_energy_spec(Input& input);
+
+/// Stops the run at `time.decay`, and warns of spectra that were cut short. Null if there is neither to watch.
+std::unique_ptr<Monitor> open_decay_watch(const Input& input, const MonitorContext& context);
+
+}  // namespace undula::maxwell

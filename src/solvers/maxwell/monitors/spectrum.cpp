@@ -1,0 +1,170 @@
+#include "src/solvers/maxwell/monitors/spectrum.hpp"
+
+#include <fmt/format.h>
+
+#include <numbers>
+
+#include "src/device/launch.hpp"
+
+namespace undula::maxwell {
+namespace {
+
+constexpr int kMostFrequencies = 100'000;
+
+/// Samples this far apart fold nothing that the sources emit onto a monitored frequency. Strides are even, so that
+/// they cut no pass short.
+std::int64_t stride_for(const SpectralSpec& spec, const Timeline& timeline) {
+  const double monitored = std::ranges::max(spec.frequencies()) * spec.input().structure.units().frequency_scale;
+  double emitted = spec.input().has_initial_fields() ? 0.5 / timeline.step : monitored;
+  for (const auto& source : spec.input().sources)
+    emitted = std::max(emitted, source->signal.band(timeline).silent_above);
+  const auto stride = static_cast<std::int64_t>(std::min(1e9, 1 / ((monitored + emitted) * timeline.step)));
+  return stride < kPassDepth ? 1 : stride / kPassDepth * kPassDepth;
+}
+
+}  // namespace
+
+void NumberList::describe(Section& section) {
+  struct Range {
+    double from = 0;
+    double to = 0;
+    int count = 0;
+  };
+  const auto range = std::make_shared<Range>();
+  section.about("A number, a list of them, or a table with these keys.");
+  section.required("from", range->from, "The first.").above(0);
+  section.required("to", range->to, "The last.").above(0);
+  section.required("count", range->count, "How many, evenly spaced.").at_least(1).at_most(kMostFrequencies);
+  section.then([this, range] {
+    for (int n = 0; n < range->count; ++n)
+      values.push_back(std::lerp(range->from, range->to, n / std::max(1.0, range->count - 1.0)));
+  });
+}
+
+void SpectralSpec::describe_frequencies(Section& section) {
+  const auto given = std::make_shared<std::array<std::optional<NumberList>, 2>>();
+  section.optional("frequencies", (*given)[0], "Where the spectrum is wanted.").above(0);
+  section.optional("wavelengths", (*given)[1], "The same, as wavelengths in vacuum.")
+      .above(0)
+      .instead_of("frequencies");
+  section.then([this, given] {
+    const auto& [frequencies, wavelengths] = *given;
+    if (!frequencies && !wavelengths) throw InputError("needs frequencies or wavelengths");
+    frequencies_ = (frequencies ? frequencies : wavelengths)->values;
+    for (std::size_t n = 0; wavelengths && n < frequencies_.size(); ++n)
+      frequencies_[n] = wavelength(n);  // Its own inverse.
+  });
+}
+
+double SpectralSpec::wavelength(std::size_t n) const {
+  return 2 * std::numbers::pi / input_.structure.units().angular(frequencies_[n]);
+}
+
+void SpectralSpec::review(const Timeline& timeline, Document& document) const {
+  if (input_.reference() == nullptr) return;
+  const Band band = input_.reference()->signal.band(timeline);
+  const double scale = input_.structure.units().frequency_scale;
+  for (const double frequency : frequencies_) {
+    if (!band.is_known ||
+        (frequency * scale >= band.lowest * (1 - 1e-6) && frequency * scale <= band.highest * (1 + 1e-6)))
+      continue;
+    return document.warn(
+        "monitor." + name,
+        fmt::format("the frequency {:.6g} is outside the band of {}, {:.6g} to {:.6g}, so its values may be noise",
+                    frequency, input_.reference()->path, band.lowest / scale, band.highest / scale));
+  }
+}
+
+SpectralMonitor::SpectralMonitor(const SpectralSpec& spec, const MonitorContext& context)
+    : spec_(spec),
+      context_(context),
+      fields_(dynamic_cast<const Fields&>(context.source)),
+      stride_(stride_for(spec, context.timeline)),
+      phases_(context.domain.device(), 2 * spec.frequencies().size()),
+      reference_(spec.frequencies().size()) {}
+
+const SpectralMonitor::Patch& SpectralMonitor::add_patch(int component, const Box& cells, std::optional<int> across) {
+  return patches_.emplace_back(
+      Patch{component, cells, across, {context_.domain.device(), cells.size() * reference_.size()}});
+}
+
+void SpectralMonitor::observe(std::int64_t step) {
+  if (step != next_) return;
+  next_ += stride_;
+  const std::size_t count = reference_.size();
+  const double time = context_.timeline.time(step);
+  const Emitter::Samples emitted =
+      fields_.reference() != nullptr ? fields_.reference()->samples(time) : Emitter::Samples{};
+  std::vector<Complex> phases(2 * count);
+  for (const int kind : {kE, kH}) {
+    const double path = (time - kind * context_.timeline.step / 2) * structure().units().light_speed;
+    for (std::size_t n = 0; n < count; ++n) {
+      const Phasor phase = std::polar(static_cast<double>(stride_) * context_.timeline.step,
+                                      structure().units().angular(spec_.frequencies()[n]) * path);
+      phases[kind * count + n] = {phase.real(), phase.imag()};
+      for (const int entry : {2 * kind, 2 * kind + 1}) reference_[n][entry] += emitted[entry] * phase;
+    }
+  }
+  Stream& stream = context_.domain.stream;
+  phases_.copy_from(stream, phases.data(), phases.size());
+  for (const Patch& patch : patches_) {
+    const auto add = [&]<class Real>(const View<Real>& field) {
+      for_each(stream, patch.cells,
+               Transform<Real>{field, patch.across ? -field.stride[*patch.across] : 0, structure().parts() == 2,
+                               phases_.data() + patch.component / 3 * count, static_cast<int>(count),
+                               View<Complex>::dense(patch.sums.data(), patch.cells)});
+    };
+    std::visit(add, fields_.raw(patch.component));
+  }
+  stream.synchronize();
+}
+
+std::vector<Phasor> SpectralMonitor::values(const Patch& patch, std::size_t n) const {
+  std::vector<Phasor> found(patch.cells.size());
+  if (!found.empty())
+    context_.domain.stream.copy(found.data(), patch.sums.data() + n * found.size(), found.size() * sizeof(Phasor));
+  context_.domain.stream.synchronize();
+  return found;
+}
+
+Incidence SpectralMonitor::incidence(std::size_t n) const {
+  if (fields_.reference() == nullptr) return {};
+  return fields_.reference()->incidence(reference_[n], structure().units().angular(spec_.frequencies()[n]));
+}
+
+std::array<SurfaceMonitor::Pair, 2> SurfaceMonitor::add_surface(int normal, int node, const std::vector<double>& lower,
+                                                                const std::vector<double>& upper) {
+  const Domain& domain = context().domain;
+  std::array<Pair, 2> pairs{};
+  for (int n = 0; n < 2; ++n) {
+    const int electric = (normal + 1 + n) % 3;
+    const int inside = domain.grid.axes[normal].image(Place::node, node).index;
+    Box cells = domain.owned(location_of(electric, domain.grid));
+    cells = cells & cells.with(normal, inside, inside + 1);
+    for (int a = 0; a < 3; ++a) {
+      const auto length_of = [&](int index) {
+        return a == normal || a >= domain.grid.dimension()
+                   ? 1
+                   : overlap(domain.grid.axes[a], place_of(electric, a), index, lower[a], upper[a]);
+      };
+      while (cells.extent(a) > 0 && length_of(cells.lower[a]) == 0) ++cells.lower[a];
+      while (cells.extent(a) > 0 && length_of(cells.upper[a] - 1) == 0) --cells.upper[a];
+      for (int index = cells.lower[a]; index < cells.upper[a]; ++index) pairs[n].lengths[a].push_back(length_of(index));
+    }
+    pairs[n].electric = &add_patch(electric, cells);
+    pairs[n].magnetic = &add_patch(3 + (normal + 2 - n) % 3, cells, normal);
+    pairs[n].sign = n == 0 ? 1 : -1;
+  }
+  return pairs;
+}
+
+double surface_bytes(const Grid& grid, const std::vector<double>& lower, const std::vector<double>& upper, int normal,
+                     std::size_t frequencies) {
+  double values = 4.0 * static_cast<double>(frequencies);
+  for (int a = 0; a < grid.dimension(); ++a) {
+    if (a != normal) values *= nearest_node(grid.axes[a], upper[a]) - nearest_node(grid.axes[a], lower[a]) + 2;
+  }
+  return values * sizeof(Complex);
+}
+
+}  // namespace undula::maxwell

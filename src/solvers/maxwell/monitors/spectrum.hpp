@@ -1,0 +1,100 @@
+// Running Fourier transforms, with the convention that amplitudes go as exp(−iωt).
+#pragma once
+
+#include "kernels/maxwell/readout.hpp"
+#include "src/solvers/maxwell/maxwell.hpp"
+
+namespace undula::maxwell {
+
+/// A list of numbers, or evenly spaced ones.
+struct NumberList {
+  static constexpr const char* kTypeName = "range";
+
+  std::vector<double> values;
+
+  void read_plain(const Value& value) { Codec<std::vector<double>>::read(value, values); }
+  void describe(Section& section);
+};
+
+/// The base of the monitors that take `frequencies`.
+class SpectralSpec : public MonitorSpec {
+ public:
+  explicit SpectralSpec(Input& input) : input_(input) { input.has_spectra = true; }
+
+  const Input& input() const { return input_; }
+  const std::vector<double>& frequencies() const { return frequencies_; }
+  double wavelength(std::size_t n) const;
+
+  void review(const Timeline& timeline, Document& document) const override;
+  std::vector<std::string> file_names() const override { return {name + ".h5", name + ".csv"}; }
+  double disk_bytes(const Timeline& /*timeline*/) const override {
+    return 100.0 * static_cast<double>(frequencies_.size());
+  }
+
+ protected:
+  void describe_frequencies(Section& section);
+
+ private:
+  const Input& input_;
+  std::vector<double> frequencies_;
+};
+
+/// Transforms parts of the fields, and the reference source alike, at the coarsest stride that the sources allow.
+class SpectralMonitor : public Monitor {
+ public:
+  SpectralMonitor(const SpectralSpec& spec, const MonitorContext& context);
+
+  std::int64_t next_pause() const override { return next_; }
+  void observe(std::int64_t step) override;
+
+ protected:
+  /// A component on some of this rank's cells. With `across`, the mean of each cell and the one below on that axis.
+  struct Patch {
+    int component = 0;
+    Box cells;
+    std::optional<int> across;
+    Buffer<Complex> sums;
+  };
+
+  const Patch& add_patch(int component, const Box& cells, std::optional<int> across = {});
+  /// The patch's values at frequency `n`, x fastest.
+  std::vector<Phasor> values(const Patch& patch, std::size_t n) const;
+  Incidence incidence(std::size_t n) const;
+
+  const MonitorContext& context() const { return context_; }
+  const Structure& structure() const { return spec_.input().structure; }
+
+ private:
+  const SpectralSpec& spec_;
+  MonitorContext context_;
+  const Fields& fields_;
+  std::int64_t stride_;
+  std::int64_t next_ = 0;
+  std::deque<Patch> patches_;
+  Buffer<Complex> phases_;
+  std::vector<Emitter::Samples> reference_;
+};
+
+/// The tangential fields on part of a plane of nodes, as the two pairs whose products are the flux that the scheme
+/// conserves: (Ea, Hb) and (Eb, Ha), where the normal, a and b are in cyclic order.
+class SurfaceMonitor : public SpectralMonitor {
+ public:
+  using SpectralMonitor::SpectralMonitor;
+
+ protected:
+  struct Pair {
+    const Patch* electric;
+    const Patch* magnetic;
+    double sign;
+    std::array<std::vector<double>, 3> lengths;  ///< For each axis, by index from the patch's corner.
+  };
+
+  std::array<Pair, 2> add_surface(int normal, int node, const std::vector<double>& lower,
+                                  const std::vector<double>& upper);
+};
+
+/// The memory for the transforms on a surface between two corners, at most.
+double surface_bytes(const Grid& grid, const std::vector<double>& lower, const std::vector<double>& upper, int normal,
+                     std::size_t frequencies);
+
+}  // namespace undula::maxwell

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "src/solvers/maxwell/layers.hpp"
+#include "src/solvers/maxwell/sources/total_field.hpp"
+
+namespace undula::maxwell {
+
+/// A plane wave on a grid of one axis with the mesh's own spacing and step, so that it obeys the mesh's equations to
+/// rounding. Across the axis it goes as the Bloch factor. A sheet upstream launches it, and thick layers end it.
+class IncidentLine {
+ public:
+  IncidentLine(const Structure& structure, const TotalField& region, const Vector& polarization, double step);
+
+  /// The time by which the sheet must lead the signal at the entrance, in length / c.
+  double lead() const { return lead_; }
+
+  Phasor operator()(int component, int index) const { return fields_[component][index - first_]; }
+  void advance_magnetic() { advance(kH); }
+  void advance_electric(double signal);
+
+ private:
+  void advance(int kind);
+
+  int axis_;
+  int first_;
+  int sheet_;
+  double lead_ = 0;
+  Vector sheet_current_{};
+  std::array<Phasor, 3> derivative_{};  ///< What a difference across the axis multiplies by.
+  std::array<double, 2> coefficient_{};
+  std::array<std::vector<double>, 2> inverse_spacing_;
+  std::array<std::vector<CpmlPoint>, 2> layer_;
+  std::array<std::vector<std::array<Phasor, 2>>, 2> memory_;
+  std::array<std::vector<Phasor>, kComponents> fields_;
+};
+
+}  // namespace undula::maxwell

@@ -1,0 +1,127 @@
+#include <map>
+
+#include "src/solvers/maxwell/sources/incident_line.hpp"
+
+namespace undula::maxwell {
+namespace {
+
+/// Its signals are the real and imaginary parts of the incident line's values, as far as this rank needs them.
+class PlaneWaveEmitter final : public Emitter {
+ public:
+  PlaneWaveEmitter(const Structure& structure, const Domain& domain, const TotalField& region, const Entrance& entrance,
+                   const Signal& signal, double step)
+      : structure_(structure),
+        region_(region),
+        entrance_(entrance),
+        signal_(signal),
+        step_(step),
+        line_(structure, region, entrance.polarization, step * structure.units().light_speed) {
+    const int axis = region.axis();
+    const Vector magnetic = cross(unit_vector(axis), entrance.polarization);
+    std::map<std::pair<int, int>, int> numbers;
+    region.for_corrections(domain.owned(), [&](Current current, int component, const Index& at) {
+      if (structure.parts() == 1 && (component < 3 ? entrance.polarization : magnetic)[component % 3] == 0) return;
+      const auto [entry, is_new] = numbers.try_emplace({component, at[axis]}, signal_count());
+      if (is_new) values_.push_back(entry->first);
+      current.weight *= std::polar(1.0, dot(structure.bloch_vector(), structure.position(component, at)));
+      for (int part = 0; part < structure.parts(); ++part, current.weight *= Phasor(0, 1)) {
+        current.signal = entry->second + part;
+        currents.push_back(current);
+      }
+    });
+  }
+
+  int signal_count() const override { return static_cast<int>(values_.size()) * structure_.parts(); }
+
+  bool tabulate(double time, double* signals) override {
+    line_.advance_magnetic();
+    for (const auto& [component, index] : values_) {
+      *signals++ = line_(component, index).real();
+      if (structure_.parts() == 2) *signals++ = line_(component, index).imag();
+    }
+    const double emitted = signal_(time + step_ / 2 + line_.lead() / structure_.units().light_speed);
+    line_.advance_electric(emitted);
+    return std::isfinite(
+        std::abs(line_(0, region_.entry_node()) + line_(1, region_.entry_node()) + line_(2, region_.entry_node())));
+  }
+
+  Samples samples(double /*time*/) const override {
+    const int node = region_.entry_node();
+    const int a = (region_.axis() + 1) % 3;
+    const int b = (region_.axis() + 2) % 3;
+    const auto magnetic = [&](int c) { return (line_(3 + c, node - 1) + line_(3 + c, node)) / 2.0; };
+    return {line_(a, node), line_(b, node), magnetic(a), magnetic(b)};
+  }
+
+  Incidence incidence(const Samples& transforms, double angular_frequency) const override {
+    const auto& [ea, eb, ha, hb] = transforms;
+    const double intensity = region_.sign() * (ea * std::conj(hb) - eb * std::conj(ha)).real() / 2;
+    const Vector along = direction_of(entrance_.polarization);
+    const Phasor at_node = ea * along[(region_.axis() + 1) % 3] + eb * along[(region_.axis() + 2) % 3];
+    const double squared = region_.permittivity() * region_.permeability() * angular_frequency * angular_frequency;
+    const Phasor wave_number = std::sqrt(Phasor(squared - dot(structure_.bloch_vector(), structure_.bloch_vector())));
+    const double shift =
+        entrance_.position - structure_.grid().axes[region_.axis()].coordinate(Place::node, region_.entry_node());
+    return {at_node * std::exp(Phasor(0, region_.sign() * shift) * wave_number), intensity * region_.area(), intensity};
+  }
+
+ private:
+  const Structure& structure_;
+  TotalField region_;
+  Entrance entrance_;
+  const Signal& signal_;
+  double step_;
+  IncidentLine line_;
+  std::vector<std::pair<int, int>> values_;  ///< Component and index.
+};
+
+class PlaneWave final : public Source {
+ public:
+  void describe(Section& section) override {
+    section.about(
+        "A plane wave that exists only in a box, or only beyond a plane; elsewhere the mesh holds what it scatters. "
+        "Bloch sides make it oblique. Give `position`, or `lower` and `upper`.");
+    section.required("direction", direction_, "The axis along which it goes.");
+    section.required("polarization", polarization_, "The part of E across that axis.");
+    section.optional("position", where_.position, "The plane's place along that axis.");
+    section.optional("lower", where_.lower, "The box's corner with the lowest coordinates.");
+    section.optional("upper", where_.upper, "The opposite corner.");
+    section.required("signal", signal, "E where the wave enters, at normal incidence.");
+  }
+
+  void resolve(const Structure& structure) override {
+    if (!direction_.axis()) throw InputError("direction must be along an axis; for an oblique wave, use Bloch sides");
+    const int axis = *direction_.axis();
+    if (polarization_.vector[axis] != 0) throw InputError("polarization must be at right angles to direction");
+    where_.resolve(structure.grid(), axis);
+    if (structure.bloch_vector()[axis] != 0) throw InputError("the axis of its direction cannot have Bloch sides");
+    for (int a = 0; a < structure.grid().dimension(); ++a) {
+      if (structure.bloch_vector()[a] != 0 && !structure.grid().axes[a].is_uniform())
+        throw InputError("an oblique wave needs its Bloch axes to be uniform");
+    }
+    region_.emplace(structure, where_.lower, where_.upper, axis, direction_.vector[axis] > 0 ? 1 : -1);
+  }
+
+  std::optional<Entrance> entrance() const override {
+    if (!region_) return std::nullopt;
+    return Entrance{region_->axis(), region_->sign(),
+                    (region_->sign() > 0 ? where_.lower : where_.upper)[region_->axis()], polarization_.vector};
+  }
+
+  std::unique_ptr<Emitter> emitter(const Structure& structure, const Domain& domain,
+                                   const Timeline& timeline) const override {
+    return std::make_unique<PlaneWaveEmitter>(structure, domain, *region_, *entrance(), signal, timeline.step);
+  }
+
+ private:
+  Direction direction_;
+  Direction polarization_;
+  PlaneOrBox where_;
+  std::optional<TotalField> region_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> make_plane_wave() { return std::make_unique<PlaneWave>(); }
+
+}  // namespace undula::maxwell

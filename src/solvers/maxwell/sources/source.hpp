@@ -1,0 +1,102 @@
+// A Source is a [source.NAME] table; its Emitter feeds a run.
+#pragma once
+
+#include "src/io/data/signal.hpp"
+#include "src/solvers/maxwell/structure.hpp"
+
+namespace undula::maxwell {
+
+using Phasor = std::complex<double>;
+
+/// A step adds weight × signal × dt / ε to a component of E, or × dt / μ to one of H.
+struct Current {
+  int component = 0;
+  Index at{};
+  Phasor weight;
+  int signal = 0;
+};
+
+/// What spectra are measured against at one frequency.
+struct Incidence {
+  Phasor amplitude = 1;
+  double power = 1;
+  double intensity = 1;
+};
+
+class Emitter {
+ public:
+  /// The first two are at the time of E, and the others half a step earlier.
+  using Samples = std::array<Phasor, 4>;
+
+  virtual ~Emitter() = default;
+
+  /// Those on this rank's cells.
+  std::vector<Current> currents;
+
+  virtual int signal_count() const = 0;
+  /// The signals of the step that starts at `time`. Steps come in order. False, on all ranks, if one is not finite.
+  virtual bool tabulate(double time, double* signals) = 0;
+
+  /// What it emits at `time`, the end of the last step tabulated; and what the transforms of such samples mean.
+  virtual Samples samples(double time) const = 0;
+  virtual Incidence incidence(const Samples& transforms, double /*angular_frequency*/) const {
+    return {transforms[0], std::norm(transforms[0]), std::norm(transforms[0])};
+  }
+};
+
+/// How a plane wave enters.
+struct Entrance {
+  int axis = 0;
+  int sign = 1;
+  double position = 0;
+  Vector polarization{};
+};
+
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  std::string path;
+  Signal signal;
+
+  virtual void describe(Section& section) = 0;
+  /// Throws InputError if it does not suit the structure, which must outlive it.
+  virtual void resolve(const Structure& structure) = 0;
+  virtual std::optional<Entrance> entrance() const { return std::nullopt; }
+  virtual std::unique_ptr<Emitter> emitter(const Structure& structure, const Domain& domain,
+                                           const Timeline& timeline) const = 0;
+};
+
+std::unique_ptr<Source> make_dipole();
+std::unique_ptr<Source> make_sheet();
+std::unique_ptr<Source> make_plane_wave();
+std::unique_ptr<Source> make_gaussian_beam();
+
+/// Emits a signal at the times of the update of E and of H, and then the same a quarter period of `carrier` later.
+class SignalEmitter final : public Emitter {
+ public:
+  SignalEmitter(const Signal& signal, double step, double carrier = 0)
+      : signal_(signal), step_(step), carrier_(carrier) {}
+
+  static int signal_for(int component, bool is_delayed = false) { return component / 3 + (is_delayed ? 2 : 0); }
+
+  int signal_count() const override { return carrier_ > 0 ? 4 : 2; }
+
+  bool tabulate(double time, double* signals) override {
+    for (int n = 0; n < signal_count(); ++n) {
+      const double t = n % 2 == kE ? time + step_ / 2 : time;
+      signals[n] =
+          n < 2 ? signal_(t) : (signal_(t - step_ / 2) - signal_(t + step_ / 2)) / (2 * std::sin(carrier_ * step_ / 2));
+    }
+    return std::all_of(signals, signals + signal_count(), [](double value) { return std::isfinite(value); });
+  }
+
+  Samples samples(double time) const override { return {signal_(time)}; }
+
+ private:
+  const Signal& signal_;
+  double step_;
+  double carrier_;  ///< In radians per time.
+};
+
+}  // namespace undula::maxwell

@@ -1,0 +1,122 @@
+#include "src/solvers/maxwell/sources/total_field.hpp"
+
+#include <fmt/format.h>
+
+#include "src/io/input/geometry.hpp"
+#include "src/mesh/boxes.hpp"
+
+namespace undula::maxwell {
+
+void PlaneOrBox::resolve(const Grid& grid, int axis) {
+  if (axis >= grid.dimension()) throw InputError(fmt::format("the mesh has no {} axis", kAxes[axis]));
+  if (position ? !lower.empty() || !upper.empty() : lower.empty() || upper.empty()) {
+    throw InputError("needs either position, or lower and upper");
+  }
+  for (int a = 0; a < grid.dimension() && position; ++a) {
+    lower.push_back(a == axis ? *position : grid.axes[a].lower());
+    upper.push_back(a == axis ? *position : grid.axes[a].upper());
+  }
+  require_box_inside(grid, lower, upper);
+  if (!position && lower[axis] == upper[axis]) position = lower[axis];
+}
+
+TotalField::TotalField(const Structure& structure, const std::vector<double>& lower, const std::vector<double>& upper,
+                       int axis, int sign)
+    : structure_(&structure), axis_(axis), sign_(sign) {
+  for (int a = 0; a < structure.grid().dimension(); ++a) {
+    const Axis& along = structure.grid().axes[a];
+    const bool is_plane = a == axis && lower[a] == upper[a];
+    const int from = nearest_node(along, lower[a]);
+    const int to = nearest_node(along, upper[a]);
+    if (from > 0 && !(is_plane && sign < 0)) first_[a] = from;
+    if (to < along.cells() && !(is_plane && sign > 0)) last_[a] = to;
+    if (along.is_periodic() && (first_[a] == -kOpen) != (last_[a] == kOpen)) {
+      throw InputError(
+          fmt::format("along the periodic axis {}, it must span the mesh or keep clear of both ends", along.name()));
+    }
+  }
+  const Axis& along = structure.grid().axes[axis];
+  if (entry_node() <= 0 || entry_node() >= along.cells())
+    throw InputError("the wave must enter at least one cell inside the mesh");
+  find_medium();
+}
+
+void TotalField::find_medium() {
+  const Box nodes = structure_->grid().interior() & Box{first_, Box::cell(last_).upper};
+  for (int a = 0; a < structure_->grid().dimension(); ++a) {
+    for (const int face : {first_[a], last_[a]}) {
+      if (std::abs(face) == kOpen) continue;
+      const Material* found = structure_->sole_material(nodes.with(a, face - 1, face + 2));
+      const std::string where =
+          fmt::format("{} = {:.6g}", kAxes[a], structure_->grid().axes[a].coordinate(Place::node, face));
+      if (found == nullptr || (medium_ != nullptr && found != medium_)) {
+        throw InputError(fmt::format(
+            "an object crosses the wave's box at {}, or comes within a cell and a half of it; move one of them",
+            where));
+      }
+      if (!found->is_simple()) {
+        throw InputError(fmt::format("at {} the wave is in {}, but needs a constant, lossless and isotropic material",
+                                     where, found->name));
+      }
+      medium_ = found;
+    }
+  }
+}
+
+std::array<int, 2> TotalField::node_range() const {
+  bool has_sides = false;
+  for (int a = 0; a < 3; ++a) has_sides = has_sides || (a != axis_ && (first_[a] > -kOpen || last_[a] < kOpen));
+  const Axis& along = structure_->grid().axes[axis_];
+  const auto end = [&](int node, int open_end) {
+    return std::abs(node) < kOpen ? node : has_sides ? open_end : entry_node();
+  };
+  return {end(first_[axis_], along.begin()) - 1, end(last_[axis_], along.end(Place::node)) + 1};
+}
+
+double TotalField::area() const {
+  double area = 1;
+  for (int a = 0; a < structure_->grid().dimension(); ++a) {
+    const Axis& along = structure_->grid().axes[a];
+    if (a != axis_)
+      area *= along.coordinate(Place::node, std::min(last_[a], along.cells())) -
+              along.coordinate(Place::node, std::max(first_[a], 0));
+  }
+  return area;
+}
+
+bool TotalField::contains(int component, const Index& at) const {
+  for (int a = 0; a < 3; ++a) {
+    if (at[a] < first_[a] || at[a] + (place_of(component, a) == Place::half ? 1 : 0) > last_[a]) return false;
+  }
+  return true;
+}
+
+void TotalField::correct(int component, const Index& at, const CorrectionUser& use) const {
+  const bool is_electric = component < 3;
+  const bool is_inside = contains(component, at);
+  for (int term = 0; term < 2; ++term) {
+    const int a = (component + 1 + term) % 3;
+    const int other = (component + 2 - term) % 3 + (is_electric ? 3 : 0);
+    if (a >= structure_->grid().dimension()) continue;
+    for (int above = 0; above < 2; ++above) {
+      Index neighbour = at;
+      neighbour[a] += above - (is_electric ? 1 : 0);
+      if (contains(other, neighbour) == is_inside) continue;
+      const int flips = term + (1 - above) + (is_electric ? 0 : 1) + (is_inside ? 0 : 1);
+      const double width = cell_width(structure_->grid().axes[a], place_of(component, a), at[a]);
+      use({component, at, (flips % 2 == 0 ? 1 : -1) / width}, other, neighbour);
+    }
+  }
+}
+
+void TotalField::for_corrections(const Box& owned, const CorrectionUser& use) const {
+  const Box region{first_, Box::cell(last_).upper};
+  for (int component = 0; component < kComponents; ++component) {
+    const Box cells = owned & structure_->grid().whole(location_of(component, structure_->grid()));
+    for (const Box& shell : difference(cells & region.grown(1, 3), region.grown(-1, 3))) {
+      for (std::int64_t n = 0; n < shell.size(); ++n) correct(component, shell.index(n), use);
+    }
+  }
+}
+
+}  // namespace undula::maxwell

@@ -1,0 +1,55 @@
+// The total-field/scattered-field method: inside a region the grid holds the incident wave and what it scatters,
+// outside only the latter. A difference across the region's surface is made good with the incident field there.
+#pragma once
+
+#include "src/solvers/maxwell/sources/source.hpp"
+
+namespace undula::maxwell {
+
+class TotalField {
+ public:
+  /// The region is the nodes nearest to `lower` and `upper` and all between. It is open where it reaches a side of the
+  /// mesh, and downstream if it is flat. Throws InputError unless its surface lies in one lossless, isotropic material.
+  TotalField(const Structure& structure, const std::vector<double>& lower, const std::vector<double>& upper, int axis,
+             int sign);
+
+  int axis() const { return axis_; }
+  int sign() const { return sign_; }
+  int entry_node() const { return sign_ > 0 ? first_[axis_] : last_[axis_]; }
+  /// The nodes along the axis between which the incident field is needed.
+  std::array<int, 2> node_range() const;
+  /// The region's cross-section within the user's box.
+  double area() const;
+  double permittivity() const { return medium_->constant_permittivity()[0]; }
+  double permeability() const { return medium_->permeability[0]; }
+
+  /// Calls `use` for each correction of a cell in `owned`, which is `current.weight` times that incident value.
+  using CorrectionUser = std::function<void(const Current& current, int incident_component, const Index& incident_at)>;
+  void for_corrections(const Box& owned, const CorrectionUser& use) const;
+
+ private:
+  static constexpr int kOpen = 1 << 29;
+
+  bool contains(int component, const Index& at) const;
+  void find_medium();
+  void correct(int component, const Index& at, const CorrectionUser& use) const;
+
+  const Structure* structure_;
+  int axis_;
+  int sign_;
+  Index first_{-kOpen, -kOpen, -kOpen, -kOpen};
+  Index last_{kOpen, kOpen, kOpen, kOpen};
+  const Material* medium_ = nullptr;
+};
+
+/// `position` along `axis`, or else `lower` and `upper`, as a box.
+struct PlaneOrBox {
+  std::optional<double> position;
+  std::vector<double> lower;
+  std::vector<double> upper;
+
+  /// Fills in the corners of a plane across the whole mesh. Throws InputError if the box is not in the mesh.
+  void resolve(const Grid& grid, int axis);
+};
+
+}  // namespace undula::maxwell

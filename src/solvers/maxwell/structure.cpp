@@ -1,0 +1,195 @@
+#include "src/solvers/maxwell/structure.hpp"
+
+#include <fmt/format.h>
+
+#include <numbers>
+
+#include "src/formula/spelling.hpp"
+
+namespace undula::maxwell {
+
+void Side::describe(Section& section) {
+  kind = section.kind({"pml", "absorber", "pec", "pmc", "periodic", "bloch"}, section.has("cells") ? "pml" : "");
+  if (kind == "pml")
+    section.about(
+        "A perfectly matched layer, added outside the mesh. For any kind, `\"pml\"` is short for `{ kind = \"pml\" "
+        "}`.");
+  if (kind == "absorber")
+    section.about("A lossy layer, for where a PML is unstable: dispersive or periodic media. It needs to be thick.");
+  if (kind == "pec") section.about("A perfect electric conductor.");
+  if (kind == "pmc") section.about("A perfect magnetic conductor.");
+  if (kind == "periodic") section.about("Joined to the other end of the axis, which must be periodic too.");
+  if (kind == "bloch") {
+    section.about("Periodic but for a factor exp(2πi k x). Both ends of the axis must be the same.");
+    section.required("k", k, "The wave vector along this axis, in cycles per length.");
+  }
+  if (kind != "pml" && kind != "absorber") return;
+  cells = kind == "pml" ? 10 : 40;
+  section.optional("cells", cells, "The layer's thickness.").at_least(4).at_most(100'000);
+}
+
+Structure::Structure() {
+  for (const char* name : {"vacuum", "pec"}) {
+    materials_.push_back({name, "", name == std::string("pec"), std::vector(3, Quantity(1)), {1, 1, 1}, {}});
+  }
+}
+
+void Structure::describe(Section& section) {
+  Key& units = section.optional(
+      "units", unit_name_, "`natural`: any length, time in length / c. `um`, `nm`: fs and THz. `si`: m, s and Hz.");
+  units.one_of({"natural", "um", "nm", "si"}).read = [this](const Value& value) {
+    units_ = Units::named(value.text());
+  };
+  section.optional("background", background_, "The material where there is no object.");
+  section.table("scheme", "The Yee scheme.", [this](Section& table) {
+    table.optional("smoothing", is_smoothed_, "Average materials over the cells that interfaces cut.");
+  });
+  section.table("boundary", "The more specific key wins.",
+                [this](Section& table) { boundaries_.describe(table, kAxes, "pml"); });
+  section.named_tables("material", "`vacuum` and `pec`, a perfect conductor, are built in.",
+                       [this](const std::string& name, Section& table) {
+                         if (name == "vacuum" || name == "pec")
+                           throw InputError("this material is built in; choose another name");
+                         materials_.emplace_back(Material{.name = name}).describe(table, units_);
+                       });
+  section.table_list("object", "Later objects cover earlier ones. Along periodic axes they wrap round.",
+                     [this](Section& table) { objects_.emplace_back().describe(table); });
+}
+
+int Structure::material_named(const std::string& name) const {
+  std::vector<std::string> names;
+  for (const Material& material : materials_) names.push_back(material.name);
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) throw InputError(fmt::format("unknown material {}{}", quote(name), suggest(name, names)));
+  return static_cast<int>(found - names.begin());
+}
+
+void Structure::set_ends(Grid& grid, Document& document) {
+  for (int a = 0; a < 3; ++a) {
+    if (a >= grid.dimension()) {
+      if (boundaries_.names_axis(a)) document.complain("boundary", fmt::format("the mesh has no {} axis", kAxes[a]));
+      continue;
+    }
+    for (int end = 0; end < 2; ++end) {
+      const std::string& kind = side(a, end).kind;
+      const Edge edge = kind == "periodic" || kind == "bloch" ? Edge::periodic
+                        : side(a, end).cells > 0              ? Edge::closed
+                                                              : Edge::mirror;
+      grid.axes[a].ends[end] = {edge, side(a, end).cells};
+    }
+    const bool wraps = grid.axes[a].ends[0].edge == Edge::periodic;
+    if (wraps != (grid.axes[a].ends[1].edge == Edge::periodic) || side(a, 0).k != side(a, 1).k) {
+      document.complain(
+          "boundary",
+          fmt::format("the ends of {0} differ, but a periodic or Bloch axis has both the same; set {0} alone",
+                      kAxes[a]));
+    }
+    bloch_vector_[a] = 2 * std::numbers::pi * side(a, 0).k;
+  }
+}
+
+void Structure::lay_out(Grid& grid, Document& document) {
+  set_ends(grid, document);
+  grid_ = grid;
+  for (Material& material : materials_) material.place(grid, document);
+  document.attempt("background", [&] { scene_.background = material_named(background_); });
+  for (const Object& object : objects_) {
+    int material = 0;
+    document.attempt(object.path + ".material", [&] { material = material_named(object.material); });
+    document.attempt(object.path, [&] {
+      const std::size_t before = solids_.size();
+      for (Solid& solid : object.solids(grid)) {
+        solid.material = material;
+        add_with_images(solid, 0);
+      }
+      if (solids_.size() == before) document.warn(object.path, "it lies outside the mesh");
+    });
+  }
+}
+
+void Structure::add_with_images(const Solid& solid, int axis) {
+  if (axis == grid_.dimension()) {
+    const Scene near = Scene{-1, {&solid}}.within(voxel(grid_.whole().grown(2, axis), {}));
+    if (!near.solids.empty() || near.background >= 0) scene_.solids.push_back(&solids_.emplace_back(solid));
+    return;
+  }
+  const Axis& along = grid_.axes[axis];
+  for (const int shift : {-1, 1, 0}) {
+    if (shift != 0 && !along.is_periodic()) continue;
+    Solid image = solid;
+    image.centre[axis] += shift * (along.upper() - along.lower());
+    add_with_images(image, axis + 1);
+  }
+}
+
+std::vector<const Material*> Structure::used_materials() const {
+  std::vector<bool> is_used(materials_.size());
+  for (const Solid& solid : solids_) is_used[solid.material] = true;
+  is_used[scene_.background] = true;
+  std::vector<const Material*> used;
+  for (std::size_t n = 0; n < materials_.size(); ++n) {
+    if (is_used[n]) used.push_back(&materials_[n]);
+  }
+  return used;
+}
+
+std::complex<double> Structure::fold(Index& at) const {
+  double phase = 0;
+  for (int a = 0; a < grid_.dimension(); ++a) {
+    const Axis& axis = grid_.axes[a];
+    if (!axis.is_periodic()) continue;
+    const int inside = axis.image(Place::node, at[a]).index;
+    const int periods = (at[a] - inside) / axis.cells();
+    phase += bloch_vector_[a] * periods * (axis.upper() - axis.lower());
+    at[a] = inside;
+  }
+  return std::polar(1.0, phase);
+}
+
+FieldInfo Structure::field(int number) const {
+  const bool is_permittivity = number >= kComponents;
+  FieldInfo info{kFieldNames[number],
+                 is_permittivity ? "relative permittivity of Ez at infinite frequency"
+                 : number < 3    ? "electric field"
+                                 : "magnetic field times the impedance of vacuum",
+                 location_of(is_permittivity ? 2 : number, grid_)};
+  info.is_smooth = false;
+  info.is_derived = number >= 3;
+  for (int a = 0; a < grid_.dimension() && !is_permittivity; ++a) {
+    // An electric wall holds at zero the components on its nodes, and a magnetic wall those between.
+    for (int end = 0; end < 2; ++end)
+      info.odd[a][end] = side(a, end).kind == (place_of(number, a) == Place::node ? "pec" : "pmc");
+  }
+  return info;
+}
+
+Vector Structure::position(int component, const Index& at) const {
+  Vector point{};
+  for (int a = 0; a < grid_.dimension(); ++a) point[a] = grid_.axes[a].coordinate(place_of(component, a), at[a]);
+  return point;
+}
+
+Voxel Structure::voxel(const Box& box, const Location& location) const {
+  Voxel voxel;
+  for (int a = 0; a < grid_.dimension(); ++a) {
+    const Axis& axis = grid_.axes[a];
+    double from = cell_span(axis, location[a], box.lower[a])[0];
+    double to = cell_span(axis, location[a], box.upper[a] - 1)[1];
+    if (!axis.is_periodic()) {
+      from = std::clamp(from, axis.lower(), axis.upper() - 1e-3 * axis.spacing(axis.cells()));
+      to = std::clamp(to, axis.lower() + 1e-3 * axis.spacing(0), axis.upper());
+    }
+    voxel.centre[a] = (from + to) / 2;
+    voxel.half[a] = (to - from) / 2;
+  }
+  return voxel;
+}
+
+const Material* Structure::sole_material(const Box& nodes) const {
+  double finest = INFINITY;
+  for (int a = 0; a < grid_.dimension(); ++a) finest = std::min(finest, grid_.axes[a].spacing(nodes.lower[a]));
+  const std::optional<int> found = scene_.sole_material(voxel(nodes, {}), finest);
+  return found ? &materials_[*found] : nullptr;
+}
+
+}  // namespace undula::maxwell

@@ -1,0 +1,99 @@
+"""Ranks and pass depths change no bit of the Maxwell solver's fields."""
+
+import numpy as np
+import pytest
+
+from harness import dipole, maxwell, probe, pulse, relative_error, snapshot
+
+COMPONENTS = ["Ex", "Ey", "Ez", "Hx", "Hy", "Hz"]
+LAYER = {"kind": "pml", "cells": 5}
+BOUNDARIES = {
+    "layers": {"all": LAYER},
+    "walls": {"x": "pec", "y_lower": "pmc", "y_upper": "pec", "z_lower": {"kind": "absorber", "cells": 5}, "z_upper": "pmc"},
+    "bloch": {"x": {"kind": "bloch", "k": 0.013}, "y": "periodic", "z": LAYER},
+}
+
+
+def lively_case(size, sides, precision="single"):
+    """Fields everywhere, with sources, monitors and interfaces on the middle planes, where ranks meet."""
+    size = np.array(size)
+    middle = (size + 1) // 2
+    places = [middle, middle - 0.4, [0.2, 0.3, 3], size - [0.3, 0.1, 2]]
+    if sides == "bloch":
+        light = {"position": size[2] - 3, "direction": "-z", "polarization": [1, 0.5, 0]}
+    else:
+        light = {"lower": [3, 3, 3], "upper": size - 3, "direction": "+y", "polarization": "z"}
+    signal = {"kind": "pulse", "band": [0.03, 0.09], "delay": 6}
+    case = maxwell(
+        [0, 0, 0],
+        size,
+        1,
+        45 * 0.4,
+        run={"precision": precision},
+        boundary=BOUNDARIES[sides],
+        material={
+            "glass": {"permittivity": [4, 5, 6]},
+            "lens": {"permittivity": "2 + sin(x / 3) * cos(z / 2)"},
+            "metal": {"drude": [{"frequency": 0.1, "damping": 0.01}], "conductivity": 0.1},
+            "ferrite": {"permeability": 2},
+        },
+        object=[
+            {"shape": "box", "lower": [6, 6, 6], "upper": middle, "material": "lens"},
+            {"shape": "sphere", "center": middle + 0.3, "radius": min(size) / 2 - 7, "material": "glass"},
+            {"shape": "cylinder", "center": middle + [0, 3, 0], "radius": 2.2, "height": 5, "material": "metal"},
+            {"shape": "box", "lower": middle - 3, "upper": middle + [1, 0, 1], "rotation": 20, "material": "ferrite"},
+            {"shape": "sphere", "center": middle + [3, -3, 2], "radius": 1.5, "material": "pec"},
+        ],
+        initial={"Ex": "sin(x / 2 + y / 3 + z / 4)", "Ez": "cos(x / 5 - z / 3)", "Hy": "sin(y / 2 + z)"},
+        source={
+            "light": {"kind": "plane_wave", "signal": signal} | light,
+            **{f"e{n}": dipole(place, [1, 2, 3], signal) for n, place in enumerate(places)},
+            **{f"h{n}": dipole(place, [3, 2, 1], pulse(0.1, 0.3), type="magnetic") for n, place in enumerate(places)},
+        },
+        monitor={
+            "field": snapshot(every=22 * 0.4),
+            "traces": probe(places),
+            "part": {"kind": "frequency_field", "lower": middle - 2, "upper": middle + 2, "frequencies": [0.04, 0.06]},
+            "flux": {"kind": "flux", "lower": [0, 2.3, 2], "upper": middle, "frequencies": [0.04, 0.06]},
+        },
+    )
+    case["time"]["step"] = 0.4
+    case["mesh"]["zone"] = [{"axis": "y", "lower": 5, "upper": 8, "spacing": 0.8}] if sides == "walls" else []
+    return case
+
+
+def fingerprint(result):
+    arrays = [result.read(monitor, name) for monitor in ("field", "traces") for name in [*COMPONENTS, "permittivity"]]
+    assert all(np.isfinite(array).all() and array.any() for array in arrays)
+    return [hash(array.tobytes()) for array in arrays] + [result.summary["results"]["energy"]]
+
+
+def assert_same(result, expected):
+    assert fingerprint(result) == fingerprint(expected)
+    assert result.read("flux", "flux") == pytest.approx(expected.read("flux", "flux"), rel=1e-10)
+    assert relative_error(result.read_complex("part", "Hy"), expected.read_complex("part", "Hy")) < 1e-13
+
+
+@pytest.mark.parametrize("sides", BOUNDARIES)
+def test_any_rank_count_gives_the_same_bits(anywhere, sides):
+    case = lively_case([27, 25, 23], sides)
+    alone = anywhere.run(case, env={"OMP_NUM_THREADS": "1"})
+    for split in ([1, 1, 1], [2, 1, 1], [1, 3, 1], [1, 2, 2], [7, 1, 1]):
+        assert_same(anywhere.run(case, f"run.split={split}", ranks=np.prod(split)), alone)
+
+
+@pytest.mark.parametrize("precision", ["single", "double"])
+@pytest.mark.parametrize("sides", BOUNDARIES)
+def test_passes_give_the_same_bits_as_plain_steps(on_gpu, sides, precision):
+    """The mesh is large enough that most cells of each rank are quiet."""
+    case = lively_case([291, 217, 203], sides, precision)
+    plain = on_gpu.run(case, "run.pass_depth=1")
+    for ranks in (1, 2, 3, 7) if (sides, precision) == ("bloch", "single") else (1,):
+        result = on_gpu.run(case, ranks=ranks)
+        assert result.summary["pass_depth"] == 2
+        assert_same(result, plain)
+
+
+def test_cpu_and_gpu_agree_to_rounding(undula, on_gpu):
+    case = lively_case([27, 25, 23], "bloch", "double")
+    assert relative_error(on_gpu.run(case).read("field", "Ez"), undula.run(case).read("field", "Ez")) < 1e-13
