@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <type_traits>
 
 #include "kernels/core/portable.hpp"
 
@@ -40,7 +41,18 @@ HOST_DEVICE Pack<T, V> load(const T* from) {
 }
 template <int V, class T>
 HOST_DEVICE void store(T* to, const Pack<T, V>& values) {
-  *reinterpret_cast<Pack<T, V>*>(to) = values;
+#ifdef __CUDA_ARCH__
+  // Intrinsics, since the compiler splits a plain store into words when another branch stores single cells.
+  if constexpr (std::is_same_v<T, float> && V == 4) {
+    __stwb(reinterpret_cast<float4*>(to), float4{values[0], values[1], values[2], values[3]});
+  } else if constexpr (V % 2 == 0) {
+    using Two = std::conditional_t<std::is_same_v<T, float>, float2, double2>;
+    UNROLL
+    for (int v = 0; v < V; v += 2) __stwb(reinterpret_cast<Two*>(to + v), Two{values[v], values[v + 1]});
+  } else {
+    *reinterpret_cast<Pack<T, V>*>(to) = values;
+  }
+#endif
 }
 
 /// The cells `kShift` (1 or -1) along from `here`, which were loaded from `from`.

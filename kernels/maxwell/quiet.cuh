@@ -1,9 +1,14 @@
 // The lean multi-step kernel. It knows only ε, and stores only the cells that are not marked busy.
 #pragma once
 
+#include <cuda_pipeline_primitives.h>
+
 #include "kernels/maxwell/yee.hpp"
 
 namespace undula::maxwell {
+
+/// The most planes that a block completes.
+inline constexpr int kLongestColumn = 64;
 
 template <class Real>
 struct QuietPass {
@@ -30,6 +35,19 @@ struct Triple {
   Pack<Real, V> x, y, z;
 };
 
+template <class Real, int V, int kRows>
+struct QuietMemory {
+  using Values = Pack<Real, V>;
+
+  /// The next plane, on its way from device memory. Each thread reads back only what it requested.
+  Values fields[kComponents][kRows][32];
+  Pack<std::uint32_t, V> materials[kRows][32];
+  /// For neighbours along y.
+  Values ex[kRows + 1][32], ez[kRows + 1][32], hx[kRows + 1][32], hz[kRows + 1][32];
+  Values inverse_x[2][32];
+  Real inverse_z[2][kLongestColumn + 3 * kPassDepth];
+};
+
 /// A block holds (32 V) x kRows columns and streams along z. Stage s trails the loads by s planes and keeps its state
 /// in registers; neighbours along x come by shuffle, and along y through shared memory. Each step spoils one cell at
 /// every edge of the block, so blocks overlap.
@@ -40,7 +58,9 @@ __global__ __launch_bounds__(32 * kRows) void advance_quiet(const __grid_constan
   using Values = Pack<Real, V>;
   using Fields = Triple<Real, V>;
   using Materials = Pack<std::uint32_t, V>;
-  __shared__ Values ex[kRows + 1][32], ez[kRows + 1][32], hx[kRows + 1][32], hz[kRows + 1][32], inverse_x[2][32];
+  extern __shared__ __align__(16) char memory[];
+  auto& [fields, materials, ex, ez, hx, hz, inverse_x, inverse_z] =
+      *reinterpret_cast<QuietMemory<Real, V, kRows>*>(memory);
 
   const Medium<Real>& medium = pass.medium;
   const int tx = threadIdx.x;
@@ -57,30 +77,37 @@ __global__ __launch_bounds__(32 * kRows) void advance_quiet(const __grid_constan
   const bool owner = i >= corner[0] && i < end_x && j >= corner[1] && j < end_y;
 
   if (ty < 2) inverse_x[ty][tx] = load<V>(medium.axes[ty][0].inverse_spacing + i);
+  const int lowest = corner[2] - 2 * T + 1;  // The plane of the last stage when the first starts.
+  for (int k = lowest + tx; k < end_z + T && ty < 2; k += 32) {
+    inverse_z[ty][k - lowest] = medium.axes[ty][2].inverse_spacing[k];
+  }
   const Real inverse_y[2] = {medium.axes[kE][1].inverse_spacing[j], medium.axes[kH][1].inverse_spacing[j]};
   const std::int64_t plane = medium.stride[2];
-  const auto fields_at = [&](int kind, std::int64_t cell) {
-    const Real* first = pass.from + 3 * kind * pass.component_stride + cell;
-    return Fields{load<V>(first), load<V>(first + pass.component_stride), load<V>(first + 2 * pass.component_stride)};
+  std::int64_t cell = medium.material.offset({i, j, corner[2] - T, 0});
+  const auto request = [&, to = &fields[0][ty][tx], material = &materials[ty][tx]](std::int64_t at) {
+    UNROLL
+    for (int c = 0; c < kComponents; ++c) {
+      __pipeline_memcpy_async(to + c * kRows * 32, pass.from + c * pass.component_stride + at + (c < 3 ? plane : 0),
+                              sizeof(Values));
+    }
+    __pipeline_memcpy_async(material, medium.material.data + at, sizeof(Materials));
+    __pipeline_commit();
   };
 
-  std::int64_t cell = medium.material.offset({i, j, corner[2] - T, 0});
-  Fields e_kept[T] = {fields_at(kE, cell)};
+  request(cell);
+  const Real* first = pass.from + cell;
+  Fields e_kept[T] = {
+      {load<V>(first), load<V>(first + pass.component_stride), load<V>(first + 2 * pass.component_stride)}};
   Fields h_kept[T] = {};
   Materials m_kept[T] = {};
-  Fields e_next = fields_at(kE, cell + plane);
-  Fields h_next = fields_at(kH, cell);
 
   for (int k = corner[2] - T; k < end_z + T - 1; ++k, cell += plane) {
-    Fields above = e_next;
-    Fields h = h_next;
+    __pipeline_wait_prior(0);
+    Fields above{fields[0][ty][tx], fields[1][ty][tx], fields[2][ty][tx]};
+    Fields h{fields[3][ty][tx], fields[4][ty][tx], fields[5][ty][tx]};
     UNROLL
     for (int s = T - 1; s > 0; --s) m_kept[s] = m_kept[s - 1];
-    m_kept[0] = load<V>(medium.material.data + cell);
-    if (k + 1 < end_z + T - 1) {
-      e_next = fields_at(kE, cell + 2 * plane);
-      h_next = fields_at(kH, cell + plane);
-    }
+    m_kept[0] = materials[ty][tx];
     UNROLL
     for (int s = 0; s < T; ++s) {
       Fields e = e_kept[s];
@@ -88,10 +115,11 @@ __global__ __launch_bounds__(32 * kRows) void advance_quiet(const __grid_constan
       ex[ty][tx] = e.x;
       ez[ty][tx] = e.z;
       __syncthreads();
+      if (s == 0 && k + 1 < end_z + T - 1) request(cell + plane);
       {
         const Values dx = inverse_x[kH][tx];
         const Real dy = inverse_y[kH];
-        const Real dz = medium.axes[kH][2].inverse_spacing[k - s];
+        const Real dz = inverse_z[kH][k - s - lowest];
         h.x = advanced<kH>(h.x, medium.step, (ez[ty + 1][tx] - e.z) * dy, (above.y - e.y) * dz);
         h.y = advanced<kH>(h.y, medium.step, (above.x - e.x) * dz, (shuffled<1>(e.z) - e.z) * dx);
         h.z = advanced<kH>(h.z, medium.step, (shuffled<1>(e.y) - e.y) * dx, (ex[ty + 1][tx] - e.x) * dy);
@@ -104,7 +132,7 @@ __global__ __launch_bounds__(32 * kRows) void advance_quiet(const __grid_constan
         look_up<Real, V>(medium.tables[kE], m_kept[s].cells, coefficient);
         const Values dx = inverse_x[kE][tx];
         const Real dy = inverse_y[kE];
-        const Real dz = medium.axes[kE][2].inverse_spacing[k - s];
+        const Real dz = inverse_z[kE][k - s - lowest];
         e.x = advanced<kE>(e.x, coefficient[0], (h.z - hz[ty][tx]) * dy, (h.y - below.y) * dz);
         e.y = advanced<kE>(e.y, coefficient[1], (h.x - below.x) * dz, (h.z - shuffled<-1>(h.z)) * dx);
         e.z = advanced<kE>(e.z, coefficient[2], (h.y - shuffled<-1>(h.y)) * dx, (h.x - hx[ty][tx]) * dy);

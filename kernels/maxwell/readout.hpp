@@ -13,8 +13,8 @@ inline constexpr int kPermittivity = kComponents;
 template <class Real>
 HOST_DEVICE Real synchronised(const Medium<Real>& medium, const View<Real>& fields, int field, const Index& at) {
   if (field < 3) return fields.component(field)[at];
-  const Real coefficient =
-      medium.coefficient(field == kPermittivity ? kE : kH, field == kPermittivity ? 2 : field - 3, medium.material.offset(at));
+  const Real coefficient = medium.coefficient(field == kPermittivity ? kE : kH, field == kPermittivity ? 2 : field - 3,
+                                              medium.material.offset(at));
   if (field == kPermittivity) return coefficient == 0 ? 0 : medium.step / coefficient;
   return fields.component(field)[at] - coefficient / 2 * medium.curl(kH, field - 3, fields, at);
 }

@@ -191,6 +191,7 @@ struct alignas(8) Group {
 /// HalfStep on the GPU, over a box whose x counts groups, or over a list of them.
 template <class Real, int kKind>
 struct HalfStepOnBox {
+  static constexpr int kResidentBlocks = sizeof(Real) == 4 ? 3 : 2;
   HalfStep<Real, kLanes, kKind> step;
 
   HOST_DEVICE void operator()(const Index& at) const { step({at[0] * kLanes, at[1], at[2], 0}); }
@@ -198,6 +199,7 @@ struct HalfStepOnBox {
 
 template <class Real, int kKind>
 struct HalfStepOnList {
+  static constexpr int kResidentBlocks = sizeof(Real) == 4 ? 3 : 2;
   HalfStep<Real, kLanes, kKind> step;
   const Group* groups;
   Index corner;

@@ -8,8 +8,20 @@ namespace undula::cuda {
 
 inline constexpr int kBlockThreads = 256;
 
+/// A functor that would take more registers than is good for it says how many blocks should share a multiprocessor.
 template <class Kernel>
-__global__ __launch_bounds__(kBlockThreads) void each_cell(const __grid_constant__ Kernel kernel, const Box box) {
+constexpr int resident_blocks() {
+  if constexpr (requires { Kernel::kResidentBlocks; }) {
+    return Kernel::kResidentBlocks;
+  } else {
+    return 0;
+  }
+}
+
+template <class Kernel>
+__global__ __launch_bounds__(kBlockThreads,
+                             resident_blocks<Kernel>()) void each_cell(const __grid_constant__ Kernel kernel,
+                                                                       const Box box) {
   const Index at{box.lower[0] + static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x),
                  box.lower[1] + static_cast<int>(blockIdx.y * blockDim.y + threadIdx.y),
                  box.lower[2] + static_cast<int>(blockIdx.z), box.lower[3]};

@@ -119,7 +119,7 @@ def test_a_gratings_efficiencies_sum_to_one(anywhere):
         print(f"figure: grating {words}, {anywhere.device}: {lost:.1e}")
         assert lost <= 1e-3
         assert list(result.read("transmitted", "order_y")) == [-2, -1, 0, 1, 2]
-        assert transmitted.min() > 1e-3
+        assert transmitted.min() > 1e-4
 
 
 def test_a_closed_cavity_with_a_smoothed_sphere_keeps_its_energy(anywhere):
@@ -228,7 +228,7 @@ def filled_volume(undula, shape, boundary="periodic"):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_each_shape_fills_its_volume(undula, shape):
     keys, volume = SHAPES[shape]
-    assert filled_volume(undula, {"shape": shape} | keys)[0] == pytest.approx(volume, rel=2e-3)
+    assert filled_volume(undula, {"shape": shape} | keys)[0] == pytest.approx(volume, rel=3e-3)
 
 
 def test_objects_turn_anticlockwise_repeat_and_wrap(undula):

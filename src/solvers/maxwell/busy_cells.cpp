@@ -32,12 +32,6 @@ void CellSet::insert(const Box& cells) {
   }
 }
 
-bool CellSet::contains(const Index& at) const {
-  const int bit = at[0] - box_.lower[0];
-  return (View<const std::uint64_t>::dense(words_.data(), word_box_)[{bit / kBits, at[1], at[2], 0}] >> (bit % kBits) &
-          1U) != 0;
-}
-
 void CellSet::widen_by_one(int axis, int direction) {
   const std::vector<std::uint64_t> before = words_;
   const std::int64_t stride = word_box_.dense_strides()[axis];

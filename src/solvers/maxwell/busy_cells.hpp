@@ -22,7 +22,6 @@ class CellSet {
   const std::vector<std::uint64_t>& words() const { return words_; }
 
   void insert(const Box& cells);
-  bool contains(const Index& at) const;
   /// Adds the cells up to `below` lower and `above` higher along every axis.
   void widen(int below, int above);
 
@@ -39,9 +38,18 @@ class CellSet {
   std::vector<std::uint64_t> words_;
 };
 
-/// A feature's H reaches E one cell up, and that E reaches H one cell down; twice over. A result depends on the
-/// mirror image of that.
+/// A feature's H reaches E one cell up, and that E reaches H one cell down, in each step of a pass.
 inline void widen_to_busy(CellSet& features) { features.widen(kPassDepth - 1, kPassDepth); }
-inline void widen_to_needed(CellSet& busy) { busy.widen(kPassDepth, kPassDepth - 1); }
+
+/// The cells of each half step of a pass, H first, that the `busy` ones depend on: E needs H one cell down, and H
+/// needs E one cell up.
+inline std::array<std::vector<Group>, 2 * kPassDepth> needed_groups(CellSet busy) {
+  std::array<std::vector<Group>, 2 * kPassDepth> lists;
+  for (int half = 2 * kPassDepth - 1; half >= 0; --half) {
+    lists[half] = busy.groups();
+    if (half > 0) busy.widen(half % 2, 1 - half % 2);
+  }
+  return lists;
+}
 
 }  // namespace undula::maxwell

@@ -17,9 +17,7 @@ struct Layout {
     constexpr int kMargin = 8;  // Whole groups on any device, and a whole sector of a GPU's memory.
     updated = owned.with(0, round_down(owned.lower[0], lanes), round_up(owned.upper[0], lanes));
     stored = owned.grown(1, dimension)
-                 .with(0, round_down(owned.lower[0] - 1, kMargin), round_up(owned.upper[0] + 1, kMargin));
-    stored = stored.with(0, std::min(stored.lower[0], updated.lower[0] - kMargin),
-                         std::max(stored.upper[0], updated.upper[0] + 1));
+                 .with(0, round_down(owned.lower[0], kMargin) - kMargin, round_up(owned.upper[0], kMargin) + kMargin);
   }
 };
 
@@ -82,8 +80,8 @@ class DeviceMedium {
       View<Real> own = fields;
       own.data += part * kComponents * fields.component_stride;
       for_each(stream_, all_of(pole_sites_),
-               Polarise<Real>{own, pole_sites_.data(), pole_terms_.data(),
-                              poles_.data(), last_fields_.data() + part * pole_sites_.size(),
+               Polarise<Real>{own, pole_sites_.data(), pole_terms_.data(), poles_.data(),
+                              last_fields_.data() + part * pole_sites_.size(),
                               pole_states_.data() + part * pole_terms_.size(), only_remembers});
     }
   }

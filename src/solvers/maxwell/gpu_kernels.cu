@@ -13,7 +13,9 @@ void launch_as(Stream& stream, const Medium<Real>& medium, const View<Real>& fro
   const Index tile{getenv("FULL") ? most[0] : round_up(ceil_div<int>(box.extent(0), grid.x), kLanes), most[1],
                    ceil_div<int>(box.extent(2), grid.z)};
   const auto first = [&](const View<Real>& fields) { return fields.data + (fields.origin - medium.material.origin); };
-  advance_quiet<Real, V, kRows><<<grid, dim3(32, kRows), 0, cuda::native(stream)>>>(
+  constexpr int kBytes = sizeof(QuietMemory<Real, V, kRows>);
+  cuda::check(cudaFuncSetAttribute(advance_quiet<Real, V, kRows>, cudaFuncAttributeMaxDynamicSharedMemorySize, kBytes));
+  advance_quiet<Real, V, kRows><<<grid, dim3(32, kRows), kBytes, cuda::native(stream)>>>(
       {medium, first(from), first(to), from.component_stride, box, tile});
   cuda::check(cudaGetLastError());
 }
@@ -28,7 +30,7 @@ void launch_quiet_pass(Stream& stream, const Medium<Real>& medium, const View<Re
   if (variant == 1) launch_as<Real, V, 12>(stream, medium, from, to, box, depth);
   if (variant == 2) launch_as<Real, V / 2, 24>(stream, medium, from, to, box, depth);
   if (variant == 3) launch_as<Real, V / 2, 32>(stream, medium, from, to, box, depth);
-  if (variant == 4) launch_as<Real, V / 2, 20>(stream, medium, from, to, box, depth);
+  if (variant == 4) launch_as<Real, V / 2, 28>(stream, medium, from, to, box, depth);
 }
 
 }  // namespace undula::maxwell

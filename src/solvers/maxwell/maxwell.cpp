@@ -65,7 +65,7 @@ class Maxwell final : public Fields {
     steps = drives_.tabulate(step_, steps);
     int done = 0;
     for (; !quiet_.empty() && done + kPassDepth <= steps; done += kPassDepth) pass(done, samples);
-    for (; done < steps; ++done) step(now_.view(), now_.view(), false, done, samples);
+    for (; done < steps; ++done) step(now_.view(), now_.view(), nullptr, done, samples);
     step_ += steps;
     return steps;
   }
@@ -109,7 +109,7 @@ class Maxwell final : public Fields {
   /// The streaming kernel comes last, since the plain steps leave rubbish in the cells around the busy ones.
   void pass(int first_step, const View<double>& samples) {
     for (int n = 0; n < kPassDepth; ++n)
-      step((n == 0 ? now_ : next_).view(), next_.view(), true, first_step + n, samples);
+      step((n == 0 ? now_ : next_).view(), next_.view(), &busy_[2 * n], first_step + n, samples);
     if constexpr (kHasCuda) {
       for (int first = 0; first < kComponents * parts_; first += kComponents) {
         launch_quiet_pass(stream_, medium_.view(), now_.view().component(first), next_.view().component(first), quiet_);
@@ -118,12 +118,14 @@ class Maxwell final : public Fields {
     std::swap(now_, next_);
   }
 
-  void step(const View<Real>& from, const View<Real>& to, bool only_busy, int in_batch, const View<double>& samples) {
+  /// `lists`, unless null, are the only cells whose H and whose E are to be advanced.
+  void step(const View<Real>& from, const View<Real>& to, const Buffer<Group>* lists, int in_batch,
+            const View<double>& samples) {
     drives_.apply(kH, in_batch, medium_.view(), from);
     if (stream_.on_gpu()) {
-      half_step_on_gpu<kH>(from, to, only_busy);
+      half_step_on_gpu<kH>(from, to, lists);
       exchange(kH, to);
-      half_step_on_gpu<kE>(from, to, only_busy);
+      half_step_on_gpu<kE>(from, to, lists != nullptr ? lists + 1 : nullptr);
     } else {
       both_halves_on_cpu(to);
     }
@@ -135,14 +137,14 @@ class Maxwell final : public Fields {
   }
 
   template <int kKind>
-  void half_step_on_gpu(const View<Real>& from, const View<Real>& to, bool only_busy) {
+  void half_step_on_gpu(const View<Real>& from, const View<Real>& to, const Buffer<Group>* list) {
     const Box& box = layout_.updated;
     for (int part = 0; part < parts_; ++part) {
       const auto update = medium_.template half_step<kLanes, kKind>(from, to, part);
       if constexpr (kHasCuda) {
-        if (only_busy) {
-          cuda::for_each(stream_, Box::line(static_cast<int>(busy_.size())),
-                         HalfStepOnList<Real, kKind>{update, busy_.data(), box.lower});
+        if (list != nullptr) {
+          cuda::for_each(stream_, Box::line(static_cast<int>(list->size())),
+                         HalfStepOnList<Real, kKind>{update, list->data(), box.lower});
         } else {
           cuda::for_each(stream_, box.with(0, box.lower[0] / kLanes, box.upper[0] / kLanes),
                          HalfStepOnBox<Real, kKind>{update});
@@ -213,14 +215,13 @@ class Maxwell final : public Fields {
              MarkBusy{View<const std::uint64_t>::dense(words.data(), set.word_box()), cells.lower[0],
                       medium_.view().material});
     const Box quiet = set.around_the_rest();
-    widen_to_needed(set);
-    const std::vector<Group> groups = set.groups();
+    const auto groups = needed_groups(set);
     const bool fits_groups = std::max({cells.extent(0) / kLanes, cells.extent(1), cells.extent(2)}) <= 0xffff;
     stream_.synchronize();
     if (!fits_groups ||
-        static_cast<double>(groups.size() * kLanes) > kMostBusyShare * static_cast<double>(cells.size()))
+        static_cast<double>(groups[0].size() * kLanes) > kMostBusyShare * static_cast<double>(cells.size()))
       return;
-    busy_ = {stream_, groups};
+    for (std::size_t half = 0; half < busy_.size(); ++half) busy_[half] = {stream_, groups[half]};
     quiet_ = quiet;
   }
 
@@ -270,7 +271,7 @@ class Maxwell final : public Fields {
 
   // For passes.
   Field<Real> next_;
-  Buffer<Group> busy_;
+  std::array<Buffer<Group>, 2 * kPassDepth> busy_;
   Box quiet_;
 };
 

@@ -10,8 +10,7 @@ constexpr int kGap = 2;
 
 }  // namespace
 
-IncidentLine::IncidentLine(const Structure& structure, const TotalField& region, const Vector& polarization,
-                           double step)
+IncidentLine::IncidentLine(const Structure& structure, const TotalField& region, const Entrance& entrance, double step)
     : axis_(region.axis()), coefficient_{step / region.permittivity(), -step / region.permeability()} {
   const Axis& axis = structure.grid().axes[axis_];
   const int from = region.node_range()[0];
@@ -32,9 +31,10 @@ IncidentLine::IncidentLine(const Structure& structure, const TotalField& region,
   for (std::vector<Phasor>& field : fields_) field.resize(memory_[kE].size());
 
   sheet_ = region.entry_node() - 2 * region.sign();
-  lead_ = 2 * spacing(sheet_) * index;
+  const double to_node = 2 * spacing(sheet_);
+  lead_ = index * (to_node + region.sign() * (entrance.position - axis.coordinate(Place::node, region.entry_node())));
   // A sheet current K radiates E = −Z K / 2 to both sides.
-  sheet_current_ = (2 * index / region.permeability() / spacing(sheet_)) * polarization;
+  sheet_current_ = (2 * index / region.permeability() / spacing(sheet_)) * entrance.polarization;
   for (int a = 0; a < structure.grid().dimension(); ++a) {
     const double width = structure.grid().axes[a].spacing();
     if (a != axis_) derivative_[a] = {0, 2 / width * std::sin(structure.bloch_vector()[a] * width / 2)};

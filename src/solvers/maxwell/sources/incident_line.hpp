@@ -9,7 +9,7 @@ namespace undula::maxwell {
 /// rounding. Across the axis it goes as the Bloch factor. A sheet upstream launches it, and thick layers end it.
 class IncidentLine {
  public:
-  IncidentLine(const Structure& structure, const TotalField& region, const Vector& polarization, double step);
+  IncidentLine(const Structure& structure, const TotalField& region, const Entrance& entrance, double step);
 
   /// The time by which the sheet must lead the signal at the entrance, in length / c.
   double lead() const { return lead_; }

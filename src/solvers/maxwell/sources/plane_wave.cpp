@@ -15,7 +15,7 @@ class PlaneWaveEmitter final : public Emitter {
         entrance_(entrance),
         signal_(signal),
         step_(step),
-        line_(structure, region, entrance.polarization, step * structure.units().light_speed) {
+        line_(structure, region, entrance, step * structure.units().light_speed) {
     const int axis = region.axis();
     const Vector magnetic = cross(unit_vector(axis), entrance.polarization);
     std::map<std::pair<int, int>, int> numbers;
