@@ -45,12 +45,10 @@ HOST_DEVICE void store(T* to, const Pack<T, V>& values) {
   // Intrinsics, since the compiler splits a plain store into words when another branch stores single cells.
   if constexpr (std::is_same_v<T, float> && V == 4) {
     __stwb(reinterpret_cast<float4*>(to), float4{values[0], values[1], values[2], values[3]});
-  } else if constexpr (V % 2 == 0) {
-    using Two = std::conditional_t<std::is_same_v<T, float>, float2, double2>;
-    UNROLL
-    for (int v = 0; v < V; v += 2) __stwb(reinterpret_cast<Two*>(to + v), Two{values[v], values[v + 1]});
   } else {
-    *reinterpret_cast<Pack<T, V>*>(to) = values;
+    static_assert(std::is_same_v<T, double> && V % 2 == 0);
+    UNROLL
+    for (int v = 0; v < V; v += 2) __stwb(reinterpret_cast<double2*>(to + v), double2{values[v], values[v + 1]});
   }
 #endif
 }

@@ -86,6 +86,14 @@ HOST_DEVICE Values advanced(const Values& field, const Factor& coefficient, cons
   return kKind == kE ? field + (first - second) * coefficient : field - (first - second) * coefficient;
 }
 
+/// Adds the CPML's ψ to `slope`, and returns it.
+template <class Values, class Factor>
+HOST_DEVICE Values stretched(Values& slope, const Values& last_psi, const Factor& decay, const Factor& gain) {
+  const Values psi = last_psi * decay + slope * gain;
+  slope = slope + psi;
+  return psi;
+}
+
 /// Half a step of V cells from `at` on, with everything that is not sparse. `from` and `to` may be the same.
 template <class Real, int V, int kKind>
 struct HalfStep {
@@ -97,6 +105,7 @@ struct HalfStep {
   Real* to;
   std::int64_t component_stride;
   std::array<View<Real>, 3> memory;  ///< The CPML's two values for each axis, with the slot for that axis's index.
+  Real* next_memory_x;  ///< In place of `memory[0].data`, for writing: that state goes with the fields, from and to.
 
   HOST_DEVICE void operator()(const Index& at) const {
     const std::int64_t cell = medium.material.offset(at);
@@ -164,9 +173,8 @@ struct HalfStep {
     const auto gain = along<kAxis>(axis(kAxis).gain, at);
     UNROLL
     for (int n = 0; n < 2; ++n) {
-      const Values psi = before[n] * decay + slope[n] * gain;
-      store<V>(held + n * second, psi);
-      slope[n] = slope[n] + psi;
+      store<V>((kAxis == 0 ? next_memory_x + (held - memory[0].data) : held) + n * second,
+               stretched(slope[n], before[n], decay, gain));
     }
   }
 
@@ -181,6 +189,20 @@ struct HalfStep {
     look_up<Real, V>(medium.tables[kKind], medium.material.data + cell, coefficient);
 #endif
   }
+};
+
+/// What the streaming kernel is handed for one part.
+template <class Real>
+struct QuietPass {
+  Medium<Real> medium;
+  const Real* from;  ///< The first of six components.
+  Real* to;
+  std::int64_t component_stride;
+  View<Real> memory_x;
+  Real* next_memory_x;
+  Box box;       ///< Holds every quiet cell. Its x range starts and ends on multiples of kLanes.
+  Index tile{};  ///< The cells that a block completes.
+  bool takes_layers = false;
 };
 
 /// kLanes cells of a row, counted from a corner.

@@ -41,7 +41,11 @@ def wave(**tables):
 
 
 def maxwell(lower, upper, spacing, end, **tables):
-    return {"solver": "maxwell", "mesh": {"lower": lower, "upper": upper, "spacing": spacing}, "time": {"end": end}} | tables
+    return {
+        "solver": "maxwell",
+        "mesh": {"lower": lower, "upper": upper, "spacing": spacing},
+        "time": {"end": end},
+    } | tables
 
 
 def dipole(position, polarization, signal, **more):
@@ -94,7 +98,6 @@ class Result:
     def read(self, monitor, name="u"):
         with h5py.File(self.folder / f"{monitor}.h5") as file:
             return file[name][:]
-
 
     def read_complex(self, monitor, name):
         return self.read(monitor, name + "_re") + 1j * self.read(monitor, name + "_im")

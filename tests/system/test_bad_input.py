@@ -99,7 +99,7 @@ def test_all_faults_come_at_once_with_their_lines(undula):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "naming one of: wave"),
+        ("", "naming one of: wave, maxwell"),
         ('solver = "wave"\n[mesh\n', "case.toml:2: this is not valid TOML"),
         (DRUM.read_text().replace("cells = [32, 32]", "cells = 32\nspacing = 0.1"), "give cells or spacing, not both"),
         (DRUM.read_text().replace("end = 1", ""), "time.end: this key is missing"),

@@ -113,7 +113,8 @@ def test_threads_never_outnumber_the_cores(undula, ranks):
 
 
 def test_the_reference_page_is_what_the_declarations_give(undula):
-    assert undula.call("keys", "wave", "--markdown").out == (ROOT / "docs/keys/wave.md").read_text()
+    for solver in ("wave", "maxwell"):
+        assert undula.call("keys", solver, "--markdown").out == (ROOT / f"docs/keys/{solver}.md").read_text()
     assert "[monitor.NAME]" in undula.call("keys").out
     assert "unknown solver" in undula.call("keys", "sound", status=2).err
 
@@ -124,9 +125,10 @@ def test_bench_runs_the_standard_cases_beside_the_textbook_kernel(anywhere):
     figures = json.loads((anywhere.directory / "figures.json").read_text())
     assert figures["format_version"] == 1
     assert len(figures["bytes_per_second"]) == (5 if anywhere.device == "gpu" else 1)
-    assert [case["pass_depth"] for case in figures["cases"]] == [12, 4, 4]
+    assert [case["pass_depth"] for case in figures["cases"]] == [12, 4, 4] + [1 + (anywhere.device == "gpu")] * 2
     for case in figures["cases"]:
-        assert case["cell_updates_per_second"] == pytest.approx(104**2 * 48 / case["step_seconds"][0])
+        assert case["cell_updates_per_second"] == pytest.approx(case["cells"] * 48 / case["step_seconds"][0])
+        assert case["cells"] == (104**2 if case["case"].startswith("wave") else 84**3)
         assert case["textbook_cell_updates_per_second"] > 0
         assert case["case"] in out
     assert [path.name for path in anywhere.directory.iterdir()] == ["figures.json"]

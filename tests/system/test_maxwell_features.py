@@ -44,7 +44,9 @@ def amplitudes(result):
 
 def exact_amplitudes(epsilon, substrate=1):
     r, t = airy(F, epsilon, 0.313, substrate=substrate)
-    return np.array([r * np.exp(2j * np.pi * F * (0.92 + 1.224)), t * np.exp(2j * np.pi * F * (0.92 + 0.681 * substrate**0.5))])
+    return np.array(
+        [r * np.exp(2j * np.pi * F * (0.92 + 1.224)), t * np.exp(2j * np.pi * F * (0.92 + 0.681 * substrate**0.5))]
+    )
 
 
 def test_a_slab_on_a_substrate_converges_to_the_airy_amplitude_and_phase(anywhere):
@@ -105,7 +107,9 @@ def test_every_unit_system_gives_the_same_spectrum(undula, units, metres):
             "debye": [{"strength": 1, "time": 0.1 * time}],
         }
 
-    case = coated(material(0.7 / (376.730313412 * 2e-6), frequency, period), 40, unit=unit, frequency=frequency, units=units)
+    case = coated(
+        material(0.7 / (376.730313412 * 2e-6), frequency, period), 40, unit=unit, frequency=frequency, units=units
+    )
     result = undula.run(case, f"time.end={300 * period}")
     assert amplitudes(result) == pytest.approx(amplitudes(undula.run(coated(material(0.7, 1, 1), 40))), abs=1e-6)
     assert result.read("r", "wavelength") == pytest.approx(unit / F)
@@ -155,14 +159,18 @@ def test_a_standing_wave_between_both_kinds_of_wall_converges(anywhere):
     boundary = {"all": "pec", "x_upper": "pmc", "z": "periodic"}
     case = maxwell([0, 0, 0], [1, 1, 1], 0.1, 0.7, run=DOUBLE, boundary=boundary, initial=fields, exact=fields)
     anywhere.run(case, "--levels", 3, "--expect-order", 2, command="converge")
-    energy = anywhere.run(case | {"monitor": {"energy": {"kind": "energy", "upper": [1, 0.5, 1]}}}, "mesh.spacing=0.025")
+    energy = anywhere.run(
+        case | {"monitor": {"energy": {"kind": "energy", "upper": [1, 0.5, 1]}}}, "mesh.spacing=0.025"
+    )
     assert energy.read("energy", "energy") == pytest.approx(5 / 32, rel=0.01)
 
 
 @pytest.mark.parametrize("direction", ["+x", "-y", "+z"])
 def test_a_plane_wave_stays_in_its_box_and_is_its_signal(anywhere, direction):
     across = {"x": "y", "y": "z", "z": "x"}[direction[1]]
-    wave = plane_wave("exp(-((t - 1) / 0.25)^2)", lower=[-0.3] * 3, upper=[0.3] * 3, direction=direction, polarization=across)
+    wave = plane_wave(
+        "exp(-((t - 1) / 0.25)^2)", lower=[-0.3] * 3, upper=[0.3] * 3, direction=direction, polarization=across
+    )
     monitors = {"p": probe([[0, 0, 0], [0.42, 0.1, -0.4], [-0.4, -0.4, 0.45]])}
     case = maxwell([-0.5] * 3, [0.5] * 3, 0.025, 2.5, run=DOUBLE, source={"light": wave}, monitor=monitors)
     result = anywhere.run(case, "mesh.zone=[{axis='y', lower=0, upper=0.1, spacing=0.02}]")
@@ -196,7 +204,10 @@ def test_a_gaussian_beam_reaches_its_focus_and_goes_one_way(undula, polarization
     along = np.array([np.cos(0.2), np.sin(0.2)])
     beam = {"kind": "gaussian_beam", "direction": along, "position": -5, "focus": [3, 0.5], "waist": 1.5}
     fields = {"kind": "frequency_field", "fields": ["Ez", "Hz"], "lower": [3, -6], "upper": [3, 6], "frequencies": 1}
-    planes = {name: {"kind": "flux", "lower": [x, -6], "upper": [x, 6], "frequencies": 1} for name, x in [("back", -5.5), ("on", 0)]}
+    planes = {
+        name: {"kind": "flux", "lower": [x, -6], "upper": [x, 6], "frequencies": 1}
+        for name, x in [("back", -5.5), ("on", 0)]
+    }
     source = {"beam": beam | {"polarization": polarization, "signal": pulse(0.8, 1.2)}}
     result = undula.run(maxwell([-6, -6], [4, 6], 0.04, 40, source=source, monitor={"f": fields} | planes))
     name, axis = ("Ez", "y") if polarization == "z" else ("Hz", "y_half")
@@ -212,15 +223,23 @@ SHAPES = {
     "ellipsoid": ({"center": [0, 0, 0], "radii": [0.6, 0.3, 0.4], "rotation": [10, 20, 30]}, 4 / 3 * np.pi * 0.072),
     "box": ({"lower": [-0.4, -0.3, -0.2], "upper": [0.4, 0.3, 0.2], "rotation": [40, 20, 30]}, 0.192),
     "cylinder": ({"center": [0, 0, 0], "radius": 0.3, "height": 0.7, "axis": [1, 1, 0.5]}, np.pi * 0.063),
-    "ring": ({"center": [0, 0, 0], "radius": 0.6, "inner_radius": 0.3, "height": 0.33, "axis": "x"}, np.pi * 0.27 * 0.33),
-    "polygon": ({"vertices": [[0, 0], [-0.4, 0.5], [0.6, 0], [-0.4, -0.5]], "height": 0.51, "rotation": 25}, 0.3 * 0.51),
+    "ring": (
+        {"center": [0, 0, 0], "radius": 0.6, "inner_radius": 0.3, "height": 0.33, "axis": "x"},
+        np.pi * 0.27 * 0.33,
+    ),
+    "polygon": (
+        {"vertices": [[0, 0], [-0.4, 0.5], [0.6, 0], [-0.4, -0.5]], "height": 0.51, "rotation": 25},
+        0.3 * 0.51,
+    ),
 }
 
 
 def filled_volume(undula, shape, boundary="periodic"):
     """At so low a contrast, every kind of mean is the arithmetic one."""
     tables = {"material": {"m": {"permittivity": 1.0001}}, "object": [shape | {"material": "m"}]}
-    case = maxwell([-0.8] * 3, [0.8] * 3, 0.04, 0, run=DOUBLE, boundary={"all": boundary}, monitor={"s": snapshot()}, **tables)
+    case = maxwell(
+        [-0.8] * 3, [0.8] * 3, 0.04, 0, run=DOUBLE, boundary={"all": boundary}, monitor={"s": snapshot()}, **tables
+    )
     share = (undula.run(case).read("s", "permittivity")[0] - 1) / 1e-4
     return share.sum() * 0.04**3, share
 
@@ -249,7 +268,10 @@ def test_fields_past_a_bloch_side_carry_its_phase(undula):
     """A source and a probe astride the side, against the same moved to the middle of the cell."""
     traces = []
     for x in (0.01, 0.51):
-        tables = {"source": {"s": dipole([x], [1, 1, 1], pulse(1, 2), type="magnetic")}, "monitor": {"p": probe([[x + 0.003]])}}
+        tables = {
+            "source": {"s": dipole([x], [1, 1, 1], pulse(1, 2), type="magnetic")},
+            "monitor": {"p": probe([[x + 0.003]])},
+        }
         case = maxwell([0], [1], 0.05, 9, run=DOUBLE, boundary={"x": {"kind": "bloch", "k": 0.3}}, **tables)
         traces.append(undula.run(case).read("p", "Hy"))
     assert relative_error(*traces) < 1e-12
@@ -262,7 +284,11 @@ def test_xarray_and_vtk_read_the_results(undula):
         "movie": snapshot(fields=["Ex", "Hx"]),
         "modes": {"kind": "resonances", "position": [0.3, 0.2, 0.2], "band": [0.7, 1.1]},
     }
-    tables = {"boundary": {"all": "pec"}, "source": {"s": dipole([0.6, 0.5, 0.4], "z", pulse(0.7, 1.1))}, "monitor": monitors}
+    tables = {
+        "boundary": {"all": "pec"},
+        "source": {"s": dipole([0.6, 0.5, 0.4], "z", pulse(0.7, 1.1))},
+        "monitor": monitors,
+    }
     result = undula.run(maxwell([0, 0, 0], [1, 0.8, 0.6], 0.1, 60, **tables), ranks=2)
     for engine in ("netcdf4", "h5netcdf"):
         with xarray.open_dataset(result.folder / "field.h5", engine=engine) as field:
@@ -295,7 +321,10 @@ def test_xarray_and_vtk_read_the_results(undula):
         (["source.light.direction=+z", "source.light.polarization=x"], "the mesh has no z axis"),
         (["boundary.x_lower={kind='bloch', k=1}", "boundary.x_upper=periodic"], "the ends of x differ"),
         (["monitor.d={kind='diffraction', position=0.9, frequencies=0.5}"], "periodic or Bloch sides"),
-        (["monitor.m={kind='resonances', position=[0, 0], band=[0.2, 0.8]}", "time.end=10"], "time.end must be at least"),
+        (
+            ["monitor.m={kind='resonances', position=[0, 0], band=[0.2, 0.8]}", "time.end=10"],
+            "time.end must be at least",
+        ),
         (["mesh.nodes.x=[-1, 0.5, 0, 1]"], "the nodes of x must rise from -1 to 1"),
         (["mesh.cells=900000"], "too many for memory"),
     ],

@@ -47,11 +47,20 @@ def test_a_metal_box_rings_at_the_frequencies_of_the_yee_scheme(anywhere, full):
 
 
 def test_a_cavity_on_a_graded_mesh_converges_at_second_order(anywhere):
-    zones = "mesh.zone=[{axis='x', lower=-0.1, upper=0.1, spacing=0.04}, {axis='z', lower=0.1, upper=0.3, spacing=0.05}]"
+    zones = (
+        "mesh.zone=[{axis='x', lower=-0.1, upper=0.1, spacing=0.04}, {axis='z', lower=0.1, upper=0.3, spacing=0.05}]"
+    )
     nodes = "mesh.nodes.y=[-0.4, -0.27, -0.17, -0.1, 0, 0.06, 0.15, 0.26, 0.4]"
     errors = []
     for parts in (1, 2):
-        words = ["mesh.spacing=0.1", zones, nodes, f"mesh.subdivide={parts}", "monitor.modes.band=[0.7,1.1]", "time.end=80"]
+        words = [
+            "mesh.spacing=0.1",
+            zones,
+            nodes,
+            f"mesh.subdivide={parts}",
+            "monitor.modes.band=[0.7,1.1]",
+            "time.end=80",
+        ]
         found = anywhere.run(INPUTS / "cavity.toml", *words).read("modes", "frequency")
         errors.append(np.abs(found / box_modes(0.7, 1.1)[1] - 1))
     orders = np.log2(errors[0] / errors[1])
@@ -62,12 +71,16 @@ def test_a_cavity_on_a_graded_mesh_converges_at_second_order(anywhere):
 @pytest.mark.parametrize(("ky", "polarization"), [(0, "z"), (0.2, "z"), (0.2, "y")])
 def test_a_slab_follows_the_airy_formula(anywhere, full, ky, polarization):
     for resolution, tolerance in [(80, 2e-2), (160, 5e-3)][: 1 + full]:
-        words = [f"parameters.resolution={resolution}", f"parameters.ky={ky}", f"source.light.polarization={polarization}"]
+        words = [
+            f"parameters.resolution={resolution}",
+            f"parameters.ky={ky}",
+            f"source.light.polarization={polarization}",
+        ]
         result = anywhere.run(INPUTS / "slab.toml", *words)
         found = reflectance_and_transmittance(result)
         exact = np.abs(airy(result.read("reflected", "frequency"), 3.5**2, 0.5, ky, polarization == "y")) ** 2
         error, lost = np.abs(found - exact).max(), np.abs(found.sum(axis=0) - 1).max()
-        print(f"figure: slab at {resolution}, ky {ky} {polarization}, {anywhere.device}: {error:.2e}, R + T off by {lost:.0e}")
+        print(f"figure: slab {resolution} {ky} {polarization}, {anywhere.device}: {error:.2e}, R + T off {lost:.0e}")
         assert error <= tolerance
         assert lost <= 5e-4
 
@@ -139,7 +152,12 @@ def test_a_crystal_has_the_bands_of_an_eigensolver(anywhere, field, tolerance):
     errors = []
     for (kx, ky), bands in itertools.groupby(rows, lambda row: row[1:3]):
         kind = "electric" if field == "Ez" else "magnetic"
-        words = [f"parameters.kx={kx}", f"parameters.ky={ky}", f"source.kick.type={kind}", f"monitor.modes.fields={field}"]
+        words = [
+            f"parameters.kx={kx}",
+            f"parameters.ky={ky}",
+            f"source.kick.type={kind}",
+            f"monitor.modes.fields={field}",
+        ]
         expected = [float(row[3]) for row in bands]
         found = anywhere.run(INPUTS / "bands.toml", *words).read("modes", "frequency")
         errors += list(np.abs(found[: len(expected)] / expected - 1))
@@ -150,7 +168,11 @@ def test_a_crystal_has_the_bands_of_an_eigensolver(anywhere, field, tolerance):
 
 def test_the_layers_echo_less_than_meeps(anywhere):
     free = anywhere.run(INPUTS / "pml.toml", "parameters.size=13").read("traces", "Ez")
-    for layer, limit in [("kind='pml', cells=10", -70), ("kind='pml', cells=20", -90), ("kind='absorber', cells=80", -40)]:
+    for layer, limit in [
+        ("kind='pml', cells=10", -70),
+        ("kind='pml', cells=20", -90),
+        ("kind='absorber', cells=80", -40),
+    ]:
         traces = anywhere.run(INPUTS / "pml.toml", f"boundary.all={{{layer}}}").read("traces", "Ez")
         echo = 20 * np.log10(np.abs(traces - free).max(axis=0) / np.abs(free).max(axis=0))
         print(f"figure: echo, {layer}, {anywhere.device}: {echo} dB")

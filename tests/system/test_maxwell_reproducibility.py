@@ -9,7 +9,13 @@ COMPONENTS = ["Ex", "Ey", "Ez", "Hx", "Hy", "Hz"]
 LAYER = {"kind": "pml", "cells": 5}
 BOUNDARIES = {
     "layers": {"all": LAYER},
-    "walls": {"x": "pec", "y_lower": "pmc", "y_upper": "pec", "z_lower": {"kind": "absorber", "cells": 5}, "z_upper": "pmc"},
+    "walls": {
+        "x": "pec",
+        "y_lower": "pmc",
+        "y_upper": "pec",
+        "z_lower": {"kind": "absorber", "cells": 5},
+        "z_upper": "pmc",
+    },
     "bloch": {"x": {"kind": "bloch", "k": 0.013}, "y": "periodic", "z": LAYER},
 }
 
@@ -40,9 +46,15 @@ def lively_case(size, sides, precision="single"):
         object=[
             {"shape": "box", "lower": [6, 6, 6], "upper": middle, "material": "lens"},
             {"shape": "sphere", "center": middle + 0.3, "radius": min(size) / 2 - 7, "material": "glass"},
-            {"shape": "cylinder", "center": middle + [0, 3, 0], "radius": 2.2, "height": 5, "material": "metal"},
-            {"shape": "box", "lower": middle - 3, "upper": middle + [1, 0, 1], "rotation": 20, "material": "ferrite"},
-            {"shape": "sphere", "center": middle + [3, -3, 2], "radius": 1.5, "material": "pec"},
+            {"shape": "cylinder", "center": np.add(middle, [0, 3, 0]), "radius": 2.2, "height": 5, "material": "metal"},
+            {
+                "shape": "box",
+                "lower": middle - 3,
+                "upper": np.add(middle, [1, 0, 1]),
+                "rotation": 20,
+                "material": "ferrite",
+            },
+            {"shape": "sphere", "center": np.add(middle, [3, -3, 2]), "radius": 1.5, "material": "pec"},
         ],
         initial={"Ex": "sin(x / 2 + y / 3 + z / 4)", "Ez": "cos(x / 5 - z / 3)", "Hy": "sin(y / 2 + z)"},
         source={
@@ -88,10 +100,30 @@ def test_passes_give_the_same_bits_as_plain_steps(on_gpu, sides, precision):
     """The mesh is large enough that most cells of each rank are quiet."""
     case = lively_case([291, 217, 203], sides, precision)
     plain = on_gpu.run(case, "run.pass_depth=1")
-    for ranks in (1, 2, 3, 7) if (sides, precision) == ("bloch", "single") else (1,):
+    for ranks in (1, 2, 3, 7) if precision == "single" and sides != "walls" else (1,):
         result = on_gpu.run(case, ranks=ranks)
         assert result.summary["pass_depth"] == 2
         assert_same(result, plain)
+
+
+def test_a_mesh_of_over_2_to_the_31_cells_runs_in_place_on_an_80_gb_card(on_gpu, full):
+    """Its last corner, where offsets are largest, against a small mesh with the same corner."""
+    if not full:
+        pytest.skip("this takes 70 GB; pass --full")
+    tables = {
+        "material": {"glass": {"index": 2}},
+        "object": [{"shape": "box", "lower": [1270] * 3, "upper": [1285] * 3, "material": "glass"}],
+        "source": {"s": dipole([1290, 1291, 1292], [1, 2, 3], {"kind": "ricker", "frequency": 0.02, "delay": 20})},
+        "monitor": {"p": probe([[1280, 1281, 1282], [1299, 1298, 1300]], fields=COMPONENTS)},
+    }
+    large, small = (on_gpu.run(maxwell([n] * 3, [1300] * 3, 1, 60, **tables), "time.step=0.5") for n in (0, 1100))
+    summary = large.summary
+    print(f"figure: 1300³: {summary['memory']}, {summary['cell_updates_per_second'] / 1e9:.1f} Gcell/s")
+    assert summary["cells"] > 2**31
+    assert summary["memory"]["device_bytes"] <= 32 * 1300**3
+    for name in COMPONENTS:
+        assert large.read("p", name).any()
+        assert np.array_equal(large.read("p", name), small.read("p", name))
 
 
 def test_cpu_and_gpu_agree_to_rounding(undula, on_gpu):

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "src/mesh/boxes.hpp"
+#include "src/mesh/grading.hpp"
 #include "src/mesh/interpolation.hpp"
 #include "src/mesh/partition.hpp"
 #include "src/mesh/timeline.hpp"
@@ -97,6 +98,16 @@ TEST(Axis, AGradedAxisContinuesThroughItsLayers) {
     }
   }
   EXPECT_THROW(Axis("x", {0, 1, 1}), std::invalid_argument);
+}
+
+TEST(Axis, ZonesGetTheirSpacingAndCellsGrowSmoothlyAwayFromThem) {
+  const std::vector<double> nodes = graded_nodes({-3, 5, 0.2}, {{0, 0.5, 0.01}, {4, 9, 0.05}}, 1.15);
+  const Axis axis("x", nodes);
+  for (const double end : {-3.0, 0.0, 0.5, 4.0, 5.0}) EXPECT_EQ(std::ranges::count(nodes, end), 1);
+  EXPECT_EQ(axis.locate(Place::node, 0.5) - axis.locate(Place::node, 0), 50);
+  EXPECT_NEAR(axis.spacing_range()[1], 0.195, 0.005);
+  for (int cell = 1; cell < axis.cells(); ++cell)
+    EXPECT_NEAR(std::log(axis.spacing(cell) / axis.spacing(cell - 1)), 0, std::log(1.151));
 }
 
 TEST(Interpolation, ASincReadsWavesOfFourPointsWithinAFifthOfAPercent) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <utility>
-
 #include "src/solvers/maxwell/layers.hpp"
 #include "src/solvers/maxwell/structure.hpp"
 
@@ -13,7 +11,7 @@ struct LayerTuning {
   double shift = 0;  ///< The CPML's α, in radians per length.
 };
 
-/// A rank's tables along one axis, and the CPML's state there.
+/// A rank's tables along one axis.
 template <class Real>
 class AxisData {
  public:
@@ -38,11 +36,11 @@ class AxisData {
         const Real* gains = &values[(kind * kTables + 2) * count_ + i - first_];
         return std::any_of(gains, gains + width, [](Real gain) { return gain != 0; });
       };
-      if (stretches(kE) || stretches(kH)) slots[i - first_] = std::exchange(slot_count, slot_count + width);
+      for (int n = 0; n < width && (stretches(kE) || stretches(kH)); ++n) slots[i + n - first_] = slot_count++;
     }
     values_ = Buffer<Real>(domain.stream, values);
     slots_ = Buffer<int>(domain.stream, slots);
-    memory_ = Field<Real>(domain.device(), updated.with(axis, 0, slot_count), 4 * structure.parts());
+    memory_box_ = updated.with(axis, 0, slot_count);
   }
 
   AxisCoefficients<Real> coefficients(int kind) const {
@@ -50,7 +48,8 @@ class AxisData {
     return {first, first + count_, first + 2 * count_, first + 3 * count_};
   }
   const int* layer_slots() const { return slots_.data() - first_; }
-  View<Real> memory(int kind, int part) const { return memory_.view().component(4 * part + 2 * kind); }
+  /// Where the CPML keeps its state: two values for E and two for H, for each part.
+  const Box& memory_box() const { return memory_box_; }
 
  private:
   static constexpr int kTables = 4;
@@ -78,7 +77,7 @@ class AxisData {
   std::int64_t count_;
   Buffer<Real> values_;
   Buffer<int> slots_;
-  Field<Real> memory_;
+  Box memory_box_;
 };
 
 }  // namespace undula::maxwell

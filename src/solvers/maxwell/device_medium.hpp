@@ -4,6 +4,7 @@
 #include "src/device/launch.hpp"
 #include "src/solvers/maxwell/axis_data.hpp"
 #include "src/solvers/maxwell/painter.hpp"
+#include "src/solvers/maxwell/quiet_pass.hpp"
 
 namespace undula::maxwell {
 
@@ -19,6 +20,15 @@ struct Layout {
     stored = owned.grown(1, dimension)
                  .with(0, round_down(owned.lower[0], kMargin) - kMargin, round_up(owned.upper[0], kMargin) + kMargin);
   }
+};
+
+inline constexpr int kLayerValues = 4;
+
+/// What a pass reads from one copy and writes to another.
+template <class Real>
+struct State {
+  Field<Real> fields;
+  Field<Real> layer_x;  ///< The CPML's state along x, which the streaming kernel advances too.
 };
 
 /// A rank's materials and layers in device memory, with the state of its CPML, interfaces and poles.
@@ -44,6 +54,7 @@ class DeviceMedium {
       const AxisData<Real>& data =
           axes_.emplace_back(structure, domain, a, layout.stored, layout.updated, layout.lanes, tuning, step);
       for (const int kind : {kE, kH}) view_.axes[kind][a] = data.coefficients(kind);
+      if (a > 0) layers_[a] = Field<Real>(domain.device(), data.memory_box(), kLayerValues * parts_);
       view_.layer_slot[a] = data.layer_slots();
       if (a >= domain.grid.dimension()) continue;
       has_axis_[a] = 1;
@@ -54,21 +65,37 @@ class DeviceMedium {
   }
 
   const Medium<Real>& view() const { return view_; }
+  int layer_slots_x() const { return axes_[0].memory_box().extent(0); }
+  State<Real> make_state(const Layout& layout) const {
+    return {{stream_.device(), layout.stored, kComponents * parts_},
+            {stream_.device(), axes_[0].memory_box(), kLayerValues * parts_}};
+  }
   /// Boxes around the cells that have more than a diagonal ε. Only the first call gives them.
   std::vector<Box> take_features() { return std::move(features_); }
 
   /// The update of one part of `kind` from `from` into `to`. E is advanced from the H that is already in `to`.
   template <int V, int kKind>
-  HalfStep<Real, V, kKind> half_step(const View<Real>& from, const View<Real>& to, int part) const {
-    const auto first = [&](const View<Real>& fields, int kind) {
-      return fields.data + (part * kComponents + 3 * kind) * fields.component_stride;
+  HalfStep<Real, V, kKind> half_step(const State<Real>& from, const State<Real>& to, int part) const {
+    const std::int64_t stride = to.fields.view().component_stride;
+    const auto first = [&](const State<Real>& state, int kind) {
+      return state.fields.view().data + (part * kComponents + 3 * kind) * stride;
+    };
+    const auto memory = [&](const Field<Real>& layer) {
+      return layer.view().component(kLayerValues * part + 2 * kKind);
     };
     return {view_,
             kKind == kE ? first(to, kH) : first(from, kE),
             first(from, kKind),
             first(to, kKind),
-            to.component_stride,
-            {axes_[0].memory(kKind, part), axes_[1].memory(kKind, part), axes_[2].memory(kKind, part)}};
+            stride,
+            {memory(from.layer_x), memory(layers_[1]), memory(layers_[2])},
+            to.layer_x.view().data};
+  }
+
+  QuietPass<Real> quiet_pass(const State<Real>& from, const State<Real>& to, int part, const Box& box) const {
+    const HalfStep<Real, kLanes, kE> electric = half_step<kLanes, kE>(from, to, part);
+    return {view_, electric.from, electric.to, electric.component_stride, electric.memory[0], electric.next_memory_x,
+            box};
   }
 
   void couple(const View<Real>& fields) const {
@@ -112,6 +139,7 @@ class DeviceMedium {
   Field<std::uint32_t> material_;
   std::array<Buffer<Coefficients<Real>>, 2> tables_;
   std::deque<AxisData<Real>> axes_;
+  std::array<Field<Real>, 3> layers_;  ///< The CPML's state along y and z.
   Index has_axis_{};
   Medium<Real> view_;
   std::vector<Box> features_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "src/device/launch.hpp"
 #include "src/solvers/maxwell/input.hpp"
 #include "src/solvers/solver.hpp"

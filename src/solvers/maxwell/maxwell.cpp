@@ -6,7 +6,6 @@
 #include "src/solvers/maxwell/cpu_sweep.hpp"
 #include "src/solvers/maxwell/device_medium.hpp"
 #include "src/solvers/maxwell/drives.hpp"
-#include "src/solvers/maxwell/quiet_pass.hpp"
 
 namespace undula::maxwell {
 namespace {
@@ -25,10 +24,10 @@ class Maxwell final : public Fields {
         parts_(structure_.parts()),
         layout_(domain_.owned(), domain_.grid.dimension(), stream_.on_gpu() ? kLanes : kCpuLanes<Real>),
         medium_(structure_, domain_, layout_, setup.tuning, setup.timeline.step * structure_.units().light_speed),
-        now_(domain_.device(), layout_.stored, kComponents * parts_),
+        now_(medium_.make_state(layout_)),
         drives_(setup.input, domain_, setup.timeline, medium_.view().material),
         halos_{make_halo(kE), make_halo(kH)} {
-    if (setup.numerics.pass_depth > 1) next_ = Field<Real>(domain_.device(), layout_.stored, kComponents * parts_);
+    if (setup.numerics.pass_depth > 1) next_ = medium_.make_state(layout_);
     for (int c = 0; c < kComponents; ++c) {
       if (setup.input.initial[c]) sample_initial(c);
     }
@@ -38,12 +37,13 @@ class Maxwell final : public Fields {
     for (const int kind : {kE, kH}) {
       for (int c = 3 * kind; c < 3 * kind + 3 && setup_.input.has_initial_fields(); ++c) {
         for (int part = 0; part < parts_; ++part) {
-          for_each(stream_, owned(c), Stagger<Real>{medium_.view(), now_.view().component(part * kComponents), c});
+          for_each(stream_, owned(c),
+                   Stagger<Real>{medium_.view(), now_.fields.view().component(part * kComponents), c});
         }
       }
-      exchange(kind, now_.view());
+      exchange(kind, now_.fields.view());
     }
-    medium_.polarise(now_.view(), true);
+    medium_.polarise(now_.fields.view(), true);
 
     std::vector<PhasedTap<Real>> phased;
     for (Tap tap : taps) {
@@ -59,29 +59,30 @@ class Maxwell final : public Fields {
     stream_.synchronize();
   }
 
-  void record_taps(double* row) override { record_taps(now_.view(), row); }
+  void record_taps(double* row) override { record_taps(now_.fields.view(), row); }
 
   int advance(int steps, const View<double>& samples) override {
     steps = drives_.tabulate(step_, steps);
     int done = 0;
     for (; !quiet_.empty() && done + kPassDepth <= steps; done += kPassDepth) pass(done, samples);
-    for (; done < steps; ++done) step(now_.view(), now_.view(), nullptr, done, samples);
+    for (; done < steps; ++done) step(now_, now_, nullptr, done, samples);
     step_ += steps;
     return steps;
   }
 
   AnyView view(int field) override {
     if (field < 3) return raw(field);
-    if (next_.view().data == nullptr && derived_.view().data == nullptr)
+    if (next_.fields.view().data == nullptr && derived_.view().data == nullptr)
       derived_ = Field<Real>(domain_.device(), layout_.stored);
-    const View<Real> out =
-        next_.view().data != nullptr ? next_.view().component(field == kPermittivity ? 2 : field) : derived_.view();
+    const View<Real> out = next_.fields.view().data != nullptr
+                               ? next_.fields.view().component(field == kPermittivity ? 2 : field)
+                               : derived_.view();
     for_each(stream_, owned(field == kPermittivity ? 2 : field),
-             Synchronise<Real>{medium_.view(), now_.view(), field, out});
+             Synchronise<Real>{medium_.view(), now_.fields.view(), field, out});
     return out;
   }
 
-  AnyView raw(int component) const override { return now_.view().component(component); }
+  AnyView raw(int component) const override { return now_.fields.view().component(component); }
   const Emitter* reference() const override { return drives_.reference(); }
 
   double energy(const Vector& lower, const Vector& upper) override {
@@ -95,7 +96,7 @@ class Maxwell final : public Fields {
     const AxisTableSet node = lengths(Place::node);
     const AxisTableSet half = lengths(Place::half);
     const FixedPointSum mine =
-        medium_.energy(now_.view(), domain_.owned() & domain_.grid.interior(), {node.view(), half.view()});
+        medium_.energy(now_.fields.view(), domain_.owned() & domain_.grid.interior(), {node.view(), half.view()});
     return domain_.communicator.merged(mine).value() / 2;
   }
 
@@ -108,36 +109,35 @@ class Maxwell final : public Fields {
  private:
   /// The streaming kernel comes last, since the plain steps leave rubbish in the cells around the busy ones.
   void pass(int first_step, const View<double>& samples) {
-    for (int n = 0; n < kPassDepth; ++n)
-      step((n == 0 ? now_ : next_).view(), next_.view(), &busy_[2 * n], first_step + n, samples);
+    for (int n = 0; n < kPassDepth; ++n) step(n == 0 ? now_ : next_, next_, &busy_[2 * n], first_step + n, samples);
     if constexpr (kHasCuda) {
-      for (int first = 0; first < kComponents * parts_; first += kComponents) {
-        launch_quiet_pass(stream_, medium_.view(), now_.view().component(first), next_.view().component(first), quiet_);
-      }
+      for (int part = 0; part < parts_; ++part)
+        QuietKernel<Real>::launch(stream_, medium_.quiet_pass(now_, next_, part, quiet_), streams_layers_);
     }
     std::swap(now_, next_);
   }
 
   /// `lists`, unless null, are the only cells whose H and whose E are to be advanced.
-  void step(const View<Real>& from, const View<Real>& to, const Buffer<Group>* lists, int in_batch,
+  void step(const State<Real>& from, const State<Real>& to, const Buffer<Group>* lists, int in_batch,
             const View<double>& samples) {
-    drives_.apply(kH, in_batch, medium_.view(), from);
+    const View<Real>& fields = to.fields.view();
+    drives_.apply(kH, in_batch, medium_.view(), from.fields.view());
     if (stream_.on_gpu()) {
       half_step_on_gpu<kH>(from, to, lists);
-      exchange(kH, to);
+      exchange(kH, fields);
       half_step_on_gpu<kE>(from, to, lists != nullptr ? lists + 1 : nullptr);
     } else {
-      both_halves_on_cpu(to);
+      both_halves_on_cpu();
     }
-    medium_.couple(to);
-    drives_.apply(kE, in_batch, medium_.view(), to);
-    medium_.polarise(to);
-    exchange(kE, to);
-    if (taps_.size() > 0) record_taps(to, &samples(0, in_batch));
+    medium_.couple(fields);
+    drives_.apply(kE, in_batch, medium_.view(), fields);
+    medium_.polarise(fields);
+    exchange(kE, fields);
+    if (taps_.size() > 0) record_taps(fields, &samples(0, in_batch));
   }
 
   template <int kKind>
-  void half_step_on_gpu(const View<Real>& from, const View<Real>& to, const Buffer<Group>* list) {
+  void half_step_on_gpu(const State<Real>& from, const State<Real>& to, const Buffer<Group>* list) {
     const Box& box = layout_.updated;
     for (int part = 0; part < parts_; ++part) {
       const auto update = medium_.template half_step<kLanes, kKind>(from, to, part);
@@ -153,16 +153,14 @@ class Maxwell final : public Fields {
     }
   }
 
-  void both_halves_on_cpu(const View<Real>& fields) {
-    const auto electric = [&](int part) {
-      return medium_.template half_step<kCpuLanes<Real>, kE>(fields, fields, part);
-    };
+  void both_halves_on_cpu() {
+    const auto electric = [&](int part) { return medium_.template half_step<kCpuLanes<Real>, kE>(now_, now_, part); };
     const Box inner = needing_no_ghosts();
     for (int part = 0; part < parts_; ++part) {
-      sweep<Real>(medium_.template half_step<kCpuLanes<Real>, kH>(fields, fields, part), electric(part),
-                  layout_.updated, inner);
+      sweep<Real>(medium_.template half_step<kCpuLanes<Real>, kH>(now_, now_, part), electric(part), layout_.updated,
+                  inner);
     }
-    exchange(kH, fields);
+    exchange(kH, now_.fields.view());
     for (int part = 0; part < parts_; ++part) {
       for (const Box& rim : difference(layout_.updated, inner)) advance_box<Real, kE>(electric(part), rim);
     }
@@ -204,10 +202,19 @@ class Maxwell final : public Fields {
   /// Ghost cells are filled after every half step, so the rank's faces are features like any other.
   void sort_cells(const std::vector<Box>& features) {
     const Box cells = layout_.updated;
+    const Axis& x = domain_.grid.axes[0];
+    Box plain = domain_.owned().grown(-1, 3) & domain_.grid.interior({Place::half, Place::half, Place::half});
+    if constexpr (kHasCuda) {
+      if (!QuietKernel<Real>::can_run(0)) return;
+      // The ends of rows are slow to reach on their own, so the streaming kernel takes their layers if it can.
+      streams_layers_ = medium_.layer_slots_x() > 0 && QuietKernel<Real>::can_run(medium_.layer_slots_x());
+    }
+    if (streams_layers_ && structure_.side(0, 0).kind == "pml")
+      plain.lower[0] = domain_.owned().lower[0] == x.begin() ? cells.lower[0] : domain_.owned().lower[0] + 1;
+    if (streams_layers_ && structure_.side(0, 1).kind == "pml")
+      plain.upper[0] = domain_.owned().upper[0] == x.end(Place::node) ? cells.upper[0] : domain_.owned().upper[0] - 1;
     CellSet set(cells);
-    for (const Box& box : difference(
-             cells, domain_.owned().grown(-1, 3) & domain_.grid.interior({Place::half, Place::half, Place::half})))
-      set.insert(box);
+    for (const Box& box : difference(cells, plain)) set.insert(box);
     for (const Box& box : features) set.insert(box);
     widen_to_busy(set);
     const Buffer<std::uint64_t> words(stream_, set.words());
@@ -234,7 +241,7 @@ class Maxwell final : public Fields {
     }
     setup_.input.initial[c]->sample(domain_, box & domain_.owned(), setup_.timeline.start,
                                     [&](const Box& block, const View<const double>& values) {
-                                      for_each(stream_, block, Convert<Real>{values, now_.view().component(c)});
+                                      for_each(stream_, block, Convert<Real>{values, now_.fields.view().component(c)});
                                     });
   }
 
@@ -250,7 +257,7 @@ class Maxwell final : public Fields {
       const FieldInfo info = structure_.field(3 * kind + n % 3);
       shapes.push_back({info.location, info.odd});
     }
-    return {domain_, {1, 1}, shapes, views_of(kind, now_.view())};
+    return {domain_, {1, 1}, shapes, views_of(kind, now_.fields.view())};
   }
 
   Box owned(int component) const { return domain_.owned(location_of(component, domain_.grid)); }
@@ -262,7 +269,7 @@ class Maxwell final : public Fields {
   int parts_;
   Layout layout_;
   DeviceMedium<Real> medium_;
-  Field<Real> now_;
+  State<Real> now_;
   Drives<Real> drives_;
   std::array<Halo<Real>, 2> halos_;
   Buffer<PhasedTap<Real>> taps_;
@@ -270,9 +277,10 @@ class Maxwell final : public Fields {
   std::int64_t step_ = 0;
 
   // For passes.
-  Field<Real> next_;
+  State<Real> next_;
   std::array<Buffer<Group>, 2 * kPassDepth> busy_;
   Box quiet_;
+  bool streams_layers_ = false;
 };
 
 }  // namespace

@@ -5,9 +5,12 @@
 
 namespace undula::maxwell {
 
-/// Takes the quiet cells of `box` through kPassDepth steps on a GPU. `from` and `to` have one part's six components.
+/// The launch of the streaming CUDA kernel.
 template <class Real>
-void launch_quiet_pass(Stream& stream, const Medium<Real>& medium, const View<Real>& from, const View<Real>& to,
-                       const Box& box);
+struct QuietKernel {
+  /// Whether the present GPU has room for it, with this many cells of a row in CPML layers.
+  static bool can_run(int layer_slots);
+  static void launch(Stream& stream, QuietPass<Real> pass, bool with_layers);
+};
 
 }  // namespace undula::maxwell
