@@ -3,8 +3,8 @@
 
     scripts/compare_cpu.py [CORES]
 
-It needs a build, and Debian's openems, python3-meep-openmpi and python3-matplotlib. Debian builds Meep in double
-precision; the other two run in single.
+It needs a build, and Debian's openems, python3-meep-openmpi, python3-matplotlib, python3-scipy, python3-mpi4py and
+python3-h5py-mpi. Debian builds Meep in double precision; the other two run in single.
 """
 
 import importlib

@@ -210,12 +210,12 @@ Scene Scene::within(const Voxel& region) const {
 }
 
 int Scene::material_at(const Vector& point, double tolerance, const std::vector<bool>& closed) const {
-  for (auto solid = solids.rbegin(); solid != solids.rend(); ++solid) {
-    const Faces faces = (*solid)->faces(point);
-    const double limit = closed[(*solid)->material] ? tolerance : -tolerance;
+  for (std::size_t n = solids.size(); n-- > 0;) {
+    const Faces faces = solids[n]->faces(point);
+    const double limit = closed[solids[n]->material] ? tolerance : -tolerance;
     if (std::all_of(faces.all.begin(), faces.all.begin() + faces.count,
                     [&](const Face& face) { return face.distance <= limit; })) {
-      return (*solid)->material;
+      return solids[n]->material;
     }
   }
   return background;
