@@ -16,5 +16,8 @@ dependencies:
   - cli11
   - nlohmann_json
   - eigen
+  - geotiff
+  - libtiff >=4.5
+  - proj
   - gtest
   - python >=3.11

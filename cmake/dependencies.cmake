@@ -11,11 +11,18 @@ find_package(tomlplusplus REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(TIFF 4.5 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(PROJ REQUIRED IMPORTED_TARGET proj)
+# Debian's libgeotiff describes itself to neither CMake nor pkg-config.
+find_path(GEOTIFF_INCLUDE_DIR geotiff.h PATH_SUFFIXES geotiff libgeotiff REQUIRED)
+find_library(GEOTIFF_LIBRARY geotiff REQUIRED)
 
 add_library(undula_dependencies INTERFACE)
-target_include_directories(undula_dependencies SYSTEM INTERFACE ${HDF5_INCLUDE_DIRS})
+target_include_directories(undula_dependencies SYSTEM INTERFACE ${HDF5_INCLUDE_DIRS} ${GEOTIFF_INCLUDE_DIR})
 target_link_libraries(undula_dependencies INTERFACE ${HDF5_HL_LIBRARIES} ${HDF5_LIBRARIES} MPI::MPI_CXX
-  OpenMP::OpenMP_CXX fmt::fmt tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json Eigen3::Eigen)
+  OpenMP::OpenMP_CXX fmt::fmt tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json Eigen3::Eigen
+  ${GEOTIFF_LIBRARY} TIFF::TIFF PkgConfig::PROJ)
 if(CMAKE_CUDA_COMPILER_LOADED)
   # The static runtime lets the program start where there is no driver.
   target_link_libraries(undula_dependencies INTERFACE $<LINK_ONLY:CUDA::cudart_static>)

@@ -57,8 +57,10 @@ struct FindRange {
   View<const double> values;
   double floor;
   double ceiling;
+  View<const double> mask = {};  ///< If there is one, cells where it is NaN are passed over.
 
   HOST_DEVICE void operator()(Total& total, const Index& at) const {
+    if (mask.data != nullptr && std::isnan(mask[at])) return;
     const double value = values[at];
     if (value > floor && value <= ceiling) {
       total.least = std::min(total.least, value);

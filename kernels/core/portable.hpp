@@ -14,3 +14,9 @@
 #else
 #define UNROLL _Pragma("GCC unroll 16")
 #endif
+
+#ifdef __CUDA_ARCH__
+#define NO_UNROLL _Pragma("unroll 1")
+#else
+#define NO_UNROLL
+#endif

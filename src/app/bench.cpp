@@ -98,7 +98,7 @@ class Bench {
       }
     }
     report_device(Case(cases[0].second, communicator_).placement());
-    print(fmt::format("\n{:<16}{:>17}{:>7}{:>7}{:>10}{:>10}{:>10}{:>9}{:>12}\n", "case", "cells", "steps", "depth",
+    print(fmt::format("\n{:<25}{:>17}{:>7}{:>7}{:>10}{:>10}{:>10}{:>9}{:>12}\n", "case", "cells", "steps", "depth",
                       "Gcell/s", "us/step", "textbook", "gain", "bytes/cell"));
     for (const auto& [title, document] : cases) time_case(title, document);
     if (options_.json && communicator_.is_root()) write_text(*options_.json, json_text(json_));
@@ -137,7 +137,7 @@ class Bench {
     const Grid& grid = plan.domain().grid;
     const double step_seconds = median.step_seconds / static_cast<double>(median.steps);
     const double bytes_per_cell = static_cast<double>(median.device_bytes) / grid.cell_count();
-    print(fmt::format("{:<16}{:>17}{:>7}{:>7}{:>10.4g}{:>10.5g}{:>10.4g}{:>8.1f}x{:>12.1f}\n", title,
+    print(fmt::format("{:<25}{:>17}{:>7}{:>7}{:>10.4g}{:>10.5g}{:>10.4g}{:>8.1f}x{:>12.1f}\n", title,
                       describe_cells(grid), median.steps, plan.numerics().pass_depth,
                       median.cell_updates_per_second / 1e9, 1e6 * step_seconds, textbook.cell_updates_per_second / 1e9,
                       textbook.step_seconds / median.step_seconds, bytes_per_cell));

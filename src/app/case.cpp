@@ -32,17 +32,26 @@ Case::Case(Document document, const Communicator& communicator, std::optional<in
   any_on_cpu_ = communicator.max(on_cpu ? 1 : 0) > 0;
   const int deepest = any_on_cpu_ ? needs_.deepest_pass_on_cpu : needs_.deepest_pass;
   numerics_.pass_depth = std::min(deepest, input_->run.pass_depth.value_or(deepest));
-  rehearsed_ranks ? communicator.agree([&] { fit_rehearsed_memory(); }) : fit_memory(communicator);
+  numerics_.is_textbook = input_->run.pass_depth == 1;
+  const auto fit = [&] {
+    rehearsed_ranks ? communicator.agree([&] { fit_rehearsed_memory(); }) : fit_memory(communicator);
+  };
+  fit();
   stream_ = placement_.device->make_stream(false);
   domain_.emplace(Domain{grid_, rehearsed_ranks ? Partition(grid_.whole(), {1, 1, 1, 1}) : *partition_,
                          rehearsed_ranks ? Communicator::self() : communicator, *stream_});
+  if (const auto work = partition_->ranks() > 1 ? input_->model->workload(*domain_) : std::nullopt) {
+    balance(*work);
+    if (!rehearsed_ranks) domain_->partition = *partition_;
+    fit();
+  }
 
   step_limit_ = input_->model->survey(*domain_, input_->time.start, numerics_);
   for (const std::optional<Quantity>& exact : input_->exact) {
     if (exact) exact->survey(*domain_, input_->time.end, kFinite<double>);
   }
   communicator.agree([&] {
-    choose_step();
+    input_->solver.stepping == Stepping::adaptive ? guess_steps() : choose_step();
     document_.raise_complaints();
     input_->model->review(grid_, timeline_, document_);
     for (const std::unique_ptr<MonitorSpec>& monitor : input_->monitors) monitor->review(timeline_, document_);
@@ -52,6 +61,11 @@ Case::Case(Document document, const Communicator& communicator, std::optional<in
 }
 
 void Case::lay_out(int ranks) {
+  if (input_->mesh.follows_data()) {
+    if (const std::optional<Grid> data = input_->model->data_grid(document_))
+      document_.attempt("mesh", [&] { input_->mesh.complete(*data, document_); });
+    document_.raise_complaints();
+  }
   grid_ = input_->mesh.grid();
   input_->mesh.report(document_);
   numerics_.is_double = input_->run.precision == "double";
@@ -104,6 +118,12 @@ void Case::split(int ranks, int least) {
                   fmt::join(nodes, " x "), ranks, least));
 }
 
+void Case::balance(const Workload& work) {
+  const int least = needs_.least_nodes_per_rank;
+  partition_ = input_->run.split.empty() ? Partition::best(grid_.whole(), partition_->ranks(), least, &work)
+                                         : Partition(grid_.whole(), partition_->split(), work, least);
+}
+
 void Case::fit_memory(const Communicator& communicator) {
   // The tightest rank decides for all, since all must take the same passes.
   const double mine = static_cast<double>(placement_.device->free_bytes()) / placement_.sharers;
@@ -134,6 +154,19 @@ void Case::fit_memory(double available, const std::string& where) {
       "{}: {:.3g} cells are too many for memory: each rank needs {} and can have {} ({}); use "
       "fewer cells, or more ranks on more devices",
       document_.where("mesh"), grid_.cell_count(), format_bytes(memory_bytes()), format_bytes(available), where));
+}
+
+void Case::guess_steps() {
+  const TimeInput& time = input_->time;
+  const double usual = *time.courant * step_limit_.courant_unit;
+  const double longest = time.step.value_or(INFINITY);
+  const double duration = time.end - time.start;
+  if (!(duration / std::min(usual, longest) <= kMostSteps)) {
+    return document_.complain("time", fmt::format("steps of {:.3g} are out of range: a run has at most {:g} steps",
+                                                  std::min(usual, longest), kMostSteps));
+  }
+  timeline_ = Timeline::dividing(time.start, time.end, std::min({usual, longest, duration > 0 ? duration : 1}));
+  timeline_.adaptive = {*time.courant, longest};
 }
 
 void Case::choose_step() {

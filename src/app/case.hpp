@@ -32,10 +32,12 @@ class Case {
  private:
   void lay_out(int ranks);
   void split(int ranks, int least);
+  void balance(const Workload& work);
   void fit_memory(const Communicator& communicator);
   void fit_rehearsed_memory();
   void fit_memory(double available, const std::string& where);
   void resolve_monitors();
+  void guess_steps();
   void choose_step();
 
   Document document_;

@@ -118,7 +118,8 @@ class Study {
     const int finest = 1 << (options_.levels - 1);
     const bool refines_space = options_.refine != "time";
     std::int64_t steps = base_.timeline().steps;
-    if (refines_space && !base_.input().time.step) {
+    const bool follows_courant = base_.timeline().adaptive && !base_.input().time.step;
+    if (refines_space && !base_.input().time.step && !follows_courant) {
       // A finer mesh may find a higher speed, and then needs more than its share of steps.
       const Case fine(refined(finest), communicator_);
       const double needed = static_cast<double>(steps) * base_.timeline().step / (fine.step_limit().stable * finest);
@@ -126,15 +127,21 @@ class Study {
     }
     for (int n = 0; n < options_.levels; ++n) {
       Document document = refined(refines_space ? 1 << n : 1);
-      const double level_steps = static_cast<double>(steps) * (options_.refine == "space" ? finest : 1 << n);
-      document.set("time.step", Node::of((base_.timeline().end - base_.timeline().start) / level_steps), kOrigin);
+      const int shortening = options_.refine == "space" ? finest : 1 << n;
+      if (follows_courant) {
+        const double courant = base_.timeline().adaptive->courant * (refines_space ? 1 << n : 1) / shortening;
+        document.set("time.courant", Node::of(courant), kOrigin);
+      } else {
+        const double duration = base_.timeline().end - base_.timeline().start;
+        document.set("time.step", Node::of(duration / (static_cast<double>(steps) * shortening)), kOrigin);
+      }
       if (compares_fields_of_levels() && n > 0) {
         document.set(fmt::format("monitor.{}.kind", kFinalFields), Node::of("snapshot"), kOrigin);
         document.set(fmt::format("monitor.{}.fields", kFinalFields), Node::of(compared_fields()), kOrigin);
       }
       const Case plan(document, communicator_);
-      levels_.push_back({document, fmt::format("level_{}", n), describe_cells(plan.domain().grid),
-                         plan.domain().grid.cell_count(), plan.timeline().step});
+      levels_.push_back(
+          {document, fmt::format("level_{}", n), describe_cells(plan.domain().grid), plan.domain().grid.cell_count()});
     }
   }
 
@@ -149,8 +156,9 @@ class Study {
       }
     }
     const Case plan(level.document, communicator_);
-    if (communicator_.is_root()) fmt::print("{}: {} cells, {} steps\n", level.name, level.cells, plan.timeline().steps);
+    if (communicator_.is_root()) fmt::print("{}: {} cells\n", level.name, level.cells);
     level.outcome = run_case(plan, {folder_.path / level.name, folder_.overwrite}, Voice::progress);
+    level.step = mean_step(plan.timeline(), level.outcome);
   }
 
   /// Relative, unless what it is compared with is zero.

@@ -8,17 +8,25 @@
 
 namespace undula {
 
-void TimeInput::describe(Section& section) {
+void TimeInput::describe(Section& section, Stepping stepping) {
   section.optional("start", start, "The time of the initial state.");
   section.required("end", end, "The time at which the run ends.");
-  section
-      .optional("step", step,
-                "The time step; it shrinks until it divides the run. By default the largest stable "
-                "step that divides the run and, where it can, each monitor's `every`.")
-      .above(0);
-  section.optional("courant", courant, "The step as a multiple of the smallest spacing over the highest speed.")
-      .above(0)
-      .instead_of("step");
+  if (stepping == Stepping::adaptive) {
+    section.optional("step", step, "The longest step. Steps shorten wherever `courant` needs it.").above(0);
+    section.optional("courant", courant, "Each step times the highest sum over the axes of wave speed over spacing.")
+        .defaults_to(Node::of(0.45))
+        .above(0)
+        .at_most(0.5);
+  } else {
+    section
+        .optional("step", step,
+                  "The time step; it shrinks until it divides the run. By default the largest stable "
+                  "step that divides the run and, where it can, each monitor's `every`.")
+        .above(0);
+    section.optional("courant", courant, "The step as a multiple of the smallest spacing over the highest speed.")
+        .above(0)
+        .instead_of("step");
+  }
   section.then([this] {
     if (end < start) throw InputError(fmt::format("end is {}, which is before the start, {}", end, start));
   });
@@ -53,7 +61,7 @@ void Input::describe(Section& section) {
   section.table("mesh", "The box and its cells. Absorbing layers are added outside it.",
                 [this](Section& table) { mesh.describe(table, solver.mesh); });
   section.table("time", "The span of the run and its step.", [this](Section& table) {
-    time.describe(table);
+    time.describe(table, solver.stepping);
     model->describe_time(table);
   });
   section.table("run", "How the work is done.", [this](Section& table) { run.describe(table); });

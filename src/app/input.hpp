@@ -14,7 +14,7 @@ struct TimeInput {
   std::optional<double> step;
   std::optional<double> courant;
 
-  void describe(Section& section);
+  void describe(Section& section, Stepping stepping);
 };
 
 struct RunInput {

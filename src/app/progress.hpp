@@ -1,22 +1,22 @@
 #pragma once
 
+#include "src/mesh/clock.hpp"
 #include "src/mesh/stopwatch.hpp"
-#include "src/mesh/timeline.hpp"
 
 namespace undula {
 
 /// On a terminal, one line that is redrawn. Elsewhere, plain lines that grow rarer as the run goes on.
 class Progress {
  public:
-  Progress(const Timeline& timeline, bool is_shown);
+  Progress(const Clock& clock, bool is_shown);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
-  void update(std::int64_t step);
+  void update();
 
  private:
-  Timeline timeline_;
+  const Clock& clock_;
   bool is_shown_;
   bool is_terminal_;
   Stopwatch elapsed_;

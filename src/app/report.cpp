@@ -20,7 +20,20 @@ std::string describe_speed(double updates_per_second) {
                                    : fmt::format("{:.3g} Mcell/s", updates_per_second / 1e6);
 }
 
+std::string describe_steps(const Case& plan) {
+  const Timeline& timeline = plan.timeline();
+  const std::string span = fmt::format("{} to {}", timeline.start, timeline.end);
+  if (timeline.adaptive) return fmt::format("{} in adaptive steps (courant {})", span, timeline.adaptive->courant);
+  return fmt::format("{} in {} steps; step {:.6g} (courant {:.3g}), stable up to {:.6g}", span, timeline.steps,
+                     timeline.step, timeline.step / plan.step_limit().courant_unit, plan.step_limit().stable);
+}
+
 }  // namespace
+
+double mean_step(const Timeline& timeline, const Outcome& outcome) {
+  if (!timeline.adaptive || outcome.steps == 0) return timeline.step;
+  return (outcome.time - timeline.start) / static_cast<double>(outcome.steps);
+}
 
 std::string describe_cells(const Grid& grid) {
   return for_each_axis(grid, [&](int a) { return grid.axes[a].cells(); });
@@ -35,16 +48,13 @@ std::string format_duration(double seconds) {
 
 std::string describe_plan(const Case& plan) {
   const Grid& grid = plan.domain().grid;
-  const Timeline& timeline = plan.timeline();
   const int ranks = plan.partition().ranks();
   std::string text = fmt::format("{}: {} solver, {} precision\n", plan.document().file().string(),
                                  plan.input().solver.name, plan.input().run.precision);
   text += line("mesh", fmt::format("{} cells of size {}{}; {:.0f} cells with absorbing layers", describe_cells(grid),
                                    for_each_axis(grid, [&](int a) { return grid.axes[a].spacing_range()[0]; }),
                                    grid.is_uniform() ? "" : " and up", grid.cell_count()));
-  text += line("time", fmt::format("{} to {} in {} steps; step {:.6g} (courant {:.3g}), stable up to {:.6g}",
-                                   timeline.start, timeline.end, timeline.steps, timeline.step,
-                                   timeline.step / plan.step_limit().courant_unit, plan.step_limit().stable));
+  text += line("time", describe_steps(plan));
   text += line("split", fmt::format("{} on {} rank{}; pass depth {}",
                                     for_each_axis(grid, [&](int a) { return plan.partition().split()[a]; }), ranks,
                                     ranks > 1 ? "s" : "", plan.numerics().pass_depth));

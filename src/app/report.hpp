@@ -19,6 +19,7 @@ struct PhaseSeconds {
 struct Outcome {
   std::string failure;  ///< Empty if the run reached its end.
   std::int64_t steps = 0;
+  double time = 0;
   double step_seconds = 0;  ///< Of the whole time loop.
   double cell_updates_per_second = 0;
   PhaseSeconds seconds;
@@ -28,6 +29,9 @@ struct Outcome {
   std::map<std::string, FieldError> errors;
   Findings findings;
 };
+
+/// The step, or the mean of adaptive ones.
+double mean_step(const Timeline& timeline, const Outcome& outcome);
 
 /// As in "400 x 320".
 std::string describe_cells(const Grid& grid);

@@ -12,6 +12,7 @@ namespace {
 
 /// About a hundred samples, but few enough on a large run that they cost about a percent of it.
 std::int64_t diagnostics_stride(const Case& plan) {
+  if (plan.timeline().adaptive) return kStepMultiple * (plan.domain().grid.cell_count() > 1e5 ? 10 : 1);
   const std::int64_t steps = plan.timeline().steps;
   const bool is_large = plan.domain().grid.cell_count() * static_cast<double>(steps) > 2e8;
   const std::int64_t unit = is_large ? kLongestBatch : kStepMultiple;
@@ -35,10 +36,10 @@ std::size_t host_peak_bytes() {
 class Run {
  public:
   Run(const Case& plan, OutputFolder folder)
-      : plan_(plan), domain_(plan.domain()), timeline_(plan.timeline()), folder_(std::move(folder)), taps_(domain_) {
+      : plan_(plan), domain_(plan.domain()), clock_(plan.timeline()), folder_(std::move(folder)), taps_(domain_) {
     domain_.communicator.agree([&] {
       try {
-        solver_ = plan.input().model->build(domain_, timeline_, plan.numerics());
+        solver_ = plan.input().model->build(domain_, plan.timeline(), plan.numerics());
       } catch (const OutOfMemory& error) {
         throw InputError(
             fmt::format("{}: {}; use fewer cells, or more devices", plan.document().where("mesh"), error.what()));
@@ -67,11 +68,11 @@ class Run {
   void open() {
     const Provenance provenance{plan_.input().solver.name, to_toml_file(plan_.document().root())};
     if (domain_.communicator.is_root()) write_text(folder_.path / "input.toml", provenance.input);
-    const MonitorContext context{domain_, timeline_, *solver_, taps_, folder_.path, provenance};
+    const MonitorContext context{domain_, plan_.timeline(), clock_, *solver_, taps_, folder_.path, provenance};
     for (const auto& spec : plan_.input().monitors) monitors_.push_back(spec->open(context));
     if (auto own = plan_.input().model->open_own_monitor(context)) monitors_.push_back(std::move(own));
     diagnostics_ = open_diagnostics(solver_->diagnostics(), diagnostics_stride(plan_), context);
-    taps_.seal(kStepMultiple, static_cast<int>(std::min<std::int64_t>(batch_steps(plan_), timeline_.steps)));
+    taps_.seal(kStepMultiple, static_cast<int>(std::min<std::int64_t>(batch_steps(plan_), clock_.last_step())));
     solver_->start(taps_.taps());
     domain_.communicator.barrier();
     outcome_.seconds.setup = plan_.setup_seconds() + watch_.lap();
@@ -79,30 +80,43 @@ class Run {
 
   void step_through(bool shows_progress) {
     const Stopwatch loop;
-    Progress progress(timeline_, shows_progress && domain_.communicator.is_root());
-    std::int64_t& step = outcome_.steps;
+    Progress progress(clock_, shows_progress && domain_.communicator.is_root());
     taps_.collect_present(*solver_);
-    observe(step);
-    while (step < timeline_.steps && outcome_.failure.empty() && std::ranges::none_of(monitors_, &Monitor::ends_run)) {
-      std::int64_t pause = std::min({timeline_.steps, step + taps_.capacity(), diagnostics_->next_pause()});
-      for (const auto& monitor : monitors_) pause = std::min(pause, monitor->next_pause());
-      const auto asked = static_cast<int>(pause - step);
-      const int taken = solver_->advance(asked, taps_.samples());
-      domain_.stream.synchronize();
-      outcome_.seconds.stepping += watch_.lap();
-
-      step += taken;
-      outcome_.failure = find_fault(taken);
-      outcome_.seconds.diagnostics += watch_.lap();
-      // The rows of a batch that ends in a fault are kept only up to the step before it.
-      const int sound = outcome_.failure.empty() ? taken : taken - 1;
-      taps_.collect(sound);
-      if (sound > 0) observe(step - taken + sound);
-      progress.update(step);
+    observe(0);
+    outcome_.time = clock_.time();
+    while (!clock_.is_over() && outcome_.failure.empty() && std::ranges::none_of(monitors_, &Monitor::ends_run)) {
+      take_batch();
+      progress.update();
     }
     outcome_.step_seconds = domain_.communicator.max(loop.seconds());
-    outcome_.cell_updates_per_second = domain_.grid.cell_count() * static_cast<double>(step) / outcome_.step_seconds;
+    outcome_.cell_updates_per_second =
+        domain_.grid.cell_count() * static_cast<double>(outcome_.steps) / outcome_.step_seconds;
     outcome_.seconds.halo_wait = solver_->waited_seconds();
+  }
+
+  void take_batch() {
+    const std::int64_t before = clock_.step();
+    std::int64_t pause = std::min({clock_.last_step(), before + taps_.capacity(), diagnostics_->next_pause()});
+    double landing = plan_.timeline().end;
+    for (const auto& monitor : monitors_) {
+      pause = std::min(pause, monitor->next_pause());
+      landing = std::min(landing, monitor->next_landing());
+    }
+    solver_->set_landing(landing);
+    const int taken = solver_->advance(static_cast<int>(pause - before), taps_.samples());
+    domain_.stream.synchronize();
+    outcome_.seconds.stepping += watch_.lap();
+
+    clock_.advance(taken, solver_->step_times());
+    outcome_.steps = clock_.step();
+    outcome_.time = clock_.time();
+    outcome_.failure = find_fault(taken);
+    outcome_.seconds.diagnostics += watch_.lap();
+    // The rows of a batch that ends in a fault are kept only up to the step before it.
+    const int sound = outcome_.failure.empty() ? taken : taken - 1;
+    if (sound <= 0) return;
+    taps_.collect(sound);
+    observe(before + sound);
   }
 
   void observe(std::int64_t step) {
@@ -120,10 +134,11 @@ class Run {
       if (!cell.found) continue;
       return fmt::format(
           "the field {} is NaN or infinite at {} at step {} (t = {:.9g}); it was last checked at step {}", field.name,
-          domain_.grid.describe(cell.at, field.location), outcome_.steps, timeline_.time(outcome_.steps),
+          domain_.grid.describe(cell.at, field.location), outcome_.steps, outcome_.time,
           outcome_.steps - steps_since_last_look);
     }
-    return {};
+    const std::string fault = solver_->fault();
+    return fault.empty() ? fault : fmt::format("at step {} (t = {:.9g}), {}", outcome_.steps, outcome_.time, fault);
   }
 
   void close() {
@@ -136,7 +151,7 @@ class Run {
       const std::optional<Quantity>& exact = plan_.input().exact[n];
       if (!exact) continue;
       outcome_.errors[plan_.fields()[n].name] =
-          measure_error(domain_, plan_.fields()[n], solver_->view(n), *exact, timeline_.time(outcome_.steps));
+          measure_error(domain_, plan_.fields()[n], solver_->view(n), *exact, outcome_.time);
     }
     for (const std::size_t bytes : domain_.communicator.all_gather(domain_.device().peak_bytes())) {
       outcome_.device_bytes += bytes;
@@ -161,7 +176,7 @@ class Run {
   Stopwatch watch_;
   const Case& plan_;
   const Domain& domain_;
-  const Timeline& timeline_;
+  Clock clock_;
   OutputFolder folder_;
   std::unique_ptr<Solver> solver_;
   TapRecorder taps_;

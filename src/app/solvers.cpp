@@ -2,12 +2,14 @@
 
 #include "src/formula/spelling.hpp"
 #include "src/solvers/maxwell/model.hpp"
+#include "src/solvers/shallow_water/model.hpp"
 #include "src/solvers/wave/model.hpp"
 
 namespace undula {
 
 const std::vector<SolverInfo>& all_solvers() {
-  static const std::vector<SolverInfo> kSolvers{wave::solver_info(), maxwell::solver_info()};
+  static const std::vector<SolverInfo> kSolvers{wave::solver_info(), maxwell::solver_info(),
+                                                shallow_water::solver_info()};
   return kSolvers;
 }
 

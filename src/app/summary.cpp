@@ -19,8 +19,8 @@ std::string summary_json(const Case& plan, const Outcome& outcome) {
   json["status"] = outcome.failure.empty() ? "done" : "failed";
   if (!outcome.failure.empty()) json["failure"] = outcome.failure;
   json["steps"] = outcome.steps;
-  json["time"] = plan.timeline().time(outcome.steps);
-  json["step"] = plan.timeline().step;
+  json["time"] = outcome.time;
+  json["step"] = mean_step(plan.timeline(), outcome);
   json["cells"] = static_cast<std::int64_t>(grid.cell_count());
   for (int a = 0; a < grid.dimension(); ++a) {
     json["spacing"].push_back(grid.axes[a].spacing_range()[0]);

@@ -12,6 +12,9 @@ std::string suggest(std::string_view word, const std::vector<std::string>& names
 /// `text` in quotes, escaped, and cut short if it is long.
 std::string quote(std::string_view text);
 
+/// `text` as one word of a shell command.
+std::string shell_word(std::string_view text);
+
 std::string lower_case(std::string_view text);
 
 }  // namespace undula

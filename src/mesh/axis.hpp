@@ -37,6 +37,7 @@ class Axis {
   Axis(std::string name, std::vector<double> nodes);
 
   std::array<AxisEnd, 2> ends{};
+  bool is_centred = false;  ///< All fields lie at cell centres, so in files those bear the axis's own name.
 
   const std::string& name() const { return name_; }
   int cells() const { return cells_; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <variant>
 
@@ -44,6 +45,8 @@ struct FieldInfo {
   Parity odd{};
   bool is_smooth = true;    ///< False if it jumps at interfaces, so that only the nearest cells may be interpolated.
   bool is_derived = false;  ///< Computed on request from the others, and finite if they are.
+  /// For a field with gaps: whether a cell of the grid has a value.
+  std::function<bool(const Index&)> has_value = {};
 };
 
 }  // namespace undula

@@ -41,6 +41,13 @@ bool Grid::contains(const std::vector<double>& point) const {
   return true;
 }
 
+Index Grid::cell_at(const std::vector<double>& point) const {
+  Index at{};
+  for (int a = 0; a < dimension(); ++a)
+    at[a] = std::clamp(static_cast<int>(axes[a].locate(Place::node, point[a]) + 1e-7), 0, axes[a].cells() - 1);
+  return at;
+}
+
 std::string Grid::describe(const Index& at, const Location& location) const {
   std::vector<std::string> parts(axes.size());
   for (int a = 0; a < dimension(); ++a) {

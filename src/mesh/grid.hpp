@@ -39,6 +39,8 @@ struct Grid {
 
   /// Whether `point` lies in the user's box, give or take rounding.
   bool contains(const std::vector<double>& point) const;
+  /// The cell that holds such a point; the higher one if it lies between two.
+  Index cell_at(const std::vector<double>& point) const;
 
   /// As in "x = 1, y = 2" and "x from 0 to 1, y from 0 to 2".
   std::string describe(const Index& at, const Location& location = {}) const;

@@ -70,6 +70,11 @@ std::vector<CellWeight> interpolation_weights(const Grid& grid, const FieldInfo&
   for (int a = 0; a < grid.dimension(); ++a) {
     cells = spread(cells, a, axis_weights(grid.axes[a], field.location[a], field.odd[a], point[a], field.is_smooth));
   }
+  if (!field.has_value) return cells;
+  std::erase_if(cells, [&](const CellWeight& cell) { return !field.has_value(cell.at); });
+  double total = 0;
+  for (const CellWeight& cell : cells) total += cell.weight;
+  for (CellWeight& cell : cells) cell.weight /= total;
   return cells;
 }
 

@@ -26,7 +26,7 @@ bool is_held_at_zero(const Axis& axis, Place place, const AxisParity& odd, int i
 /// left unfolded past a periodic end, since the field may gain a phase there.
 AxisWeights axis_weights(const Axis& axis, Place place, const AxisParity& odd, double coordinate, bool is_smooth);
 
-/// Their product over the axes.
+/// Their product over the axes. In a field with gaps, the cells that have values share the whole weight.
 std::vector<CellWeight> interpolation_weights(const Grid& grid, const FieldInfo& field,
                                               const std::vector<double>& point);
 

@@ -41,6 +41,7 @@ Timeline Timeline::dividing(double start, double end, double longest, const std:
 
 Schedule::Schedule(const Timeline& timeline, double every)
     : start_(timeline.start),
+      end_(timeline.end),
       every_(every),
       steps_apart_(every / timeline.step),
       last_step_(static_cast<double>(timeline.steps)),

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <vector>
 
 namespace undula {
@@ -13,6 +15,13 @@ struct Timeline {
   double end = 0;
   double step = 1;
   std::int64_t steps = 0;
+
+  /// Set if the solver chooses each step as it goes. `step` and `steps` are then only first guesses.
+  struct Adaptive {
+    double courant = 0;
+    double longest = 0;
+  };
+  std::optional<Adaptive> adaptive = {};
 
   /// The fewest steps no longer than `longest`. Where it takes no more than twice the steps, they also divide
   /// `intervals`, the earlier ones first.
@@ -32,6 +41,11 @@ class Schedule {
   double time(std::int64_t sample) const { return start_ + static_cast<double>(sample) * every_; }
   /// The sample's time in steps: a whole number if it is one but for rounding.
   double position(std::int64_t sample) const;
+  /// The time that adaptive steps aim for: the end, if it is that but for rounding. Infinite past the last sample.
+  double landing(std::int64_t sample) const {
+    if (sample >= count_) return INFINITY;
+    return time(sample) > end_ - 1e-9 * every_ && sample > 0 ? end_ : time(sample);
+  }
   /// kNever past the last sample.
   std::int64_t nearest_step(std::int64_t sample) const {
     return sample < count_ ? std::llround(position(sample)) : kNever;
@@ -39,6 +53,7 @@ class Schedule {
 
  private:
   double start_;
+  double end_;
   double every_;
   double steps_apart_;
   double last_step_;

@@ -15,6 +15,7 @@ inline constexpr int kLongestBatch = 40 * kStepMultiple;
 struct Numerics {
   bool is_double = false;
   int pass_depth = 1;
+  bool is_textbook = false;  ///< The user asked for the plain kernels.
 };
 
 class Solver : public FieldSource {
@@ -23,8 +24,14 @@ class Solver : public FieldSource {
   virtual void start(const std::vector<Tap>& taps) = 0;
 
   /// Gives the device `steps` steps, after the n-th of which tap `slot` goes to `samples(slot, n)`. Returns how many
-  /// it took: fewer only if the last of them makes a field infinite or NaN. Collective.
+  /// it took: fewer only if the last of them ends in a fault or on the landing. Collective.
   virtual int advance(int steps, const View<double>& samples) = 0;
+
+  /// For adaptive steps: the time that `advance` must not pass, and the time after each step that it last took.
+  virtual void set_landing(double /*time*/) {}
+  virtual std::span<const double> step_times() const { return {}; }
+  /// Why the run cannot go on although its fields are finite; else empty. Collective.
+  virtual std::string fault() { return {}; }
 
   virtual std::vector<Diagnostic> diagnostics() = 0;
   /// The time so far spent waiting for other ranks' cells.
@@ -54,11 +61,15 @@ class Model {
   /// Declares its own keys of [time], and names its own kinds of monitor.
   virtual void describe_time(Section& /*section*/) {}
   virtual MonitorKinds monitor_kinds() { return {}; }
+  /// The cells of its data, for a solver whose [mesh] may be left out; none if it has complained.
+  virtual std::optional<Grid> data_grid(Document& /*document*/) { return {}; }
   /// Sets the ends of the axes, and checks what the input places on the grid.
   virtual Needs lay_out(Grid& grid, bool is_double, Document& document) = 0;
   virtual std::vector<FieldInfo> fields() const = 0;
   /// The device memory of a rank that owns `owned`, at most.
   virtual double memory_bytes(const Grid& grid, const Box& owned, const Numerics& numerics) const = 0;
+  /// How the work lies, if it is not even. Collective; throws InputError.
+  virtual std::optional<Workload> workload(const Domain& /*domain*/) const { return {}; }
   /// Looks through the fields of the input without keeping them. Collective; throws InputError.
   virtual StepLimit survey(const Domain& domain, double start, const Numerics& numerics) = 0;
   virtual void review(const Grid& grid, const Timeline& timeline, Document& document) const = 0;
@@ -76,6 +87,11 @@ struct BenchCase {
   std::string title;
 };
 
+enum class Stepping {
+  limited,  ///< Equal steps within a stable limit.
+  adaptive  ///< The solver chooses each from a Courant number. Its StepLimit is a guess.
+};
+
 struct SolverInfo {
   std::string name;
   std::string equation;
@@ -83,6 +99,7 @@ struct SolverInfo {
   std::vector<std::string> fields;
   std::vector<std::string> results;
   bool is_double_by_default = false;
+  Stepping stepping = Stepping::limited;
   std::vector<BenchCase> bench_cases;
   std::function<std::unique_ptr<Model>()> make_model;
 };

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from harness import ROOT, Undula
+from harness import DATA, ROOT, Undula
 
 
 @functools.cache
@@ -40,3 +40,15 @@ def pytest_addoption(parser):
 @pytest.fixture
 def full(request):
     return request.config.getoption("--full")
+
+
+@pytest.fixture
+def data():
+    """The path of a file or folder of the validation data."""
+
+    def find(name):
+        if not (DATA / name).exists():
+            pytest.skip(f"{name} is not in {DATA}; UNDULA_DATA names the folder of validation data")
+        return DATA / name
+
+    return find

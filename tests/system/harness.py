@@ -48,6 +48,27 @@ def maxwell(lower, upper, spacing, end, **tables):
     } | tables
 
 
+def water(upper, cells, end, **tables):
+    """A shallow-water input on a box from the origin."""
+    return {
+        "solver": "shallow_water",
+        "mesh": {"lower": [0] * len(upper), "upper": upper, "cells": cells},
+        "time": {"end": end},
+    } | tables
+
+
+def rain(rate, **more):
+    return {"kind": "rain", "rate": rate, "unit": "mm/h"} | more
+
+
+def write_ascii_grid(path, values, corner=(0, 0), size=1):
+    """`values` has its southern row first, and NaN for NODATA."""
+    rows, columns = values.shape
+    header = f"ncols {columns}\nnrows {rows}\nxllcorner {corner[0]}\nyllcorner {corner[1]}\ncellsize {size}\n"
+    np.savetxt(path, np.nan_to_num(values[::-1], nan=-9999), "%.17g", header=header + "NODATA_value -9999", comments="")
+    return path
+
+
 def dipole(position, polarization, signal, **more):
     return {"kind": "dipole", "position": position, "polarization": polarization, "signal": signal} | more
 
@@ -90,6 +111,10 @@ class Result:
     @property
     def summary(self):
         return json.loads((self.folder / "summary.json").read_text())
+
+    @property
+    def results(self):
+        return self.summary["results"]
 
     @property
     def errors(self):

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "src/io/geo/crs.hpp"
+
 namespace undula {
 
 struct ArrayAxis {
@@ -32,6 +34,9 @@ class ArrayFile {
 
   /// In the order in which the file's shape is written.
   const std::vector<ArrayAxis>& axes() const { return axes_; }
+  const std::optional<Crs>& crs() const { return crs_; }
+  /// Whether it is a picture without coordinates, whose first row is the top one.
+  bool rows_fall() const { return rows_fall_; }
   virtual ArrayWindow read(const ArrayIndex& start, const ArrayIndex& count) = 0;
 
  protected:
@@ -43,7 +48,15 @@ class ArrayFile {
   }
 
   std::vector<ArrayAxis> axes_;
+  std::optional<Crs> crs_;
+  bool rows_fall_ = false;
 };
+
+/// The mark of a missing value may be written with fewer digits than the values, or with more.
+inline bool is_missing(double value, std::optional<double> mark) {
+  return mark && (value == *mark || (std::abs(*mark) > 1e30 && std::abs(value / *mark - 1) < 1e-5) ||
+                  value == static_cast<float>(*mark));
+}
 
 struct RawLayout {
   std::string type;
@@ -57,6 +70,8 @@ std::vector<std::string> raw_type_names();
 
 std::unique_ptr<ArrayFile> open_raw(const std::filesystem::path& path, const RawLayout& layout);
 std::unique_ptr<ArrayFile> open_numpy(const std::filesystem::path& path);
+std::unique_ptr<ArrayFile> open_geotiff(const std::filesystem::path& path);
+std::unique_ptr<ArrayFile> open_ascii_grid(const std::filesystem::path& path);
 /// `dataset` may be left out if the file has only one of two or more axes.
 std::unique_ptr<ArrayFile> open_hdf5(const std::filesystem::path& path, const std::optional<std::string>& dataset);
 

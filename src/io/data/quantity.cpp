@@ -26,11 +26,26 @@ void Quantity::describe(Section& section) {
   file_.emplace().describe(section);
 }
 
+const std::shared_ptr<ArrayFile>& Quantity::array() {
+  if (file_ && !array_) array_ = file_->open();
+  return array_;
+}
+
+Quantity Quantity::slice(int index) const {
+  Quantity other = *this;
+  other.file_->index = index;
+  return other;
+}
+
+void Quantity::reopen(const Grid& grid) {
+  if (file_) raster_ = std::make_shared<Raster>(*file_, array(), grid, location_);
+}
+
 void Quantity::place(const Grid& grid, const Location& location, Document& document) {
   where_ = document.where(path_);
   location_ = location;
   if (!file_) return;
-  if (!document.attempt(path_, [&] { raster_ = std::make_shared<Raster>(*file_, grid, location); })) return;
+  if (!document.attempt(path_, [&] { reopen(grid); })) return;
   if (!raster_->doubt().empty()) document.warn(path_, raster_->doubt());
 }
 
@@ -82,14 +97,18 @@ double Quantity::value_at(const Domain& domain, const Index& at, double time) co
   return value;
 }
 
-ValueRange Quantity::survey(const Domain& domain, double time, const Bounds& bounds) const {
+ValueRange Quantity::survey(const Domain& domain, double time, const Bounds& bounds, const Quantity* mask) const {
   const bool uniform = constant().has_value();
   const Box box = uniform ? Box::line(1) : domain.owned(location_) & domain.grid.interior(location_);
   ValueRange range;
   domain.communicator.agree([&] {
     try {
       sample(domain, box, time, [&](const Box& block, const View<const double>& values) {
-        range.merge(reduce(domain.stream, block, FindRange{values, bounds.floor, bounds.ceiling}));
+        const auto look = [&](const Box& part, const View<const double>& masking) {
+          range.merge(reduce(domain.stream, part, FindRange{values, bounds.floor, bounds.ceiling, masking}));
+        };
+        if (uniform || mask == nullptr || !mask->raster_) return look(block, {});
+        mask == this ? look(block, values) : mask->sample(domain, block, time, look);
       });
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}: {}", where_, error.what()));
@@ -98,9 +117,10 @@ ValueRange Quantity::survey(const Domain& domain, double time, const Bounds& bou
   range = domain.communicator.merged(range);
   if (!range.refused.found) return range;
   const double value = value_at(domain, range.refused.at, time);
-  throw InputError(fmt::format("{}: expected {}, found {}{}", where_, bounds.expected,
+  throw InputError(fmt::format("{}: expected {}, found {}{}{}", where_, bounds.expected,
                                std::isnan(value) ? "NaN" : fmt::format("{:.6g}", value),
-                               uniform ? "" : " at " + domain.grid.describe(range.refused.at, location_)));
+                               uniform ? "" : " at " + domain.grid.describe(range.refused.at, location_),
+                               raster_ && std::isnan(value) ? ", where the file has NODATA" : ""));
 }
 
 }  // namespace undula

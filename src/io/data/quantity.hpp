@@ -16,6 +16,20 @@ class Quantity {
   void read_plain(const Value& value);
   void describe(Section& section);
 
+  /// Null unless it comes from a file, which this opens. Throws InputError.
+  const std::shared_ptr<ArrayFile>& array();
+  const std::optional<RasterInput>& file() const { return file_; }
+  const std::string& path() const { return path_; }
+  /// Lets NODATA through as NaN, without spreading it to cells whose nearest sample has a value.
+  void allow_gaps() {
+    if (file_) file_->may_have_gaps = true;
+  }
+  /// For stacks of arrays: the same quantity at another index of its file's leading axis; and freeing the file, until
+  /// `reopen`.
+  Quantity slice(int index) const;
+  void close() { array_ = {}, raster_ = {}; }
+  void reopen(const Grid& grid);
+
   /// Opens its file, if it has one, and complains to `document` unless that suits the grid. Call this before the rest.
   void place(const Grid& grid, const Location& location, Document& document);
 
@@ -31,13 +45,13 @@ class Quantity {
   }
 
   /// The range over the user's box. Collective; throws InputError for a value that is not above `floor` and up to
-  /// `ceiling`, saying that it should be `expected`.
+  /// `ceiling`, saying that it should be `expected`. Cells where `mask` is NaN do not count.
   struct Bounds {
     double floor;
     double ceiling;
     const char* expected;
   };
-  ValueRange survey(const Domain& domain, double time, const Bounds& bounds) const;
+  ValueRange survey(const Domain& domain, double time, const Bounds& bounds, const Quantity* mask = nullptr) const;
 
  private:
   double coordinate(const Grid& grid, int a, int index) const;
@@ -47,6 +61,7 @@ class Quantity {
   std::string where_;
   Formula formula_;
   std::optional<RasterInput> file_;
+  std::shared_ptr<ArrayFile> array_;
   std::shared_ptr<const Raster> raster_;
   Location location_{};
 };

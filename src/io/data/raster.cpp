@@ -18,8 +18,13 @@ constexpr double kSlack = 1e-7;  ///< In samples: what rounding may move a posit
 
 }  // namespace
 
-Raster::Raster(const RasterInput& input, const Grid& grid, const Location& location)
-    : file_(input.open()), grid_(grid), location_(location), is_linear_(input.interpolation == "linear") {
+Raster::Raster(const RasterInput& input, std::shared_ptr<ArrayFile> file, const Grid& grid, const Location& location)
+    : file_(std::move(file)),
+      grid_(grid),
+      location_(location),
+      is_linear_(input.interpolation == "linear"),
+      may_have_gaps_(input.may_have_gaps),
+      nodata_(input.nodata) {
   RasterInput fitted = input;
   if (!input.origin.empty()) require_coordinates(grid, input.origin);
   fit_to_axes(fitted.spacing, "spacing", grid.axes.size());
@@ -29,6 +34,24 @@ Raster::Raster(const RasterInput& input, const Grid& grid, const Location& locat
     placings_.push_back(place(fitted, a, file_axes[a]));
     if (input.outside == "error") require_cover(a);
   }
+}
+
+Grid Raster::pixels(RasterInput input, const std::shared_ptr<ArrayFile>& file, const std::vector<std::string>& axes) {
+  Grid grid;
+  for (const std::string& name : axes) grid.axes.emplace_back(name, 0, 1, 1);
+  input.outside = "edge";
+  const Raster raster(input, file, grid, {});
+  for (std::size_t a = 0; a < axes.size(); ++a) {
+    const Placing& placing = raster.placings_[a];
+    const ArrayAxis& own = file->axes()[placing.file_axis];
+    if (!own.step && input.spacing.empty())
+      throw InputError("the file does not say where it lies; give it origin and spacing, or give the whole [mesh]");
+    const double size = std::abs(placing.step);
+    const double lower =
+        std::min(placing.first, placing.first + static_cast<double>(placing.count - 1) * placing.step) - size / 2;
+    grid.axes[a] = {axes[a], lower, lower + static_cast<double>(placing.count) * size, static_cast<int>(placing.count)};
+  }
+  return grid;
 }
 
 void Raster::choose_slice(const RasterInput& input) {
@@ -84,18 +107,22 @@ Raster::Placing Raster::place(const RasterInput& input, int a, std::size_t file_
     throw InputError(fmt::format("the file's {} coordinates are not evenly spaced; resample it", axis.name()));
   }
   double spacing = length / std::max(1.0, axis.is_periodic() ? gaps + 1 : gaps);
+  double inset = 0;
   if (!input.spacing.empty() || own.step) {
     spacing = input.spacing.empty() ? std::abs(*own.step) : input.spacing[a];
   } else if (!input.origin.empty()) {
     throw InputError("origin needs a spacing too, since the file states none");
+  } else if (location_[a] == Place::half && own.count == axis.cells() && axis.is_uniform()) {
+    spacing = axis.spacing();
+    inset = spacing / 2;
   } else if (own.count != axis.box_end(Place::node)) {
     doubt_ = fmt::format(
         "the array has {} samples along {} and the mesh {} nodes, so it was stretched over the mesh; "
         "origin, spacing and axes would place it",
         own.count, axis.name(), axis.box_end(Place::node));
   }
-  const bool falls = own.step.value_or(1) < 0;
-  double lowest = own.first ? *own.first + (falls ? gaps * *own.step : 0) : axis.lower();
+  const bool falls = own.step ? *own.step < 0 : file_->rows_fall() && own.name == "y";
+  double lowest = own.first ? *own.first + (falls ? gaps * *own.step : 0) : axis.lower() + inset;
   if (!input.origin.empty()) lowest = input.origin[a];
   const bool wraps = axis.is_periodic() && std::abs((gaps + 1) - length / spacing) < kSlack;
   return {file_axis, own.count, falls ? lowest + gaps * spacing : lowest, falls ? -spacing : spacing, wraps};
@@ -137,7 +164,11 @@ Raster::Blend Raster::blend(int a, int index) const {
 ArrayWindow Raster::read(const ArrayIndex& start, const ArrayIndex& count) const {
   static std::mutex one_at_a_time;  // HDF5 is not thread-safe, even across files.
   const std::lock_guard lock(one_at_a_time);
-  return file_->read(start, count);
+  ArrayWindow window = file_->read(start, count);
+  if (nodata_)
+    std::ranges::replace_if(
+        window.values, [&](double value) { return is_missing(value, nodata_); }, NAN);
+  return window;
 }
 
 void Raster::sample(const Box& box, const View<double>& out) const {
@@ -169,9 +200,12 @@ void Raster::interpolate(const Box& box, const Blends& blends, const ArrayWindow
     const Blend& blend = blends[a][at[a] - box.lower[a]];
     const std::int64_t stride = window.strides[placings_[a].file_axis];
     const double low = self(self, a - 1, at, offset + blend.low * stride);
-    return blend.weight == 0 ? low : low + blend.weight * (self(self, a - 1, at, offset + blend.high * stride) - low);
+    if (blend.weight == 0) return low;
+    const double high = self(self, a - 1, at, offset + blend.high * stride);
+    if (may_have_gaps_ && std::isnan(high - low)) return blend.weight < 0.5 ? low : high;
+    return low + blend.weight * (high - low);
   };
-#pragma omp parallel for schedule(static)
+#pragma omp parallel for schedule(static) if (box.size() > 4096)
   for (std::int64_t row = 0; row < box.rows(); ++row) {
     for (Index at = box.row_start(row); at[0] < box.upper[0]; ++at[0])
       out[at] = along(along, grid_.dimension() - 1, at, 0);

@@ -19,8 +19,11 @@ struct RasterInput {
   std::vector<std::string> axes;
   std::vector<double> origin;
   std::vector<double> spacing;
+  std::optional<double> nodata;
   std::string interpolation = "linear";
   std::string outside = "error";
+  /// Beside a missing sample the nearest one is taken, so that gaps keep their size.
+  bool may_have_gaps = false;
 
   void describe(Section& section);
   std::unique_ptr<ArrayFile> open() const;
@@ -29,7 +32,10 @@ struct RasterInput {
 class Raster {
  public:
   /// Throws InputError unless the file can give a value at every `location` in the user's box.
-  Raster(const RasterInput& input, const Grid& grid, const Location& location);
+  Raster(const RasterInput& input, std::shared_ptr<ArrayFile> file, const Grid& grid, const Location& location);
+
+  /// The grid with a cell round each sample. Throws InputError unless they have a place.
+  static Grid pixels(RasterInput input, const std::shared_ptr<ArrayFile>& file, const std::vector<std::string>& axes);
 
   /// What had to be assumed about the file's place and may be wrong; else empty.
   const std::string& doubt() const { return doubt_; }
@@ -63,10 +69,12 @@ class Raster {
   ArrayWindow read(const ArrayIndex& start, const ArrayIndex& count) const;
   void interpolate(const Box& box, const Blends& blends, const ArrayWindow& window, const View<double>& out) const;
 
-  std::unique_ptr<ArrayFile> file_;
+  std::shared_ptr<ArrayFile> file_;
   Grid grid_;
   Location location_;
   bool is_linear_;
+  bool may_have_gaps_;
+  std::optional<double> nodata_;
   std::optional<std::int64_t> slice_;  ///< Along the file's first axis, if it has one more than the grid.
   std::vector<Placing> placings_;
   std::string doubt_;

@@ -65,17 +65,7 @@ std::vector<std::string> cells_of(std::string_view line, char separator) {
   return cells;
 }
 
-std::optional<double> number_in(std::string cell) {
-  if (cell.starts_with('+')) cell.erase(0, 1);
-  if (cell.starts_with("\u2212")) cell.replace(0, 3, "-");
-  for (char& c : cell) c = c == ',' ? '.' : c == 'D' || c == 'd' ? 'e' : c;  // A decimal comma; Fortran's exponent.
-  double value = 0;
-  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
-  if (end != cell.data() + cell.size() || error == std::errc::invalid_argument) return std::nullopt;
-  return error == std::errc{} ? value : std::strtod(cell.c_str(), nullptr);
-}
-
-bool is_number(const std::string& cell) { return number_in(cell).has_value(); }
+bool is_number(const std::string& cell) { return parse_number(cell).has_value(); }
 
 /// The separator that makes `line` a row of data: one with two or more numbers.
 std::optional<char> separator_of(std::string_view line) {
@@ -121,6 +111,17 @@ bool may_group_thousands(const std::string& cell) {
 }
 
 }  // namespace
+
+std::optional<double> parse_number(std::string_view text) {
+  std::string cell(text);
+  if (cell.starts_with('+')) cell.erase(0, 1);
+  if (cell.starts_with("\u2212")) cell.replace(0, 3, "-");
+  for (char& c : cell) c = c == ',' ? '.' : c == 'D' || c == 'd' ? 'e' : c;
+  double value = 0;
+  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
+  if (end != cell.data() + cell.size() || error == std::errc::invalid_argument) return std::nullopt;
+  return error == std::errc{} ? value : std::strtod(cell.c_str(), nullptr);
+}
 
 TextTable::TextTable(std::string_view text, std::string name) : name_(std::move(name)) {
   if (text.find('\0') != kNone) throw InputError(fmt::format("{} is not UTF-8 text; save it as CSV in UTF-8", name_));
@@ -194,11 +195,18 @@ void TextTable::check_decimal_marks() const {
                                    quote(*std::ranges::find_if(doubtful->cells, may_group_thousands))));
 }
 
+std::optional<std::size_t> TextTable::column_headed(std::initializer_list<std::string_view> words) const {
+  for (std::size_t n = 0; n < std::min(header_.size(), width_); ++n) {
+    if (std::ranges::count(words, header_[n].substr(0, header_[n].find_first_of(" _([/"))) > 0) return n;
+  }
+  return std::nullopt;
+}
+
 std::vector<double> TextTable::column(std::size_t index) const {
   std::vector<double> values;
   for (const Row& row : rows_) {
     if (index >= row.cells.size()) fail(row.line, fmt::format("column {} is missing", index + 1));
-    const std::optional<double> value = number_in(row.cells[index]);
+    const std::optional<double> value = parse_number(row.cells[index]);
     if (!value || !std::isfinite(*value)) {
       fail(row.line,
            fmt::format("expected a finite number in column {}, found {}", index + 1, quote(row.cells[index])));

@@ -1,11 +1,15 @@
 // Columns of numbers in a text file, as people and spreadsheets save them.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace undula {
+
+/// It may have a decimal comma, or Fortran's exponent.
+std::optional<double> parse_number(std::string_view text);
 
 /// Commas, semicolons, tabs or spaces separate the cells. Titles, comments and a header may come before the numbers,
 /// and blank rows anywhere. Every fault is an InputError that names the line.
@@ -19,6 +23,8 @@ class TextTable {
   std::size_t width() const { return width_; }
   int line_of(std::size_t row) const { return rows_[row].line; }
 
+  /// The first column headed by one of `words`, with any unit after it.
+  std::optional<std::size_t> column_headed(std::initializer_list<std::string_view> words) const;
   std::vector<double> column(std::size_t index) const;
 
  private:

@@ -16,16 +16,6 @@ constexpr std::size_t kLargestTable = 128U << 20U;
 const std::vector<std::pair<std::string, double>> kTimeUnits{{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3}, {"s", 1},
                                                              {"min", 60},  {"h", 3600},  {"d", 86400}};
 
-/// The column headed "t" or "time", with any unit after it; else the first.
-std::size_t time_column(const TextTable& table) {
-  for (std::size_t n = 0; n < std::min(table.header().size(), table.width()); ++n) {
-    const std::string& name = table.header()[n];
-    const std::string word = name.substr(0, name.find_first_of(" _([/"));
-    if (word == "t" || word == "time") return n;
-  }
-  return 0;
-}
-
 /// A header such as "time (ms)" must not be read as seconds by default.
 void require_seconds(const TextTable& table, std::size_t column) {
   if (column >= table.header().size()) return;
@@ -42,16 +32,24 @@ void require_seconds(const TextTable& table, std::size_t column) {
 
 }  // namespace
 
-void TimeSeries::describe(Section& section) {
-  const bool unit_is_given = section.has("time_unit");
+std::vector<std::string> time_units() {
   std::vector<std::string> units(kTimeUnits.size());
   std::ranges::transform(kTimeUnits, units.begin(), [](const auto& unit) { return unit.first; });
+  return units;
+}
+
+double seconds_in(const std::string& unit) {
+  return std::ranges::find(kTimeUnits, unit, [](const auto& each) { return each.first; })->second;
+}
+
+void TimeSeries::describe(Section& section) {
+  const bool unit_is_given = section.has("time_unit");
   section.required("file", file_, "A text table. Times are in the column headed `t` or `time`, or else the first.");
   section
       .optional("column", column_,
                 "The values' column, by header or counted from 1. By default the one after the times.")
       .at_least(1);
-  section.optional("time_unit", time_unit_, "The unit of the table's times.").one_of(units);
+  section.optional("time_unit", time_unit_, "The unit of the table's times.").one_of(time_units());
   section.optional("scale", scale_, "A factor on the values.");
   section.optional("interpolation", interpolation_, "With `step`, a value holds until the next row's time.")
       .one_of({"linear", "step"});
@@ -76,7 +74,7 @@ std::size_t TimeSeries::value_column(const TextTable& table, std::size_t time_co
 
 void TimeSeries::load(bool unit_is_given) {
   const TextTable table(read_text(file_, kLargestTable), quote(file_.string()));
-  const std::size_t times = time_column(table);
+  const std::size_t times = table.column_headed({"t", "time"}).value_or(0);
   if (!unit_is_given) require_seconds(table, times);
   times_ = table.column(times);
   values_ = table.column(value_column(table, times));
@@ -85,20 +83,26 @@ void TimeSeries::load(bool unit_is_given) {
     throw InputError(fmt::format("{}, line {}: times must rise, but {} follows {}", table.name(), table.line_of(row),
                                  times_[row], times_[row - 1]));
   }
-  const double unit = std::ranges::find(kTimeUnits, time_unit_, [](const auto& each) { return each.first; })->second;
-  for (double& time : times_) time *= unit;
+  for (double& time : times_) time *= seconds_in(time_unit_);
   for (double& value : values_) value *= scale_;
 }
 
-double TimeSeries::operator()(double time) const {
-  if (times_.empty()) return formula_({0, 0, 0, 0, time});
-  const double slack = 1e-12 * (times_.back() - times_.front());
-  const auto after = static_cast<std::size_t>(std::ranges::upper_bound(times_, time + slack) - times_.begin());
-  if (outside_ == "zero" && (after == 0 || time > times_.back() + slack)) return 0;
-  if (after == 0) return values_.front();
-  if (after == times_.size() || interpolation_ == "step") return values_[after - 1];
-  return std::lerp(values_[after - 1], values_[after],
-                   (time - times_[after - 1]) / (times_[after] - times_[after - 1]));
+Curve TimeSeries::curve() const {
+  return {formula_.code().data(), static_cast<int>(formula_.code().size()), times_.data(),
+          values_.data(),         static_cast<int>(times_.size()),          interpolation_ == "step",
+          outside_ == "zero"};
+}
+
+std::array<double, 2> TimeSeries::range(double start, double end) const {
+  constexpr int kSamples = 1 << 14;
+  std::vector<double> values;
+  for (int n = 0; n <= kSamples; ++n)
+    values.push_back((*this)(std::lerp(start, end, static_cast<double>(n) / kSamples)));
+  for (std::size_t row = 0; row < times_.size(); ++row) {
+    if (times_[row] >= start && times_[row] <= end) values.push_back(values_[row]);
+  }
+  if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) return {NAN, NAN};
+  return {std::ranges::min(values), std::ranges::max(values)};
 }
 
 void TimeSeries::require_cover(double start, double end) const {

@@ -1,6 +1,8 @@
 // A quantity that varies in time: a number, a formula, or a table in a file.
 #pragma once
 
+#include "kernels/formula/curve.hpp"
+#include "src/device/buffer.hpp"
 #include "src/io/data/text_table.hpp"
 #include "src/io/input/section.hpp"
 
@@ -21,12 +23,22 @@ struct Codec<ColumnChoice> {
   }
 };
 
+/// The units that times in files may have, and the seconds in one of them.
+std::vector<std::string> time_units();
+double seconds_in(const std::string& unit);
+
 class TimeSeries {
  public:
+  explicit TimeSeries(double value = 0) : formula_(value) {}
+
   void read_plain(const Value& value) { formula_ = value.formula(false, true); }
   void describe(Section& section);
 
-  double operator()(double time) const;
+  /// It points into this series.
+  Curve curve() const;
+  double operator()(double time) const { return curve()(time); }
+  /// The lowest and highest value from `start` to `end`, both NaN if any is not finite. A formula is sampled.
+  std::array<double, 2> range(double start, double end) const;
   /// Throws InputError unless it has a value at every time from `start` to `end`.
   void require_cover(double start, double end) const;
 
@@ -43,6 +55,28 @@ class TimeSeries {
   std::string outside_ = "error";
   std::vector<double> times_;
   std::vector<double> values_;
+};
+
+/// Owns a copy of a series in device memory.
+class DeviceCurve {
+ public:
+  DeviceCurve(Stream& stream, const TimeSeries& series)
+      : curve_(series.curve()),
+        code_(stream, {curve_.code, curve_.code + curve_.length}),
+        times_(stream, {curve_.times, curve_.times + curve_.rows}),
+        values_(stream, {curve_.values, curve_.values + curve_.rows}) {
+    curve_.code = code_.data();
+    curve_.times = times_.data();
+    curve_.values = values_.data();
+  }
+
+  const Curve& curve() const { return curve_; }
+
+ private:
+  Curve curve_;
+  Buffer<Instruction> code_;
+  Buffer<double> times_;
+  Buffer<double> values_;
 };
 
 }  // namespace undula

@@ -13,8 +13,13 @@ constexpr int kMostCellsPerAxis = 100'000'000;
 }  // namespace
 
 void MeshInput::describe(Section& section, const MeshRules& rules) {
-  section.required("lower", lower_, "The corner of the box with the lowest coordinates.");
-  section.required("upper", upper_, "The opposite corner.");
+  rules_ = rules;
+  if (rules.may_follow_data) {
+    section.about("The terrain's raster gives what is left out. `lower` and `upper` alone keep its pixels.");
+  }
+  section.optional("lower", lower_, "The corner of the box with the lowest coordinates.").is_required =
+      !rules.may_follow_data;
+  section.optional("upper", upper_, "The opposite corner.").is_required = !rules.may_follow_data;
   section.optional("cells", cells_, "Intervals along each axis, or one count for all.")
       .at_least(1)
       .at_most(kMostCellsPerAxis);
@@ -23,7 +28,36 @@ void MeshInput::describe(Section& section, const MeshRules& rules) {
       .above(0)
       .instead_of("cells");
   if (rules.may_be_graded) describe_grading(section, rules.axes);
-  section.then([this, rules] { add_axes(rules); });
+  section.then([this] {
+    if (rules_.may_follow_data && lower_.empty() && upper_.empty()) return;
+    check_corners();
+    if (!rules_.may_follow_data || !cells_.empty() || !spacing_.empty()) add_axes();
+  });
+}
+
+void MeshInput::complete(const Grid& data, Document& document) {
+  const bool has_box = !lower_.empty();
+  const bool keeps_cells = cells_.empty() && spacing_.empty();
+  if (has_box) require_coordinates(data, lower_);
+  lower_.resize(data.axes.size());
+  upper_.resize(data.axes.size());
+  for (int a = 0; a < data.dimension(); ++a) {
+    const Axis& axis = data.axes[a];
+    const double from = has_box ? std::floor(axis.locate(Place::node, lower_[a]) + 1e-6) : 0;
+    const double to = has_box ? std::ceil(axis.locate(Place::node, upper_[a]) - 1e-6) : axis.cells();
+    if (from < 0 || to > axis.cells() || from >= to) {
+      throw InputError(fmt::format("{} from {} to {} is no part of the raster, which has {}", axis.name(), lower_[a],
+                                   upper_[a], data.describe_box()));
+    }
+    lower_[a] = axis.coordinate(Place::node, static_cast<int>(from));
+    upper_[a] = axis.coordinate(Place::node, static_cast<int>(to));
+    if (keeps_cells) cells_.push_back(static_cast<int>(to - from));
+  }
+  add_axes();
+  Node& table = *document.root().find("mesh");
+  table.set("lower", Node::of(lower_));
+  table.set("upper", Node::of(upper_));
+  if (keeps_cells) table.set("cells", Node::of(cells_));
 }
 
 void MeshInput::describe_grading(Section& section, const std::vector<std::string>& axes) {
@@ -45,21 +79,25 @@ void MeshInput::describe_grading(Section& section, const std::vector<std::string
   });
 }
 
-void MeshInput::add_axes(const MeshRules& rules) {
+void MeshInput::check_corners() const {
   const std::size_t count = lower_.size();
-  if (upper_.size() != count || count > rules.axes.size() || std::ssize(lower_) < rules.fewest_axes) {
+  if (upper_.size() != count || count > rules_.axes.size() || std::ssize(lower_) < rules_.fewest_axes) {
     const std::string range =
-        rules.fewest_axes < std::ssize(rules.axes) ? fmt::format("{} to ", rules.fewest_axes) : "";
+        rules_.fewest_axes < std::ssize(rules_.axes) ? fmt::format("{} to ", rules_.fewest_axes) : "";
     throw InputError(fmt::format("lower and upper have {} and {} entries; this solver takes {}{} ({})", count,
-                                 upper_.size(), range, rules.axes.size(), fmt::join(rules.axes, ", ")));
+                                 upper_.size(), range, rules_.axes.size(), fmt::join(rules_.axes, ", ")));
   }
+}
+
+void MeshInput::add_axes() {
+  const std::size_t count = lower_.size();
   fit_to_axes(cells_, "cells", count);
   fit_to_axes(spacing_, "spacing", count);
-  for (std::size_t a = 0; a < rules.axes.size(); ++a) {
+  for (std::size_t a = 0; a < rules_.axes.size(); ++a) {
     if (a < count) {
-      grid_.axes.push_back(make_axis(rules.axes[a], a));
-    } else if (!nodes_[a].empty() || std::ranges::count(zones_, rules.axes[a], &ZoneInput::axis) > 0) {
-      throw InputError(fmt::format("it grades {}, but has no such axis", rules.axes[a]));
+      grid_.axes.push_back(make_axis(rules_.axes[a], a));
+    } else if (!nodes_[a].empty() || std::ranges::count(zones_, rules_.axes[a], &ZoneInput::axis) > 0) {
+      throw InputError(fmt::format("it grades {}, but has no such axis", rules_.axes[a]));
     }
   }
 }
@@ -109,6 +147,12 @@ void MeshInput::report(Document& document) const {
     document.warn("mesh.spacing", fmt::format("{} does not divide the box along {}, so the spacing there is {:.6g}",
                                               spacing_[a], axis.name(), axis.spacing()));
   }
+}
+
+void require_both_periodic(const Axis& axis, Document& document) {
+  if ((axis.ends[0].edge == Edge::periodic) == (axis.ends[1].edge == Edge::periodic)) return;
+  document.complain("boundary",
+                    fmt::format("only one end of {0} is periodic; set {0} = \"periodic\" for both", axis.name()));
 }
 
 void require_coordinates(const Grid& grid, const std::vector<double>& point) {

@@ -12,11 +12,17 @@ struct MeshRules {
   std::vector<std::string> axes;
   int fewest_axes = 1;
   bool may_be_graded = false;
+  bool may_follow_data = false;  ///< What the table leaves out comes from the cells of a file.
 };
 
 class MeshInput {
  public:
   void describe(Section& section, const MeshRules& rules);
+
+  /// Whether keys were left out, so that it needs `complete`.
+  bool follows_data() const { return grid_.axes.empty(); }
+  /// Takes the box or the cells from `data`. A box without cells grows to whole ones of those. Throws InputError.
+  void complete(const Grid& data, Document& document);
 
   /// The axes, all with closed ends.
   const Grid& grid() const { return grid_; }
@@ -30,9 +36,11 @@ class MeshInput {
   };
 
   void describe_grading(Section& section, const std::vector<std::string>& axes);
-  void add_axes(const MeshRules& rules);
+  void check_corners() const;
+  void add_axes();
   Axis make_axis(const std::string& name, std::size_t a) const;
 
+  MeshRules rules_;
   std::vector<double> lower_;
   std::vector<double> upper_;
   std::vector<int> cells_;
@@ -52,6 +60,9 @@ void fit_to_axes(std::vector<T>& values, const std::string& key, std::size_t axe
   throw InputError(key + " has " + std::to_string(values.size()) + " entries; expected one, or one for each of the " +
                    std::to_string(axes) + " axes");
 }
+
+/// Complains if just one end of the axis is periodic.
+void require_both_periodic(const Axis& axis, Document& document);
 
 /// Throw InputError unless `point` has a coordinate for each axis and, for the second, lies in the user's box.
 void require_coordinates(const Grid& grid, const std::vector<double>& point);

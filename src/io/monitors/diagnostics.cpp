@@ -8,7 +8,7 @@ namespace {
 class Diagnostics final : public Monitor {
  public:
   Diagnostics(std::vector<Diagnostic> diagnostics, std::int64_t stride, const MonitorContext& context)
-      : diagnostics_(std::move(diagnostics)), stride_(stride), timeline_(context.timeline) {
+      : diagnostics_(std::move(diagnostics)), stride_(stride), clock_(context.clock) {
     SeriesLayout layout;
     for (const Diagnostic& diagnostic : diagnostics_)
       layout.arrays.push_back({diagnostic.name, diagnostic.meaning, {}, {}, {}});
@@ -20,12 +20,13 @@ class Diagnostics final : public Monitor {
 
   void observe(std::int64_t step) override {
     if (step != next_) return;
-    measure(step);
     next_ += stride_;
+    // How many adaptive steps there will be is not known, so their samples are thinned by time.
+    if (step == 0 || !clock_.timeline().adaptive || clock_.share_done() >= share_ + 0.01) measure(step);
   }
 
   void conclude(std::int64_t step, Findings& findings) override {
-    if (step != next_ - stride_) measure(step);
+    if (step != measured_) measure(step);
     for (std::size_t n = 0; n < diagnostics_.size(); ++n) findings.results[diagnostics_[n].name] = values_[n];
   }
 
@@ -35,16 +36,20 @@ class Diagnostics final : public Monitor {
 
  private:
   void measure(std::int64_t step) {
+    measured_ = step;
+    share_ = clock_.share_done();
     values_.clear();
     for (const Diagnostic& diagnostic : diagnostics_) values_.push_back(diagnostic.measure());
-    if (file_) file_->append(timeline_.time(step), values_);
+    if (file_) file_->append(clock_.time(step), values_);
   }
 
   std::vector<Diagnostic> diagnostics_;
   std::int64_t stride_;
-  Timeline timeline_;
+  const Clock& clock_;
   std::optional<TableFile> file_;
   std::int64_t next_ = 0;
+  std::int64_t measured_ = 0;
+  double share_ = 0;
   std::vector<double> values_;
 };
 

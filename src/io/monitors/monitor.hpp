@@ -5,9 +5,9 @@
 
 #include "src/io/input/section.hpp"
 #include "src/io/output/provenance.hpp"
+#include "src/mesh/clock.hpp"
 #include "src/mesh/domain.hpp"
 #include "src/mesh/field.hpp"
-#include "src/mesh/timeline.hpp"
 
 namespace undula {
 
@@ -38,6 +38,8 @@ class Monitor {
 
   /// The next step at which the solver must pause for it.
   virtual std::int64_t next_pause() const { return kNever; }
+  /// The next time on which adaptive steps must land for it.
+  virtual double next_landing() const { return INFINITY; }
   /// Called at the start and at every pause, whoever asked for it.
   virtual void observe(std::int64_t step) = 0;
   /// Whether what it has observed makes further steps needless.
@@ -58,6 +60,7 @@ struct MonitorSetting {
 struct MonitorContext {
   const Domain& domain;
   const Timeline& timeline;
+  const Clock& clock;
   FieldSource& source;
   TapRecorder& taps;
   std::filesystem::path folder;

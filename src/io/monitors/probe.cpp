@@ -1,11 +1,12 @@
 #include "src/io/monitors/probe.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <numeric>
 
 #include "src/io/input/geometry.hpp"
-#include "src/io/monitors/tap_recorder.hpp"
+#include "src/io/monitors/sampler.hpp"
 #include "src/io/output/table_file.hpp"
 
 namespace undula {
@@ -31,43 +32,23 @@ SeriesLayout layout_of(const Grid& grid, const std::vector<FieldInfo>& fields, c
 class Probe final : public Monitor {
  public:
   Probe(std::string name, std::vector<FieldInfo> fields, const std::vector<int>& field_numbers, const Points& points,
-        const Schedule& schedule, const MonitorContext& context)
+        std::optional<double> every, const MonitorContext& context)
       : name_(std::move(name)),
         fields_(std::move(fields)),
-        schedule_(schedule),
+        sampler_(context, every),
         context_(context),
         peaks_(fields_.size()) {
     const Grid& grid = context.domain.grid;
     for (std::size_t n = 0; n < fields_.size(); ++n) {
-      for (const std::vector<double>& point : points) {
-        readings_.push_back(context.taps.add(field_numbers[n], interpolation_weights(grid, fields_[n], point)));
-      }
+      for (const std::vector<double>& point : points)
+        sampler_.add(field_numbers[n], interpolation_weights(grid, fields_[n], point));
     }
     if (!context.domain.communicator.is_root()) return;
     file_.emplace(context.folder / name_, layout_of(grid, fields_, points), context.provenance);
   }
 
   void observe(std::int64_t step) override {
-    if (!file_) return;
-    const std::int64_t first = step - context_.taps.rows() + 1;
-    const auto readings_at = [&](std::int64_t wanted) {
-      if (wanted < first) return last_;
-      std::vector<double> values(readings_.size());
-      for (std::size_t n = 0; n < values.size(); ++n)
-        values[n] = context_.taps.reading(static_cast<int>(wanted - first), readings_[n]);
-      return values;
-    };
-    for (; next_ < schedule_.count() && schedule_.position(next_) <= static_cast<double>(step); ++next_) {
-      const double position = schedule_.position(next_);
-      const auto before = static_cast<std::int64_t>(position);
-      std::vector<double> values = readings_at(before);
-      if (const double part = position - static_cast<double>(before); part > 0) {
-        const std::vector<double> after = readings_at(before + 1);
-        for (std::size_t n = 0; n < values.size(); ++n) values[n] += part * (after[n] - values[n]);
-      }
-      record(values);
-    }
-    last_ = readings_at(step);
+    if (file_) sampler_.observe(step, [this](double time, const std::vector<double>& values) { record(time, values); });
   }
 
   void close() override {
@@ -81,8 +62,8 @@ class Probe final : public Monitor {
   }
 
  private:
-  void record(const std::vector<double>& values) {
-    file_->append(schedule_.time(next_), values);
+  void record(double time, const std::vector<double>& values) {
+    file_->append(time, values);
     const std::size_t points = values.size() / fields_.size();
     for (std::size_t field = 0; field < fields_.size(); ++field) {
       for (std::size_t n = 0; n < points; ++n)
@@ -92,12 +73,9 @@ class Probe final : public Monitor {
 
   std::string name_;
   std::vector<FieldInfo> fields_;
-  Schedule schedule_;
+  Sampler sampler_;
   MonitorContext context_;
-  std::vector<int> readings_;
   std::optional<TableFile> file_;
-  std::int64_t next_ = 0;
-  std::vector<double> last_;  ///< The readings at the last pause.
   std::vector<double> peaks_;
 };
 
@@ -149,7 +127,11 @@ class ProbeSpec final : public MonitorSpec {
       if (setting.grid.dimension() > 1 && points_[0].size() == 1) {
         throw InputError("expected a list of points, each a list of coordinates, as in [[0, 1]]");
       }
-      for (const std::vector<double>& point : points_) require_inside(setting.grid, point);
+      for (const std::vector<double>& point : points_) {
+        require_inside(setting.grid, point);
+        if (!fields()[0].has_value || fields()[0].has_value(setting.grid.cell_at(point))) continue;
+        throw InputError(fmt::format("[{}] lies on NODATA", fmt::join(point, ", ")));
+      }
     });
   }
 
@@ -163,18 +145,15 @@ class ProbeSpec final : public MonitorSpec {
 
   double disk_bytes(const Timeline& timeline) const override {
     constexpr double kCsvBytesPerValue = 22;
-    const double values =
-        static_cast<double>(schedule(timeline).count()) * static_cast<double>(points_.size() * fields().size());
+    const double values = Sampler::count(timeline, every) * static_cast<double>(points_.size() * fields().size());
     return values * (sizeof(double) + (values <= TableFile::kMostCsvValues ? kCsvBytesPerValue : 0));
   }
 
   std::unique_ptr<Monitor> open(const MonitorContext& context) const override {
-    return std::make_unique<Probe>(name, fields(), field_numbers(), points_, schedule(context.timeline), context);
+    return std::make_unique<Probe>(name, fields(), field_numbers(), points_, every, context);
   }
 
  private:
-  Schedule schedule(const Timeline& timeline) const { return {timeline, every.value_or(timeline.step)}; }
-
   Points points_;
   std::optional<Line> line_;
 };

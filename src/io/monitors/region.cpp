@@ -74,7 +74,8 @@ void add_array(SeriesLayout& layout, const Grid& grid, const FieldInfo& field, c
   for (int a = 0; a < grid.dimension(); ++a) {
     const Axis& axis = grid.axes[a];
     const int count = selection.samples.extent(a);
-    SeriesLayout::Coordinate scale{axis.name() + (field.location[a] == Place::half ? "_half" : ""), {}};
+    SeriesLayout::Coordinate scale{axis.name() + (field.location[a] == Place::half && !axis.is_centred ? "_half" : ""),
+                                   {}};
     array.dimensions.insert(array.dimensions.begin(), scale.name);
     array.chunk.insert(array.chunk.begin() + 1, ceil_div(count, ceil_div(count, most[a])));
     if (std::ranges::count(layout.coordinates, scale.name, &SeriesLayout::Coordinate::name) > 0) continue;

@@ -39,16 +39,22 @@ class Snapshot final : public Monitor {
     staging_ = Buffer<char>(context.domain.device(), largest * H5Tget_size(plan_.layout.arrays[0].type), Space::pinned);
   }
 
-  std::int64_t next_pause() const override { return schedule_.nearest_step(next_); }
+  std::int64_t next_pause() const override {
+    return context_.timeline.adaptive ? kNever : schedule_.nearest_step(next_);
+  }
+  double next_landing() const override { return schedule_.landing(next_); }
 
   void observe(std::int64_t step) override {
-    if (step != next_pause()) return;
-    while (next_pause() == step) ++next_;
+    const auto is_due = [&] {
+      return std::round(context_.clock.position(schedule_, next_)) <= static_cast<double>(step);
+    };
+    if (!is_due()) return;
+    while (is_due()) ++next_;
     take(step);
   }
 
   void conclude(std::int64_t step, Findings& /*findings*/) override {
-    if (plan_.wants_the_end && times_.back() < context_.timeline.time(step)) take(step);
+    if (plan_.wants_the_end && times_.back() < context_.clock.time()) take(step);
   }
 
   void close() override { update_sidecars(); }
@@ -59,7 +65,7 @@ class Snapshot final : public Monitor {
     for (std::size_t n = 0; n < plan_.fields.size(); ++n) {
       std::visit([&](const auto& view) { write(n, view); }, context_.source.view(plan_.field_numbers[n]));
     }
-    times_.push_back(context_.timeline.time(step));
+    times_.push_back(context_.clock.time(step));
     file_.commit(std::span(times_).last(1));
     // The sidecars are rewritten whole, so with many snapshots they may lag.
     if (since_sidecars_.seconds() > 20 * sidecar_seconds_) update_sidecars();
@@ -142,7 +148,8 @@ class SnapshotSpec final : public MonitorSpec {
 
  private:
   Schedule schedule(const Timeline& timeline) const {
-    return {timeline, std::max(every.value_or(timeline.end - timeline.start), timeline.step)};
+    const double apart = every.value_or(timeline.end - timeline.start);
+    return {timeline, timeline.adaptive && apart > 0 ? apart : std::max(apart, timeline.step)};
   }
 
   Region region_;

@@ -35,9 +35,9 @@ Handle create_dataset(hid_t file, const std::string& name, hid_t type, const Sha
   if (!chunk.empty()) {
     most[0] = H5S_UNLIMITED;
     check(H5Pset_chunk(creation, static_cast<int>(chunk.size()), chunk.data()));
-    check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));  // As parallel writers need.
-    check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
   }
+  check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));  // As parallel writers need.
+  check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
   const Handle space(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), most.data()));
   return Handle(H5Dcreate2(file, name.c_str(), type, space, H5P_DEFAULT, creation, H5P_DEFAULT));
 }
@@ -45,9 +45,11 @@ Handle create_dataset(hid_t file, const std::string& name, hid_t type, const Sha
 void write_skeleton(hid_t file, const SeriesLayout& layout) {
   std::map<std::string, Handle> scales;
   const auto type_of = [](bool is_integer) { return is_integer ? H5T_STD_I64LE : H5T_IEEE_F64LE; };
-  scales[layout.leading] =
-      create_dataset(file, layout.leading, type_of(layout.is_leading_integer), {0}, {kTimesPerChunk});
-  check(H5DSset_scale(scales[layout.leading], layout.leading.c_str()));
+  if (!layout.leading.empty()) {
+    scales[layout.leading] =
+        create_dataset(file, layout.leading, type_of(layout.is_leading_integer), {0}, {kTimesPerChunk});
+    check(H5DSset_scale(scales[layout.leading], layout.leading.c_str()));
+  }
   std::vector<std::string> labels;
   for (const SeriesLayout::Coordinate& coordinate : layout.coordinates) {
     const hid_t type = type_of(coordinate.is_integer);
@@ -62,12 +64,13 @@ void write_skeleton(hid_t file, const SeriesLayout& layout) {
     }
   }
   for (const SeriesLayout::Array& array : layout.arrays) {
-    Shape shape{0};
-    for (const std::string& dimension : array.dimensions) shape.push_back(hdf5::shape_of(scales.at(dimension))[0]);
-    const Handle dataset = create_dataset(file, array.name, array.type, shape, array.chunk);
-    for (unsigned n = 0; n < shape.size(); ++n) {
-      check(H5DSattach_scale(dataset, scales.at(n == 0 ? layout.leading : array.dimensions[n - 1]), n));
-    }
+    std::vector<std::string> dimensions = array.dimensions;
+    if (!layout.leading.empty()) dimensions.insert(dimensions.begin(), layout.leading);
+    Shape shape;
+    for (const std::string& dimension : dimensions) shape.push_back(hdf5::shape_of(scales.at(dimension))[0]);
+    const Handle dataset =
+        create_dataset(file, array.name, array.type, shape, layout.leading.empty() ? Shape{} : array.chunk);
+    for (unsigned n = 0; n < shape.size(); ++n) check(H5DSattach_scale(dataset, scales.at(dimensions[n]), n));
     hdf5::set_attribute(dataset, "long_name", array.meaning);
     if (!labels.empty() && !array.dimensions.empty())
       hdf5::set_attribute(dataset, "coordinates", fmt::format("{}", fmt::join(labels, " ")));
@@ -120,7 +123,7 @@ SeriesFile::SeriesFile(std::filesystem::path path, const SeriesLayout& layout, c
       check(H5Pset_dxpl_mpio(transfer_, H5FD_MPIO_COLLECTIVE));
     }
     file_ = Handle(H5Fopen(path_.c_str(), H5F_ACC_RDWR, access));
-    time_ = Handle(H5Dopen2(file_, layout.leading.c_str(), H5P_DEFAULT));
+    if (!layout.leading.empty()) time_ = Handle(H5Dopen2(file_, layout.leading.c_str(), H5P_DEFAULT));
     for (const SeriesLayout::Array& array : layout.arrays)
       arrays_.emplace_back(H5Dopen2(file_, array.name.c_str(), H5P_DEFAULT));
   });
@@ -140,15 +143,19 @@ void SeriesFile::write(std::size_t array, Shape start, const Shape& count, hid_t
   });
 }
 
+void SeriesFile::flush() {
+  explained([&] { check(H5Fflush(file_, H5F_SCOPE_LOCAL)); });
+}
+
 void SeriesFile::commit(std::span<const double> times) {
+  flush();
   explained([&] {
-    check(H5Fflush(file_, H5F_SCOPE_LOCAL));
     set_rows(time_, rows_ + times.size());
     const Shape count{is_root_ ? times.size() : 0};
     check(H5Dwrite(time_, H5T_NATIVE_DOUBLE, hdf5::space(count), hdf5::selection(time_, {rows_}, count), transfer_,
                    times.data()));
-    check(H5Fflush(file_, H5F_SCOPE_LOCAL));
   });
+  flush();
   rows_ += times.size();
 }
 

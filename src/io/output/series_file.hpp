@@ -27,7 +27,8 @@ struct SeriesLayout {
 
   std::vector<Coordinate> coordinates;
   std::vector<Array> arrays;
-  std::string leading = "time";  ///< The dimension that takes the place of time in a file of spectra or modes.
+  /// The dimension that takes the place of time in a file of spectra or modes. With none, arrays are only written.
+  std::string leading = "time";
   bool is_leading_integer = false;
 };
 
@@ -45,6 +46,7 @@ class SeriesFile {
   /// `start` counts rows from the first of those just added. A rank with nothing to write gives a count of zero.
   void write(std::size_t array, hdf5::Shape start, const hdf5::Shape& count, hid_t type, const void* values);
   void commit(std::span<const double> times);
+  void flush();
 
  private:
   template <class Work>

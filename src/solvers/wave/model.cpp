@@ -37,10 +37,7 @@ class WaveModel final : public Model {
       Axis& axis = grid.axes[a];
       axis.ends = {end_of(input_.boundaries.at(a, 0)), end_of(input_.boundaries.at(a, 1))};
       if (axis.ends[0].edge == axis.ends[1].edge) continue;
-      if (axis.ends[0].edge == Edge::periodic || axis.ends[1].edge == Edge::periodic) {
-        document.complain("boundary",
-                          fmt::format("only one end of {0} is periodic; set {0} = \"periodic\" for both", axis.name()));
-      }
+      require_both_periodic(axis, document);
       // A wall's ghost cells must not reach the image of the layer that faces it.
       depth = std::clamp((axis.cells() - 1) / radius, 1, depth);
     }

@@ -1,0 +1,144 @@
+// The fast CPU kernel. A thread sweeps a tile a row at a time, in loops that vectorise, and finds each flux once.
+#pragma once
+
+#include "kernels/shallow_water/stage.hpp"
+
+namespace undula::shallow_water {
+
+inline constexpr int kCpuTileWidth = 64;
+
+/// A row of structs of Reals, stored member by member. Index 0 is kReach cells before the tile.
+template <template <class> class Item, class Real>
+class Row {
+ public:
+  HOST_DEVICE Item<Real> operator[](int i) const { return get(i, std::make_index_sequence<kMembers>{}); }
+  HOST_DEVICE void set(int i, const Item<Real>& item) {
+    const auto members = std::bit_cast<std::array<Real, kMembers>>(item);
+    UNROLL
+    for (std::size_t m = 0; m < kMembers; ++m) values_[m][i] = members[m];
+  }
+
+ private:
+  static constexpr std::size_t kMembers = sizeof(Item<Real>) / sizeof(Real);
+
+  template <std::size_t... kEach>
+  HOST_DEVICE Item<Real> get(int i, std::index_sequence<kEach...> /*members*/) const {
+    return {values_[kEach][i]...};
+  }
+
+  alignas(32) Real values_[kMembers][kCpuTileWidth + 16];
+};
+
+template <class Real, bool kSecond>
+class CpuTile {
+ public:
+  CpuTile(const Stage<Real, kSecond>& stage, const Box& tile)
+      : stage_(stage), tile_(tile), width_(round_up(tile.extent(0), kVector)) {}
+
+  /// Returns the highest `stir`.
+  Real advance() {
+    Real highest = 0;
+    const int first = tile_.lower[1];
+    load(first - kReach);
+    load(first - 1);
+    for (int j = first - kReach; j < tile_.upper[1]; ++j) {
+      load(j + kReach);
+      find_north(j);
+      if (j < first) continue;
+      find_west(j);
+      highest = greater(highest, finish(j));
+    }
+    return highest;
+  }
+
+ private:
+  /// Loops run over whole vectors, and so past the end of a row, where the arrays have room.
+  static constexpr int kVector = 32 / sizeof(Real);
+
+  std::int64_t start_of(int j) const { return stage_.fields.cell(tile_.lower[0] - kReach, j); }
+
+  void load(int j) {
+    const State<Real> from = stage_.from();
+    const Real* bed = stage_.fields.bed;
+    const std::int64_t start = start_of(j);
+    auto& waters = waters_[j & 3];
+#pragma GCC ivdep
+    for (int i = 0; i < width_ + kVector; ++i) waters.set(i, water_of(from[start + i], bed[start + i]));
+  }
+
+  /// The slopes along y of row j + 1, and the fluxes between it and row j.
+  void find_north(int j) {
+    const auto& [here, next, beyond] = std::tie(waters_[j & 3], waters_[(j + 1) & 3], waters_[(j + 2) & 3]);
+    const auto& slopes = y_slopes_[j & 1];
+    auto& next_slopes = y_slopes_[(j + 1) & 1];
+    auto& north = y_fluxes_[j & 1];
+#pragma GCC ivdep
+    for (int i = kReach; i < kReach + width_; ++i)
+      next_slopes.set(i, slope_of(next[i].depth, (next[i] - here[i]).turned(), (beyond[i] - next[i]).turned()));
+    if (j < tile_.lower[1] - 1) return;
+#pragma GCC ivdep
+    for (int i = kReach; i < kReach + width_; ++i) {
+      north.set(i, flux_of(face_of(here[i].turned(), slopes[i], Real{1}),
+                           face_of(next[i].turned(), next_slopes[i], Real{-1}), next[i].bed - here[i].bed));
+    }
+  }
+
+  void find_west(int j) {
+    const auto& here = waters_[j & 3];
+#pragma GCC ivdep
+    for (int i = 1; i < 1 + width_ + kVector; ++i)
+      x_slopes_.set(i, slope_of(here[i].depth, here[i] - here[i - 1], here[i + 1] - here[i]));
+#pragma GCC ivdep
+    for (int i = kReach; i < kReach + width_ + kVector; ++i) {
+      west_.set(i, flux_of(face_of(here[i - 1], x_slopes_[i - 1], Real{1}), face_of(here[i], x_slopes_[i], Real{-1}),
+                           here[i].bed - here[i - 1].bed));
+    }
+  }
+
+  Real finish(int j) {
+    const std::int64_t start = start_of(j);
+    const Step<Real> step = stage_.step();
+    const State<Real> from = stage_.from();
+    stage_.fields.has_extras ? read<true>(start) : read<false>(start);
+    const auto& [slopes, south, north] = std::tie(y_slopes_[j & 1], y_fluxes_[(j + 1) & 1], y_fluxes_[j & 1]);
+#pragma GCC ivdep
+    for (int i = kReach; i < kReach + width_; ++i) {
+      const Conserved<Real> in = from[start + i];
+      updated_.set(i, update<kSecond>(in, loss_of(west_[i], west_[i + 1], in.depth, x_slopes_[i].level),
+                                      loss_of(south[i], north[i], in.depth, slopes[i].level), locals_[i], step));
+    }
+    return stage_.fields.has_extras ? write<true>(start) : write<false>(start);
+  }
+
+  template <bool kExtras>
+  void read(std::int64_t start) {
+    const Step<Real> step = stage_.step();
+    const auto rain = static_cast<Real>(stage_.pace->rain);
+#pragma GCC ivdep
+    for (int i = kReach; i < kReach + width_; ++i) locals_.set(i, stage_.template read<kExtras>(start + i, step, rain));
+  }
+
+  template <bool kExtras>
+  Real write(std::int64_t start) {
+    Real highest = 0;
+    for (int i = kReach; i < kReach + tile_.extent(0); ++i) {
+      if (stage_.fields.flags[start + i] != 0) continue;
+      stage_.template write<kExtras>(start + i, updated_[i]);
+      highest = greater(highest, stage_.stir(updated_[i]));
+    }
+    return highest;
+  }
+
+  const Stage<Real, kSecond> stage_;
+  Box tile_;
+  int width_;
+  std::array<Row<Water, Real>, 4> waters_{};
+  std::array<Row<Slope, Real>, 2> y_slopes_;
+  std::array<Row<Flux, Real>, 2> y_fluxes_;
+  Row<Slope, Real> x_slopes_{};
+  Row<Flux, Real> west_;
+  Row<Local, Real> locals_;
+  Row<Updated, Real> updated_;
+};
+
+}  // namespace undula::shallow_water

@@ -1,0 +1,179 @@
+// The choice of each step, and the forcing over it. Both are made on the device, so steps do not wait for the host.
+#pragma once
+
+#include <cstring>
+
+#include "kernels/formula/curve.hpp"
+#include "kernels/shallow_water/scheme.hpp"
+
+namespace undula::shallow_water {
+
+inline constexpr int kMostSections = 16;
+inline constexpr int kMostRainMaps = 4;
+/// A wetted area is counted in these parts of a metre's depth on one face.
+inline constexpr double kAreaUnits = 1 << 30;
+
+/// What a step finds over the whole mesh, for the next.
+struct Tally {
+  std::uint64_t rate = 0;  ///< The bits of the highest Courant number of a unit step. They sort as the numbers do.
+  std::array<std::uint64_t, kMostSections> areas{};
+
+  HOST_DEVICE static std::uint64_t bits_of(double rate) {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, &rate, sizeof bits);
+    return bits;
+  }
+  HOST_DEVICE double highest_rate() const {
+    double value = 0;
+    std::memcpy(&value, &rate, sizeof value);
+    return value;
+  }
+  void merge(const Tally& other) {
+    rate = std::max(rate, other.rate);
+    for (int n = 0; n < kMostSections; ++n) areas[n] += other.areas[n];
+  }
+};
+
+/// The step in hand.
+struct Pace {
+  double time = 0;  ///< At its end.
+  double length = 0;
+  std::int64_t step = 0;    ///< From 1.
+  bool is_running = false;  ///< Once the landing is reached, the kernels that were queued beyond it do nothing.
+  bool is_stuck = false;
+  bool is_raining = false;
+  double rain = 0;  ///< The step's depth of even rain, and its factors on the maps.
+  std::array<double, kMostRainMaps> map_rain{};
+  double rain_fallen = 0;            ///< Where it falls hardest.
+  std::array<double, 2> rain_sum{};  ///< Depths summed over steps and cells, and the rounding error of that.
+  Tally tally;
+};
+
+struct RainDrive {
+  Curve rate;
+  double unit = 1;
+  int map = -1;  ///< Its first map, if it has any.
+  int maps = 0;
+  std::array<double, 2> map_times{};
+  std::array<double, 2> map_sums{};  ///< Over the cells; for even rain, their count.
+  double map_peak = 1;
+  bool is_linear = false;
+};
+
+/// A level in the cross-section of a discharge boundary.
+struct Rung {
+  double level = 0;
+  double area = 0;        ///< Below it, in kAreaUnits.
+  double conveyance = 0;  ///< The sum of width × depth^(5/3).
+  double critical = 0;    ///< The discharge at which flow this deep is critical.
+};
+
+enum class SideKind { wall, open, normal_depth, level, discharge };
+
+/// A boundary condition, or an inflow, which is a discharge without a section.
+struct Drive {
+  SideKind kind = SideKind::wall;
+  Curve curve;
+  double root_slope = 0;
+  int section = -1;
+  const Rung* rungs = nullptr;
+  int rung_count = 0;
+
+  /// For the step in hand. A level is given for each stage, and a discharge as its mean. That is shared among a
+  /// section's faces as in uniform flow, by the sum over two levels of share × depth^(5/3).
+  std::array<double, 2> values{};
+  std::array<double, 2> levels{};
+  std::array<double, 2> shares{};
+
+  HOST_DEVICE void prepare(double from, double to, const Tally& tally) {
+    if (kind == SideKind::level) values = {curve(from), curve(to)};
+    if (kind != SideKind::discharge) return;
+    values[0] = values[1] = curve.mean(from, to);
+    if (section < 0) return;
+    // Shares that followed each face's own depth would feed waves across the section.
+    const double place =
+        std::fmax(find(&Rung::area, static_cast<double>(tally.areas[section])), find(&Rung::critical, values[0]));
+    const int rung = std::min(static_cast<int>(place), rung_count - 2);
+    levels = {rungs[rung].level, rungs[rung + 1].level};
+    shares = {(rung + 1 - place) / rungs[rung].conveyance, (place - rung) / rungs[rung + 1].conveyance};
+  }
+
+  /// As a fractional rung.
+  HOST_DEVICE double find(double Rung::*measure, double value) const {
+    int low = 0;
+    for (int high = rung_count - 1; high - low > 1;)
+      (rungs[(low + high) / 2].*measure <= value ? low : high) = (low + high) / 2;
+    return low + std::fmin(1.0, std::fmax(0.0, (value - rungs[low].*measure) /
+                                                   (rungs[low + 1].*measure - rungs[low].*measure)));
+  }
+};
+
+struct StepRules {
+  double courant = 0;
+  double longest = 0;   ///< By the user, and so that what forcing adds in a step is itself within the Courant number.
+  double starting = 0;  ///< So that a film at rest on the steepest slope is too.
+  double shortest = 0;  ///< Below this the run would never end.
+};
+
+/// Starts a step. Index 0 makes the new Pace, and each other index prepares a Drive.
+template <class Real>
+struct Tick {
+  const Pace* before;
+  Pace* after;
+  StepRules rules;
+  double landing;
+  const RainDrive* rains;
+  int rain_count;
+  Drive* drives;
+  double* times;  ///< After each step, from `first_step`.
+  std::int64_t first_step;
+
+  HOST_DEVICE void operator()(const Index& n) const {
+    const double rate = before->tally.highest_rate();
+    const bool is_starting = before->step == 0 || rate == 0 || (rain_count > 0 && before->rain_fallen < 2 * kDryDepth);
+    const double stable =
+        std::fmin(rules.courant / rate, is_starting ? std::fmin(rules.starting, rules.longest) : rules.longest);
+    const double left = landing - before->time;
+    const bool is_stuck = left > 0 && !(rules.courant >= rate * rules.shortest && stable >= rules.shortest);
+    const bool is_running = left > 0 && !is_stuck;
+    // Two halves, since a whole step and a sliver would cost as much.
+    const double to = left <= stable * (1 + 1e-9) ? landing : before->time + (left < 2 * stable ? left / 2 : stable);
+    if (n[0] > 0) {
+      if (is_running) drives[n[0] - 1].prepare(before->time, to, before->tally);
+      return;
+    }
+    Pace pace = *before;
+    pace.is_running = is_running;
+    pace.is_stuck = is_stuck;
+    if (is_running) {
+      pace.tally = {};
+      pace.time = times[++pace.step - first_step] = to;
+      pace.length = to - before->time;
+      let_rain(pace, before->time);
+    }
+    *after = pace;
+  }
+
+  HOST_DEVICE void let_rain(Pace& pace, double from) const {
+    pace.rain = 0;
+    pace.is_raining = false;
+    for (int n = 0; n < rain_count; ++n) {
+      const RainDrive& rain = rains[n];
+      const double depth = rain.unit * rain.rate.mean(from, pace.time) * pace.length;
+      const double part =
+          rain.is_linear ? ((from + pace.time) / 2 - rain.map_times[0]) / (rain.map_times[1] - rain.map_times[0]) : 0;
+      for (int m = 0; m < std::max(rain.maps, 1); ++m) {
+        const double applied = static_cast<Real>(depth * (m == 0 ? 1 - part : part));
+        if (rain.maps == 0) pace.rain += applied;
+        if (rain.maps > 0) pace.map_rain[rain.map + m] = applied;
+        const double term = applied * rain.map_sums[m] + pace.rain_sum[1];
+        const double sum = pace.rain_sum[0] + term;
+        pace.rain_sum = {sum, term - (sum - pace.rain_sum[0])};
+      }
+      pace.rain_fallen += depth * rain.map_peak;
+      pace.is_raining = pace.is_raining || depth * rain.map_peak != 0;
+    }
+  }
+};
+
+}  // namespace undula::shallow_water

@@ -1,0 +1,179 @@
+// The textbook kernel: each cell finds its own slopes and fluxes. It alone knows boundaries and inflows, so it takes
+// the edge cells in every run.
+#pragma once
+
+#include "kernels/shallow_water/boundary.hpp"
+#include "kernels/shallow_water/stage.hpp"
+
+namespace undula::shallow_water {
+
+/// The cells of one axis of a state.
+template <class Real>
+struct Line {
+  const Fields<Real>& fields;
+  const State<Real>& state;
+  int axis;
+
+  HOST_DEVICE std::int64_t stride() const { return axis == 0 ? 1 : fields.row; }
+
+  HOST_DEVICE Water<Real> water(std::int64_t cell) const {
+    const Water<Real> found = water_of(state[cell], fields.bed[cell]);
+    return axis == 0 ? found : found.turned();
+  }
+
+  HOST_DEVICE Slope<Real> slope(std::int64_t cell, const Water<Real>& here) const {
+    const Across below = across(fields.flags[cell], axis, 0);
+    const Across above = across(fields.flags[cell], axis, 1);
+    if (below >= kFree || above >= kFree) {
+      if (below != kWater && above != kWater) return {};
+      return one_sided(cell, here, below == kWater ? 0 : 1, below == kImposed || above == kImposed);
+    }
+    return slope_of(here.depth, here - (below == kWater ? water(cell - stride()) : mirrored(here)),
+                    (above == kWater ? water(cell + stride()) : mirrored(here)) - here);
+  }
+
+  /// From the next two cells toward `end`. Where the boundary imposes nothing, only the bed may tilt the level: else
+  /// the water would drive itself out.
+  HOST_DEVICE Slope<Real> one_sided(std::int64_t cell, const Water<Real>& here, int end, bool is_imposed) const {
+    const std::int64_t inward = end == 1 ? stride() : -stride();
+    const Water<Real> next = water(cell + inward);
+    if (lesser(here.depth, next.depth) <= Real{kDryDepth}) return {};
+    const Water<Real> first = end == 1 ? next - here : here - next;
+    Water<Real> second = first;
+    if (across(fields.flags[cell + inward], axis, end) == kWater) {
+      const Water<Real> far = water(cell + 2 * inward);
+      second = end == 1 ? far - next : next - far;
+    }
+    if (!is_imposed) return {0, minmod(slope_of(here.depth, first, second).level, half_slope(first.bed, second.bed)), 0, 0};
+    // The difference across the boundary, as those two predict it where they are alike.
+    const auto beyond = [](Real near, Real far) { return minmod(2 * near - far, 2 * minmod(near, far)); };
+    const Slope<Real> inner = slope_of(here.depth, {beyond(first.depth, second.depth), beyond(first.bed, second.bed),
+                                                    beyond(first.normal, second.normal), beyond(first.along, second.along)}, first);
+    const Real most = Real{kTheta / 2} * here.depth;
+    return {greater(-most, lesser(most, inner.depth)), inner.level, inner.normal, inner.along};
+  }
+
+  /// Through the face between `cell` and the next toward `end`, which holds water.
+  HOST_DEVICE Flux<Real> flux(std::int64_t cell, int end, const Water<Real>& here, const Water<Real>& face) const {
+    const std::int64_t other = end == 1 ? cell + stride() : cell - stride();
+    const Water<Real> there = water(other);
+    const Water<Real> facing = face_of(there, slope(other, there), Real(end == 1 ? -1 : 1));
+    return end == 1 ? flux_of(face, facing, there.bed - here.bed) : flux_of(facing, face, here.bed - there.bed);
+  }
+};
+
+struct InflowTerm {
+  int drive = 0;
+  double per_area = 0;
+};
+
+struct EdgeCell {
+  Index at{};
+  std::array<int, 4> sides{};  ///< The Drive at each face that has no water across it.
+  int first_inflow = 0;
+  int inflows = 0;
+  double gained = 0;  ///< Depths from boundaries and inflows, over the run.
+  double lost = 0;
+};
+
+struct Edges {
+  EdgeCell* cells = nullptr;
+  int count = 0;
+  const Drive* drives = nullptr;
+  const InflowTerm* inflows = nullptr;
+};
+
+/// A face's part of its section's wetted area, in kAreaUnits. Faces across x are `aspect` times as wide as the others.
+HOST_DEVICE std::uint64_t wetted_area(double depth, int axis, double aspect) {
+  return static_cast<std::uint64_t>(std::fmin(depth, 1e4) * (axis == 0 ? aspect : 1) * kAreaUnits);
+}
+
+template <class Real>
+HOST_DEVICE double aspect_of(const Fields<Real>& fields) {
+  return fields.dimension == 1 ? 1 : fields.per_spacing[0] / fields.per_spacing[1];
+}
+
+template <class Real, bool kSecond>
+struct PlainCell {
+  const Stage<Real, kSecond>& stage;
+  const Edges& edges;
+
+  HOST_DEVICE void advance(const Index& at, EdgeCell* edge) const {
+    const Fields<Real>& fields = stage.fields;
+    const std::int64_t cell = fields.cell(at);
+    const Step<Real> step = stage.step();
+    Local<Real> local = stage.template read<true>(cell, step, static_cast<Real>(stage.pace->rain));
+    for (int n = 0; edge != nullptr && n < edge->inflows; ++n) {
+      const InflowTerm& term = edges.inflows[edge->first_inflow + n];
+      const auto depth = static_cast<Real>(edges.drives[term.drive].values[0] * term.per_area * stage.pace->length);
+      local.supply += depth;
+      edge->gained += 0.5 * depth;
+    }
+    Loss<Real> x{};
+    Loss<Real> y{};
+    NO_UNROLL
+    for (int axis = 0; axis < fields.dimension; ++axis) {
+      const Loss<Real> found = loss(cell, axis, edge, local.friction, axis == 0 ? step.over_dx : step.over_dy);
+      x = axis == 0 ? found : x;
+      y = axis == 0 ? y : found;
+    }
+    const Updated<Real> next = update<kSecond>(stage.from()[cell], x, y, local, step);
+    stage.template write<true>(cell, next);
+    stage.report(stage.tiles.holding(at, fields.owned), stage.stir(next));
+    for (int face = 0; kSecond && edge != nullptr && face < 4; ++face) {
+      const int section =
+          across(fields.flags[cell], face / 2, face % 2) == kImposed ? edges.drives[edge->sides[face]].section : -1;
+      if (section >= 0)
+        add_atomically(stage.pace->tally.areas[section], wetted_area(next.depth, face / 2, aspect_of(fields)));
+    }
+  }
+
+  HOST_DEVICE Loss<Real> loss(std::int64_t cell, int axis, EdgeCell* edge, Real friction, Real ratio) const {
+    const Line<Real> line{stage.fields, stage.from(), axis};
+    const Water<Real> here = line.water(cell);
+    const Slope<Real> slope = line.slope(cell, here);
+    Flux<Real> lower{};
+    Flux<Real> upper{};
+    NO_UNROLL
+    for (int end = 0; end < 2; ++end) {
+      const Water<Real> face = face_of(here, slope, Real(end == 1 ? 1 : -1));
+      lower = upper;
+      if (across(stage.fields.flags[cell], axis, end) == kWater) {
+        upper = line.flux(cell, end, here, face);
+        continue;
+      }
+      upper = boundary_flux(edges.drives[edge->sides[2 * axis + end]], kSecond ? 1 : 0,
+                            end == 1 ? mirrored(face) : face, here.bed, friction);
+      if (upper.mass != 0) (upper.mass > 0 ? edge->gained : edge->lost) += 0.5 * ratio * std::fabs(upper.mass);
+      if (end == 1) upper = {-upper.mass, upper.normal_above, 0, -upper.along};
+    }
+    return loss_of(lower, upper, here.depth, slope.level);
+  }
+};
+
+/// Runs over the list of edge cells.
+template <class Real, bool kSecond>
+struct AdvanceEdges {
+  Stage<Real, kSecond> stage;
+  Edges edges;
+
+  HOST_DEVICE void operator()(const Index& n) const {
+    EdgeCell& edge = edges.cells[n[0]];
+    if (stage.pace->is_running && stage.tiles.is_active(stage.tiles.holding(edge.at, stage.fields.owned), *stage.pace))
+      PlainCell<Real, kSecond>{stage, edges}.advance(edge.at, &edge);
+  }
+};
+
+/// Runs over a rank's cells, and takes those that are neither edges nor masked.
+template <class Real, bool kSecond>
+struct AdvanceInner {
+  Stage<Real, kSecond> stage;
+  Edges edges;
+
+  HOST_DEVICE void operator()(const Index& at) const {
+    if (stage.pace->is_running && stage.fields.flags[stage.fields.cell(at)] == 0)
+      PlainCell<Real, kSecond>{stage, edges}.advance(at, nullptr);
+  }
+};
+
+}  // namespace undula::shallow_water

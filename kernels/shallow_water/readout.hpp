@@ -1,0 +1,125 @@
+// What is read from the state between steps.
+#pragma once
+
+#include "kernels/core/accumulators.hpp"
+#include "kernels/core/taps.hpp"
+#include "kernels/shallow_water/plain.hpp"
+
+namespace undula::shallow_water {
+
+/// The solver's fields, and then the scheme's own discharge through a cell's east and north faces.
+enum FieldNumber { kDepth, kLevel, kDischargeX, kDischargeY, kSpeed, kBed, kEastFlux, kNorthFlux };
+
+template <class Real>
+HOST_DEVICE double read_field(const Fields<Real>& fields, int field, std::int64_t cell) {
+  const Water<Real> water = water_of(fields.now[cell], fields.bed[cell]);
+  const double bed = (fields.flags[cell] & kMasked) != 0 ? NAN : water.bed;
+  if (field == kLevel || field == kBed) return bed + (field == kLevel ? water.depth : 0);
+  if (field == kSpeed) return root(water.normal * water.normal + water.along * water.along);
+  return field == kDepth ? water.depth : field == kDischargeX ? fields.now.x[cell] : fields.now.y[cell];
+}
+
+template <class Real>
+struct Derive {
+  Fields<Real> fields;
+  int field;
+  Real* out;
+
+  HOST_DEVICE void operator()(const Index& at) const {
+    out[fields.cell(at)] = static_cast<Real>(read_field(fields, field, fields.cell(at)));
+  }
+};
+
+/// It needs the ghost cells of `now`. With a `pace`, it fills the row of the step before the one in hand; else row 0.
+template <class Real>
+struct ReadTaps {
+  Fields<Real> fields;
+  const Tap* taps;
+  View<double> samples;
+  const Pace* pace;
+  std::int64_t first_step;
+
+  HOST_DEVICE void operator()(const Index& n) const {
+    const std::int64_t row = pace == nullptr ? 0 : pace->is_running ? pace->step - 1 - first_step : -1;
+    if (row >= 0) samples(taps[n[0]].slot, static_cast<int>(row)) = read(taps[n[0]].field, fields.cell(taps[n[0]].at));
+  }
+
+  HOST_DEVICE double read(int field, std::int64_t cell) const {
+    if (field < kEastFlux) return read_field(fields, field, cell);
+    const Line<Real> line{fields, fields.now, field - kEastFlux};
+    if ((fields.flags[cell] & kMasked) != 0 || across(fields.flags[cell], line.axis, 1) != kWater) return 0;
+    const Water<Real> here = line.water(cell);
+    return line.flux(cell, 1, here, face_of(here, line.slope(cell, here), Real{1})).mass;
+  }
+};
+
+/// Depths summed over cells, and the cell whose waves are the fastest.
+struct Census {
+  FixedPointSum stored;
+  FixedPointSum soaked;
+  double rate = 0;
+  FirstCell fastest;
+
+  HOST_DEVICE void note(double its_rate, const FirstCell& cell) {
+    if (its_rate > rate) fastest = {};
+    if (its_rate >= rate && its_rate > 0) fastest.merge(cell);
+    rate = std::fmax(rate, its_rate);
+  }
+  HOST_DEVICE void merge(const Census& other) {
+    stored.merge(other.stored);
+    soaked.merge(other.soaked);
+    note(other.rate, other.fastest);
+  }
+};
+
+template <class Real>
+struct TakeCensus {
+  using Total = Census;
+  Fields<Real> fields;
+
+  HOST_DEVICE void operator()(Total& total, const Index& at) const {
+    const std::int64_t cell = fields.cell(at);
+    const Real depth = fields.now.depth[cell];
+    total.stored.add(double{depth} + fields.carry[cell]);
+    if (fields.soaked != nullptr) total.soaked.add(fields.soaked[cell]);
+    if (depth == 0) return;
+    const Water<Real> water = water_of(fields.now[cell], Real{0});
+    total.note(rate_of<Real>(std::fabs(water.normal), std::fabs(water.along), root(Real{kGravity} * depth),
+                             fields.per_spacing[0], fields.per_spacing[1]),
+               {at, true});
+  }
+};
+
+/// Brings an envelope up to the initial state.
+template <class Real>
+struct OpenEnvelope {
+  Fields<Real> fields;
+  Envelope<Real> envelope;
+
+  HOST_DEVICE void operator()(const Index& at) const {
+    const Water<Real> water = water_of(fields.now[fields.cell(at)], Real{0});
+    envelope.note(fields.cell(at), water.depth, water.normal, water.along, 0);
+  }
+};
+
+enum EnvelopeField { kMaxDepth, kMaxLevel, kMaxSpeed, kMaxHazard, kArrivalTime };
+
+template <class Real>
+struct ReadEnvelope {
+  Fields<Real> fields;
+  Envelope<Real> envelope;
+  int field;
+  View<double> out;
+
+  HOST_DEVICE void operator()(const Index& at) const {
+    const std::int64_t cell = fields.cell(at);
+    const Real* values = field == kMaxSpeed      ? envelope.speed
+                         : field == kMaxHazard   ? envelope.hazard
+                         : field == kArrivalTime ? envelope.arrival
+                                                 : envelope.depth;
+    const double base = field == kMaxLevel ? fields.bed[cell] : field == kArrivalTime ? fields.start : 0;
+    out[at] = envelope.depth[cell] > 0 ? base + values[cell] : NAN;
+  }
+};
+
+}  // namespace undula::shallow_water

@@ -1,0 +1,188 @@
+// What every kernel of a stage shares: the fields, the tiles, and reading and writing one cell.
+#pragma once
+
+#include "kernels/shallow_water/pace.hpp"
+
+namespace undula::shallow_water {
+
+inline constexpr int kReach = 2;
+inline constexpr int kMostEnvelopes = 4;
+
+/// What lies across a face: water, or a boundary that decides the slopes beside it.
+enum Across : unsigned { kWater, kWall, kFree, kImposed };
+
+/// Two bits of Across for each face, west, east, south, north, and then these. Zero marks a cell for the fast kernels.
+using Flags = std::uint16_t;
+inline constexpr Flags kEdge = 1U << 8U;  ///< Within reach of a boundary, or fed by an inflow.
+inline constexpr Flags kMasked = 1U << 9U;
+
+HOST_DEVICE constexpr Across across(unsigned flags, int axis, int end) {
+  return static_cast<Across>(flags >> (4 * axis + 2 * end) & 3U);
+}
+
+/// The highest values of each cell while it was at least `wet_depth` deep.
+template <class Real>
+struct Envelope {
+  Real* depth = nullptr;
+  Real* speed = nullptr;
+  Real* hazard = nullptr;
+  Real* arrival = nullptr;  ///< Since the start.
+  Real wet_depth = 0;
+
+  HOST_DEVICE void note(std::int64_t cell, Real h, Real u, Real v, Real time) const {
+    if (h < wet_depth) return;
+    const Real velocity = root(u * u + v * v);
+    const Real highest = depth[cell];
+    const Real fastest = speed[cell];
+    const Real worst = hazard[cell];
+    if (highest == 0) arrival[cell] = time;
+    if (h > highest) depth[cell] = h;
+    if (velocity > fastest) speed[cell] = velocity;
+    if (h * velocity > worst) hazard[cell] = h * velocity;
+  }
+};
+
+template <class Real>
+struct State {
+  Real* depth = nullptr;
+  Real* x = nullptr;
+  Real* y = nullptr;
+
+  HOST_DEVICE Conserved<Real> operator[](std::int64_t cell) const { return {depth[cell], x[cell], y[cell]}; }
+};
+
+/// A rank's arrays, which all have one layout. Those that a run does not need are null.
+template <class Real>
+struct Fields {
+  std::int64_t origin = 0;
+  std::int64_t row = 0;
+  Box owned;
+  int dimension = 2;
+  std::array<double, 2> per_spacing{};
+  double start = 0;
+
+  State<Real> now;
+  State<Real> middle;  ///< After the first stage.
+  Real* bed = nullptr;
+  Real* carry = nullptr;
+  Flags* flags = nullptr;
+  Real* friction = nullptr;
+  Real even_friction = 0;
+  bool has_extras = false;  ///< Any of those below.
+  std::array<Real*, kMostRainMaps> rain_maps{};
+  int rain_map_count = 0;
+  Real* conductivity = nullptr;
+  Real* suction = nullptr;
+  double* soaked = nullptr;
+  std::array<Envelope<Real>, kMostEnvelopes> envelopes{};
+  int envelope_count = 0;
+
+  HOST_DEVICE std::int64_t cell(int i, int j) const { return origin + i + j * row; }
+  HOST_DEVICE std::int64_t cell(const Index& at) const { return cell(at[0], at[1]); }
+};
+
+/// A rank's cells in tiles that are skipped while they and their neighbours are dry. Each side is at least the four
+/// cells that a step reaches.
+struct Tiles {
+  enum Kind : std::uint8_t {
+    kHasInner = 1,  ///< It has cells for the fast kernels.
+    kAlways = 2,    ///< Water may come from a boundary, an inflow or another rank.
+    kRim = 4        ///< It reads other ranks' cells.
+  };
+
+  int width = 0;
+  int height = 0;
+  int columns = 0;
+  int rows = 0;
+  std::uint8_t* kinds = nullptr;
+  std::int64_t* wet_at = nullptr;  ///< The last step in which either stage left water. Both have a border of one tile.
+
+  HOST_DEVICE int number(int column, int row) const { return (row + 1) * (columns + 2) + column + 1; }
+  HOST_DEVICE int holding(const Index& at, const Box& owned) const {
+    return number((at[0] - owned.lower[0]) / width, (at[1] - owned.lower[1]) / height);
+  }
+  HOST_DEVICE Box cells(int column, int row, const Box& owned) const {
+    const int i = owned.lower[0] + column * width;
+    const int j = owned.lower[1] + row * height;
+    return Box::plane(i, j, std::min(i + width, owned.upper[0]), std::min(j + height, owned.upper[1]));
+  }
+
+  /// A neighbour that is marked meanwhile wakes a tile early, which changes no value.
+  HOST_DEVICE bool is_active(int tile, const Pace& pace) const {
+    bool active = pace.is_raining || (kinds[tile] & kAlways) != 0;
+    UNROLL
+    for (int n = 0; n < 9; ++n) active |= wet_at[tile + (n / 3 - 1) * (columns + 2) + n % 3 - 1] >= pace.step - 1;
+    return active;
+  }
+  /// Whether a fast kernel should take it now, among the tiles whose kRim bit is `rim`.
+  HOST_DEVICE bool is_due(int tile, int rim, const Pace& pace) const {
+    return is_active(tile, pace) && pace.is_running && (kinds[tile] & (kHasInner | kRim)) == (kHasInner | rim);
+  }
+};
+
+/// The first stage goes from `now` to `middle`, and the second back.
+template <class Real, bool kSecond>
+struct Stage {
+  Fields<Real> fields;
+  Tiles tiles;
+  Pace* pace;
+
+  HOST_DEVICE const State<Real>& from() const { return kSecond ? fields.middle : fields.now; }
+
+  HOST_DEVICE Step<Real> step() const {
+    return {static_cast<Real>(pace->length), static_cast<Real>(pace->length * fields.per_spacing[0]),
+            static_cast<Real>(pace->length * fields.per_spacing[1])};
+  }
+
+  /// `kExtras` may be false unless the fields have them.
+  template <bool kExtras>
+  HOST_DEVICE Local<Real> read(std::int64_t cell, const Step<Real>& step, Real rain) const {
+    Local<Real> local{
+        0,    0, 0, fields.carry[cell], fields.friction != nullptr ? fields.friction[cell] : fields.even_friction,
+        rain, 0};
+    if constexpr (kSecond) {
+      local.start_depth = fields.now.depth[cell];
+      local.start_x = fields.now.x[cell];
+      local.start_y = fields.now.y[cell];
+    }
+    if constexpr (kExtras) {
+      for (int n = 0; n < fields.rain_map_count; ++n)
+        local.supply = std::fma(static_cast<Real>(pace->map_rain[n]), fields.rain_maps[n][cell], local.supply);
+      if (fields.conductivity != nullptr) local.capacity = fields.conductivity[cell] * step.length;
+      if (fields.suction != nullptr)
+        local.capacity = green_ampt(local.capacity, fields.suction[cell], static_cast<Real>(fields.soaked[cell]));
+    }
+    return local;
+  }
+
+  template <bool kExtras>
+  HOST_DEVICE void write(std::int64_t cell, const Updated<Real>& next) const {
+    const State<Real>& to = kSecond ? fields.now : fields.middle;
+    to.depth[cell] = next.depth;
+    to.x[cell] = next.x;
+    to.y[cell] = next.y;
+    fields.carry[cell] = next.carry;
+    if constexpr (kSecond && kExtras) {
+      if (next.soaked > 0) fields.soaked[cell] += next.soaked;
+      for (int n = 0; n < fields.envelope_count; ++n)
+        fields.envelopes[n].note(cell, next.depth, next.speed_x, next.speed_y,
+                                 static_cast<Real>(pace->time - fields.start));
+    }
+  }
+
+  /// Zero exactly if the cell is dry. After the second stage it is the Courant number of a unit step.
+  HOST_DEVICE Real stir(const Updated<Real>& next) const {
+    if constexpr (!kSecond) return next.depth;
+    return rate_of(next.speed_x, next.speed_y, next.celerity, static_cast<Real>(fields.per_spacing[0]),
+                   static_cast<Real>(fields.per_spacing[1]));
+  }
+
+  /// Takes the highest `stir` of some of a tile's cells.
+  HOST_DEVICE void report(int tile, Real highest) const {
+    if (highest == 0) return;
+    tiles.wet_at[tile] = pace->step;
+    if constexpr (kSecond) raise_atomically(pace->tally.rate, Tally::bits_of(highest));
+  }
+};
+
+}  // namespace undula::shallow_water

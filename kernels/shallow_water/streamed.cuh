@@ -1,0 +1,113 @@
+// The fast GPU kernel. A warp streams up a tile with its neighbourhood in registers, and finds each flux once. The
+// first blocks of the same launch take the edge cells.
+#pragma once
+
+#include "kernels/shallow_water/plain.hpp"
+
+namespace undula::shallow_water {
+
+inline constexpr int kWarpsPerBlock = 4;
+
+template <class Real>
+__device__ __forceinline__ Water<Real> from_lane_below(const Water<Real>& mine) {
+  return {__shfl_up_sync(~0U, mine.depth, 1), __shfl_up_sync(~0U, mine.bed, 1), __shfl_up_sync(~0U, mine.normal, 1),
+          __shfl_up_sync(~0U, mine.along, 1)};
+}
+
+template <class Real>
+__device__ __forceinline__ Real from_lane_above(Real mine) {
+  return __shfl_down_sync(~0U, mine, 1);
+}
+
+/// It is right on all but the two lanes at each end.
+template <class Real>
+__device__ __forceinline__ Loss<Real> loss_along_warp(const Water<Real>& here) {
+  const Water<Real> back = here - from_lane_below(here);
+  const Slope<Real> slope = slope_of(here.depth, back,
+                                     {from_lane_above(back.depth), from_lane_above(back.bed),
+                                      from_lane_above(back.normal), from_lane_above(back.along)});
+  const Flux<Real> west =
+      flux_of(from_lane_below(face_of(here, slope, Real{1})), face_of(here, slope, Real{-1}), back.bed);
+  const Flux<Real> east{from_lane_above(west.mass), from_lane_above(west.normal_below), 0, from_lane_above(west.along)};
+  return loss_of(west, east, here.depth, slope.level);
+}
+
+template <bool kExtras, class Real, bool kSecond>
+__device__ __forceinline__ Real stream_tile(const Stage<Real, kSecond>& stage, const Box& tile) {
+  const Fields<Real>& fields = stage.fields;
+  const State<Real>& from = stage.from();
+  const Step<Real> step = stage.step();
+  const auto rain = static_cast<Real>(stage.pace->rain);
+  const int i = tile.lower[0] - kReach + static_cast<int>(threadIdx.x);
+  const bool is_inside = i >= tile.lower[0] && i < tile.upper[0];
+  const std::int64_t row = fields.row;
+  std::int64_t cell = fields.cell(min(i, tile.upper[0] + kReach - 1), tile.lower[1]);
+  const auto turned_water = [&](std::int64_t at) { return water_of(from[at], fields.bed[at]).turned(); };
+
+  // Velocities are turned, so that y is the normal axis.
+  Water<Real> here = turned_water(cell);
+  Water<Real> next = turned_water(cell + row);
+  const Water<Real> last = turned_water(cell - row);
+  Slope<Real> slope = slope_of(here.depth, here - last, next - here);
+  Flux<Real> south =
+      flux_of(face_of(last, slope_of(last.depth, last - turned_water(cell - 2 * row), here - last), Real{1}),
+              face_of(here, slope, Real{-1}), here.bed - last.bed);
+  Conserved<Real> fetched = from[cell + 2 * row];
+  Real fetched_bed = fields.bed[cell + 2 * row];
+
+  Real highest = 0;
+#pragma unroll 2
+  for (int left = tile.extent(1); left > 0; --left, cell += row) {
+    const Water<Real> beyond = water_of(fetched, fetched_bed).turned();
+    fetched = from[cell + 3 * row];
+    fetched_bed = fields.bed[cell + 3 * row];
+    const Flags flags = fields.flags[cell];
+    const Conserved<Real> in{here.depth, from.x[cell], from.y[cell]};
+    const Local<Real> local = stage.template read<kExtras>(cell, step, rain);
+
+    const Slope<Real> next_slope = slope_of(next.depth, next - here, beyond - next);
+    const Flux<Real> north =
+        flux_of(face_of(here, slope, Real{1}), face_of(next, next_slope, Real{-1}), next.bed - here.bed);
+    const Loss<Real> y = loss_of(south, north, here.depth, slope.level);
+    const Updated<Real> updated = update<kSecond>(in, loss_along_warp(here.turned()), y, local, step);
+    if (is_inside && flags == 0) {
+      stage.template write<kExtras>(cell, updated);
+      highest = greater(highest, stage.stir(updated));
+    }
+    here = next;
+    next = beyond;
+    slope = next_slope;
+    south = north;
+  }
+  return highest;
+}
+
+template <class Real, bool kSecond>
+__device__ __noinline__ void advance_edge(const AdvanceEdges<Real, kSecond>& work, int n) {
+  work({n, 0, 0, 0});
+}
+
+/// It takes the tiles whose kind has `rim` as its kRim bit.
+template <class Real, bool kSecond, bool kExtras, int kResident>
+__global__ __launch_bounds__(32 * kWarpsPerBlock,
+                             kResident) void advance_tiles(const __grid_constant__ AdvanceEdges<Real, kSecond> work,
+                                                           int edge_blocks, int rim) {
+  const Stage<Real, kSecond>& stage = work.stage;
+  if (static_cast<int>(blockIdx.x) < edge_blocks) {
+    const int n = (blockIdx.x * kWarpsPerBlock + threadIdx.y) * 32 + threadIdx.x;
+    if (n < work.edges.count) advance_edge(work, n);
+    return;
+  }
+  const int n = (blockIdx.x - edge_blocks) * kWarpsPerBlock + threadIdx.y;
+  const int column = n % stage.tiles.columns;
+  const int row = n / stage.tiles.columns;
+  if (row >= stage.tiles.rows) return;
+  const int tile = stage.tiles.number(column, row);
+  if (!__any_sync(~0U, stage.tiles.is_due(tile, rim, *stage.pace))) return;
+
+  Real highest = stream_tile<kExtras>(stage, stage.tiles.cells(column, row, stage.fields.owned));
+  for (int apart = 16; apart > 0; apart /= 2) highest = greater(highest, __shfl_xor_sync(~0U, highest, apart));
+  if (threadIdx.x == 0) stage.report(tile, highest);
+}
+
+}  // namespace undula::shallow_water

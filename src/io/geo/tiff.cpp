@@ -1,0 +1,45 @@
+#include "src/io/geo/tiff.hpp"
+
+#include <xtiffio.h>
+
+#include <array>
+
+namespace undula {
+namespace {
+
+void add_gdal_tags(TIFF* file);
+
+/// libtiff has one chain of functions that declare tags, for the whole process.
+TIFFExtendProc earlier_extender() {
+  static const TIFFExtendProc kEarlier = (XTIFFInitialize(), TIFFSetTagExtender(add_gdal_tags));
+  return kEarlier;
+}
+
+void add_gdal_tags(TIFF* file) {
+  static const std::array<TIFFFieldInfo, 2> kTags{{
+      {TIFFTAG_GDAL_METADATA, -1, -1, TIFF_ASCII, FIELD_CUSTOM, 1, 0, const_cast<char*>("GDALMetadata")},
+      {TIFFTAG_GDAL_NODATA, -1, -1, TIFF_ASCII, FIELD_CUSTOM, 1, 0, const_cast<char*>("GDALNoDataValue")},
+  }};
+  TIFFMergeFieldInfo(file, kTags.data(), kTags.size());
+  earlier_extender()(file);
+}
+
+int keep_message(TIFF* /*file*/, void* message, const char* /*module*/, const char* format, va_list arguments) {
+  std::array<char, 512> text{};
+  std::vsnprintf(text.data(), text.size(), format, arguments);
+  if (message != nullptr) *static_cast<std::string*>(message) = text.data();
+  return 1;
+}
+
+}  // namespace
+
+Tiff::Tiff(const std::filesystem::path& path, const char* mode) {
+  earlier_extender();
+  TIFFOpenOptions* options = TIFFOpenOptionsAlloc();
+  TIFFOpenOptionsSetErrorHandlerExtR(options, keep_message, &error_);
+  TIFFOpenOptionsSetWarningHandlerExtR(options, keep_message, nullptr);
+  file_.reset(TIFFOpenExt(path.c_str(), mode, options));
+  TIFFOpenOptionsFree(options);
+}
+
+}  // namespace undula

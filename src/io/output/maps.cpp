@@ -1,0 +1,72 @@
+#include "src/io/output/maps.hpp"
+
+#include "src/io/monitors/region.hpp"
+#include "src/io/output/geotiff_writer.hpp"
+
+namespace undula {
+namespace {
+
+constexpr int kCellsPerBand = 1 << 21;
+
+std::string tiff_name(const std::string& stem, const FieldInfo& field) { return stem + "." + field.name + ".tif"; }
+
+/// The whole of `band` on the root.
+std::vector<double> gather(const Domain& domain, const Box& band, const std::vector<double>& mine) {
+  std::vector<int> counts(domain.partition.ranks());
+  for (int rank = 0; rank < std::ssize(counts); ++rank)
+    counts[rank] = static_cast<int>((domain.partition.owned(rank) & band).size());
+  const std::vector<double> parts = domain.communicator.gather(mine, counts);
+  std::vector<double> whole(parts.size());
+  const double* next = parts.data();
+  for (int rank = 0; rank < std::ssize(counts) && domain.communicator.is_root(); ++rank) {
+    const Box part = domain.partition.owned(rank) & band;
+    for (std::int64_t row = 0; row < part.rows() && !part.empty(); ++row, next += part.extent(0))
+      std::copy_n(next, part.extent(0), &View<double>::dense(whole.data(), band)[part.row_start(row)]);
+  }
+  return whole;
+}
+
+}  // namespace
+
+std::vector<std::string> map_file_names(const std::string& stem, const Grid& grid,
+                                        const std::vector<FieldInfo>& fields) {
+  std::vector<std::string> names{stem + ".h5"};
+  for (std::size_t n = 0; n < fields.size() && grid.dimension() == 2; ++n) names.push_back(tiff_name(stem, fields[n]));
+  return names;
+}
+
+void write_maps(const MonitorContext& context, const std::string& stem, const std::vector<FieldInfo>& fields,
+                bool is_double, const std::optional<Crs>& crs, const MapValues& values) {
+  const Domain& domain = context.domain;
+  const Grid& grid = domain.grid;
+  SeriesLayout layout{.leading = ""};
+  for (const FieldInfo& field : fields)
+    add_array(layout, grid, field, Region{}.select(grid, field.location),
+              is_double ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT);
+  std::optional<SeriesFile> file;
+  if (domain.communicator.is_root())
+    file.emplace(context.folder / (stem + ".h5"), layout, context.provenance, Communicator::self());
+
+  for (std::size_t n = 0; n < fields.size(); ++n) {
+    std::optional<GeoTiffWriter> tiff;
+    if (file && grid.dimension() == 2)
+      tiff.emplace(context.folder / tiff_name(stem, fields[n]), grid, crs, fields[n].meaning);
+    const Box whole = grid.interior(fields[n].location);
+    const auto width = static_cast<std::size_t>(whole.extent(0));
+    const int height = std::max(1, kCellsPerBand / whole.extent(0));
+    for (int top = whole.upper[1]; top > 0; top -= height) {
+      const Box band = whole.with(1, std::max(top - height, 0), top);
+      const std::vector<double> rows = gather(domain, band, values(n, band & domain.owned(fields[n].location)));
+      if (!file) continue;
+      hdf5::Shape start{static_cast<hsize_t>(band.lower[1]), 0};
+      hdf5::Shape count{static_cast<hsize_t>(band.extent(1)), width};
+      for (hdf5::Shape* shape : {&start, &count}) shape->erase(shape->begin(), shape->end() - grid.dimension());
+      file->write(n, start, count, H5T_NATIVE_DOUBLE, rows.data());
+      for (std::size_t end = rows.size(); tiff && end > 0; end -= width) tiff->add_row({&rows[end - width], width});
+    }
+    if (tiff) tiff->finish();
+  }
+  if (file) file->flush();
+}
+
+}  // namespace undula

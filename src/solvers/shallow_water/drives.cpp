@@ -1,0 +1,106 @@
+#include "src/solvers/shallow_water/drives.hpp"
+
+namespace undula::shallow_water {
+namespace {
+
+/// Rungs rise from a millimetre by a tenth each, to over 6 km.
+constexpr int kRungs = 166;
+double height_of(int rung) { return 1e-3 * std::pow(1.1, rung); }
+
+struct SectionSums {
+  std::array<std::array<FixedPointSum, 3>, kRungs> sums{};
+
+  void merge(const SectionSums& other) {
+    for (int rung = 0; rung < kRungs; ++rung) {
+      for (int n = 0; n < 3; ++n) sums[rung][n].merge(other.sums[rung][n]);
+    }
+  }
+};
+
+}  // namespace
+
+Drives::Drives(const Setup& setup, const std::vector<EdgeMark>& marks) : setup_(setup) {
+  const Grid& grid = setup.domain.grid;
+  for (const Axis& axis : grid.axes) per_spacing_ += 1 / axis.spacing();
+  if (grid.dimension() == 2) widths_ = {grid.axes[1].spacing(), grid.axes[0].spacing()};
+
+  const std::vector<const Side*> sides = setup.input.sides();
+  std::vector<std::vector<Face>> faces(sides.size());
+  for (std::size_t n = 0; n < setup.outline.edges.size(); ++n) {
+    for (int face = 0; face < 4; ++face) {
+      if (across(marks[n].flags, face / 2, face % 2) == kImposed)
+        faces[setup.outline.edges[n].sides[face]].push_back({face / 2, marks[n].bed, marks[n].depth});
+    }
+  }
+  std::vector<Drive> drives(sides.size());
+  for (std::size_t n = 0; n < sides.size(); ++n) {
+    if (setup.outline.counts[n] > 0) add_side(*sides[n], faces[n], drives[n]);
+  }
+  for (const Inflow& inflow : setup.input.inflows) {
+    allow_supply(peak_of(inflow.discharge) / (setup.outline.counts[drives.size()] * cell_area(grid)));
+    drives.push_back({SideKind::discharge, curves_.emplace_back(setup.domain.stream, inflow.discharge).curve()});
+  }
+  double rain = 0;
+  for (std::size_t n = 0; n < setup.input.rains.size(); ++n)
+    rain += peak_of(setup.input.rains[n].rate) * setup.input.rains[n].unit * setup.map_peaks[n];
+  allow_supply(rain);
+  on_device_ = {setup.domain.stream, drives};
+}
+
+void Drives::add_side(const Side& side, const std::vector<Face>& faces, Drive& drive) {
+  drive = {side.kind, curves_.emplace_back(setup_.domain.stream, side.value).curve(), std::sqrt(side.slope)};
+  if (side.kind < SideKind::level) return;
+  double lowest = INFINITY;
+  for (const Face& face : faces) lowest = std::min(lowest, face.bed);
+  lowest = -setup_.domain.communicator.max(-lowest);
+  const double peak = peak_of(side.value);
+  if (side.kind == SideKind::level) return allow_depth(peak - lowest);
+
+  const std::vector<Rung> rungs = survey_section(faces, lowest);
+  drive.section = static_cast<int>(sections_.size());
+  drive.rungs = sections_.emplace_back(setup_.domain.stream, rungs).data();
+  drive.rung_count = kRungs;
+  for (const Face& face : faces)
+    tally_.areas[drive.section] += wetted_area(face.depth, face.axis, widths_[0] / widths_[1]);
+  // Critical flow runs as fast as its waves, so the two together are as fast as waves in four times the depth.
+  const auto critical = std::ranges::lower_bound(rungs.begin(), rungs.end() - 1, peak, {}, &Rung::critical);
+  allow_depth(4 * (critical->level - lowest));
+}
+
+std::vector<Rung> Drives::survey_section(const std::vector<Face>& faces, double lowest) const {
+  SectionSums mine;
+  for (int rung = 0; rung < kRungs; ++rung) {
+    const double level = lowest + height_of(rung);
+    for (const Face& face : faces) {
+      const double depth = std::max(level - face.bed, 0.0);
+      mine.sums[rung][0].add(static_cast<double>(wetted_area(depth, face.axis, widths_[0] / widths_[1])));
+      mine.sums[rung][1].add(widths_[face.axis] * conveyance_of(depth));
+      mine.sums[rung][2].add(widths_[face.axis] * depth * std::sqrt(kGravity * depth));
+    }
+  }
+  const SectionSums all = setup_.domain.communicator.merged(mine);
+  std::vector<Rung> rungs(kRungs);
+  for (int rung = 0; rung < kRungs; ++rung)
+    rungs[rung] = {lowest + height_of(rung), all.sums[rung][0].value(), all.sums[rung][1].value(),
+                   all.sums[rung][2].value()};
+  return rungs;
+}
+
+double Drives::peak_of(const Series& series) const {
+  return series.range(setup_.timeline.start, setup_.timeline.end)[1];
+}
+
+void Drives::allow_depth(double depth) {
+  if (depth > 0)
+    longest_step_ =
+        std::min(longest_step_, setup_.timeline.adaptive->courant / (per_spacing_ * std::sqrt(kGravity * depth)));
+}
+
+void Drives::allow_supply(double depth_rate) {
+  if (depth_rate > 0)
+    longest_step_ = std::min(
+        longest_step_,
+        std::pow(setup_.timeline.adaptive->courant / (per_spacing_ * std::sqrt(kGravity * depth_rate)), 2.0 / 3));
+}
+
+}  // namespace undula::shallow_water

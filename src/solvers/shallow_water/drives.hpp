@@ -1,0 +1,43 @@
+#pragma once
+
+#include "src/solvers/shallow_water/shallow_water.hpp"
+
+namespace undula::shallow_water {
+
+/// The boundary conditions and inflows on the device, and the limit that all forcing sets on the step.
+class Drives {
+ public:
+  /// `marks` are the outline's, with the bed and the initial depth. Collective.
+  Drives(const Setup& setup, const std::vector<EdgeMark>& marks);
+
+  Drive* data() const { return on_device_.data(); }
+  int count() const { return static_cast<int>(on_device_.size()); }
+  /// This rank's part of the sections' initial areas.
+  const Tally& tally() const { return tally_; }
+  /// In such a step, the strongest forcing of the run makes waves that stay within the Courant number on a dry bed.
+  double longest_step() const { return longest_step_; }
+
+ private:
+  struct Face {
+    int axis;
+    double bed;
+    double depth;
+  };
+
+  void add_side(const Side& side, const std::vector<Face>& faces, Drive& drive);
+  std::vector<Rung> survey_section(const std::vector<Face>& faces, double lowest) const;
+  double peak_of(const Series& series) const;
+  void allow_depth(double depth);
+  void allow_supply(double depth_rate);
+
+  const Setup& setup_;
+  std::array<double, 2> widths_{1, 1};  ///< Of a face across each axis.
+  double per_spacing_ = 0;              ///< Summed over the axes.
+  std::deque<DeviceCurve> curves_;
+  std::vector<Buffer<Rung>> sections_;
+  Buffer<Drive> on_device_;
+  Tally tally_;
+  double longest_step_ = INFINITY;
+};
+
+}  // namespace undula::shallow_water

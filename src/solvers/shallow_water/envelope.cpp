@@ -1,0 +1,106 @@
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "kernels/shallow_water/readout.hpp"
+#include "src/io/output/maps.hpp"
+#include "src/solvers/shallow_water/monitors.hpp"
+
+namespace undula::shallow_water {
+namespace {
+
+/// In the order of EnvelopeField.
+const std::vector<FieldInfo> kMaps{{"max_depth", "highest depth, m", kCentres},
+                                   {"max_level", "highest level, m", kCentres},
+                                   {"max_speed", "highest speed, m/s", kCentres},
+                                   {"max_hazard", "highest depth times speed, m2/s", kCentres},
+                                   {"arrival_time", "end of the first step that left it wet, s", kCentres}};
+
+class EnvelopeSpec final : public MonitorSpec {
+ public:
+  explicit EnvelopeSpec(Input& input) : input_(input) {}
+
+  double wet_depth = 0.001;
+  bool is_double = false;
+  const std::optional<Crs>& crs() const { return input_.crs; }
+
+  void describe(Section& section, const std::vector<std::string>& /*fields*/) override {
+    section.about(
+        "Each cell's `max_depth`, `max_level`, `max_speed`, `max_hazard` and `arrival_time`, over every step.");
+    section.optional("wet_depth", wet_depth, "Thinner water does not count. It affects this output only.")
+        .at_least(1e-30);
+  }
+
+  void resolve(const MonitorSetting& setting, Document& document) override {
+    if (++input_.envelopes > kMostEnvelopes)
+      document.complain("monitor." + name, fmt::format("a run takes at most {} envelopes", kMostEnvelopes));
+    is_double = setting.is_double;
+    files_ = map_file_names(name, setting.grid, kMaps);
+    array_bytes_ = setting.grid.cell_count() * (is_double ? sizeof(double) : sizeof(float));
+  }
+
+  std::vector<std::string> file_names() const override { return files_; }
+  std::vector<std::string> result_names() const override {
+    return {name + ".max_depth", name + ".max_speed", name + ".wet_area"};
+  }
+  double memory_bytes() const override { return 4 * array_bytes_; }
+  double disk_bytes(const Timeline& /*timeline*/) const override { return 8 * array_bytes_; }
+  std::unique_ptr<Monitor> open(const MonitorContext& context) const override;
+
+ private:
+  Input& input_;
+  std::vector<std::string> files_;
+  double array_bytes_ = 0;
+};
+
+class EnvelopeMonitor final : public Monitor {
+ public:
+  EnvelopeMonitor(const EnvelopeSpec& spec, const MonitorContext& context)
+      : spec_(spec),
+        context_(context),
+        flow_(dynamic_cast<Flow&>(context.source)),
+        number_(flow_.add_envelope(spec.wet_depth)) {}
+
+  void observe(std::int64_t /*step*/) override {}
+
+  void conclude(std::int64_t /*step*/, Findings& findings) override {
+    close();
+    const Domain& domain = context_.domain;
+    const std::vector<std::string> names = spec_.result_names();
+    domain.communicator.sum({&wet_cells_, 1});
+    findings.results[names[0]] = domain.communicator.max(highest_[kMaxDepth]);
+    findings.results[names[1]] = domain.communicator.max(highest_[kMaxSpeed]);
+    findings.results[names[2]] = wet_cells_ * cell_area(domain.grid);
+  }
+
+  void close() override {
+    if (std::exchange(is_written_, true)) return;
+    write_maps(context_, spec_.name, kMaps, spec_.is_double, spec_.crs(), [this](std::size_t field, const Box& cells) {
+      std::vector<double> values = flow_.read_envelope(number_, static_cast<int>(field), cells);
+      for (const double value : values) {
+        highest_[field] = std::max(highest_[field], value);
+        if (field == kMaxDepth && value > 0) ++wet_cells_;
+      }
+      return values;
+    });
+  }
+
+ private:
+  const EnvelopeSpec& spec_;
+  MonitorContext context_;
+  Flow& flow_;
+  int number_;
+  bool is_written_ = false;
+  std::array<double, kArrivalTime + 1> highest_{};
+  double wet_cells_ = 0;
+};
+
+std::unique_ptr<Monitor> EnvelopeSpec::open(const MonitorContext& context) const {
+  return std::make_unique<EnvelopeMonitor>(*this, context);
+}
+
+}  // namespace
+
+std::unique_ptr<MonitorSpec> make_envelope_spec(Input& input) { return std::make_unique<EnvelopeSpec>(input); }
+
+}  // namespace undula::shallow_water

@@ -1,0 +1,46 @@
+#include "kernels/shallow_water/readout.hpp"
+#include "kernels/shallow_water/setup.hpp"
+#include "kernels/shallow_water/streamed.cuh"
+#include "src/device/launch.cuh"
+#include "src/solvers/shallow_water/gpu_stage.hpp"
+
+namespace undula::shallow_water {
+
+template <class Real, bool kSecond>
+void advance_on_gpu(Stream& stream, const AdvanceEdges<Real, kSecond>& work, int rim) {
+  constexpr int kResident = sizeof(Real) == 4 ? 6 : 3;
+  const Tiles& tiles = work.stage.tiles;
+  const int edge_blocks = ceil_div(work.edges.count, 32 * kWarpsPerBlock);
+  const auto kernel = work.stage.fields.has_extras ? advance_tiles<Real, kSecond, true, kResident>
+                                                   : advance_tiles<Real, kSecond, false, kResident>;
+  kernel<<<edge_blocks + ceil_div(tiles.columns * tiles.rows, kWarpsPerBlock), dim3(32, kWarpsPerBlock), 0,
+           cuda::native(stream)>>>(work, edge_blocks, rim);
+  cuda::check(cudaGetLastError());
+}
+
+}  // namespace undula::shallow_water
+
+namespace water = undula::shallow_water;
+
+#define STAGE_KERNELS(Real, kSecond)                                                                    \
+  template void water::advance_on_gpu(undula::Stream&, const water::AdvanceEdges<Real, kSecond>&, int); \
+  UNDULA_FOR_EACH(water::AdvanceEdges<Real, kSecond>);                                                  \
+  UNDULA_FOR_EACH(water::AdvanceInner<Real, kSecond>)
+
+#define PRECISION_KERNELS(Real)                  \
+  STAGE_KERNELS(Real, false);                    \
+  STAGE_KERNELS(Real, true);                     \
+  UNDULA_FOR_EACH(water::Tick<Real>);            \
+  UNDULA_FOR_EACH(water::Derive<Real>);          \
+  UNDULA_FOR_EACH(water::ReadTaps<Real>);        \
+  UNDULA_FOR_EACH(water::OpenEnvelope<Real>);    \
+  UNDULA_FOR_EACH(water::ReadEnvelope<Real>);    \
+  UNDULA_FOR_EACH(water::PaintValues<Real>);     \
+  UNDULA_FOR_EACH_GROUP(water::PaintRuns<Real>); \
+  UNDULA_FOR_EACH(water::MarkEdges<Real>);       \
+  UNDULA_FOR_EACH(water::MarkTiles<Real>);       \
+  UNDULA_REDUCE(water::Measure<Real>);           \
+  UNDULA_REDUCE(water::TakeCensus<Real>)
+
+PRECISION_KERNELS(float);
+PRECISION_KERNELS(double);

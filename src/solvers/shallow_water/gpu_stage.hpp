@@ -1,0 +1,15 @@
+#pragma once
+
+#include "kernels/shallow_water/plain.hpp"
+#include "src/device/device.hpp"
+
+namespace undula::shallow_water {
+
+/// A warp less the lanes at its ends.
+inline constexpr int kGpuTileWidth = 32 - 2 * kReach;
+
+/// Advances the edges of `work`, and the tiles whose kind has `rim` as its kRim bit, in one launch.
+template <class Real, bool kSecond>
+void advance_on_gpu(Stream& stream, const AdvanceEdges<Real, kSecond>& work, int rim);
+
+}  // namespace undula::shallow_water

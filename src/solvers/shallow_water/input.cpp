@@ -1,0 +1,170 @@
+#include "src/solvers/shallow_water/input.hpp"
+
+#include <fmt/format.h>
+
+namespace undula::shallow_water {
+namespace {
+
+const std::map<std::string, double> kRateUnits{{"mm/h", 1e-3 / 3600},
+                                               {"mm/min", 1e-3 / 60},
+                                               {"mm/d", 1e-3 / 86400},
+                                               {"mm/s", 1e-3},
+                                               {"cm/h", 1e-2 / 3600},
+                                               {"in/h", 0.0254 / 3600},
+                                               {"m/s", 1}};
+
+void describe_unit(Section& section, double& unit, const std::string& help) {
+  const auto name = std::make_shared<std::string>();
+  std::vector<std::string> names(kRateUnits.size());
+  std::ranges::transform(kRateUnits, names.begin(), [](const auto& each) { return each.first; });
+  section.required("unit", *name, help).one_of(names);
+  section.then([name, &unit] { unit = kRateUnits.at(*name); });
+}
+
+}  // namespace
+
+void Side::describe(Section& section) {
+  path = section.path();
+  const std::vector<std::string> names{"wall", "open", "normal_depth", "level", "discharge", "periodic"};
+  const std::string name = section.kind(names);
+  is_periodic = name == "periodic";
+  kind = is_periodic ? SideKind::wall : static_cast<SideKind>(std::ranges::find(names, name) - names.begin());
+  if (name == "wall") section.about(R"(Nothing passes. For any kind, `"wall"` is short for `{ kind = "wall" }`.)");
+  if (name == "open") section.about("Water leaves as it comes. Where the flow points inward, it is a wall.");
+  if (is_periodic) section.about("Joined to the other end of the axis, which must be periodic too.");
+  if (name == "normal_depth") {
+    section.about("Water leaves as it would run on down a long slope, by Manning's formula.");
+    section.required("slope", slope, "The fall of that slope over its length.").above(0);
+  }
+  if (name == "level") section.required("value", value, "The water level, in m.");
+  if (name == "discharge") {
+    section.about("Its faces share the flow as a uniform one would be shared, so it keeps to the channel.");
+    section.required("value", value, "The discharge inward, in m³/s over the whole side or stretch; in 1D, m²/s.");
+  }
+}
+
+void Stretch::describe(Section& section) {
+  side.describe(section);
+  const auto points = std::make_shared<std::vector<std::vector<double>>>();
+  section.required("line", *points, "Points along the boundary.");
+  section.optional("distance", distance, "How far from the line a face may lie. By default 1.5 cells.").above(0);
+  section.then([this, points] {
+    if (side.is_periodic) throw InputError("only whole sides can be periodic");
+    line = vertices_of(*points, 2);
+  });
+}
+
+void Patch::describe(Section& section) {
+  path = section.path();
+  section.mention("name", "text", "For overrides, as in `region.NAME.raise=2`.");
+  area.describe(section);
+  section.optional("raise", raise, "Added to the bed, in m.");
+  section.optional("manning", manning, "Manning's n here.").at_least(0);
+  section.optional("level", level, "The initial water level here.");
+  section.optional("depth", depth, "The initial depth here.").at_least(0).instead_of("level");
+  section.then([this] {
+    if (!area.is_given()) throw InputError("needs file, polygon, center and radius, or lower and upper");
+    if (!raise && !manning && !level && !depth)
+      throw InputError("it does nothing; give raise, manning, level or depth");
+  });
+}
+
+void Inflow::describe(Section& section) {
+  path = section.path();
+  section.about("Water poured, without momentum, into one cell or evenly over a region.");
+  section.required("discharge", discharge, "In m³/s; in 1D, m²/s.");
+  section.optional("position", position, "A point in that cell.");
+  area.describe(section);
+  section.then([this] {
+    if (position.empty() != area.is_given()) throw InputError("needs either a position or a region");
+  });
+}
+
+void Rain::describe(Section& section) {
+  path = section.path();
+  section.about("Rain of `rate` times any `map`.");
+  describe_unit(section, unit, "Of the product.");
+  section.optional("rate", rate, "The same everywhere. With a map, it is 1 if left out.");
+  section.optional("map", maps, "One field; or a stack, as a list of fields or one file with a leading axis or bands.");
+  section.optional("times", times, "The time of each map of a stack.");
+  const auto time_unit = std::make_shared<std::string>("s");
+  section.optional("time_unit", *time_unit, "Of `times`.").one_of(time_units());
+  section.optional("interpolation", interpolation, "Of a stack. With `step`, a map holds until the next one's time.")
+      .one_of({"step", "linear"});
+  section.optional("outside", outside, "Before a stack's first time and after its last.")
+      .one_of({"error", "hold", "zero"});
+  section.then([this, time_unit, has_rate = section.has("rate")] {
+    if (!has_rate && maps.empty()) throw InputError("needs a rate or a map");
+    const bool is_one_file = maps.size() == 1 && maps[0].file() && !times.empty();
+    if (times.size() == 1 || (!is_one_file && times.size() != (maps.size() > 1 ? maps.size() : 0)))
+      throw InputError(fmt::format("it has {} maps and {} times; a stack needs a time for each of two or more",
+                                   maps.size(), times.size()));
+    if (const auto late = std::ranges::adjacent_find(times, std::greater_equal{}); late != times.end())
+      throw InputError(fmt::format("times must rise, but {} follows {}", late[1], late[0]));
+    for (double& time : times) time *= seconds_in(*time_unit);
+  });
+}
+
+void Infiltration::describe(Section& section) {
+  section.about("With `suction` and `moisture_deficit` it follows Green and Ampt's law; without, it is constant.");
+  section.required("rate", rate, "The constant rate, or the saturated hydraulic conductivity.");
+  describe_unit(section, unit, "Of `rate`.");
+  section.optional("suction", suction, "The suction head at the wetting front, in m.");
+  section.optional("moisture_deficit", moisture_deficit, "The porosity less the initial water content.");
+  section.then([this] {
+    if (suction.has_value() != moisture_deficit.has_value())
+      throw InputError("needs both suction and moisture_deficit, or neither");
+  });
+}
+
+void Initial::describe(Section& section) {
+  section.optional("level", level, "The water level, in m.").of_time();
+  section.optional("depth", depth, "The depth, in m.").of_time().instead_of("level");
+  for (int a = 0; a < 2; ++a) {
+    section.optional("velocity_" + kAxes[a], velocity[a], "In m/s.").of_time();
+    section.optional("discharge_" + kAxes[a], discharge[a], "In m²/s.").of_time().instead_of("velocity_" + kAxes[a]);
+  }
+}
+
+void Input::describe(Section& section) {
+  section.table("scheme", "Central-upwind fluxes, of second order in space and time.", [this](Section& table) {
+    table.optional("skip_dry", skips_dry, "Pass over dry tiles. It changes speed, never results.");
+  });
+  section.table("terrain", "The ground. Cells where `bed` has NODATA are masked.", [this](Section& table) {
+    table.optional("bed", bed, "Its height, in m.").defaults_to(Node::of(0));
+    table.optional("manning", manning, "Manning's n, in s/m^(1/3).").defaults_to(Node::of(0));
+    table.optional("crs", stated_crs, "The mesh's coordinate system, as in `EPSG:32611`. By default the bed's.");
+  });
+  section.table_list("region", "Each changes the cells whose centres lie in it, after earlier ones.",
+                     [this](Section& table) { regions.emplace_back().describe(table); });
+  section.table("initial",
+                "The water at `time.start`. It is dry where nothing is given, and where a raster has NODATA.",
+                [this](Section& table) { initial.describe(table); });
+  section.table("boundary", "The more specific key wins.", [this](Section& table) {
+    boundaries.describe(table, kAxes, "wall");
+    table.optional("nodata", nodata, "The edge of the masked cells, which `all` does not set.")
+        .defaults_to(Node::of("wall"));
+    table.named_tables(
+        "stretch", "The faces of the mesh's sides, or of the NODATA edge, that lie along a line.",
+        [this](const std::string& /*name*/, Section& inner) { stretches.emplace_back().describe(inner); });
+  });
+  section.named_tables("source", "Water that is added.", [this](const std::string& /*name*/, Section& table) {
+    table.kind({"rain", "inflow"}) == "rain" ? rains.emplace_back().describe(table)
+                                             : inflows.emplace_back().describe(table);
+  });
+  section.optional("infiltration", infiltration, "Water that soaks away, never more than there is.");
+}
+
+std::vector<const Side*> Input::sides() const {
+  std::vector<const Side*> all{&boundaries.at(0, 0), &boundaries.at(0, 1), &boundaries.at(1, 0), &boundaries.at(1, 1),
+                               &nodata};
+  for (const Stretch& stretch : stretches) all.push_back(&stretch.side);
+  return all;
+}
+
+bool Input::has_friction_map() const {
+  return !manning.constant() ||
+         std::ranges::any_of(regions, [](const Patch& region) { return region.manning.has_value(); });
+}
+
+}  // namespace undula::shallow_water

@@ -1,0 +1,122 @@
+// The shallow-water solver's own tables.
+#pragma once
+
+#include "kernels/shallow_water/pace.hpp"
+#include "src/io/data/quantity.hpp"
+#include "src/io/data/time_series.hpp"
+#include "src/io/geo/area.hpp"
+#include "src/io/input/boundaries.hpp"
+
+namespace undula::shallow_water {
+
+inline const std::vector<std::string> kAxes{"x", "y"};
+inline constexpr Location kCentres{Place::half, Place::half};
+
+/// In m², or in m for a mesh of one axis.
+inline double cell_area(const Grid& grid) {
+  return grid.axes[0].spacing() * (grid.dimension() > 1 ? grid.axes[1].spacing() : 1);
+}
+
+struct Series : TimeSeries {
+  static constexpr const char* kTypeName = "series";
+  using TimeSeries::TimeSeries;
+};
+
+struct Side {
+  static constexpr const char* kTypeName = "side";
+
+  std::string path;
+  SideKind kind = SideKind::wall;
+  bool is_periodic = false;
+  Series value;
+  double slope = 0;
+
+  void describe(Section& section);
+};
+
+struct Stretch {
+  Side side;
+  std::vector<Vertex> line;
+  std::optional<double> distance;
+
+  void describe(Section& section);
+};
+
+struct Patch {
+  std::string path;
+  Area area;
+  std::optional<double> raise;
+  std::optional<double> manning;
+  std::optional<double> level;
+  std::optional<double> depth;
+
+  void describe(Section& section);
+};
+
+struct Inflow {
+  std::string path;
+  std::vector<double> position;
+  Area area;
+  Series discharge;
+
+  void describe(Section& section);
+};
+
+struct Rain {
+  std::string path;
+  double unit = 1;  ///< In m/s.
+  Series rate{1};
+  std::vector<Quantity> maps;
+  std::vector<double> times;  ///< Of a stack of maps.
+  std::string interpolation = "step";
+  std::string outside = "error";
+
+  void describe(Section& section);
+  /// How many maps a step needs at once.
+  int maps_in_use() const { return maps.size() > 1 && interpolation == "linear" ? 2 : maps.empty() ? 0 : 1; }
+};
+
+struct Infiltration {
+  double unit = 1;
+  std::optional<Quantity> rate;
+  std::optional<Quantity> suction;
+  std::optional<Quantity> moisture_deficit;
+
+  void describe(Section& section);
+};
+
+struct Initial {
+  std::optional<Quantity> level;
+  std::optional<Quantity> depth;
+  std::array<std::optional<Quantity>, 2> velocity;
+  std::array<std::optional<Quantity>, 2> discharge;
+
+  void describe(Section& section);
+};
+
+struct Input {
+  bool skips_dry = true;
+  Quantity bed;
+  Quantity manning;
+  std::optional<std::string> stated_crs;
+  std::deque<Patch> regions;
+  Initial initial;
+  Boundaries<Side> boundaries;
+  Side nodata;
+  std::deque<Stretch> stretches;
+  std::deque<Rain> rains;
+  std::deque<Inflow> inflows;
+  std::optional<Infiltration> infiltration;
+
+  std::optional<Crs> crs;  ///< Of the mesh, once the rasters are open.
+  int envelopes = 0;
+
+  void describe(Section& section);
+
+  /// West, east, south, north, the NODATA edge, then the stretches. Drives are numbered so, and then come the inflows.
+  static constexpr int kNoDataSide = 4;
+  std::vector<const Side*> sides() const;
+  bool has_friction_map() const;
+};
+
+}  // namespace undula::shallow_water

@@ -1,0 +1,218 @@
+#include "src/solvers/shallow_water/model.hpp"
+
+#include <fmt/format.h>
+
+#include "src/solvers/shallow_water/ledger.hpp"
+#include "src/solvers/shallow_water/monitors.hpp"
+#include "src/solvers/shallow_water/rasters.hpp"
+#include "src/solvers/shallow_water/storage.hpp"
+
+namespace undula::shallow_water {
+namespace {
+
+/// In the order of FieldNumber.
+constexpr auto kFields =
+    std::to_array<std::array<const char*, 2>>({{"depth", "water depth, m"},
+                                               {"level", "water level, or the bed where it is dry, m"},
+                                               {"discharge_x", "depth times velocity along x, m2/s"},
+                                               {"discharge_y", "depth times velocity along y, m2/s"},
+                                               {"speed", "magnitude of the velocity, m/s"},
+                                               {"bed", "height of the bed, m"}});
+
+void require_values(const Series& series, bool may_be_negative, const Timeline& timeline) {
+  series.require_cover(timeline.start, timeline.end);
+  const double least = series.range(timeline.start, timeline.end)[0];
+  if (std::isnan(least)) throw InputError("it is NaN or infinite during the run");
+  if (least < 0 && !may_be_negative)
+    throw InputError(fmt::format("it falls to {:.6g}, but may not be negative", least));
+}
+
+class WaterModel final : public Model {
+ public:
+  void describe(Section& section) override { input_.describe(section); }
+
+  MonitorKinds monitor_kinds() override {
+    return {{"envelope", [this] { return make_envelope_spec(input_); }}, {"discharge", make_discharge_spec}};
+  }
+
+  std::optional<Grid> data_grid(Document& document) override {
+    std::optional<Grid> grid;
+    if (!input_.bed.file())
+      document.complain("mesh", "needs lower, upper, and cells or spacing, unless terrain.bed is a raster");
+    if (!input_.bed.file() || !open_bed(input_, document)) return grid;
+    const bool is_profile = input_.bed.array()->axes().size() == 1;
+    document.attempt("terrain.bed", [&] {
+      grid =
+          Raster::pixels(*input_.bed.file(), input_.bed.array(), {kAxes.begin(), kAxes.end() - (is_profile ? 1 : 0)});
+    });
+    return grid;
+  }
+
+  Needs lay_out(Grid& grid, bool /*is_double*/, Document& document) override {
+    if (!open_bed(input_, document)) document.raise_complaints();
+    join_periodic_sides(grid, document);
+    if (!document.attempt("", [&] { place_fields(input_, grid, document); })) document.raise_complaints();
+    for (Patch& region : input_.regions) document.attempt(region.path, [&] { place_region(region, grid, document); });
+    for (Inflow& inflow : input_.inflows)
+      document.attempt(inflow.path, [&] {
+        inflow.position.empty() ? inflow.area.place(grid, input_.crs) : require_inside(grid, inflow.position);
+      });
+    refuse_excess(grid, document);
+    grid_ = grid;
+    return {kReach};
+  }
+
+  std::vector<FieldInfo> fields() const override {
+    std::vector<FieldInfo> all;
+    for (int n = 0; n < std::ssize(kFields); ++n) {
+      all.push_back(
+          {kFields[n][0], kFields[n][1], kCentres, {}, false, n == kLevel || n >= kSpeed, [this](const Index& at) {
+             return is_unmasked(input_, grid_, at);
+           }});
+    }
+    return all;
+  }
+
+  double memory_bytes(const Grid& grid, const Box& owned, const Numerics& numerics) const override {
+    // Two states, the bed, the carry, and room for a derived field.
+    double arrays = 9 + (input_.has_friction_map() ? 1 : 0) + rain_maps();
+    if (input_.infiltration) arrays += input_.infiltration->suction ? 2 : 1;
+    const double bytes = arrays * (numerics.is_double ? sizeof(double) : sizeof(float)) + sizeof(Flags) +
+                         (input_.infiltration ? sizeof(double) : 0);
+    return bytes * static_cast<double>(Storage<float>::stored_box(owned, grid.dimension()).size());
+  }
+
+  std::optional<Workload> workload(const Domain& domain) const override {
+    return input_.bed.file() ? std::optional(unmasked_cells(input_, domain)) : std::nullopt;
+  }
+
+  StepLimit survey(const Domain& domain, double start, const Numerics& /*numerics*/) override {
+    ranges_ = survey_fields(input_, domain, start);
+    outline_ = trace_outline(input_, domain);
+    double rate = 0;
+    for (const Axis& axis : domain.grid.axes)
+      rate += std::sqrt(kGravity * std::max(ranges_.deepest, 0.01)) / axis.spacing();
+    return {0.5 / rate, 1 / rate};
+  }
+
+  void review(const Grid& grid, const Timeline& timeline, Document& document) const override {
+    if (outline_.cells == 0) return document.complain("terrain.bed", "it is NODATA all over the mesh");
+    review_bed(input_, grid, ranges_.bed, document);
+    review_sides(grid, timeline, document);
+    for (std::size_t n = 0; n < input_.inflows.size(); ++n) {
+      const Inflow& inflow = input_.inflows[n];
+      document.attempt(inflow.path + ".discharge", [&] { require_values(inflow.discharge, false, timeline); });
+      if (outline_.counts[input_.sides().size() + n] == 0)
+        document.complain(inflow.path, inflow.position.empty() ? "it covers the centre of no cell, NODATA aside"
+                                                               : "it lies on NODATA");
+    }
+    for (const Rain& rain : input_.rains) {
+      document.attempt(rain.path + ".rate", [&] { require_values(rain.rate, false, timeline); });
+      if (rain.times.empty() || rain.outside != "error" ||
+          (rain.times.front() <= timeline.start && rain.times.back() >= timeline.end))
+        continue;
+      document.complain(
+          rain.path + ".times",
+          fmt::format(
+              R"(they run from {} to {} s, but the run from {} to {}; outside = "zero" or "hold" would continue the stack)",
+              rain.times.front(), rain.times.back(), timeline.start, timeline.end));
+    }
+  }
+
+  std::unique_ptr<Solver> build(const Domain& domain, const Timeline& timeline,
+                                const Numerics& numerics) const override {
+    return make_solver({input_, outline_, domain, timeline, numerics, ranges_.map_peaks});
+  }
+
+ private:
+  int rain_maps() const {
+    int maps = 0;
+    for (const Rain& rain : input_.rains) maps += rain.maps_in_use();
+    return maps;
+  }
+
+  void join_periodic_sides(Grid& grid, Document& document) const {
+    if (input_.nodata.is_periodic) document.complain("boundary.nodata", "only whole sides can be periodic");
+    for (int a = 0; a < grid.dimension(); ++a) {
+      Axis& axis = grid.axes[a];
+      axis.is_centred = true;
+      for (int end = 0; end < 2; ++end)
+        axis.ends[end].edge = input_.boundaries.at(a, end).is_periodic ? Edge::periodic : Edge::closed;
+      require_both_periodic(axis, document);
+    }
+  }
+
+  void place_region(Patch& region, const Grid& grid, Document& document) const {
+    region.area.place(grid, input_.crs);
+    if (region.area.runs(grid, grid.interior(kCentres)).empty())
+      document.warn(region.path, "it covers the centre of no cell of the mesh, which has " + grid.describe_box());
+  }
+
+  void refuse_excess(const Grid& grid, Document& document) const {
+    if (rain_maps() > kMostRainMaps)
+      document.complain(
+          "source",
+          fmt::format("a run takes at most {} rain maps at once, and a linear stack counts as two", kMostRainMaps));
+    if (std::ranges::count(input_.sides(), SideKind::discharge, &Side::kind) > kMostSections)
+      document.complain(
+          "boundary",
+          fmt::format("a run takes at most {} discharge boundaries; further ones can be inflows", kMostSections));
+    if (grid.dimension() == 2) return;
+    if (input_.boundaries.names_axis(1) || !input_.stretches.empty())
+      document.complain("boundary", "a mesh of one axis has no y sides and no stretches");
+    if (input_.initial.velocity[1] || input_.initial.discharge[1])
+      document.complain("initial", "a mesh of one axis has no flow along y");
+  }
+
+  void review_sides(const Grid& grid, const Timeline& timeline, Document& document) const {
+    const std::vector<const Side*> sides = input_.sides();
+    std::optional<bool> has_opening;
+    for (int n = 0; n < std::ssize(sides); ++n) {
+      const Side& side = *sides[n];
+      const bool has_faces = outline_.counts[n] > 0;
+      if (n >= 2 * grid.dimension() && n < Input::kNoDataSide) continue;
+      if (side.kind != SideKind::wall) has_opening = has_opening.value_or(false) || has_faces;
+      if (side.kind >= SideKind::level)
+        document.attempt(side.path + ".value",
+                         [&] { require_values(side.value, side.kind == SideKind::level, timeline); });
+      if (side.kind == SideKind::normal_depth && !input_.has_friction_map() && input_.manning.constant() == 0)
+        document.complain(side.path, "normal depth needs friction, but terrain.manning is 0");
+      if (!has_faces && n > Input::kNoDataSide)
+        document.complain(
+            side.path + ".line",
+            "no face of the mesh's sides or of the NODATA edge lies along it; move it, or raise distance");
+      if (!has_faces && n <= Input::kNoDataSide && side.kind == SideKind::discharge)
+        document.complain(side.path, "no cell lies on this side, NODATA aside, so the discharge has no way in");
+    }
+    if (has_opening == false && outline_.counts[Input::kNoDataSide] > 0)
+      document.warn("boundary",
+                    "NODATA keeps all water from the sides that are not walls; boundary.nodata sets its own edge");
+  }
+
+  Input input_;
+  Grid grid_;
+  FieldRanges ranges_;
+  Outline outline_;
+};
+
+BenchCase bench_case(const std::string& title, const std::string& setting) {
+  return {{setting, "parameters.n=8192", "time.end=50"}, {setting, "parameters.n=1024", "time.end=10"}, title};
+}
+
+}  // namespace
+
+SolverInfo solver_info() {
+  SolverInfo info{
+      .name = "shallow_water",
+      .equation = "the shallow-water equations in one or two dimensions, in SI units",
+      .mesh = {.axes = kAxes, .may_follow_data = true},
+      .stepping = Stepping::adaptive,
+      .bench_cases = {bench_case("single", "run.precision=single"), bench_case("double", "run.precision=double"),
+                      bench_case("tenth wet", "parameters.wet=0.1")},
+      .make_model = [] { return std::make_unique<WaterModel>(); }};
+  for (const auto& field : kFields) info.fields.emplace_back(field[0]);
+  for (const LedgerEntry& entry : kLedgerEntries) info.results.emplace_back(entry.name);
+  return info;
+}
+
+}  // namespace undula::shallow_water

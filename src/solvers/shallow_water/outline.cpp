@@ -1,0 +1,185 @@
+#include "src/solvers/shallow_water/outline.hpp"
+
+#include "src/mesh/boxes.hpp"
+
+namespace undula::shallow_water {
+namespace {
+
+constexpr std::int64_t kCellsPerBlock = 1 << 18;
+
+/// `box` less what lies past a closed end.
+Box within_mesh(const Grid& grid, Box box) {
+  for (int a = 0; a < grid.dimension(); ++a) {
+    if (!grid.axes[a].is_periodic())
+      box = box.with(a, std::max(box.lower[a], 0), std::min(box.upper[a], grid.axes[a].cells()));
+  }
+  return box;
+}
+
+/// Which cells of a box may hold water.
+class Mask {
+ public:
+  Mask(const Input& input, const Grid& grid, const Box& box) : box_(within_mesh(grid, box)), is_full_(box_ == box) {
+    if (!input.bed.file() || box_.empty()) return;
+    beds_.resize(box_.size());
+    input.bed.sample_on_host(grid, box_, View<double>::dense(beds_.data(), box_));
+    is_full_ = is_full_ && std::ranges::none_of(beds_, [](double bed) { return std::isnan(bed); });
+  }
+
+  bool is_full() const { return is_full_; }
+  bool operator[](const Index& at) const {
+    return box_.contains(at) && (beds_.empty() || !std::isnan(View<const double>::dense(beds_.data(), box_)[at]));
+  }
+
+ private:
+  Box box_;
+  bool is_full_;
+  std::vector<double> beds_;
+};
+
+template <class Visit>
+void each_cell(const Box& box, const Visit& visit) {
+  for (int j = box.lower[1]; j < box.upper[1]; ++j) {
+    for (int i = box.lower[0]; i < box.upper[0]; ++i) visit(Index{i, j, 0, 0});
+  }
+}
+
+Index moved(Index at, int axis, int by) { return at[axis] += by, at; }
+
+/// Whether the face across `axis` with its middle at `point` lies along the stretch. One at right angles to the line,
+/// as round a corner of the mesh, does not.
+bool lies_along(const Stretch& stretch, const Vertex& point, int axis, double distance) {
+  for (std::size_t n = 1; n < stretch.line.size(); ++n) {
+    const Vertex& from = stretch.line[n - 1];
+    const Vertex way{stretch.line[n][0] - from[0], stretch.line[n][1] - from[1]};
+    const double length = std::hypot(way[0], way[1]);
+    const double along = ((point[0] - from[0]) * way[0] + (point[1] - from[1]) * way[1]) / (length * length);
+    if (!(std::abs(way[axis]) < 0.98 * length) || (along < 0 && n == 1) || (along >= 1 && n + 1 == stretch.line.size()))
+      continue;
+    const double part = std::clamp(along, 0.0, 1.0);
+    if (std::hypot(from[0] + part * way[0] - point[0], from[1] + part * way[1] - point[1]) <= distance) return true;
+  }
+  return false;
+}
+
+class Tracer {
+ public:
+  Tracer(const Input& input, const Domain& domain)
+      : input_(input),
+        grid_(domain.grid),
+        owned_(domain.owned(kCentres)),
+        sides_(input.sides()),
+        counts_(sides_.size() + input.inflows.size() + 1) {}
+
+  void trace() {
+    for (const Box& block : blocks(owned_.grown(1, grid_.dimension()), kCellsPerBlock)) {
+      const Mask mask(input_, grid_, block.grown(kReach, grid_.dimension()));
+      if (mask.is_full()) {
+        counts_.back() += static_cast<double>((block & owned_).size());
+      } else {
+        each_cell(block, [&](const Index& at) { classify(mask, at); });
+      }
+    }
+    for (std::size_t n = 0; n < input_.inflows.size(); ++n)
+      feed(input_.inflows[n], static_cast<int>(sides_.size() + n));
+  }
+
+  Outline finish(const Communicator& communicator) {
+    communicator.sum(counts_);
+    Outline outline{.cells = counts_.back(), .counts = counts_};
+    const double area = cell_area(grid_);
+    std::vector<EdgeMark> ghosts;
+    for (const auto& [place, found] : found_) {
+      const Index at{place[1], place[0], 0, 0};
+      (owned_.contains(at) ? outline.marks : ghosts).push_back({at, found.flags});
+      if (!owned_.contains(at)) continue;
+      outline.edges.push_back(
+          {at, found.sides, static_cast<int>(outline.inflows.size()), static_cast<int>(found.inflows.size())});
+      for (const int drive : found.inflows) outline.inflows.push_back({drive, 1 / (area * counts_[drive])});
+    }
+    outline.marks.insert(outline.marks.end(), ghosts.begin(), ghosts.end());
+    return outline;
+  }
+
+ private:
+  struct Found {
+    Flags flags = kEdge;
+    std::array<int, 4> sides{};
+    std::vector<int> inflows;
+  };
+
+  Found& entry(const Index& at) { return found_[{at[1], at[0]}]; }
+
+  void classify(const Mask& mask, const Index& at) {
+    if (!mask[at]) return;
+    if (owned_.contains(at)) ++counts_.back();
+    for (int face = 0; face < 2 * grid_.dimension(); ++face) {
+      const int outward = face % 2 == 0 ? -1 : 1;
+      if (!mask[moved(at, face / 2, kReach * outward)]) entry(at);
+      if (mask[moved(at, face / 2, outward)]) continue;
+      const int side = entry(at).sides[face] = side_at(at, face / 2, face % 2);
+      const SideKind kind = sides_[side]->kind;
+      entry(at).flags |= (kind == SideKind::wall ? kWall : kind < SideKind::level ? kFree : kImposed) << (2 * face);
+      if (owned_.contains(at)) ++counts_[side];
+    }
+  }
+
+  int side_at(const Index& at, int axis, int end) const {
+    for (std::size_t n = input_.stretches.size(); n-- > 0;) {
+      Vertex middle{};
+      for (int a = 0; a < 2; ++a) {
+        const int cell = grid_.axes[a].image(Place::half, at[a]).index;
+        middle[a] =
+            a == axis ? grid_.axes[a].coordinate(Place::node, cell + end) : grid_.axes[a].coordinate(Place::half, cell);
+      }
+      const double usual = 1.5 * std::max(grid_.axes[0].spacing(), grid_.axes[1].spacing());
+      if (lies_along(input_.stretches[n], middle, axis, input_.stretches[n].distance.value_or(usual)))
+        return Input::kNoDataSide + 1 + static_cast<int>(n);
+    }
+    const bool is_outside = within_mesh(grid_, Box::cell(moved(at, axis, 2 * end - 1))).empty();
+    return is_outside ? 2 * axis + end : Input::kNoDataSide;
+  }
+
+  void feed(const Inflow& inflow, int drive) {
+    for (const Box& run : inflow.position.empty() ? inflow.area.runs(grid_, owned_)
+                                                  : std::vector{Box::cell(grid_.cell_at(inflow.position)) & owned_}) {
+      const Mask mask(input_, grid_, run);
+      each_cell(run, [&](const Index& at) {
+        if (!mask[at]) return;
+        entry(at).inflows.push_back(drive);
+        ++counts_[drive];
+      });
+    }
+  }
+
+  const Input& input_;
+  const Grid& grid_;
+  Box owned_;
+  std::vector<const Side*> sides_;
+  std::vector<double> counts_;                 ///< By Drive, and last the cells.
+  std::map<std::array<int, 2>, Found> found_;  ///< By row, then column.
+};
+
+}  // namespace
+
+Outline trace_outline(const Input& input, const Domain& domain) {
+  Tracer tracer(input, domain);
+  domain.communicator.agree([&] { tracer.trace(); });
+  return tracer.finish(domain.communicator);
+}
+
+Workload unmasked_cells(const Input& input, const Domain& domain) {
+  Workload work(domain.grid.whole());
+  domain.communicator.agree([&] {
+    for (const Box& block : blocks(domain.owned(kCentres), kCellsPerBlock)) {
+      const Mask mask(input, domain.grid, block);
+      each_cell(block, [&](const Index& at) { work.add(at, mask[at] ? 1 : 0); });
+    }
+  });
+  domain.communicator.sum(work.bins());
+  return work;
+}
+
+bool is_unmasked(const Input& input, const Grid& grid, const Index& at) { return Mask(input, grid, Box::cell(at))[at]; }
+
+}  // namespace undula::shallow_water

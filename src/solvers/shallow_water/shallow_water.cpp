@@ -1,0 +1,245 @@
+#include "src/solvers/shallow_water/shallow_water.hpp"
+
+#include <fmt/format.h>
+
+#include "src/mesh/halo.hpp"
+#include "src/solvers/shallow_water/drives.hpp"
+#include "src/solvers/shallow_water/ledger.hpp"
+#include "src/solvers/shallow_water/rainfall.hpp"
+#include "src/solvers/shallow_water/tiling.hpp"
+
+namespace undula::shallow_water {
+namespace {
+
+/// As a share of the run.
+constexpr double kShortestStep = 1e-12;
+
+template <class Real>
+class ShallowWater final : public Flow {
+ public:
+  explicit ShallowWater(const Setup& setup)
+      : setup_(setup),
+        domain_(setup.domain),
+        stream_(domain_.stream),
+        storage_(setup),
+        fields_(storage_.fields),
+        rainfall_(setup_, storage_),
+        halo_(domain_, {kReach, kReach}, std::vector<FieldShape>(3, {kCentres}), storage_.views(fields_.now)),
+        edges_(stream_, setup.outline.edges),
+        inflows_(stream_, setup.outline.inflows),
+        marks_(mark_edges()),
+        tiling_(setup_, fields_, halo_.core()),
+        paces_(domain_.device(), 2),
+        pace_(domain_.device(), 1, Space::pinned),
+        times_(domain_.device(), kLongestBatch, Space::pinned) {}
+
+  void start(const std::vector<Tap>& taps) override {
+    std::vector<Tap> folded = taps;
+    for (Tap& tap : folded) {
+      for (int a = 0; a < fields_.dimension; ++a) tap.at[a] = domain_.grid.axes[a].image(Place::half, tap.at[a]).index;
+    }
+    taps_ = {stream_, folded};
+    Halo<Real> bed_halo(domain_, {kReach, kReach}, {{kCentres}}, {storage_.view(fields_.bed)});
+    bed_halo.begin({storage_.view(fields_.bed)});
+    bed_halo.finish();
+    exchange();
+
+    drives_.emplace(setup_, marks_);
+    const Timeline& timeline = setup_.timeline;
+    const double steepest =
+        domain_.communicator.merged(reduce(stream_, fields_.owned, Measure<Real>{fields_, nullptr})).peak;
+    rules_ = {timeline.adaptive->courant, std::min(timeline.adaptive->longest, drives_->longest_step()),
+              std::sqrt(timeline.adaptive->courant / (kGravity * steepest)),
+              kShortestStep * (timeline.end - timeline.start)};
+    const Census first = census();
+    first_volume_ = first.stored.value();
+    pace() = {.time = timeline.start, .tally = drives_->tally()};
+    pace().tally.rate = Tally::bits_of(first.rate);
+    share_tally();
+  }
+
+  void set_landing(double time) override { landing_ = time; }
+  std::span<const double> step_times() const override { return {times_.data(), times_.size()}; }
+
+  int advance(int steps, const View<double>& samples) override {
+    const std::int64_t first = pace().step + 1;
+    int taken = 0;
+    while (taken < steps && pace().time < landing_ && !pace().is_stuck) {
+      const double landing = std::min(landing_, rainfall_.prepare(pace().time));
+      // A lone GPU is given about as many steps as reach the landing, without waiting for any.
+      const bool runs_ahead = stream_.on_gpu() && domain_.communicator.size() == 1 && pace().step > 0;
+      const double ahead =
+          runs_ahead ? std::min<double>(steps - taken, (landing - pace().time) / pace().length + 1) : 1;
+      for (int n = 0; n < static_cast<int>(ahead); ++n) take_step(landing, first, samples);
+      stream_.copy(&pace(), present(), sizeof(Pace));
+      stream_.synchronize();
+      if (domain_.communicator.size() > 1) share_tally();
+      taken = static_cast<int>(pace().step + 1 - first);
+    }
+    exchange();
+    if (taken > 0 && taps_.size() > 0) record_taps(&samples(0, taken - 1));
+    return taken;
+  }
+
+  std::string fault() override {
+    if (!pace().is_stuck) return {};
+    const Census now = census();
+    if (rules_.courant >= now.rate * rules_.shortest)
+      return "the forcing is so strong, or the bed so steep, that the run would never end";
+    return fmt::format("the time step has collapsed to {:.3g}, at {}", rules_.courant / now.rate,
+                       domain_.grid.describe(now.fastest.at, kCentres));
+  }
+
+  AnyView view(int field) override {
+    if (field == kDepth || field == kDischargeX || field == kDischargeY)
+      return storage_.view(field == kDepth ? fields_.now.depth : field == kDischargeX ? fields_.now.x : fields_.now.y);
+    if (derived_ == nullptr) derived_ = storage_.add_array();
+    for_each(stream_, fields_.owned, Derive<Real>{fields_, field, derived_});
+    return storage_.view(derived_);
+  }
+
+  void record_taps(double* row) override { read_taps({row}, nullptr, 0); }
+
+  std::vector<Diagnostic> diagnostics() override {
+    std::vector<Diagnostic> all;
+    for (const LedgerEntry& entry : kLedgerEntries) {
+      if (entry.value != &Ledger::limiting_y || fields_.dimension == 2)
+        all.push_back({entry.name, entry.meaning, [this, entry] { return ledger().*entry.value; }});
+    }
+    return all;
+  }
+
+  double waited_seconds() const override { return halo_.waited_seconds(); }
+
+  int add_envelope(double wet_depth) override {
+    Envelope<Real>& envelope = fields_.envelopes.at(fields_.envelope_count);
+    envelope = {storage_.add_array(), storage_.add_array(), storage_.add_array(), storage_.add_array(),
+                static_cast<Real>(wet_depth)};
+    for_each(stream_, fields_.owned, OpenEnvelope<Real>{fields_, envelope});
+    fields_.has_extras = true;
+    return fields_.envelope_count++;
+  }
+
+  std::vector<double> read_envelope(int envelope, int field, const Box& cells) override {
+    const Buffer<double> values(domain_.device(), cells.size());
+    for_each(
+        stream_, cells,
+        ReadEnvelope<Real>{fields_, fields_.envelopes[envelope], field, View<double>::dense(values.data(), cells)});
+    return values.to_host(stream_);
+  }
+
+ private:
+  /// The host's copy, as of the last wait for the device; and the device's newest.
+  Pace& pace() const { return *pace_.data(); }
+  Pace* present() const { return paces_.data() + newest_; }
+
+  std::vector<EdgeMark> mark_edges() const {
+    const Buffer<EdgeMark> marks(stream_, setup_.outline.marks);
+    for_each(stream_, Box::line(static_cast<int>(marks.size())), MarkEdges<Real>{fields_, marks.data()});
+    return marks.to_host(stream_);
+  }
+
+  void share_tally() {
+    pace().tally = domain_.communicator.merged(pace().tally);
+    stream_.copy(present(), &pace(), sizeof(Pace));
+  }
+
+  void exchange() {
+    halo_.begin(storage_.views(fields_.now));
+    halo_.finish();
+  }
+
+  void take_step(double landing, std::int64_t first, const View<double>& samples) {
+    const Pace* before = present();
+    newest_ = 1 - newest_;
+    for_each(stream_, Box::line(1 + drives_->count()),
+             Tick<Real>{before, present(), rules_, landing, rainfall_.drives(), rainfall_.count(), drives_->data(),
+                        times_.data(), first});
+    take_stage<false>();
+    read_taps(samples, present(), first);  // The first stage has brought the ghost cells, and left the state as it was.
+    take_stage<true>();
+  }
+
+  template <bool kSecond>
+  void take_stage() {
+    const Stage<Real, kSecond> stage{fields_, tiling_.tiles(), present()};
+    const Edges edges{edges_.data(), static_cast<int>(edges_.size()), drives_->data(), inflows_.data()};
+    halo_.begin(storage_.views(stage.from()));
+    if (setup_.numerics.is_textbook || fields_.dimension == 1) {
+      halo_.finish();
+      for_each(stream_, fields_.owned, AdvanceInner<Real, kSecond>{stage, edges});
+      for_each(stream_, Box::line(edges.count), AdvanceEdges<Real, kSecond>{stage, edges});
+      return;
+    }
+    const bool is_alone = domain_.communicator.size() == 1;
+    tiling_.advance(AdvanceEdges<Real, kSecond>{stage, is_alone ? edges : Edges{}}, 0);
+    halo_.finish();
+    if (!is_alone) tiling_.advance(AdvanceEdges<Real, kSecond>{stage, edges}, Tiles::kRim);
+  }
+
+  void read_taps(const View<double>& samples, const Pace* pace, std::int64_t first) {
+    for_each(stream_, Box::line(static_cast<int>(taps_.size())),
+             ReadTaps<Real>{fields_, taps_.data(), samples, pace, first});
+  }
+
+  Census census() const {
+    return domain_.communicator.merged(reduce(stream_, fields_.owned, TakeCensus<Real>{fields_}));
+  }
+
+  const Ledger& ledger() {
+    if (std::exchange(ledger_step_, pace().step) == pace().step) return ledger_;
+    const Census now = census();
+    std::array<FixedPointSum, 2> passed;
+    for (const EdgeCell& edge : edges_.to_host(stream_)) {
+      passed[0].add(edge.gained);
+      passed[1].add(edge.lost);
+    }
+    const Grid& grid = domain_.grid;
+    const double area = cell_area(grid);
+    ledger_ = {area * now.stored.value(), area * domain_.communicator.merged(passed[0]).value(),
+               area * domain_.communicator.merged(passed[1]).value(), area * pace().rain_sum[0],
+               area * now.soaked.value()};
+    ledger_.imbalance =
+        (ledger_.stored - area * first_volume_) - (ledger_.in - ledger_.out + ledger_.rain - ledger_.infiltrated);
+    if (!now.fastest.found) return ledger_;
+    ledger_.stable_step = rules_.courant / now.rate;
+    ledger_.limiting_x = grid.axes[0].coordinate(Place::half, now.fastest.at[0]);
+    ledger_.limiting_y = grid.axes.back().coordinate(Place::half, now.fastest.at[1]);
+    return ledger_;
+  }
+
+  Setup setup_;
+  const Domain& domain_;
+  Stream& stream_;
+  Storage<Real> storage_;
+  Fields<Real>& fields_;
+  Rainfall<Real> rainfall_;
+  Halo<Real> halo_;
+  Buffer<EdgeCell> edges_;
+  Buffer<InflowTerm> inflows_;
+  std::vector<EdgeMark> marks_;
+  Tiling tiling_;
+  std::optional<Drives> drives_;
+  Buffer<Tap> taps_;
+  Real* derived_ = nullptr;
+
+  StepRules rules_;
+  double landing_ = 0;
+  Buffer<Pace> paces_;
+  int newest_ = 0;
+  Buffer<Pace> pace_;
+  Buffer<double> times_;
+
+  double first_volume_ = 0;  ///< As a sum of depths.
+  Ledger ledger_;
+  std::int64_t ledger_step_ = -1;
+};
+
+}  // namespace
+
+std::unique_ptr<Solver> make_solver(const Setup& setup) {
+  if (setup.numerics.is_double) return std::make_unique<ShallowWater<double>>(setup);
+  return std::make_unique<ShallowWater<float>>(setup);
+}
+
+}  // namespace undula::shallow_water

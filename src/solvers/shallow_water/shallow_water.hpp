@@ -1,0 +1,28 @@
+#pragma once
+
+#include "src/solvers/shallow_water/outline.hpp"
+#include "src/solvers/solver.hpp"
+
+namespace undula::shallow_water {
+
+struct Setup {
+  const Input& input;
+  const Outline& outline;
+  const Domain& domain;
+  Timeline timeline;
+  Numerics numerics;
+  std::vector<double> map_peaks;  ///< For each rain, the highest value in its maps.
+};
+
+/// What the solver's own monitors see of it.
+class Flow : public Solver {
+ public:
+  /// Starts an envelope from the present state, and returns its number.
+  virtual int add_envelope(double wet_depth) = 0;
+  /// An EnvelopeField on some of this rank's cells.
+  virtual std::vector<double> read_envelope(int envelope, int field, const Box& cells) = 0;
+};
+
+std::unique_ptr<Solver> make_solver(const Setup& setup);
+
+}  // namespace undula::shallow_water

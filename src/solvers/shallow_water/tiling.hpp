@@ -1,0 +1,98 @@
+#pragma once
+
+#include "kernels/shallow_water/cpu_tile.hpp"
+#include "src/device/launch.hpp"
+#include "src/solvers/shallow_water/gpu_stage.hpp"
+#include "src/solvers/shallow_water/shallow_water.hpp"
+
+namespace undula::shallow_water {
+
+/// Owns a rank's Tiles, and runs the fast kernels over them.
+class Tiling {
+ public:
+  /// Cells outside `core` need other ranks' cells. The fields' edges must have been marked.
+  template <class Real>
+  Tiling(const Setup& setup, const Fields<Real>& fields, const Box& core) : stream_(setup.domain.stream) {
+    const Box& owned = fields.owned;
+    tiles_.width = stream_.on_gpu() ? kGpuTileWidth : kCpuTileWidth;
+    tiles_.height = stream_.on_gpu() ? gpu_height(owned) : 16;
+    tiles_.columns = ceil_div(owned.extent(0), tiles_.width);
+    tiles_.rows = ceil_div(owned.extent(1), tiles_.height);
+    kinds_ = {stream_, sort_tiles(setup, owned, core)};
+    wet_at_ = {stream_.device(), kinds_.size()};
+    tiles_.kinds = kinds_.data();
+    tiles_.wet_at = wet_at_.data();
+    for_each(stream_, Box::plane(0, 0, tiles_.columns, tiles_.rows), MarkTiles<Real>{fields, tiles_});
+  }
+
+  const Tiles& tiles() const { return tiles_; }
+
+  /// The edges of `work`, and the tiles whose kind has `rim` as its kRim bit.
+  template <class Real, bool kSecond>
+  void advance(const AdvanceEdges<Real, kSecond>& work, int rim) const {
+    if constexpr (kHasCuda) {
+      if (stream_.on_gpu()) return advance_on_gpu(stream_, work, rim);
+    }
+    const Stage<Real, kSecond>& stage = work.stage;
+    if (!stage.pace->is_running) return;
+#pragma omp parallel if (stage.fields.owned.size() > 1024)
+    {
+      const FlushDenormals flush;
+#pragma omp for schedule(dynamic, 256) nowait
+      for (int n = 0; n < work.edges.count; ++n) work({n, 0, 0, 0});
+#pragma omp for schedule(dynamic) collapse(2) nowait
+      for (int row = 0; row < tiles_.rows; ++row) {
+        for (int column = 0; column < tiles_.columns; ++column) {
+          const int tile = tiles_.number(column, row);
+          if (tiles_.is_due(tile, rim, *stage.pace))
+            stage.report(tile, CpuTile<Real, kSecond>(stage, tiles_.cells(column, row, stage.fields.owned)).advance());
+        }
+      }
+    }
+  }
+
+ private:
+  /// Tall tiles repeat less work at their ends, but a small mesh needs many to fill the card.
+  int gpu_height(const Box& owned) const {
+    const std::int64_t wanted = 128 * stream_.device().info().processors;
+    if (const char* h = getenv("SW_HEIGHT")) return atoi(h);
+    return static_cast<int>(std::clamp<std::int64_t>(owned.size() / (kGpuTileWidth * wanted) / 2 * 2, 4, 32));
+  }
+
+  std::vector<std::uint8_t> sort_tiles(const Setup& setup, const Box& owned, const Box& core) const {
+    const Grid& grid = setup.domain.grid;
+    Box sheltered = owned;
+    for (int a = 0; a < grid.dimension(); ++a) {
+      const bool wraps = grid.axes[a].is_periodic();
+      if (wraps || owned.lower[a] > 0) sheltered.lower[a] += 2 * kReach;
+      if (wraps || owned.upper[a] < grid.axes[a].cells()) sheltered.upper[a] -= 2 * kReach;
+    }
+    std::vector<std::uint8_t> kinds(tiles_.number(tiles_.columns, tiles_.rows) + 1);
+    for (int row = 0; row < tiles_.rows; ++row) {
+      for (int column = 0; column < tiles_.columns; ++column) {
+        const Box cells = tiles_.cells(column, row, owned);
+        const bool may_skip = setup.input.skips_dry && (cells & sheltered) == cells;
+        kinds[tiles_.number(column, row)] =
+            (may_skip ? 0 : Tiles::kAlways) | ((cells & core) == cells ? 0 : Tiles::kRim);
+      }
+    }
+    for (std::size_t n = 0; n < setup.outline.edges.size(); ++n) {
+      const EdgeCell& edge = setup.outline.edges[n];
+      bool is_fed = edge.inflows > 0;
+      for (int face = 0; face < 4; ++face)
+        is_fed = is_fed || across(setup.outline.marks[n].flags, face / 2, face % 2) == kImposed;
+      // What the first stage brings in, the second may carry into the next tile.
+      const Box reached = is_fed ? Box::cell(edge.at).grown(kReach, grid.dimension()) & owned : Box{};
+      for (std::int64_t m = 0; m < reached.size(); ++m)
+        kinds[tiles_.holding(reached.index(m), owned)] |= Tiles::kAlways;
+    }
+    return kinds;
+  }
+
+  Stream& stream_;
+  Tiles tiles_;
+  Buffer<std::uint8_t> kinds_;
+  Buffer<std::int64_t> wet_at_;
+};
+
+}  // namespace undula::shallow_water
