@@ -27,6 +27,36 @@ HOST_DEVICE Real greater(Real a, Real b) {
   return a > b ? a : b;
 }
 
+/// The lesser magnitude of two numbers if they have one sign, and else 0.
+template <class Real>
+HOST_DEVICE Real common_size(Real a, Real b) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 860
+  if constexpr (std::is_same_v<Real, float>) {
+    asm("min.ftz.xorsign.abs.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return fmaxf(a, 0);
+  } else {
+    return (__double2hiint(a) ^ __double2hiint(b)) < 0 ? 0 : fabs(fabs(a) < fabs(b) ? a : b);
+  }
+#else
+  return greater(greater(lesser(a, b), -greater(a, b)), Real{0});
+#endif
+}
+
+/// `value`, cut down to a magnitude of `size`.
+template <class Real>
+HOST_DEVICE Real capped(Real value, Real size) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 860
+  if constexpr (std::is_same_v<Real, float>) {
+    asm("min.ftz.xorsign.abs.f32 %0, %0, %1;" : "+f"(value) : "f"(size));
+    return value;
+  } else {
+    return fabs(value) < size ? value : copysign(size, value);
+  }
+#else
+  return greater(-size, lesser(size, value));
+#endif
+}
+
 /// For a normal number.
 template <class Real>
 HOST_DEVICE Real reciprocal(Real a) {

@@ -44,13 +44,15 @@ struct Line {
       const Water<Real> far = water(cell + 2 * inward);
       second = end == 1 ? far - next : next - far;
     }
-    if (!is_imposed) return {0, minmod(slope_of(here.depth, first, second).level, half_slope(first.bed, second.bed)), 0, 0};
+    if (!is_imposed)
+      return {0, minmod(slope_of(here.depth, first, second).level, half_slope(first.bed, second.bed)), 0, 0};
     // The difference across the boundary, as those two predict it where they are alike.
     const auto beyond = [](Real near, Real far) { return minmod(2 * near - far, 2 * minmod(near, far)); };
-    const Slope<Real> inner = slope_of(here.depth, {beyond(first.depth, second.depth), beyond(first.bed, second.bed),
-                                                    beyond(first.normal, second.normal), beyond(first.along, second.along)}, first);
-    const Real most = Real{kTheta / 2} * here.depth;
-    return {greater(-most, lesser(most, inner.depth)), inner.level, inner.normal, inner.along};
+    const Slope<Real> inner = slope_of(here.depth,
+                                       {beyond(first.depth, second.depth), beyond(first.bed, second.bed),
+                                        beyond(first.normal, second.normal), beyond(first.along, second.along)},
+                                       first);
+    return {capped(inner.depth, Real{kTheta / 2} * here.depth), inner.level, inner.normal, inner.along};
   }
 
   /// Through the face between `cell` and the next toward `end`, which holds water.

@@ -56,14 +56,13 @@ HOST_DEVICE Water<Real> water_of(const Conserved<Real>& cell, Real bed) {
 
 template <class Real>
 HOST_DEVICE Real minmod(Real a, Real b) {
-  return greater(lesser(a, b), lesser(greater(a, b), Real{0}));
+  return std::copysign(common_size(a, b), a);
 }
 
 /// Half the limited slope.
 template <class Real>
 HOST_DEVICE Real half_slope(Real back, Real ahead) {
-  const Real bound = std::fabs(Real{kTheta / 2} * minmod(back, ahead));
-  return greater(-bound, lesser(bound, Real{0.25} * (back + ahead)));
+  return capped(Real{0.25} * (back + ahead), Real{kTheta / 2} * common_size(back, ahead));
 }
 
 /// From the differences to the cells behind and ahead.
@@ -163,8 +162,8 @@ HOST_DEVICE Conserved<Real> euler_step(const Conserved<Real>& in, const Loss<Rea
                                        const Local<Real>& local, const Step<Real>& step) {
   const Real wetted = in.depth + gain;
   const Real depth = non_negative(wetted - local.capacity);
-  Real qx = in.x - (step.over_dx * x.normal + step.over_dy * y.along);
-  Real qy = in.y - (step.over_dx * x.along + step.over_dy * y.normal);
+  Real qx = std::fma(-step.over_dx, x.normal, std::fma(-step.over_dy, y.along, in.x));
+  Real qy = std::fma(-step.over_dx, x.along, std::fma(-step.over_dy, y.normal, in.y));
   if (local.capacity > 0) {  // Water that soaks away takes its momentum along.
     const Real kept = depth * reciprocal(wetted);
     qx *= kept;
@@ -173,7 +172,7 @@ HOST_DEVICE Conserved<Real> euler_step(const Conserved<Real>& in, const Loss<Rea
   // q = 2 q* / (1 + sqrt(1 + 4 dt g n² |q*| / h^(7/3)))
   const Real r = inverse_cube_root(depth);
   const Real r2 = r * r;
-  const Real stiffness = (step.length * local.friction) * root(qx * qx + qy * qy) * (r2 * r2);
+  const Real stiffness = (step.length * local.friction) * root(std::fma(qx, qx, qy * qy)) * (r2 * r2);
   const Real eased = reciprocal(Real{0.5} + root(std::fma(stiffness, r2 * r, Real{0.25})));
   const Real slowing = local.friction > 0 ? eased : 1;
   const bool is_wet = depth > Real{kDryDepth};
@@ -185,7 +184,7 @@ HOST_DEVICE Conserved<Real> euler_step(const Conserved<Real>& in, const Loss<Rea
 template <bool kSecond, class Real>
 HOST_DEVICE Updated<Real> update(const Conserved<Real>& in, const Loss<Real>& x, const Loss<Real>& y,
                                  const Local<Real>& local, const Step<Real>& step) {
-  const Real gain = local.supply - (step.over_dx * x.mass + step.over_dy * y.mass);
+  const Real gain = std::fma(-step.over_dx, x.mass, std::fma(-step.over_dy, y.mass, local.supply));
   const Conserved<Real> next = euler_step(in, x, y, gain, local, step);
   Real sum = std::fma(Real{0.5}, gain, local.carry);
   if constexpr (!kSecond) return {next.depth, next.x, next.y, sum};
@@ -206,20 +205,14 @@ HOST_DEVICE Updated<Real> update(const Conserved<Real>& in, const Loss<Real>& x,
   const Real per_depth = is_wet ? (is_short ? inverse : Real{0.5} * inverse) : 0;
   const Real qx = local.start_x + next.x;
   const Real qy = local.start_y + next.y;
-  return {depth,
-          share * qx + 0,
-          share * qy + 0,
-          sum - (depth - local.start_depth),
-          soaked,
-          std::fabs(per_depth * qx),
-          std::fabs(per_depth * qy),
-          root(Real{kGravity} * depth)};
+  return {depth,  std::fma(share, qx, Real{0}), std::fma(share, qy, Real{0}), sum - (depth - local.start_depth),
+          soaked, std::fabs(per_depth * qx),    std::fabs(per_depth * qy),    root(Real{kGravity} * depth)};
 }
 
 /// The Courant number of a unit step.
 template <class Real>
 HOST_DEVICE Real rate_of(Real speed_x, Real speed_y, Real celerity, Real per_dx, Real per_dy) {
-  return (speed_x + celerity) * per_dx + (speed_y + celerity) * per_dy;
+  return std::fma(speed_x + celerity, per_dx, (speed_y + celerity) * per_dy);
 }
 
 /// The depth that ground takes in a step by Green and Ampt's law, f = K (1 + suction / F), with F at the step's middle.

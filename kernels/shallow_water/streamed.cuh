@@ -6,8 +6,6 @@
 
 namespace undula::shallow_water {
 
-inline constexpr int kWarpsPerBlock = 4;
-
 template <class Real>
 __device__ __forceinline__ Water<Real> from_lane_below(const Water<Real>& mine) {
   return {__shfl_up_sync(~0U, mine.depth, 1), __shfl_up_sync(~0U, mine.bed, 1), __shfl_up_sync(~0U, mine.normal, 1),
@@ -87,21 +85,20 @@ __device__ __noinline__ void advance_edge(const AdvanceEdges<Real, kSecond>& wor
   work({n, 0, 0, 0});
 }
 
-/// It takes the tiles whose kind has `rim` as its kRim bit.
+/// It takes the tiles whose kind has `rim` as its kRim bit. A block is one warp, so the compiler knows that its loop
+/// and its rows are the same for all lanes.
 template <class Real, bool kSecond, bool kExtras, int kResident>
-__global__ __launch_bounds__(32 * kWarpsPerBlock,
-                             kResident) void advance_tiles(const __grid_constant__ AdvanceEdges<Real, kSecond> work,
-                                                           int edge_blocks, int rim) {
+__global__ __launch_bounds__(32, kResident) void advance_tiles(const __grid_constant__ AdvanceEdges<Real, kSecond> work,
+                                                               int edge_blocks, int rim) {
   const Stage<Real, kSecond>& stage = work.stage;
   if (static_cast<int>(blockIdx.x) < edge_blocks) {
-    const int n = (blockIdx.x * kWarpsPerBlock + threadIdx.y) * 32 + threadIdx.x;
+    const int n = blockIdx.x * 32 + threadIdx.x;
     if (n < work.edges.count) advance_edge(work, n);
     return;
   }
-  const int n = (blockIdx.x - edge_blocks) * kWarpsPerBlock + threadIdx.y;
+  const int n = blockIdx.x - edge_blocks;
   const int column = n % stage.tiles.columns;
   const int row = n / stage.tiles.columns;
-  if (row >= stage.tiles.rows) return;
   const int tile = stage.tiles.number(column, row);
   if (!__any_sync(~0U, stage.tiles.is_due(tile, rim, *stage.pace))) return;
 

@@ -176,9 +176,10 @@ def test_the_monai_tank_matches_its_gauges(anywhere, data, full):
 
 
 def test_the_malpasset_flood_reaches_the_police_marks(anywhere, data, full):
+    if anywhere.device == "cpu" and not full:
+        pytest.skip("it takes minutes on the CPU; --full runs it")
     marks = np.loadtxt(data("malpasset/police_survey.csv"), delimiter=",", skiprows=1, usecols=(1, 2, 3))
-    size = 15 if full or anywhere.device == "gpu" else 30
-    result = anywhere.run(INPUTS / "validation/malpasset.toml", f"run.data={DATA}", f"terrain.bed.file=malpasset/malpasset_{size}m.asc")
+    result = anywhere.run(INPUTS / "validation/malpasset.toml", f"run.data={DATA}")
     levels = result.read("flood", "max_level")
     x, y = np.meshgrid(result.read("flood", "x"), result.read("flood", "y"))
     errors = []
@@ -187,7 +188,7 @@ def test_the_malpasset_flood_reaches_the_police_marks(anywhere, data, full):
         assert distances.min() <= 50
         errors.append(levels.flat[distances.argmin()] - observed)
     error = np.sqrt(np.mean(np.square(errors)))
-    print(f"figure: Malpasset at {size} m, {anywhere.device}: RMS {error:.2f} m, {result.summary['steps']} steps")
+    print(f"figure: Malpasset, {anywhere.device}: RMS {error:.2f} m, {result.summary['steps']} steps")
     assert error <= 3.5
     assert abs(result.results["imbalance"]) < 1e-6 * result.results["stored"]
 

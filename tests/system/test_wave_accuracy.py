@@ -23,10 +23,8 @@ def standing(shape, omega, boundary, **tables):
     )
 
 
-def test_marmousi_shot_matches_the_spectral_record(anywhere):
-    record = DATA / "marmousi/marmousi_shot.csv"
-    if not record.exists():
-        pytest.skip(f"the Marmousi data is not in {DATA}")
+def test_marmousi_shot_matches_the_spectral_record(anywhere, data):
+    record = data("marmousi/marmousi_shot.csv")
     result = anywhere.run(ROOT / "inputs/validation/marmousi.toml", f"run.data={DATA}", ranks=2)
     expected = np.loadtxt([line for line in record.read_text().splitlines() if line[0].isdigit()], delimiter=",")
     assert result.read("gather", "time") == pytest.approx(expected[:, 0])

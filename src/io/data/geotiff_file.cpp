@@ -16,6 +16,8 @@
 namespace undula {
 namespace {
 
+/// Lower codes name only a datum, in the first version of GeoTIFF, or a system in metres.
+constexpr int kFirstHeightSystem = 5200;
 constexpr std::int64_t kLargestBlock = std::int64_t{1} << 32;
 
 template <class T>
@@ -136,6 +138,9 @@ class GeoTiffFile final : public ArrayFile {
     }
     crs.stated_unit = is_geographic ? "degree" : unit_name(key(ProjLinearUnitsGeoKey));
     crs.height_unit = unit_name(key(VerticalUnitsGeoKey));
+    if (const int heights = key(VerticalCSTypeGeoKey);
+        crs.height_unit.empty() && heights >= kFirstHeightSystem && heights != KvUserDefined)
+      crs.height_unit = Crs{fmt::format("EPSG:{}", heights)}.unit();
     if (const std::string unit = lower_case(metadata("unittype", 0));
         unit.starts_with('f') || unit.ends_with("foot") || unit.ends_with("ft"))
       crs.height_unit = "foot";

@@ -56,12 +56,14 @@ int utm_zone(Quantity& quantity, const Crs& crs) {
   return utm_zone(middle[0]);
 }
 
+std::string plural_of(const std::string& unit) {
+  return unit == "degree" ? "degrees" : lower_case(unit).find("foot") != std::string::npos ? "feet" : unit;
+}
+
 void require_metres(Quantity& bed, const Crs& crs) {
   if (const std::string unit = crs.definition.empty() && crs.stated_unit.empty() ? "metre" : crs.unit();
       unit != "metre") {
-    const std::string plural = unit == "degree"                                     ? "degrees"
-                               : lower_case(unit).find("foot") != std::string::npos ? "feet"
-                                                                                    : unit;
+    const std::string plural = plural_of(unit);
     if (!bed.file()) throw InputError(fmt::format("the coordinates are in {}; they must be in metres", plural));
     throw InputError(fmt::format("the coordinates are in {}, and must be in metres; this mends them: {}{}", plural,
                                  warp_command(fmt::format("-t_srs EPSG:{}", utm_zone(bed, crs)), bed),
@@ -71,7 +73,7 @@ void require_metres(Quantity& bed, const Crs& crs) {
   throw InputError(
       fmt::format("the heights are in {}, and must be in metres; gdalwarp leaves them, but this mends feet: "
                   "gdal_calc.py -A {} --calc='A*0.3048' --type=Float32 --outfile=metres.tif",
-                  crs.height_unit == "foot" ? "feet" : crs.height_unit, shell_word(bed.file()->file.string())));
+                  plural_of(crs.height_unit), shell_word(bed.file()->file.string())));
 }
 
 void place(Quantity& quantity, Input& input, const Grid& grid, Document& document) {
