@@ -85,11 +85,12 @@ struct MarkTiles {
 
   HOST_DEVICE void operator()(const Index& at) const {
     const Box cells = tiles.cells(at[0], at[1], fields.owned);
-    for (std::int64_t n = 0; n < cells.size(); ++n) {
-      if (fields.flags[fields.cell(cells.index(n))] != 0) continue;
-      tiles.kinds[tiles.number(at[0], at[1])] |= Tiles::kHasInner;
-      return;
+    unsigned found = 0;
+    for (int j = cells.lower[1]; j < cells.upper[1]; ++j) {
+      for (int i = cells.lower[0]; i < cells.upper[0]; ++i)
+        found |= fields.flags[fields.cell(i, j)] == 0 ? Tiles::kHasInner : Tiles::kHasFlags;
     }
+    tiles.kinds[tiles.number(at[0], at[1])] |= found;
   }
 };
 

@@ -87,7 +87,8 @@ struct Tiles {
   enum Kind : std::uint8_t {
     kHasInner = 1,  ///< It has cells for the fast kernels.
     kAlways = 2,    ///< Water may come from a boundary, an inflow or another rank.
-    kRim = 4        ///< It reads other ranks' cells.
+    kRim = 4,       ///< It reads other ranks' cells.
+    kHasFlags = 8   ///< It has cells that are not for the fast kernels.
   };
 
   int width = 0;

@@ -30,8 +30,23 @@ __device__ __forceinline__ Loss<Real> loss_along_warp(const Water<Real>& here) {
   return loss_of(west, east, here.depth, slope.level);
 }
 
+/// Four lanes an array call for the rows that the warp will soon read, which holds no register while they come. This is
+/// a lane's address for the row whose first cell is `cell`, or null.
+template <class Real, bool kSecond>
+__device__ __forceinline__ const Real* prefetch_address(const Stage<Real, kSecond>& stage, std::int64_t cell) {
+  const Fields<Real>& fields = stage.fields;
+  const State<Real>& from = stage.from();
+  const auto pick = [n = threadIdx.x / 4 % 4](const State<Real>& state, const Real* last) {
+    return n == 0 ? state.depth : n == 1 ? state.x : n == 2 ? state.y : last;
+  };
+  const bool is_neighbour = threadIdx.x < 16;
+  const Real* array = is_neighbour ? pick(from, fields.bed) : pick(kSecond ? fields.now : State<Real>{}, fields.carry);
+  return array == nullptr ? nullptr : array + cell + (is_neighbour ? 3 * fields.row : 0) + 4 + threadIdx.x % 4 * 8;
+}
+
 template <bool kExtras, class Real, bool kSecond>
-__device__ __forceinline__ Real stream_tile(const Stage<Real, kSecond>& stage, const Box& tile) {
+__device__ __forceinline__ Real stream_tile(const Stage<Real, kSecond>& stage, const Box& tile, bool has_flags,
+                                            int kRowsAhead) {
   const Fields<Real>& fields = stage.fields;
   const State<Real>& from = stage.from();
   const Step<Real> step = stage.step();
@@ -53,13 +68,17 @@ __device__ __forceinline__ Real stream_tile(const Stage<Real, kSecond>& stage, c
   Conserved<Real> fetched = from[cell + 2 * row];
   Real fetched_bed = fields.bed[cell + 2 * row];
 
+  const Real* ahead = prefetch_address(stage, fields.cell(tile.lower[0] - kReach, tile.lower[1] + kRowsAhead));
+  const int last_prefetch = ahead == nullptr ? tile.extent(1) : kRowsAhead;
+
   Real highest = 0;
 #pragma unroll 2
-  for (int left = tile.extent(1); left > 0; --left, cell += row) {
+  for (int left = tile.extent(1); left > 0; --left, cell += row, ahead += row) {
+    if (left > last_prefetch) asm volatile("prefetch.global.L2 [%0];" ::"l"(ahead));
     const Water<Real> beyond = water_of(fetched, fetched_bed).turned();
     fetched = from[cell + 3 * row];
     fetched_bed = fields.bed[cell + 3 * row];
-    const Flags flags = fields.flags[cell];
+    const Flags flags = has_flags ? fields.flags[cell] : 0;
     const Conserved<Real> in{here.depth, from.x[cell], from.y[cell]};
     const Local<Real> local = stage.template read<kExtras>(cell, step, rain);
 
@@ -89,7 +108,7 @@ __device__ __noinline__ void advance_edge(const AdvanceEdges<Real, kSecond>& wor
 /// and its rows are the same for all lanes.
 template <class Real, bool kSecond, bool kExtras, int kResident>
 __global__ __launch_bounds__(32, kResident) void advance_tiles(const __grid_constant__ AdvanceEdges<Real, kSecond> work,
-                                                               int edge_blocks, int rim) {
+                                                               int edge_blocks, int rim, int rows_ahead) {
   const Stage<Real, kSecond>& stage = work.stage;
   if (static_cast<int>(blockIdx.x) < edge_blocks) {
     const int n = blockIdx.x * 32 + threadIdx.x;
@@ -102,7 +121,8 @@ __global__ __launch_bounds__(32, kResident) void advance_tiles(const __grid_cons
   const int tile = stage.tiles.number(column, row);
   if (!__any_sync(~0U, stage.tiles.is_due(tile, rim, *stage.pace))) return;
 
-  Real highest = stream_tile<kExtras>(stage, stage.tiles.cells(column, row, stage.fields.owned));
+  const bool has_flags = (stage.tiles.kinds[tile] & Tiles::kHasFlags) != 0;
+  Real highest = stream_tile<kExtras>(stage, stage.tiles.cells(column, row, stage.fields.owned), has_flags, rows_ahead);
   for (int apart = 16; apart > 0; apart /= 2) highest = greater(highest, __shfl_xor_sync(~0U, highest, apart));
   if (threadIdx.x == 0) stage.report(tile, highest);
 }

@@ -83,6 +83,7 @@ class Bench {
     std::vector<std::pair<std::string, Document>> cases;
     if (options_.input) cases.emplace_back(options_.input->file().filename().string(), *options_.input);
     for (const SolverInfo& solver : options_.input ? std::vector<SolverInfo>() : all_solvers()) {
+      if (options_.solver && options_.solver != solver.name) continue;
       const auto standard = [&](const std::vector<std::string>& sizes) {
         Document document(bench_inputs().at(solver.name), "inputs/bench/" + solver.name + ".toml");
         for (const std::string& assignment : sizes) document.override(assignment);

@@ -8,7 +8,8 @@ namespace undula {
 
 struct BenchOptions {
   std::vector<std::string> overrides;
-  std::optional<Document> input;  ///< In place of the standard cases.
+  std::optional<Document> input;      ///< In place of the standard cases.
+  std::optional<std::string> solver;  ///< The only one whose standard cases run.
   int repeats = 3;
   std::optional<std::filesystem::path> json;
 };

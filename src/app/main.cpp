@@ -119,7 +119,7 @@ class CommandLine {
     CLI::App* command =
         app_.add_subcommand("bench", "Time the device, and the standard cases beside the textbook kernel.");
     command->add_option("overrides", overrides_,
-                        "An input to time in place of the standard cases; then any KEY=VALUE.");
+                        "A solver, or an input, to time in place of all standard cases; then any KEY=VALUE.");
     command->add_option("--repeats", bench_.repeats, "Runs of each case, of which the median counts.")
         ->check(CLI::Range(1, 1000))
         ->capture_default_str();
@@ -128,7 +128,11 @@ class CommandLine {
       if (!overrides_.empty() && overrides_[0].find('=') == std::string::npos) {
         input_ = overrides_[0];
         overrides_.erase(overrides_.begin());
-        bench_.input = load();
+        if (std::ranges::count(solver_names(), input_) > 0) {
+          bench_.solver = input_;
+        } else {
+          bench_.input = load();
+        }
       }
       bench_.overrides = overrides_;
       bench_.json = json_;

@@ -120,16 +120,19 @@ def test_the_reference_page_is_what_the_declarations_give(undula):
 
 
 def test_bench_runs_the_standard_cases_beside_the_textbook_kernel(anywhere):
-    small = ["parameters.n=64", "parameters.steps=48", f"run.device={anywhere.device}"]
+    small = ["parameters.n=32", "parameters.steps=24", f"run.device={anywhere.device}"]
     out = anywhere.call("bench", *small, "--repeats", 1, "--json", "figures.json").out
     figures = json.loads((anywhere.directory / "figures.json").read_text())
     assert figures["format_version"] == 1
     assert len(figures["bytes_per_second"]) == (5 if anywhere.device == "gpu" else 1)
-    assert [case["pass_depth"] for case in figures["cases"]] == [12, 4, 4] + [1 + (anywhere.device == "gpu")] * 2
+    assert [case["pass_depth"] for case in figures["cases"][:5]] == [12, 4, 4] + [1 + (anywhere.device == "gpu")] * 2
+    assert [case["cells"] for case in figures["cases"]] == [72**2] * 3 + [52**3] * 2 + [32**2] * 3
     for case in figures["cases"]:
-        assert case["cell_updates_per_second"] == pytest.approx(case["cells"] * 48 / case["step_seconds"][0])
-        assert case["cells"] == (104**2 if case["case"].startswith("wave") else 84**3)
+        assert case["cell_updates_per_second"] == pytest.approx(case["cells"] * case["steps"] / case["step_seconds"][0])
         assert case["textbook_cell_updates_per_second"] > 0
         assert case["case"] in out
+    one = anywhere.call("bench", "shallow_water", *small, "--repeats", 1).out
+    assert "tenth wet" in one
+    assert "maxwell" not in one
     assert [path.name for path in anywhere.directory.iterdir()] == ["figures.json"]
     assert "drum.toml" in anywhere.call("bench", DRUM, f"run.device={anywhere.device}", ranks=2).out

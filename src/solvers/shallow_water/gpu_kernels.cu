@@ -8,16 +8,13 @@ namespace undula::shallow_water {
 
 template <class Real, bool kSecond>
 void advance_on_gpu(Stream& stream, const AdvanceEdges<Real, kSecond>& work, int rim) {
-  constexpr int kResident = sizeof(Real) == 4 ? 24 : 12;
-  constexpr int kOther = sizeof(Real) == 4 ? 28 : 16;
+  constexpr int kResident = sizeof(Real) == 4 ? 24 : 16;
   const Tiles& tiles = work.stage.tiles;
   const int edge_blocks = ceil_div(work.edges.count, 32);
   auto kernel = work.stage.fields.has_extras ? advance_tiles<Real, kSecond, true, kResident>
                                              : advance_tiles<Real, kSecond, false, kResident>;
-  static const char* v = getenv("SW_V");
-  if (v && v[0] == '1') kernel = advance_tiles<Real, kSecond, false, kOther>;
-  if (v && v[0] == '2') kernel = advance_tiles < Real, kSecond, false, sizeof(Real) == 4 ? 20 : 8 > ;
-  kernel<<<edge_blocks + tiles.columns * tiles.rows, 32, 0, cuda::native(stream)>>>(work, edge_blocks, rim);
+  static const int ahead = getenv("SW_AHEAD") ? atoi(getenv("SW_AHEAD")) : 2;
+  kernel<<<edge_blocks + tiles.columns * tiles.rows, 32, 0, cuda::native(stream)>>>(work, edge_blocks, rim, ahead);
   cuda::check(cudaGetLastError());
 }
 

@@ -196,7 +196,9 @@ class WaterModel final : public Model {
 };
 
 BenchCase bench_case(const std::string& title, const std::string& setting) {
-  return {{setting, "parameters.n=8192", "time.end=50"}, {setting, "parameters.n=1024", "time.end=10"}, title};
+  return {{setting, "parameters.n=8192", "parameters.steps=300"},
+          {setting, "parameters.n=1024", "parameters.steps=120"},
+          title};
 }
 
 }  // namespace

@@ -55,8 +55,7 @@ class Tiling {
   /// Tall tiles repeat less work at their ends, but a small mesh needs many to fill the card.
   int gpu_height(const Box& owned) const {
     const std::int64_t wanted = 128 * stream_.device().info().processors;
-    if (const char* h = getenv("SW_HEIGHT")) return atoi(h);
-    return static_cast<int>(std::clamp<std::int64_t>(owned.size() / (kGpuTileWidth * wanted) / 2 * 2, 4, 32));
+    return static_cast<int>(std::clamp<std::int64_t>(owned.size() / (kGpuTileWidth * wanted) / 2 * 2, 4, 64));
   }
 
   std::vector<std::uint8_t> sort_tiles(const Setup& setup, const Box& owned, const Box& core) const {
