@@ -17,7 +17,9 @@ def pan(end, **tables):
     return water([10, 10], 10, end, run=DOUBLE, **tables)
 
 
-@pytest.mark.parametrize(("unit", "depth"), [("mm/h", 0.006), ("mm/d", 0.00025), ("in/h", 0.1524), ("cm/h", 0.06), ("mm/min", 0.36)])
+@pytest.mark.parametrize(
+    ("unit", "depth"), [("mm/h", 0.006), ("mm/d", 0.00025), ("in/h", 0.1524), ("cm/h", 0.06), ("mm/min", 0.36)]
+)
 def test_rain_has_its_unit(undula, unit, depth):
     assert undula.run(pan(360, source={"a": rain(60, unit=unit)})).results["stored"] == pytest.approx(100 * depth)
 
@@ -37,7 +39,14 @@ def test_a_stack_of_rain_maps_falls_where_and_when_it_should(anywhere, form, int
     maps = np.random.default_rng(1).uniform(0, 1e-3, (3, 10, 10))
     np.save(anywhere.directory / "stack.npy", maps)
     files = [{"file": write_ascii_grid(anywhere.directory / f"{n}.asc", each)} for n, each in enumerate(maps)]
-    storm = {"kind": "rain", "unit": "mm/s", "map": files if form == "list" else {"file": "stack.npy"}, "times": [10, 110, 310], "interpolation": interpolation, "outside": "zero"}
+    storm = {
+        "kind": "rain",
+        "unit": "mm/s",
+        "map": files if form == "list" else {"file": "stack.npy"},
+        "times": [10, 110, 310],
+        "interpolation": interpolation,
+        "outside": "zero",
+    }
     # Each cell is a pond of its own, between ridges of masked cells.
     bed = np.where((np.indices((10, 10)) % 2).any(axis=0), np.nan, 0)
     terrain = {"bed": {"file": write_ascii_grid(anywhere.directory / "bed.asc", bed)}}
@@ -55,7 +64,14 @@ def test_a_hydrograph_gives_its_whole_volume(anywhere, place):
 
 
 def test_constant_infiltration_takes_no_more_than_there_is(anywhere):
-    result = anywhere.run(pan(100, initial={"depth": 0.03}, infiltration={"rate": 1, "unit": "mm/s"}, monitor={"gauge": probe([[5, 5]], every=12)}))
+    result = anywhere.run(
+        pan(
+            100,
+            initial={"depth": 0.03},
+            infiltration={"rate": 1, "unit": "mm/s"},
+            monitor={"gauge": probe([[5, 5]], every=12)},
+        )
+    )
     assert result.read("gauge", "depth")[:, 0] == pytest.approx([0.03, 0.018, 0.006] + [0] * 6)
     assert result.results["infiltrated"] == pytest.approx(3, rel=1e-12)
     assert result.results["stored"] == 0
@@ -77,9 +93,20 @@ def test_ponded_infiltration_follows_green_and_ampt(anywhere):
 
 def test_a_discharge_keeps_to_its_channel_and_leaves_at_normal_depth(anywhere):
     boundary = {"x_lower": {"kind": "discharge", "value": 30}, "x_upper": {"kind": "normal_depth", "slope": 0.002}}
-    lines = {"straight": [[200, 0], [200, 60]], "bent": [[100, -9], [310, 25], [150, 32.5], [302.5, 82.5]], "back": [[50, 60], [70, 0]]}
+    lines = {
+        "straight": [[200, 0], [200, 60]],
+        "bent": [[100, -9], [310, 25], [150, 32.5], [302.5, 82.5]],
+        "back": [[50, 60], [70, 0]],
+    }
     monitor = LAST | {name: {"kind": "discharge", "line": line, "every": 500} for name, line in lines.items()}
-    case = water([400, 60], [40, 12], 2500, terrain={"bed": "5 * (abs(y - 30) > 15) - x / 500", "manning": 0.03}, boundary=boundary, monitor=monitor)
+    case = water(
+        [400, 60],
+        [40, 12],
+        2500,
+        terrain={"bed": "5 * (abs(y - 30) > 15) - x / 500", "manning": 0.03},
+        boundary=boundary,
+        monitor=monitor,
+    )
     result = anywhere.run(case)
     depth = result.read("last", "depth")[-1]
     assert depth[3:9] == pytest.approx((0.03 / np.sqrt(0.002)) ** 0.6, rel=1e-3)
@@ -126,7 +153,9 @@ def test_a_level_floods_a_dry_plain_at_critical_flow(undula):
 def test_snapshots_land_on_their_times_and_probes_move_no_step(undula):
     case = water([10], 50, 1, initial={"depth": "1 + (x < 5)"}, monitor={"movie": snapshot(every=0.3)})
     alone = undula.run(case)
-    probed = undula.run(case, "monitor.each={kind='probe', points=[[5.1]]}", "monitor.some={kind='probe', points=[[5.1]], every=0.1}")
+    probed = undula.run(
+        case, "monitor.each={kind='probe', points=[[5.1]]}", "monitor.some={kind='probe', points=[[5.1]], every=0.1}"
+    )
     assert alone.read("movie", "time") == pytest.approx([0, 0.3, 0.6, 0.9], rel=1e-15)
     assert np.array_equal(alone.read("movie", "depth"), probed.read("movie", "depth"))
     times, depths = probed.read("each", "time"), probed.read("each", "depth")[:, 0]
@@ -137,7 +166,11 @@ def test_snapshots_land_on_their_times_and_probes_move_no_step(undula):
 
 def test_an_envelope_holds_the_peaks_of_every_step(anywhere):
     monitor = {"flood": {"kind": "envelope", "wet_depth": 0.05}, "gauge": probe([[12.25, 2.25]])}
-    result = anywhere.run(water([40, 4], [80, 8], 3, terrain={"bed": "x / 50"}, initial={"depth": "x < 5"}, monitor=monitor), "time.start=1", "time.end=4")
+    result = anywhere.run(
+        water([40, 4], [80, 8], 3, terrain={"bed": "x / 50"}, initial={"depth": "x < 5"}, monitor=monitor),
+        "time.start=1",
+        "time.end=4",
+    )
     depth, speed, level = (result.read("gauge", name)[:, 0] for name in ("depth", "speed", "level"))
     wet = depth >= 0.05
     with h5py.File(result.folder / "flood.h5") as file:
@@ -145,7 +178,13 @@ def test_an_envelope_holds_the_peaks_of_every_step(anywhere):
         assert np.isnan(file["max_depth"][:, -1]).all()
         assert file["arrival_time"][0, 0] == 1
         assert result.results["flood"]["wet_area"] == np.isfinite(file["max_depth"]).sum() / 4
-    expected = [depth.max(), level.max(), speed[wet].max(), (depth * speed)[wet].max(), result.read("gauge", "time")[wet][0]]
+    expected = [
+        depth.max(),
+        level.max(),
+        speed[wet].max(),
+        (depth * speed)[wet].max(),
+        result.read("gauge", "time")[wet][0],
+    ]
     assert found == pytest.approx(expected, rel=1e-5)
 
 

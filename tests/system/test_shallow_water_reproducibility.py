@@ -45,12 +45,23 @@ def wrapped(_runner):
     """A dam break that crosses periodic sides on to dry land, with none of the optional arrays."""
     tables = {"terrain": {"bed": "0.1 * sin(2 * pi * x / 150)"}, "boundary": {"all": "periodic"}}
     initial = {"depth": "hypot(x - 12, y - 85) < 9", "velocity_x": -1}
-    return water([150, 96], [157, 83], 14, initial=initial, monitor={name: MONITORS[name] for name in ("movie", "gauges", "section")}, **tables)
+    return water(
+        [150, 96],
+        [157, 83],
+        14,
+        initial=initial,
+        monitor={name: MONITORS[name] for name in ("movie", "gauges", "section")},
+        **tables,
+    )
 
 
 def channel(_runner):
     boundary = {"x_lower": {"kind": "discharge", "value": 1}, "x_upper": "open"}
-    monitor = {"movie": snapshot(every=11), "section": {"kind": "discharge", "line": [[50]]}, "flood": {"kind": "envelope"}}
+    monitor = {
+        "movie": snapshot(every=11),
+        "section": {"kind": "discharge", "line": [[50]]},
+        "flood": {"kind": "envelope"},
+    }
     return water([100], 101, 40, terrain={"bed": "-x / 50", "manning": 0.02}, boundary=boundary, monitor=monitor)
 
 
@@ -58,7 +69,11 @@ def everything(result):
     arrays = {}
     for path in result.folder.glob("*.h5"):
         with h5py.File(path) as file:
-            arrays |= {f"{path.stem}.{name}": item[:].tobytes() for name, item in file.items() if isinstance(item, h5py.Dataset)}
+            arrays |= {
+                f"{path.stem}.{name}": item[:].tobytes()
+                for name, item in file.items()
+                if isinstance(item, h5py.Dataset)
+            }
     return arrays | {path.name: path.read_bytes() for path in result.folder.glob("*.tif")} | {"results": result.results}
 
 
@@ -84,12 +99,19 @@ def test_the_fast_kernel_and_skipping_give_the_bits_of_the_plain_one(anywhere, m
     plain = anywhere.run(*words, "run.pass_depth=1", "scheme.skip_dry=false")
     assert (plain.read("movie", "depth")[1] == 0).mean() > 0.15
     assert_same(everything(anywhere.run(*words)), everything(plain))
-    assert_same(everything(anywhere.run(*words, "scheme.skip_dry=false", env={"OMP_NUM_THREADS": "1"})), everything(plain))
+    assert_same(
+        everything(anywhere.run(*words, "scheme.skip_dry=false", env={"OMP_NUM_THREADS": "1"})), everything(plain)
+    )
 
 
 def test_the_gpu_agrees_with_the_cpu_to_rounding(undula, on_gpu):
     found, expected = (runner.run(basin(runner), "run.precision=double", "time.end=3") for runner in (on_gpu, undula))
-    assert relative_error(found.read("flood", "max_depth")[40:56, 105:115], expected.read("flood", "max_depth")[40:56, 105:115]) < 1e-9
+    assert (
+        relative_error(
+            found.read("flood", "max_depth")[40:56, 105:115], expected.read("flood", "max_depth")[40:56, 105:115]
+        )
+        < 1e-9
+    )
     for name in ("stored", "in", "out", "infiltrated"):
         assert found.results[name] == pytest.approx(expected.results[name], rel=1e-9)
 
@@ -98,6 +120,10 @@ def test_ranks_share_the_unmasked_cells_evenly(undula):
     """Only a fifth of the raster holds terrain, so an even split would give it all to one rank."""
     bed = np.zeros((100, 1000))
     bed[:, 200:] = np.nan
-    case = {"solver": "shallow_water", "time": {"end": 0}, "terrain": {"bed": {"file": write_ascii_grid(undula.directory / "bed.asc", bed)}}}
+    case = {
+        "solver": "shallow_water",
+        "time": {"end": 0},
+        "terrain": {"bed": {"file": write_ascii_grid(undula.directory / "bed.asc", bed)}},
+    }
     memory = undula.run(case, "run.split=[4,1]", ranks=4).summary["memory"]
     assert memory["largest_rank_device_bytes"] / memory["device_bytes"] == pytest.approx(0.85, abs=0.03)

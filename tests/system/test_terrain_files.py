@@ -30,7 +30,12 @@ def write_tiff(path, values=BED, tags=None, scale=1, **options):
 
 
 def terrain(path, **tables):
-    return {"solver": "shallow_water", "time": {"end": 0}, "terrain": {"bed": {"file": path}}, "monitor": {"start": snapshot(), "flood": {"kind": "envelope"}}} | tables
+    return {
+        "solver": "shallow_water",
+        "time": {"end": 0},
+        "terrain": {"bed": {"file": path}},
+        "monitor": {"start": snapshot(), "flood": {"kind": "envelope"}},
+    } | tables
 
 
 def assert_is_the_bed(result):
@@ -60,7 +65,9 @@ def test_a_geotiff_is_the_mesh_and_the_maps_lie_on_it(undula, kind):
     with rasterio.open(result.folder / "flood.max_depth.tif") as found, rasterio.open(path) as source:
         assert found.transform.almost_equals(PLACE)
         assert found.crs == source.crs
-        assert np.array_equal(found.read(1, masked=True).filled(np.nan)[::-1], np.where(BED < 60, 60 - BED, np.nan), equal_nan=True)
+        assert np.array_equal(
+            found.read(1, masked=True).filled(np.nan)[::-1], np.where(BED < 60, 60 - BED, np.nan), equal_nan=True
+        )
 
 
 def test_xarray_reads_the_maps_and_the_resolved_input_repeats_the_run(undula):
@@ -100,7 +107,9 @@ ASCII_VARIANTS = {
     "decimal commas": lambda text: text.replace(" ", ",0 ").replace("\n", ",0\n"),
     "keys reordered in capitals": reordered,
     "a value a line": lambda text: text[: text.index("-9999") + 5] + text[text.index("-9999") + 5 :].replace(" ", "\n"),
-    "centres": lambda text: text.replace(f"corner {WEST}", f"center {WEST + 5}").replace(f"corner {SOUTH}", f"center {SOUTH + 5}"),
+    "centres": lambda text: text.replace(f"corner {WEST}", f"center {WEST + 5}").replace(
+        f"corner {SOUTH}", f"center {SOUTH + 5}"
+    ),
 }
 
 
@@ -144,19 +153,27 @@ def test_a_gauge_beside_nodata_reads_only_real_cells(undula):
 def test_a_raster_of_roughness_may_lack_values_where_the_bed_does(undula):
     case = terrain(write_tiff(undula.directory / "bed.tif"), initial={"level": "100 + (x > 400250)"}, time={"end": 2})
     write_tiff(undula.directory / "n.tif", BED * 0 + 0.03125)
-    mapped, even = (undula.run(case, f"terrain.manning={n}").read("start", "speed") for n in ("{file='n.tif'}", 0.03125))
+    mapped, even = (
+        undula.run(case, f"terrain.manning={n}").read("start", "speed") for n in ("{file='n.tif'}", 0.03125)
+    )
     assert np.array_equal(mapped, even)
     assert not np.array_equal(mapped, undula.run(case).read("start", "speed"))
 
 
-RING = np.array([[41, 32], [452, 63], [393, 251], [234, 144], [75, 265], [41, 32]]) + [WEST, SOUTH]
-HOLE = np.array([[102, 73], [183, 81], [124, 152], [102, 73]]) + [WEST, SOUTH]
-ISLE = np.array([[302, 202], [481, 223], [444, 354], [302, 202]]) + [WEST, SOUTH]
-SHAPES = [{"type": "Polygon", "coordinates": [RING.tolist(), HOLE.tolist()]}, {"type": "MultiPolygon", "coordinates": [[ISLE.tolist()]]}]
+CORNER = np.array([WEST, SOUTH])
+RING = np.array([[41, 32], [452, 63], [393, 251], [234, 144], [75, 265], [41, 32]]) + CORNER
+HOLE = np.array([[102, 73], [183, 81], [124, 152], [102, 73]]) + CORNER
+ISLE = np.array([[302, 202], [481, 223], [444, 354], [302, 202]]) + CORNER
+SHAPES = [
+    {"type": "Polygon", "coordinates": [RING.tolist(), HOLE.tolist()]},
+    {"type": "MultiPolygon", "coordinates": [[ISLE.tolist()]]},
+]
 
 
 def geojson(shapes, **more):
-    return json.dumps({"type": "FeatureCollection", "features": [{"type": "Feature", "geometry": each} for each in shapes]} | more)
+    return json.dumps(
+        {"type": "FeatureCollection", "features": [{"type": "Feature", "geometry": each} for each in shapes]} | more
+    )
 
 
 def raised(undula, name, text, **more):
@@ -179,7 +196,9 @@ def test_geojson_lands_where_gdal_puts_it(undula, system):
 def test_a_table_may_hold_several_polygons_in_either_system(undula):
     expected = covered([{"type": "Polygon", "coordinates": [ring.tolist()]} for ring in (RING, ISLE)])
     closed = "".join(f"{x}\t{y}\r\n" for x, y in [*RING, *ISLE])
-    numbered = "Houses\nID;Y;X\n" + "".join(f"{n};{y};{x}\n\n" for n, ring in enumerate([RING, ISLE]) for x, y in ring[:-1])
+    numbered = "Houses\nID;Y;X\n" + "".join(
+        f"{n};{y};{x}\n\n" for n, ring in enumerate([RING, ISLE]) for x, y in ring[:-1]
+    )
     degrees = zip(*warp.transform(UTM, "EPSG:4326", *np.vstack([RING, ISLE]).T), strict=True)
     for text in (closed, numbered, "Lat,Lon\n" + "".join(f"{lat},{lon}\n" for lon, lat in degrees)):
         assert np.array_equal(raised(undula, "houses.csv", text), expected)
@@ -209,16 +228,26 @@ def cut(path, share=0.6):
 
 DEGREES = rasterio.Affine(1e-4, 0, -118.2, 0, -1e-4, 34.3)
 FAULTS = {
-    "gdalwarp -t_srs EPSG:32611 -r bilinear '": lambda u: write_tiff(u.directory / "a.tif", crs="EPSG:4326", transform=DEGREES),
-    "in feet, and must be in metres; this mends them: gdalwarp -t_srs EPSG:32611": lambda u: write_tiff(u.directory / "a.tif", crs="EPSG:2229", transform=rasterio.Affine(30, 0, 6.5e6, 0, -30, 1.9e6)),
+    "gdalwarp -t_srs EPSG:32611 -r bilinear '": lambda u: write_tiff(
+        u.directory / "a.tif", crs="EPSG:4326", transform=DEGREES
+    ),
+    "in feet, and must be in metres; this mends them: gdalwarp -t_srs EPSG:32611": lambda u: write_tiff(
+        u.directory / "a.tif", crs="EPSG:2229", transform=rasterio.Affine(30, 0, 6.5e6, 0, -30, 1.9e6)
+    ),
     "heights are in feet": lambda u: write_tiff(u.directory / "a.tif", crs="EPSG:26911+6360"),
-    "gdalwarp -s_srs EPSG:4326 -t_srs EPSG:32611": lambda u: write_ascii_grid(u.directory / "a.asc", BED, (-118.2, 34.3), 1e-4),
-    "it'\\''s.tif' upright.tif": lambda u: write_tiff(u.directory / "it's.tif", transform=rasterio.Affine(9, 1, WEST, 1, -9, SOUTH)),
+    "gdalwarp -s_srs EPSG:4326 -t_srs EPSG:32611": lambda u: write_ascii_grid(
+        u.directory / "a.asc", BED, (-118.2, 34.3), 1e-4
+    ),
+    "it'\\''s.tif' upright.tif": lambda u: write_tiff(
+        u.directory / "it's.tif", transform=rasterio.Affine(9, 1, WEST, 1, -9, SOUTH)
+    ),
     "nodata = -9999 masks them": lambda u: write_tiff(u.directory / "a.tif", nodata=None),
     "cannot read": lambda u: cut(write_tiff(u.directory / "a.tif")),
     "is truncated: it has": lambda u: cut(ascii_bed(u)),
     "is too long": lambda u: ascii_bed(u, lambda text: text.replace("nrows 37", "nrows 36")),
-    "ncols and nrows swapped": lambda u: ascii_bed(u, lambda text: text.replace("ncols 50\nnrows 37", "ncols 37\nnrows 50")),
+    "ncols and nrows swapped": lambda u: ascii_bed(
+        u, lambda text: text.replace("ncols 50\nnrows 37", "ncols 37\nnrows 50")
+    ),
     "lacks cellsize": lambda u: ascii_bed(u, lambda text: text.replace("cellsize 10\n", "")),
     'has "#N/A" in row 1, column 2': lambda u: ascii_bed(u, lambda text: text.replace(" -9999 ", " #N/A ", 1)),
     "NODATA all over": lambda u: write_tiff(u.directory / "a.tif", BED * np.nan),
@@ -247,4 +276,6 @@ def test_what_does_not_fit_the_terrain_is_refused(undula, word, message):
     write_tiff(undula.directory / "holes.tif", BED[::-1])
     (undula.directory / "line.json").write_text(geojson([{"type": "LineString", "coordinates": RING.tolist()}]))
     (undula.directory / "cut.json").write_text(geojson(SHAPES)[:-9])
-    assert message in undula.refuse(terrain(write_tiff(undula.directory / "bed.tif")), word, ranks=1 + ("holes" in word))
+    assert message in undula.refuse(
+        terrain(write_tiff(undula.directory / "bed.tif")), word, ranks=1 + ("holes" in word)
+    )
