@@ -19,5 +19,6 @@ dependencies:
   - geotiff
   - libtiff >=4.5
   - proj
+  - fftw
   - gtest
   - python >=3.11

@@ -7,6 +7,13 @@
 #define HOST_DEVICE [[gnu::always_inline]] inline
 #endif
 
+// For a long function that a kernel uses in many places.
+#ifdef __CUDA_ARCH__
+#define HOST_DEVICE_CALLED inline __host__ __device__ __noinline__
+#else
+#define HOST_DEVICE_CALLED HOST_DEVICE
+#endif
+
 #ifdef __CUDA_ARCH__
 #define UNROLL _Pragma("unroll")
 #elif defined(__CUDACC__)

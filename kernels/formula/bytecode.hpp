@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "kernels/core/field_ops.hpp"
+#include "kernels/formula/spline.hpp"
 
 namespace undula {
 
@@ -11,10 +12,10 @@ namespace undula {
 // clang-format off
 enum class Op : int {
   constant, variable,
-  negate, logical_not, square, sqrt, cbrt, exp, log, log2, log10, sin, cos, tan, asin, acos, atan,
+  negate, logical_not, square, cube, sqrt, cbrt, exp, log, log2, log10, sin, cos, tan, asin, acos, atan,
   sinh, cosh, tanh, asinh, acosh, atanh, abs, sign, floor, ceil, round, erf, erfc,
   add, subtract, multiply, divide, power, atan2, hypot, mod, min, max,
-  less, less_equal, greater, greater_equal, equal, unequal, logical_and, logical_or,
+  less, less_equal, greater, greater_equal, equal, unequal, logical_and, logical_or, lookup,
   where
 };
 // clang-format on
@@ -27,7 +28,7 @@ HOST_DEVICE constexpr int operand_count(Op op) {
 
 struct Instruction {
   Op op = Op::constant;
-  int variable = 0;
+  int variable = 0;  ///< For a lookup, the orders of the derivative, as Spline takes them.
   double value = 0;
 };
 
@@ -37,11 +38,12 @@ inline constexpr int kTimeVariable = kMaxAxes;
 inline constexpr int kStackSize = 96;
 
 // clang-format off
-HOST_DEVICE double apply(Op op, double a) {
+HOST_DEVICE_CALLED double apply(Op op, double a) {
   switch (op) {
     case Op::negate: return -a;
     case Op::logical_not: return a == 0 ? 1 : 0;
     case Op::square: return a * a;
+    case Op::cube: return a * a * a;
     case Op::sqrt: return std::sqrt(a);
     case Op::cbrt: return std::cbrt(a);
     case Op::exp: return std::exp(a);
@@ -70,7 +72,7 @@ HOST_DEVICE double apply(Op op, double a) {
   }
 }
 
-HOST_DEVICE double apply(Op op, double a, double b) {
+HOST_DEVICE_CALLED double apply(Op op, double a, double b) {
   switch (op) {
     case Op::add: return a + b;
     case Op::subtract: return a - b;
@@ -94,40 +96,93 @@ HOST_DEVICE double apply(Op op, double a, double b) {
 }
 // clang-format on
 
-/// `code` must leave one value and never hold more than kStackSize.
-HOST_DEVICE double evaluate(const Instruction* code, int length, const Variables& variables) {
-  std::array<double, kStackSize> below;
-  int depth = 0;
-  double top = 0;
-  for (int n = 0; n < length; ++n) {
-    const Instruction& step = code[n];
-    const int operands = operand_count(step.op);
-    if (operands == 0) {
-      below[depth++] = top;
-      top = step.op == Op::constant ? step.value : variables[step.variable];
-    } else if (operands == 1) {
-      top = apply(step.op, top);
-    } else if (operands == 2) {
-      top = apply(step.op, below[--depth], top);
-    } else {
-      depth -= 2;
-      top = below[depth] != 0 ? below[depth + 1] : top;
-    }
-  }
-  return top;
+/// A value at each of several points, which share the cost of reading an instruction.
+template <int kCount>
+using Values = std::array<double, kCount>;
+
+template <int kCount, class Lane>
+HOST_DEVICE Values<kCount> each_value(const Lane& lane) {
+  Values<kCount> values;
+  UNROLL
+  for (int n = 0; n < kCount; ++n) values[n] = lane(n);
+  return values;
 }
 
+template <int kCount>
+HOST_DEVICE Values<kCount> apply_to_each(Op op, const Values<kCount>& a) {
+  if (op == Op::square) return each_value<kCount>([&](int n) { return a[n] * a[n]; });
+  if (op == Op::negate) return each_value<kCount>([&](int n) { return -a[n]; });
+  return each_value<kCount>([&](int n) { return apply(op, a[n]); });
+}
+
+template <int kCount>
+HOST_DEVICE Values<kCount> apply_to_each(const Instruction& step, const Values<kCount>& a, const Values<kCount>& b,
+                                         const Spline* table) {
+  const Op op = step.op;
+  if (op == Op::multiply) return each_value<kCount>([&](int n) { return a[n] * b[n]; });
+  if (op == Op::add) return each_value<kCount>([&](int n) { return a[n] + b[n]; });
+  if (op == Op::subtract) return each_value<kCount>([&](int n) { return a[n] - b[n]; });
+  if (op == Op::lookup && table != nullptr)
+    return each_value<kCount>([&](int n) { return table->derivative(step.variable, a[n], b[n]); });
+  return each_value<kCount>([&](int n) { return apply(op, a[n], b[n]); });
+}
+
+/// A formula in the memory of whoever evaluates it. It must leave one value.
+struct Code {
+  const Instruction* steps = nullptr;
+  int length = 0;
+  const Spline* table = nullptr;  ///< What it looks up, if anything.
+
+  /// `variable(n)` gives the values of variable n. The code must never hold more than `kDepth` values.
+  template <int kCount, int kDepth, class Variable>
+  HOST_DEVICE Values<kCount> evaluate(const Variable& variable) const {
+    std::array<Values<kCount>, kDepth> below;
+    int depth = 0;
+    Values<kCount> top{};
+    for (int n = 0; n < length; ++n) {
+      const int operands = operand_count(steps[n].op);
+      Values<kCount> right = top;
+      if (operands == 0) {
+        const double constant = steps[n].value;
+        right = steps[n].op == Op::variable ? variable(steps[n].variable)
+                                            : each_value<kCount>([&](int) { return constant; });
+        // A value that the next step takes need not touch the stack.
+        if (n + 1 == length || operand_count(steps[n + 1].op) != 2) {
+          if (n > 0) below[depth++] = top;
+          top = right;
+          continue;
+        }
+        ++n;
+      } else if (operands == 1) {
+        top = apply_to_each<kCount>(steps[n].op, top);
+        continue;
+      } else if (operands == 2) {
+        top = below[--depth];
+      } else {
+        depth -= 2;
+        top = each_value<kCount>([&](int m) { return below[depth][m] != 0 ? below[depth + 1][m] : right[m]; });
+        continue;
+      }
+      top = apply_to_each<kCount>(steps[n], top, right, table);
+    }
+    return top;
+  }
+
+  HOST_DEVICE double operator()(const Variables& variables) const {
+    return evaluate<1, kStackSize>([&](int n) { return Values<1>{variables[n]}; })[0];
+  }
+  HOST_DEVICE double operator()(const AxisTables& coordinates, const Index& at, double time = 0) const {
+    return (*this)({coordinates(0, at), coordinates(1, at), coordinates(2, at), coordinates(3, at), time});
+  }
+};
+
 struct SampleFormula {
-  const Instruction* code;
-  int length;
+  Code code;
   AxisTables coordinates;
   double time;
   View<double> out;
 
-  HOST_DEVICE void operator()(const Index& at) const {
-    out[at] =
-        evaluate(code, length, {coordinates(0, at), coordinates(1, at), coordinates(2, at), coordinates(3, at), time});
-  }
+  HOST_DEVICE void operator()(const Index& at) const { out[at] = code(coordinates, at, time); }
 };
 
 }  // namespace undula

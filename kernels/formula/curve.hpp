@@ -16,7 +16,7 @@ struct Curve {
   bool is_zero_outside = false;
 
   HOST_DEVICE double operator()(double time) const {
-    if (rows == 0) return evaluate(code, length, {0, 0, 0, 0, time});
+    if (rows == 0) return Code{code, length}({0, 0, 0, 0, time});
     const double slack = 1e-12 * (times[rows - 1] - times[0]);
     const int after = rows_until(time + slack);
     return after == rows && time <= times[rows - 1] + slack ? values[rows - 1] : before_row(after, time);

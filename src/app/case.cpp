@@ -46,7 +46,7 @@ Case::Case(Document document, const Communicator& communicator, std::optional<in
     fit();
   }
 
-  step_limit_ = input_->model->survey(*domain_, input_->time.start, numerics_);
+  step_limit_ = input_->model->survey(*domain_, {input_->time.start, input_->time.end}, numerics_);
   for (const std::optional<Quantity>& exact : input_->exact) {
     if (exact) exact->survey(*domain_, input_->time.end, kFinite<double>);
   }
@@ -72,7 +72,9 @@ void Case::lay_out(int ranks) {
   needs_ = input_->model->lay_out(grid_, numerics_.is_double, document_);
   fields_ = input_->model->fields();
   for (std::size_t n = 0; n < fields_.size(); ++n) {
-    if (input_->exact[n]) input_->exact[n]->place(grid_, fields_[n].location, document_);
+    if (!input_->exact[n]) continue;
+    input_->exact[n]->place(grid_, fields_[n].location, document_);
+    if (!fields_[n].refusal.empty()) document_.complain(input_->exact[n]->path(), fields_[n].refusal);
   }
   resolve_monitors();
   document_.attempt(input_->run.split.empty() ? "mesh" : "run.split",
@@ -80,11 +82,21 @@ void Case::lay_out(int ranks) {
   document_.raise_complaints();
 }
 
+std::vector<std::string> Case::solver_results() const {
+  std::vector<std::string> names = input_->solver.results;
+  std::ranges::copy(input_->model->own_result_names(), std::back_inserter(names));
+  return names;
+}
+
 void Case::resolve_monitors() {
   for (const std::unique_ptr<MonitorSpec>& monitor : input_->monitors) {
     const std::string path = "monitor." + monitor->name;
     monitor->resolve({grid_, fields_, numerics_.is_double}, document_);
-    if (std::ranges::count(input_->solver.results, monitor->name) > 0 && !monitor->result_names().empty()) {
+    for (const FieldInfo& field : monitor->fields()) {
+      if (!field.refusal.empty()) document_.complain(path + ".fields", field.refusal);
+    }
+    if ((std::ranges::count(solver_results(), monitor->name) > 0 && !monitor->result_names().empty()) ||
+        std::ranges::count(input_->model->own_file_names(), monitor->name + ".h5") > 0) {
       document_.complain(path, "this name is that of one of the solver's results; choose another");
     }
     if (monitor->every && (input_->time.end - input_->time.start) / *monitor->every > kMostSamples) {
@@ -96,7 +108,17 @@ void Case::resolve_monitors() {
 
 void Case::split(int ranks, int least) {
   const Box whole = grid_.whole();
-  if (const std::vector<int>& given = input_->run.split; given.empty()) {
+  std::vector<int> given = input_->run.split;
+  if (needs_.cuts_only_last_axis) {
+    std::vector<int> slabs(grid_.axes.size(), 1);
+    slabs.back() = ranks;
+    if (!given.empty() && given != slabs) {
+      throw InputError(fmt::format("this solver cuts only its last axis: expected [{}], found [{}]",
+                                   fmt::join(slabs, ", "), fmt::join(given, ", ")));
+    }
+    given = slabs;
+  }
+  if (given.empty()) {
     partition_ = Partition::best(whole, ranks, least);
   } else {
     double product = 1;
@@ -146,8 +168,8 @@ void Case::fit_memory(double available, const std::string& where) {
   if (wanted <= available) return;
   if (!input_->run.pass_depth) numerics_.pass_depth = 1;
   if (memory_bytes() <= available) {
-    return document_.warn("mesh", fmt::format("multi-step passes need {} a rank and {} is free, so this run takes one "
-                                              "step at a time, which is slower",
+    return document_.warn("mesh", fmt::format("the fastest path needs {} a rank and {} is free, so this run takes a "
+                                              "leaner one, which is slower",
                                               format_bytes(wanted), format_bytes(available)));
   }
   throw InputError(fmt::format(
@@ -172,9 +194,10 @@ void Case::guess_steps() {
 void Case::choose_step() {
   const TimeInput& time = input_->time;
   const std::string path = time.step ? "time.step" : time.courant ? "time.courant" : "time";
-  double longest = kShareOfStableStep * step_limit_.stable;
+  const bool is_limited = input_->solver.stepping == Stepping::limited;
+  double longest = is_limited ? kShareOfStableStep * step_limit_.stable : 1;
   if (time.step || time.courant) longest = time.step ? *time.step : *time.courant * step_limit_.courant_unit;
-  if (longest > step_limit_.stable * (1 + 1e-12)) {
+  if (is_limited && longest > step_limit_.stable * (1 + 1e-12)) {
     const auto shown = [&](double step) {
       return fmt::format("{:.6g} (courant {:.4g})", step, step / step_limit_.courant_unit);
     };
@@ -199,7 +222,7 @@ void Case::choose_step() {
   if (time.step && timeline_.step < *time.step * (1 - 1e-9)) {
     document_.warn(path, fmt::format("{} does not divide the run, so the step is {:.9g}", *time.step, timeline_.step));
   }
-  if (!time.step && !time.courant) document_.root().find("time")->set("step", Node::of(timeline_.step));
+  if (is_limited && !time.step && !time.courant) document_.root().find("time")->set("step", Node::of(timeline_.step));
 }
 
 double Case::memory_bytes() const {

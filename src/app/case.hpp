@@ -22,6 +22,9 @@ class Case {
   const Numerics& numerics() const { return numerics_; }
   const StepLimit& step_limit() const { return step_limit_; }
   const std::vector<FieldInfo>& fields() const { return fields_; }
+  const Needs& needs() const { return needs_; }
+  /// The results that no monitor of the input gives.
+  std::vector<std::string> solver_results() const;
   bool any_on_cpu() const { return any_on_cpu_; }
   double setup_seconds() const { return setup_seconds_; }
 

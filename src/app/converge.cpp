@@ -28,7 +28,7 @@ struct Row {
   std::optional<double> order;
 };
 
-Node multiplied(const Node& value, int factor) {
+Node multiplied(const Node& value, double factor) {
   return value.is_number() ? Node::of(value.number * factor) : Node::of(fmt::format("{} * ({})", factor, value.text));
 }
 
@@ -65,6 +65,11 @@ class Study {
   bool compares_levels() const { return options_.result || !has_exact_; }
   bool compares_fields_of_levels() const { return !options_.result && !has_exact_; }
 
+  const Node* preparing_step() const {
+    const std::optional<std::string>& key = base_.input().solver.preparing_step;
+    return key ? base_.document().root().find("initial")->find(*key) : nullptr;
+  }
+
   std::vector<std::string> compared_fields() const {
     std::vector<std::string> names;
     for (const FieldInfo& field : base_.fields()) {
@@ -79,13 +84,13 @@ class Study {
       throw InputError(fmt::format("--levels is {}, but an order takes {}{}", options_.levels, fewest,
                                    compares_levels() ? " when levels are compared with each other" : ""));
     }
-    if (base_.timeline().steps == 0)
+    if (base_.timeline().steps == 0 && preparing_step() == nullptr)
       throw InputError(given_.where("time.end") + ": a study needs a run of some length");
     if (compares_fields_of_levels() && !base_.domain().grid.is_uniform()) {
       throw InputError(given_.where("mesh") + ": a study on a graded mesh needs [exact] or --result");
     }
     if (!options_.result) return;
-    std::vector<std::string> names = base_.input().solver.results;
+    std::vector<std::string> names = base_.solver_results();
     for (const auto& monitor : base_.input().monitors)
       std::ranges::copy(monitor->result_names(), std::back_inserter(names));
     if (std::ranges::count(names, *options_.result) > 0) return;
@@ -119,7 +124,7 @@ class Study {
     const bool refines_space = options_.refine != "time";
     std::int64_t steps = base_.timeline().steps;
     const bool follows_courant = base_.timeline().adaptive && !base_.input().time.step;
-    if (refines_space && !base_.input().time.step && !follows_courant) {
+    if (refines_space && steps > 0 && !base_.input().time.step && !follows_courant) {
       // A finer mesh may find a higher speed, and then needs more than its share of steps.
       const Case fine(refined(finest), communicator_);
       const double needed = static_cast<double>(steps) * base_.timeline().step / (fine.step_limit().stable * finest);
@@ -131,10 +136,12 @@ class Study {
       if (follows_courant) {
         const double courant = base_.timeline().adaptive->courant * (refines_space ? 1 << n : 1) / shortening;
         document.set("time.courant", Node::of(courant), kOrigin);
-      } else {
+      } else if (steps > 0) {
         const double duration = base_.timeline().end - base_.timeline().start;
         document.set("time.step", Node::of(duration / (static_cast<double>(steps) * shortening)), kOrigin);
       }
+      if (const Node* step = preparing_step())
+        document.set("initial." + step->name, multiplied(*step, 1.0 / shortening), kOrigin);
       if (compares_fields_of_levels() && n > 0) {
         document.set(fmt::format("monitor.{}.kind", kFinalFields), Node::of("snapshot"), kOrigin);
         document.set(fmt::format("monitor.{}.fields", kFinalFields), Node::of(compared_fields()), kOrigin);
@@ -159,6 +166,7 @@ class Study {
     if (communicator_.is_root()) fmt::print("{}: {} cells\n", level.name, level.cells);
     level.outcome = run_case(plan, {folder_.path / level.name, folder_.overwrite}, Voice::progress);
     level.step = mean_step(plan.timeline(), level.outcome);
+    if (plan.timeline().steps == 0) level.step = plan.step_limit().preparing;
   }
 
   /// Relative, unless what it is compared with is zero.

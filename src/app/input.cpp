@@ -17,6 +17,11 @@ void TimeInput::describe(Section& section, Stepping stepping) {
         .defaults_to(Node::of(0.45))
         .above(0)
         .at_most(0.5);
+  } else if (stepping == Stepping::given) {
+    section
+        .optional("step", step,
+                  "The time step; it shrinks until it divides the run. Required, unless the run ends at its start.")
+        .above(0);
   } else {
     section
         .optional("step", step,
@@ -27,8 +32,10 @@ void TimeInput::describe(Section& section, Stepping stepping) {
         .above(0)
         .instead_of("step");
   }
-  section.then([this] {
+  section.then([this, stepping] {
     if (end < start) throw InputError(fmt::format("end is {}, which is before the start, {}", end, start));
+    if (stepping == Stepping::given && !step && end > start)
+      throw InputError("this solver is stable at any step, so it needs to be given one: set time.step");
   });
 }
 
@@ -66,7 +73,7 @@ void Input::describe(Section& section) {
   });
   section.table("run", "How the work is done.", [this](Section& table) { run.describe(table); });
   model->describe(section);
-  describe_monitors(section, solver.fields, model->monitor_kinds(), monitors);
+  describe_monitors(section, solver.fields, solver.usual_fields, model->monitor_kinds(), monitors);
   section.table("exact", "A known solution. The error at the end goes into the summary and drives `converge`.",
                 [this](Section& table) {
                   for (std::size_t n = 0; n < exact.size(); ++n)
@@ -85,7 +92,9 @@ std::unique_ptr<Input> read_input(Document& document) {
     input = std::make_unique<Input>(solver_named(name->text));
   });
   if (input) {
-    document.define_parameters(input->solver.mesh.axes);
+    const Node* mesh = document.root().find("mesh");
+    const Node* corner = mesh != nullptr ? mesh->find("lower") : nullptr;
+    document.define_parameters(input->solver.mesh.axes_of(corner != nullptr ? corner->children.size() : 0));
     read_document(document, [&](Section& section) { input->describe(section); });
   }
   document.raise_complaints();

@@ -108,9 +108,11 @@ class CommandLine {
     command->add_option("--ranks", ranks_, "The number of ranks to plan for.")->check(CLI::Range(1, 1'000'000));
     command->callback([this] {
       const Case plan(load(), world_, ranks_.value_or(world_.size()));
+      const std::vector<std::string> doubts = rehearse_state(plan);
       if (!world_.is_root()) return;
       fmt::print("{}", describe_plan(plan));
       print_warnings(plan.document().warnings());
+      print_warnings(doubts);
       fmt::print("The input is valid.\n");
     });
   }

@@ -24,6 +24,9 @@ std::string describe_steps(const Case& plan) {
   const Timeline& timeline = plan.timeline();
   const std::string span = fmt::format("{} to {}", timeline.start, timeline.end);
   if (timeline.adaptive) return fmt::format("{} in adaptive steps (courant {})", span, timeline.adaptive->courant);
+  if (plan.input().solver.stepping == Stepping::given)
+    return fmt::format("{} in {} steps{}", span, timeline.steps,
+                       timeline.steps > 0 ? fmt::format("; step {:.6g}", timeline.step) : "");
   return fmt::format("{} in {} steps; step {:.6g} (courant {:.3g}), stable up to {:.6g}", span, timeline.steps,
                      timeline.step, timeline.step / plan.step_limit().courant_unit, plan.step_limit().stable);
 }
@@ -51,9 +54,10 @@ std::string describe_plan(const Case& plan) {
   const int ranks = plan.partition().ranks();
   std::string text = fmt::format("{}: {} solver, {} precision\n", plan.document().file().string(),
                                  plan.input().solver.name, plan.input().run.precision);
-  text += line("mesh", fmt::format("{} cells of size {}{}; {:.0f} cells with absorbing layers", describe_cells(grid),
+  text += line("mesh", fmt::format("{} cells of size {}{}; {:.0f} cells {}", describe_cells(grid),
                                    for_each_axis(grid, [&](int a) { return grid.axes[a].spacing_range()[0]; }),
-                                   grid.is_uniform() ? "" : " and up", grid.cell_count()));
+                                   grid.is_uniform() ? "" : " and up", grid.cell_count(),
+                                   grid.whole() == grid.interior() ? "in all" : "with absorbing layers"));
   text += line("time", describe_steps(plan));
   text += line("split", fmt::format("{} on {} rank{}; pass depth {}",
                                     for_each_axis(grid, [&](int a) { return plan.partition().split()[a]; }), ranks,

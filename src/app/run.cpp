@@ -15,14 +15,15 @@ std::int64_t diagnostics_stride(const Case& plan) {
   if (plan.timeline().adaptive) return kStepMultiple * (plan.domain().grid.cell_count() > 1e5 ? 10 : 1);
   const std::int64_t steps = plan.timeline().steps;
   const bool is_large = plan.domain().grid.cell_count() * static_cast<double>(steps) > 2e8;
-  const std::int64_t unit = is_large ? kLongestBatch : kStepMultiple;
+  const std::int64_t unit = is_large ? plan.needs().longest_batch : kStepMultiple;
   return unit * std::max<std::int64_t>(1, steps / (100 * unit));
 }
 
 /// Steps between looks at the fields: about a second's work, so that progress shows and a fault is found soon.
 int batch_steps(const Case& plan) {
   const double cells = plan.domain().grid.cell_count() / plan.partition().ranks();
-  const double steps = std::clamp<double>((plan.any_on_cpu() ? 4e9 : 4e11) / cells, 4 * kStepMultiple, kLongestBatch);
+  const double steps =
+      std::clamp<double>((plan.any_on_cpu() ? 4e9 : 4e11) / cells, 4 * kStepMultiple, plan.needs().longest_batch);
   return round_down(static_cast<int>(steps), kStepMultiple);
 }
 
@@ -32,30 +33,42 @@ std::size_t host_peak_bytes() {
   return static_cast<std::size_t>(usage.ru_maxrss) * 1024;
 }
 
+std::unique_ptr<Solver> prepared_solver(const Case& plan) {
+  std::unique_ptr<Solver> solver;
+  plan.domain().communicator.agree([&] {
+    try {
+      solver = plan.input().model->build(plan.domain(), plan.timeline(), plan.numerics());
+    } catch (const OutOfMemory& error) {
+      throw InputError(
+          fmt::format("{}: {}; use fewer cells, or more devices", plan.document().where("mesh"), error.what()));
+    }
+  });
+  solver->prepare();
+  return solver;
+}
+
 /// The one run loop.
 class Run {
  public:
   Run(const Case& plan, OutputFolder folder)
       : plan_(plan), domain_(plan.domain()), clock_(plan.timeline()), folder_(std::move(folder)), taps_(domain_) {
-    domain_.communicator.agree([&] {
-      try {
-        solver_ = plan.input().model->build(domain_, plan.timeline(), plan.numerics());
-      } catch (const OutOfMemory& error) {
-        throw InputError(
-            fmt::format("{}: {}; use fewer cells, or more devices", plan.document().where("mesh"), error.what()));
-      }
-    });
     std::vector<std::string> names = diagnostics_file_names();
+    std::ranges::copy(plan.input().model->own_file_names(), std::back_inserter(names));
     names.insert(names.end(), {"input.toml", "summary.json"});
     for (const auto& spec : plan.input().monitors) std::ranges::copy(spec->file_names(), std::back_inserter(names));
+    folder_.check(domain_.communicator, names, plan.document().files_read());
+    solver_ = prepared_solver(plan);
     folder_.claim(domain_.communicator, names, plan.document().files_read());
   }
 
-  Outcome complete(bool shows_progress) {
+  /// With `speaks`, it shows its progress and its warnings.
+  Outcome complete(bool speaks) {
+    speaks_ = speaks && domain_.communicator.is_root();
     try {
       open();
-      step_through(shows_progress);
+      step_through();
       close();
+      pass_on_warnings();
     } catch (const std::exception& error) {
       // Unwinding would close files collectively, and so wait for ranks that know nothing of this.
       leave_summary(error);
@@ -78,9 +91,10 @@ class Run {
     outcome_.seconds.setup = plan_.setup_seconds() + watch_.lap();
   }
 
-  void step_through(bool shows_progress) {
+  void step_through() {
     const Stopwatch loop;
-    Progress progress(clock_, shows_progress && domain_.communicator.is_root());
+    Progress progress(clock_, speaks_);
+    pass_on_warnings();
     taps_.collect_present(*solver_);
     observe(0);
     outcome_.time = clock_.time();
@@ -111,12 +125,20 @@ class Run {
     outcome_.steps = clock_.step();
     outcome_.time = clock_.time();
     outcome_.failure = find_fault(taken);
+    pass_on_warnings();
     outcome_.seconds.diagnostics += watch_.lap();
     // The rows of a batch that ends in a fault are kept only up to the step before it.
     const int sound = outcome_.failure.empty() ? taken : taken - 1;
     if (sound <= 0) return;
     taps_.collect(sound);
     observe(before + sound);
+  }
+
+  void pass_on_warnings() {
+    std::vector<std::string>& all = outcome_.findings.warnings;
+    std::ranges::copy(solver_->take_warnings(), std::back_inserter(all));
+    if (speaks_ && all.size() > warnings_shown_) print_warnings({all.begin() + warnings_shown_, all.end()});
+    warnings_shown_ = all.size();
   }
 
   void observe(std::int64_t step) {
@@ -183,6 +205,8 @@ class Run {
   std::vector<std::unique_ptr<Monitor>> monitors_;
   std::unique_ptr<Monitor> diagnostics_;
   Outcome outcome_;
+  bool speaks_ = false;
+  std::size_t warnings_shown_ = 0;
 };
 
 }  // namespace
@@ -196,9 +220,15 @@ Outcome run_case(const Case& plan, const OutputFolder& folder, Voice voice) {
   }
   Outcome outcome = run.complete(voice != Voice::silent);
   if (!outcome.failure.empty()) throw RunFailure(outcome.failure);
-  if (voice != Voice::silent && plan.domain().communicator.is_root()) print_warnings(outcome.findings.warnings);
   if (speaks) fmt::print("{}  output    {}\n", describe_outcome(plan, outcome), folder.path.string());
   return outcome;
+}
+
+std::vector<std::string> rehearse_state(const Case& plan) {
+  constexpr double kMostCells = 1 << 22;
+  if (!plan.input().solver.preparing_step) return {};
+  if (plan.domain().grid.cell_count() <= kMostCells) return prepared_solver(plan)->take_warnings();
+  return {"on a mesh this large, only a run finds whether the initial state fits"};
 }
 
 void abort_with(const Communicator& communicator, const std::exception& error) {

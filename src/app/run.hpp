@@ -14,6 +14,10 @@ enum class Voice { silent, progress, full };
 /// is touched, or RunFailure once the files are closed; a fault that only one rank meets ends the program.
 Outcome run_case(const Case& plan, const OutputFolder& folder, Voice voice);
 
+/// Prepares the initial state as a run would, if that is a check of the input, and returns the warnings. Throws
+/// InputError.
+std::vector<std::string> rehearse_state(const Case& plan);
+
 /// Prints the fault of this rank alone, and ends all ranks.
 [[noreturn]] void abort_with(const Communicator& communicator, const std::exception& error);
 

@@ -4,12 +4,13 @@
 #include "src/solvers/maxwell/model.hpp"
 #include "src/solvers/shallow_water/model.hpp"
 #include "src/solvers/wave/model.hpp"
+#include "src/solvers/wigner/model.hpp"
 
 namespace undula {
 
 const std::vector<SolverInfo>& all_solvers() {
   static const std::vector<SolverInfo> kSolvers{wave::solver_info(), maxwell::solver_info(),
-                                                shallow_water::solver_info()};
+                                                shallow_water::solver_info(), wigner::solver_info()};
   return kSolvers;
 }
 

@@ -27,6 +27,13 @@ class Buffer {
   T* data() const { return data_.get(); }
   std::size_t size() const { return data_ ? data_.get_deleter().size : 0; }
 
+  /// For scratch memory: makes room for at least `count` entries, and may lose those that it held.
+  T* reserve(Device& device, std::size_t count, Space space = Space::device) {
+    if (count <= size()) return data();
+    data_.reset();
+    return (*this = Buffer(device, count, space)).data();
+  }
+
   /// `values` must stay as they are until the stream has done the copy.
   void copy_from(Stream& stream, const T* values, std::size_t count) {
     if (count > 0) stream.copy(data(), values, count * sizeof(T));

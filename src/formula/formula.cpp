@@ -44,13 +44,6 @@ std::optional<Op> function_named(std::string_view name) {
   return found == kFunctions.end() ? std::nullopt : std::optional(found->second);
 }
 
-int values_held(const std::vector<Instruction>& code) {
-  int held = 0;
-  int most = 0;
-  for (const Instruction& step : code) most = std::max(most, held += 1 - operand_count(step.op));
-  return most;
-}
-
 }  // namespace
 
 /// Recursive descent, from the loosest operator to the tightest, emitting postfix code with constants folded.
@@ -62,7 +55,7 @@ class Parser {
   std::vector<Instruction> parse() {
     disjunction();
     if (peek() != '\0' || at_ < text_.size()) unexpected("an operator");
-    if (values_held(code_) > kStackSize) {
+    if (Formula(code_).values_held() > kStackSize) {
       fail(fmt::format("the formula is nested too deeply: the limit is {} values waiting for an operator", kStackSize));
     }
     return std::move(code_);
@@ -220,7 +213,7 @@ class Parser {
     const int length = operand_count(op) + 1;
     const auto first = code_.end() - length;
     if (std::all_of(first, code_.end() - 1, [](const Instruction& step) { return step.op == Op::constant; })) {
-      *first = {.value = evaluate(&*first, length, {})};
+      *first = {.value = Code{&*first, length}({})};
       code_.erase(first + 1, code_.end());
     }
   }
@@ -265,6 +258,13 @@ class Parser {
 bool Formula::uses(int variable) const {
   return std::ranges::any_of(
       code_, [&](const Instruction& step) { return step.op == Op::variable && step.variable == variable; });
+}
+
+int Formula::values_held() const {
+  int held = 0;
+  int most = 0;
+  for (const Instruction& step : code_) most = std::max(most, held += 1 - operand_count(step.op));
+  return most;
 }
 
 void Scope::define(const std::string& name, std::string text) {

@@ -23,15 +23,19 @@ struct FormulaError : std::runtime_error {
 
 class Formula {
  public:
-  explicit Formula(double value = 0) : code_{{.value = value}} {}
+  Formula(double value = 0) : code_{{.value = value}} {}
   explicit Formula(std::vector<Instruction> code) : code_(std::move(code)) {}
 
   const std::vector<Instruction>& code() const { return code_; }
+  std::vector<Instruction> release() && { return std::move(code_); }
   bool is_constant() const { return code_.size() == 1 && code_[0].op == Op::constant; }
+  bool equals(double value) const { return is_constant() && code_[0].value == value; }
   bool uses(int variable) const;
+  /// The most that wait for an operator at once.
+  int values_held() const;
 
   double operator()(const Variables& variables = {}) const {
-    return evaluate(code_.data(), static_cast<int>(code_.size()), variables);
+    return Code{code_.data(), static_cast<int>(code_.size())}(variables);
   }
 
  private:

@@ -38,7 +38,7 @@ double Axis::node(int index) const {
 }
 
 double Axis::coordinate(Place place, int index) const {
-  return place == Place::node ? node(index) : (node(index) + node(index + 1)) / 2;
+  return place == Place::half ? (node(index) + node(index + 1)) / 2 : node(index);
 }
 
 double Axis::locate(Place place, double coordinate) const {
@@ -50,6 +50,7 @@ double Axis::locate(Place place, double coordinate) const {
 }
 
 double Axis::weight(Place place, int index) const {
+  if (place == Place::absent) return 1;
   if (place == Place::half) return spacing(index);
   const bool first = index == begin() && !is_periodic();
   const bool last = index == end(place) - 1 && !is_periodic();

@@ -6,8 +6,9 @@
 
 namespace undula {
 
-/// Where a field lives along an axis: on nodes, or with index i halfway between nodes i and i + 1.
-enum class Place { node, half };
+/// Where a field lives along an axis: on nodes, or with index i halfway between nodes i and i + 1. A field from which
+/// the axis is absent, such as an integral over it, has only index 0.
+enum class Place { node, half, absent };
 
 /// What lies past an end of an axis.
 enum class Edge {
@@ -61,7 +62,10 @@ class Axis {
   int begin() const { return -ends[0].layer; }
   int end(Place place) const { return box_end(place) + ends[1].layer; }
   /// Those in the user's box are [0, box_end).
-  int box_end(Place place) const { return place == Place::node && !is_periodic() ? cells_ + 1 : cells_; }
+  int box_end(Place place) const {
+    if (place == Place::absent) return 1;
+    return place == Place::node && !is_periodic() ? cells_ + 1 : cells_;
+  }
 
   /// Follows wraps and mirrors. The image lies outside [begin, end) only past a closed end.
   Image image(Place place, int index) const;

@@ -47,6 +47,8 @@ struct FieldInfo {
   bool is_derived = false;  ///< Computed on request from the others, and finite if they are.
   /// For a field with gaps: whether a cell of the grid has a value.
   std::function<bool(const Index&)> has_value = {};
+  double bytes_to_derive = 0;  ///< What asking for it adds to the memory of all ranks together.
+  std::string refusal = {};    ///< Why this run does not have it, if so.
 };
 
 }  // namespace undula

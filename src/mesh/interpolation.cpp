@@ -52,6 +52,7 @@ bool is_held_at_zero(const Axis& axis, Place place, const AxisParity& odd, int i
 }
 
 AxisWeights axis_weights(const Axis& axis, Place place, const AxisParity& odd, double coordinate, bool is_smooth) {
+  if (place == Place::absent) return {{0, 1.0}};
   AxisWeights weights = unfolded_weights(axis.locate(place, coordinate), is_smooth);
   if (axis.is_periodic() && !is_smooth) return weights;
   AxisWeights folded;

@@ -20,6 +20,9 @@ struct Numerics {
 
 class Solver : public FieldSource {
  public:
+  /// Computes an initial state that may prove the input bad, before any output is touched. Collective; throws
+  /// InputError.
+  virtual void prepare() {}
   /// The part of the set-up that needs other ranks. From here on, `taps` are recorded after every step.
   virtual void start(const std::vector<Tap>& taps) = 0;
 
@@ -32,6 +35,8 @@ class Solver : public FieldSource {
   virtual std::span<const double> step_times() const { return {}; }
   /// Why the run cannot go on although its fields are finite; else empty. Collective.
   virtual std::string fault() { return {}; }
+  /// Those that `prepare` and `fault` have come upon since the last call.
+  virtual std::vector<std::string> take_warnings() { return {}; }
 
   virtual std::vector<Diagnostic> diagnostics() = 0;
   /// The time so far spent waiting for other ranks' cells.
@@ -43,12 +48,20 @@ struct Needs {
   int least_nodes_per_rank = 1;
   int deepest_pass = 1;
   int deepest_pass_on_cpu = 1;
+  bool cuts_only_last_axis = false;
+  int longest_batch = kLongestBatch;  ///< Fewer where `fault` has to look often.
+};
+
+struct Span {
+  double start = 0;
+  double end = 0;
 };
 
 struct StepLimit {
   double stable = 0;        ///< The longest stable step.
   double courant_unit = 0;  ///< The step whose Courant number is 1.
   std::string cause = {};   ///< What sets the limit, if not just the mesh and the speed.
+  double preparing = 0;     ///< The step that prepares the state, if there is one.
 };
 
 /// The methods are called in this order. Those given the document complain or warn there.
@@ -71,13 +84,15 @@ class Model {
   /// How the work lies, if it is not even. Collective; throws InputError.
   virtual std::optional<Workload> workload(const Domain& /*domain*/) const { return {}; }
   /// Looks through the fields of the input without keeping them. Collective; throws InputError.
-  virtual StepLimit survey(const Domain& domain, double start, const Numerics& numerics) = 0;
-  virtual void review(const Grid& grid, const Timeline& timeline, Document& document) const = 0;
+  virtual StepLimit survey(const Domain& domain, Span span, const Numerics& numerics) = 0;
+  virtual void review(const Grid& /*grid*/, const Timeline& /*timeline*/, Document& /*document*/) const {}
   /// Makes no collective call. The solver must not outlive the model or the domain.
   virtual std::unique_ptr<Solver> build(const Domain& domain, const Timeline& timeline,
                                         const Numerics& numerics) const = 0;
-  /// A monitor that no table asks for, or null.
+  /// A monitor that no table asks for, or null; and the files and results that it adds.
   virtual std::unique_ptr<Monitor> open_own_monitor(const MonitorContext& /*context*/) const { return nullptr; }
+  virtual std::vector<std::string> own_file_names() const { return {}; }
+  virtual std::vector<std::string> own_result_names() const { return {}; }
 };
 
 /// A standard case of `undula bench`: overrides of inputs/bench/SOLVER.toml for each kind of device.
@@ -89,6 +104,7 @@ struct BenchCase {
 
 enum class Stepping {
   limited,  ///< Equal steps within a stable limit.
+  given,    ///< Equal steps of any length, which the user must choose.
   adaptive  ///< The solver chooses each from a Courant number. Its StepLimit is a guess.
 };
 
@@ -97,9 +113,12 @@ struct SolverInfo {
   std::string equation;
   MeshRules mesh;
   std::vector<std::string> fields;
+  std::vector<std::string> usual_fields = {};  ///< What monitors record by default, if not all.
   std::vector<std::string> results;
   bool is_double_by_default = false;
   Stepping stepping = Stepping::limited;
+  /// For a solver that prepares its state: the key of [initial] with the step that it takes for that.
+  std::optional<std::string> preparing_step = {};
   std::vector<BenchCase> bench_cases;
   std::function<std::unique_ptr<Model>()> make_model;
 };

@@ -57,6 +57,21 @@ def water(upper, cells, end, **tables):
     } | tables
 
 
+def wigner(box, cells, potential, end=0, step=None, **tables):
+    """`box` has the ends of each axis, or just the upper one of a box about the origin."""
+    lower, upper = zip(*[ends if isinstance(ends, tuple) else (-ends, ends) for ends in box], strict=True)
+    return tables | {
+        "solver": "wigner",
+        "mesh": {"lower": lower, "upper": upper, "cells": cells},
+        "time": {"end": end} | ({"step": step} if step else {}),
+        "system": {"potential": potential} | tables.get("system", {}),
+    }
+
+
+def expectation(**more):
+    return {"kind": "expectation"} | more
+
+
 def rain(rate, **more):
     return {"kind": "rain", "rate": rate, "unit": "mm/h"} | more
 

@@ -81,7 +81,9 @@ void Quantity::sample(const Domain& domain, const Box& box, double time, const B
       values.copy_from(stream, from_file.data(), block.size());
     } else {
       for_each(stream, block,
-               SampleFormula{code.data(), static_cast<int>(code.size()), coordinates.view(), time,
+               SampleFormula{{code.data(), static_cast<int>(code.size())},
+                             coordinates.view(),
+                             time,
                              View<double>::dense(values.data(), block)});
     }
     use(block, View<const double>::dense(values.data(), block));

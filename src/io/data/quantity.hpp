@@ -11,7 +11,7 @@ class Quantity {
  public:
   static constexpr const char* kTypeName = "field";
 
-  explicit Quantity(double value = 0) : formula_(value) {}
+  explicit Quantity(Formula formula = 0) : formula_(std::move(formula)) {}
 
   void read_plain(const Value& value);
   void describe(Section& section);

@@ -26,6 +26,8 @@ struct RasterInput {
   bool may_have_gaps = false;
 
   void describe(Section& section);
+  /// All keys but `interpolation` and `outside`.
+  void describe_samples(Section& section);
   std::unique_ptr<ArrayFile> open() const;
 };
 

@@ -5,7 +5,7 @@
 
 namespace undula {
 
-void RasterInput::describe(Section& section) {
+void RasterInput::describe_samples(Section& section) {
   section.required("file", file,
                    "HDF5 or netCDF-4 (.h5, .hdf5, .nc), GeoTIFF (.tif, .tiff), ESRI ASCII (.asc, .txt, .dem, .grd), "
                    "NumPy (.npy), or else raw numbers.");
@@ -24,6 +24,10 @@ void RasterInput::describe(Section& section) {
                 "The distance between samples. By default the file's own, or else they span the mesh.")
       .above(0);
   section.optional("nodata", nodata, "A value that marks missing samples, besides any that the file names.");
+}
+
+void RasterInput::describe(Section& section) {
+  describe_samples(section);
   section.optional("interpolation", interpolation, "How values between samples are found.")
       .one_of({"linear", "nearest"});
   section.optional("outside", outside, "More than half a sample past the array: stop, or continue its edge values.")

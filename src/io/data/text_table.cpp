@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "src/formula/spelling.hpp"
+#include "src/io/text_file.hpp"
 #include "src/mesh/failure.hpp"
 
 namespace undula {
@@ -193,6 +194,11 @@ void TextTable::check_decimal_marks() const {
   if (doubtful == nullptr || (has_sure_comma && !has_point)) return;
   fail(doubtful->line, fmt::format("the comma in {} may mark decimals or thousands; write decimal points and no groups",
                                    quote(*std::ranges::find_if(doubtful->cells, may_group_thousands))));
+}
+
+TextTable TextTable::load(const std::filesystem::path& file) {
+  constexpr std::size_t kLargestTable = 128U << 20U;
+  return {read_text(file, kLargestTable), quote(file.string())};
 }
 
 std::optional<std::size_t> TextTable::column_headed(std::initializer_list<std::string_view> words) const {

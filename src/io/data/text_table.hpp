@@ -1,6 +1,7 @@
 // Columns of numbers in a text file, as people and spreadsheets save them.
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +17,7 @@ std::optional<double> parse_number(std::string_view text);
 class TextTable {
  public:
   TextTable(std::string_view text, std::string name);
+  static TextTable load(const std::filesystem::path& file);
 
   const std::string& name() const { return name_; }
   /// In lower case; empty if the table has no header.

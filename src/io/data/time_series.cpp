@@ -6,12 +6,9 @@
 #include <cmath>
 
 #include "src/formula/spelling.hpp"
-#include "src/io/text_file.hpp"
 
 namespace undula {
 namespace {
-
-constexpr std::size_t kLargestTable = 128U << 20U;
 
 const std::vector<std::pair<std::string, double>> kTimeUnits{{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3}, {"s", 1},
                                                              {"min", 60},  {"h", 3600},  {"d", 86400}};
@@ -73,7 +70,7 @@ std::size_t TimeSeries::value_column(const TextTable& table, std::size_t time_co
 }
 
 void TimeSeries::load(bool unit_is_given) {
-  const TextTable table(read_text(file_, kLargestTable), quote(file_.string()));
+  const TextTable table = TextTable::load(file_);
   const std::size_t times = table.column_headed({"t", "time"}).value_or(0);
   if (!unit_is_given) require_seconds(table, times);
   times_ = table.column(times);

@@ -81,9 +81,11 @@ void MeshInput::describe_grading(Section& section, const std::vector<std::string
 
 void MeshInput::check_corners() const {
   const std::size_t count = lower_.size();
+  if (upper_.size() == count && count > 0 && count == rules_.short_axes.size()) return;
   if (upper_.size() != count || count > rules_.axes.size() || std::ssize(lower_) < rules_.fewest_axes) {
-    const std::string range =
-        rules_.fewest_axes < std::ssize(rules_.axes) ? fmt::format("{} to ", rules_.fewest_axes) : "";
+    std::string range = rules_.fewest_axes < std::ssize(rules_.axes) ? fmt::format("{} to ", rules_.fewest_axes) : "";
+    if (!rules_.short_axes.empty())
+      range = fmt::format("{} ({}) or ", rules_.short_axes.size(), fmt::join(rules_.short_axes, ", "));
     throw InputError(fmt::format("lower and upper have {} and {} entries; this solver takes {}{} ({})", count,
                                  upper_.size(), range, rules_.axes.size(), fmt::join(rules_.axes, ", ")));
   }
@@ -95,7 +97,7 @@ void MeshInput::add_axes() {
   fit_to_axes(spacing_, "spacing", count);
   for (std::size_t a = 0; a < rules_.axes.size(); ++a) {
     if (a < count) {
-      grid_.axes.push_back(make_axis(rules_.axes[a], a));
+      grid_.axes.push_back(make_axis(rules_.axes_of(count)[a], a));
     } else if (!nodes_[a].empty() || std::ranges::count(zones_, rules_.axes[a], &ZoneInput::axis) > 0) {
       throw InputError(fmt::format("it grades {}, but has no such axis", rules_.axes[a]));
     }

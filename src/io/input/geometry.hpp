@@ -13,6 +13,12 @@ struct MeshRules {
   int fewest_axes = 1;
   bool may_be_graded = false;
   bool may_follow_data = false;  ///< What the table leaves out comes from the cells of a file.
+  /// Those of a smaller mesh, where they are not just the first of `axes`.
+  std::vector<std::string> short_axes = {};
+
+  const std::vector<std::string>& axes_of(std::size_t count) const {
+    return short_axes.empty() || count > short_axes.size() ? axes : short_axes;
+  }
 };
 
 class MeshInput {

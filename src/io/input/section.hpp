@@ -164,7 +164,7 @@ struct Codec<bool> {
 template <>
 struct Codec<Formula> {
   static void declare(Key& key, const Formula& /*target*/) { key.type = "formula of the coordinates"; }
-  static void read(const Value& value, Formula& target) { target = value.formula(true, false); }
+  static void read(const Value& value, Formula& target) { target = value.formula(true, value.key.may_vary_in_time); }
 };
 
 template <>

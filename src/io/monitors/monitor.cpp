@@ -1,6 +1,7 @@
 #include "src/io/monitors/monitor.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -16,11 +17,7 @@ constexpr auto kReservedNames =
 constexpr std::size_t kLongestName = 100;
 
 void check_name(const std::string& name) {
-  const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; };
-  if (name.empty() || name.size() > kLongestName || !std::ranges::all_of(name, allowed)) {
-    throw InputError(
-        fmt::format("a monitor's name is up to {} letters, digits, _ and -, since it names files", kLongestName));
-  }
+  require_plain_name(name, "_-");
   if (std::ranges::count(kReservedNames, lower_case(name)) > 0) {
     throw InputError(fmt::format("{} names one of Undula's own files; choose another name", quote(name)));
   }
@@ -28,13 +25,26 @@ void check_name(const std::string& name) {
 
 }  // namespace
 
+void require_plain_name(const std::string& name, std::string_view marks) {
+  const auto allowed = [&](unsigned char c) { return std::isalnum(c) != 0 || std::ranges::count(marks, c) > 0; };
+  if (!name.empty() && name.size() <= kLongestName && std::ranges::all_of(name, allowed)) return;
+  throw InputError(fmt::format("its name is up to {} letters, digits, {}, since it names files or columns",
+                               kLongestName, fmt::join(marks, " and ")));
+}
+
+double MonitorSpec::memory_bytes() const {
+  double bytes = 0;
+  for (const FieldInfo& field : fields_) bytes += field.bytes_to_derive;
+  return bytes;
+}
+
 void MonitorSpec::describe_fields(Section& section, const std::vector<std::string>& known) {
-  field_names_ = known;
-  section.optional("fields", field_names_, "The fields to record.").one_of(known);
+  if (field_names.empty()) field_names = known;
+  section.optional("fields", field_names, "The fields to record.").one_of(known);
 }
 
 void MonitorSpec::resolve_fields(const MonitorSetting& setting) {
-  for (const std::string& field : field_names_) {
+  for (const std::string& field : field_names) {
     if (std::ranges::count(fields_, field, &FieldInfo::name) > 0) continue;
     const auto found = std::ranges::find(setting.fields, field, &FieldInfo::name);
     field_numbers_.push_back(static_cast<int>(found - setting.fields.begin()));
@@ -42,16 +52,17 @@ void MonitorSpec::resolve_fields(const MonitorSetting& setting) {
   }
 }
 
-void describe_monitors(Section& section, const std::vector<std::string>& fields, const MonitorKinds& own,
-                       MonitorSpecs& specs) {
+void describe_monitors(Section& section, const std::vector<std::string>& fields, const std::vector<std::string>& usual,
+                       const MonitorKinds& own, MonitorSpecs& specs) {
   MonitorKinds kinds{{"snapshot", make_snapshot_spec}, {"probe", make_probe_spec}};
   kinds.insert(kinds.end(), own.begin(), own.end());
-  const auto describe = [&fields, &specs, kinds](const std::string& name, Section& table) {
+  const auto describe = [&fields, &usual, &specs, kinds](const std::string& name, Section& table) {
     std::vector<std::string> names(kinds.size());
     std::ranges::transform(kinds, names.begin(), [](const auto& kind) { return kind.first; });
     MonitorSpec& spec =
         *specs.emplace_back(kinds[std::ranges::find(names, table.kind(names)) - names.begin()].second());
     spec.name = name;
+    spec.field_names = usual;
     spec.describe(table, fields);
     table.then([name] { check_name(name); });
   };

@@ -26,8 +26,9 @@ class FieldSource {
  public:
   virtual ~FieldSource() = default;
   /// The present values of the solver's field number `field`, valid on this rank's cells until it advances.
+  /// Collective.
   virtual AnyView view(int field) = 0;
-  /// Stores the present value of each tap at its slot of `row`, in device memory.
+  /// Stores the present value of each tap at its slot of `row`, in device memory. Collective.
   virtual void record_taps(double* row) = 0;
 };
 
@@ -67,12 +68,16 @@ struct MonitorContext {
   Provenance provenance;
 };
 
+/// Throws InputError unless `name` is letters, digits and `marks`, and so safe in the names of files and columns.
+void require_plain_name(const std::string& name, std::string_view marks);
+
 class MonitorSpec {
  public:
   virtual ~MonitorSpec() = default;
 
   std::string name;
   std::optional<double> every;
+  std::vector<std::string> field_names;  ///< The default, until it is read.
 
   /// `fields` are the solver's.
   virtual void describe(Section& section, const std::vector<std::string>& fields) = 0;
@@ -86,10 +91,12 @@ class MonitorSpec {
   virtual std::vector<std::string> file_names() const = 0;
   virtual std::vector<std::string> result_names() const { return {}; }
   /// On the devices of all ranks together.
-  virtual double memory_bytes() const { return 0; }
+  virtual double memory_bytes() const;
   virtual double disk_bytes(const Timeline& timeline) const = 0;
   /// Collective.
   virtual std::unique_ptr<Monitor> open(const MonitorContext& context) const = 0;
+  /// The solver's fields that it records.
+  const std::vector<FieldInfo>& fields() const { return fields_; }
 
  protected:
   /// Declares the key `fields`, and then finds them among the solver's.
@@ -97,11 +104,9 @@ class MonitorSpec {
   void resolve_fields(const MonitorSetting& setting);
 
   std::string path(const std::string& key) const { return "monitor." + name + "." + key; }
-  const std::vector<FieldInfo>& fields() const { return fields_; }
   const std::vector<int>& field_numbers() const { return field_numbers_; }
 
  private:
-  std::vector<std::string> field_names_;
   std::vector<FieldInfo> fields_;
   std::vector<int> field_numbers_;
 };
@@ -110,8 +115,9 @@ using MonitorSpecs = std::vector<std::unique_ptr<MonitorSpec>>;
 
 using MonitorKinds = std::vector<std::pair<std::string, std::function<std::unique_ptr<MonitorSpec>()>>>;
 
-/// Declares the [monitor.NAME] tables: snapshots, probes and the solver's `own` kinds.
-void describe_monitors(Section& section, const std::vector<std::string>& fields, const MonitorKinds& own,
-                       MonitorSpecs& specs);
+/// Declares the [monitor.NAME] tables: snapshots, probes and the solver's `own` kinds. Of the `fields`, they record
+/// the `usual` ones by default, or all if there are none.
+void describe_monitors(Section& section, const std::vector<std::string>& fields, const std::vector<std::string>& usual,
+                       const MonitorKinds& own, MonitorSpecs& specs);
 
 }  // namespace undula

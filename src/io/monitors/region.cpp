@@ -73,6 +73,7 @@ void add_array(SeriesLayout& layout, const Grid& grid, const FieldInfo& field, c
   const Index most = slab_extent(selection.samples, kCellsPerChunk);
   for (int a = 0; a < grid.dimension(); ++a) {
     const Axis& axis = grid.axes[a];
+    if (field.location[a] == Place::absent) continue;
     const int count = selection.samples.extent(a);
     SeriesLayout::Coordinate scale{axis.name() + (field.location[a] == Place::half && !axis.is_centred ? "_half" : ""),
                                    {}};
@@ -85,11 +86,12 @@ void add_array(SeriesLayout& layout, const Grid& grid, const FieldInfo& field, c
   }
 }
 
-void write_samples(SeriesFile& file, std::size_t array, int dimension, const Box& samples, hid_t type,
-                   const void* values) {
+void write_samples(SeriesFile& file, std::size_t array, const Grid& grid, const Location& location, const Box& samples,
+                   hid_t type, const void* values) {
   hdf5::Shape start{0};
   hdf5::Shape count{1};
-  for (int a = dimension - 1; a >= 0; --a) {
+  for (int a = grid.dimension() - 1; a >= 0; --a) {
+    if (location[a] == Place::absent) continue;
     start.push_back(samples.lower[a]);
     count.push_back(samples.extent(a));
   }

@@ -34,7 +34,7 @@ struct Region {
 void add_array(SeriesLayout& layout, const Grid& grid, const FieldInfo& field, const Selection& selection, hid_t type);
 
 /// Writes this rank's `samples`, x fastest, into the newest row of such an array.
-void write_samples(SeriesFile& file, std::size_t array, int dimension, const Box& samples, hid_t type,
-                   const void* values);
+void write_samples(SeriesFile& file, std::size_t array, const Grid& grid, const Location& location, const Box& samples,
+                   hid_t type, const void* values);
 
 }  // namespace undula

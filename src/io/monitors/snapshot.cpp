@@ -79,7 +79,8 @@ class Snapshot final : public Monitor {
       for_each(context_.domain.stream, slab,
                Extract<Real>{field, View<Real>::dense(staged, slab), selection.first, selection.stride});
       context_.domain.stream.synchronize();
-      write_samples(file_, n, context_.domain.grid.dimension(), slab, plan_.layout.arrays[n].type, staged);
+      write_samples(file_, n, context_.domain.grid, plan_.fields[n].location, slab, plan_.layout.arrays[n].type,
+                    staged);
     }
   }
 

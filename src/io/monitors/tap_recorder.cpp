@@ -55,7 +55,7 @@ View<double> TapRecorder::samples() const {
 }
 
 void TapRecorder::collect_present(FieldSource& source) {
-  if (!taps_.empty()) source.record_taps(samples_.data());
+  if (!reading_channels_.empty()) source.record_taps(samples_.data());
   collect(1);
 }
 

@@ -36,7 +36,9 @@ void list_own(const fs::path& folder, std::vector<fs::path>& own) {
   }
 }
 
-void prepare(const OutputFolder& output, const std::vector<std::string>& names, const std::set<fs::path>& needed) {
+/// The earlier results that make way.
+std::vector<fs::path> survey(const OutputFolder& output, const std::vector<std::string>& names,
+                             const std::set<fs::path>& needed) {
   const std::string shown = quote(output.path.string());
   std::vector<fs::path> own;
   list_own(output.path, own);
@@ -55,29 +57,41 @@ void prepare(const OutputFolder& output, const std::vector<std::string>& names, 
         fmt::format("{} is in the way, and is not known to be Undula's; move it, or choose another --output",
                     quote(path.string())));
   }
+  return own;
+}
+
+void prepare(const OutputFolder& output, const std::vector<std::string>& names, const std::vector<fs::path>& own) {
   fs::create_directories(output.path);
   if (access(output.path.c_str(), W_OK | X_OK) != 0)
-    throw InputError(fmt::format("the folder {} is not writable", shown));
+    throw InputError(fmt::format("the folder {} is not writable", quote(output.path.string())));
   for (const fs::path& path : own) {
     if (!fs::is_directory(fs::symlink_status(path)) || fs::is_empty(path)) fs::remove(path);
   }
   write_text(output.path / kListName, fmt::format("{}\n", fmt::join(names, "\n")));
 }
 
+void on_root(const OutputFolder& output, const Communicator& communicator, const std::function<void()>& work) {
+  communicator.agree([&] {
+    try {
+      if (communicator.is_root()) work();
+    } catch (const InputError&) {
+      throw;
+    } catch (const std::runtime_error& error) {
+      throw InputError(fmt::format("cannot use {} for output: {}", quote(output.path.string()), error.what()));
+    }
+  });
+}
+
 }  // namespace
 
 void OutputFolder::claim(const Communicator& communicator, const std::vector<std::string>& names,
                          const std::set<fs::path>& needed) const {
-  communicator.agree([&] {
-    if (!communicator.is_root()) return;
-    try {
-      prepare(*this, names, needed);
-    } catch (const InputError&) {
-      throw;
-    } catch (const std::runtime_error& error) {
-      throw InputError(fmt::format("cannot use {} for output: {}", quote(path.string()), error.what()));
-    }
-  });
+  on_root(*this, communicator, [&] { prepare(*this, names, survey(*this, names, needed)); });
+}
+
+void OutputFolder::check(const Communicator& communicator, const std::vector<std::string>& names,
+                         const std::set<fs::path>& needed) const {
+  on_root(*this, communicator, [&] { survey(*this, names, needed); });
 }
 
 }  // namespace undula

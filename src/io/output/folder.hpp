@@ -19,6 +19,9 @@ struct OutputFolder {
   /// InputError, with nothing changed, if the folder cannot be used.
   void claim(const Communicator& communicator, const std::vector<std::string>& names,
              const std::set<std::filesystem::path>& needed) const;
+  /// Throws as `claim` would for what is in the way, and changes nothing.
+  void check(const Communicator& communicator, const std::vector<std::string>& names,
+             const std::set<std::filesystem::path>& needed) const;
 };
 
 }  // namespace undula

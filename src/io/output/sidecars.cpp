@@ -92,14 +92,11 @@ std::string xdmf_name(const std::string& name, const Grid& grid, const FieldInfo
 }  // namespace
 
 std::string location_name(const Grid& grid, const Location& location) {
-  std::string staggered;
-  int count = 0;
-  for (int a = 0; a < grid.dimension(); ++a) {
-    if (location[a] == Place::node) continue;
-    staggered += grid.axes[a].name();
-    ++count;
-  }
-  return count == 0 ? "node" : count == grid.dimension() ? "cell" : staggered + "_half";
+  std::array<std::string, 3> names;  // Of the axes, by Place.
+  for (int a = 0; a < grid.dimension(); ++a) names[static_cast<int>(location[a])] += grid.axes[a].name();
+  const auto& [on_nodes, staggered, absent] = names;
+  if (!absent.empty()) return on_nodes;
+  return staggered.empty() ? "node" : on_nodes.empty() ? "cell" : staggered + "_half";
 }
 
 std::vector<std::string> sidecar_names(const std::string& name, const Grid& grid,

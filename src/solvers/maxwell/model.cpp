@@ -72,9 +72,9 @@ class MaxwellModel final : public Model {
                     (numerics.pass_depth > 1 ? 1 : 0) + extra);
   }
 
-  StepLimit survey(const Domain& domain, double start, const Numerics& numerics) override {
+  StepLimit survey(const Domain& domain, Span span, const Numerics& numerics) override {
     for (const std::optional<Quantity>& initial : input_.initial) {
-      if (initial) initial->survey(domain, start, numerics.is_double ? kFinite<double> : kFinite<float>);
+      if (initial) initial->survey(domain, span.start, numerics.is_double ? kFinite<double> : kFinite<float>);
     }
     double least_permeability = INFINITY;
     for (const Material* material : input_.structure.used_materials()) {
@@ -82,7 +82,7 @@ class MaxwellModel final : public Model {
       ValueRange& range = permittivities_[material];
       for (const Quantity& component : material->permittivity) {
         range.merge(component.survey(
-            domain, start,
+            domain, span.start,
             {0, std::numeric_limits<double>::max(), "a positive, finite permittivity (a metal is a Drude pole)"}));
       }
       least_permeability = std::min(least_permeability, std::ranges::min(material->permeability));

@@ -86,8 +86,8 @@ class WaterModel final : public Model {
     return input_.bed.file() ? std::optional(unmasked_cells(input_, domain)) : std::nullopt;
   }
 
-  StepLimit survey(const Domain& domain, double start, const Numerics& /*numerics*/) override {
-    ranges_ = survey_fields(input_, domain, start);
+  StepLimit survey(const Domain& domain, Span span, const Numerics& /*numerics*/) override {
+    ranges_ = survey_fields(input_, domain, span.start);
     outline_ = trace_outline(input_, domain);
     double rate = 0;
     for (const Axis& axis : domain.grid.axes)

@@ -61,10 +61,11 @@ class WaveModel final : public Model {
     return values * (numerics.is_double ? sizeof(double) : sizeof(float));
   }
 
-  StepLimit survey(const Domain& domain, double start, const Numerics& numerics) override {
-    speeds_ = input_.speed.survey(domain, start, {0, std::numeric_limits<double>::max(), "a positive, finite speed"});
+  StepLimit survey(const Domain& domain, Span span, const Numerics& numerics) override {
+    speeds_ =
+        input_.speed.survey(domain, span.start, {0, std::numeric_limits<double>::max(), "a positive, finite speed"});
     for (const Quantity* initial : {&input_.u, &input_.u_t}) {
-      initial->survey(domain, start, numerics.is_double ? kFinite<double> : kFinite<float>);
+      initial->survey(domain, span.start, numerics.is_double ? kFinite<double> : kFinite<float>);
     }
     const double hx = domain.grid.axes[0].spacing();
     const double hy = domain.grid.axes[1].spacing();

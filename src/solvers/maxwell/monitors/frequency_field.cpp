@@ -73,7 +73,7 @@ class FrequencyField final : public SpectralMonitor {
         for (const int imaginary : {0, 1}) {
           std::ranges::transform(found, part.begin(),
                                  [&](const Phasor& value) { return imaginary != 0 ? value.imag() : value.real(); });
-          write_samples(file, 2 * field + imaginary, domain.grid.dimension(), samples, H5T_NATIVE_DOUBLE, part.data());
+          write_samples(file, 2 * field + imaginary, domain.grid, {}, samples, H5T_NATIVE_DOUBLE, part.data());
         }
       }
       file.commit(std::span(spec_.frequencies()).subspan(n, 1));

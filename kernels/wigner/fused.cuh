@@ -1,0 +1,130 @@
+// The fused kernels: a transform, a multiplication and the transform back, for one trip through memory.
+#pragma once
+
+#include "kernels/wigner/block_fft.cuh"
+
+namespace undula::wigner {
+
+/// A block takes several units. Where their lines are strided, neighbouring threads take neighbouring units.
+template <class Real, int kLength, bool kStrided, int kWide = 0>
+struct FusedBlock {
+  static constexpr int kPerLine = kLength / 16;
+  static constexpr int kThreads = std::max(128, kPerLine*(kStrided && (kLength < kLongestFused || kWide) ? 2 : 1));
+  static constexpr int kUnits = kThreads / kPerLine;
+  static constexpr int kResident = 512 / kThreads;
+  static constexpr int kPadded = kLength + kPerLine;
+  static constexpr int kSharedBytes = kUnits * kPadded * sizeof(Complex<Real>);
+};
+
+/// A unit's line in memory.
+template <class Real, bool kStrided, Work kWork>
+struct UnitLine {
+  Real* first;
+  std::int64_t stride;
+  std::int64_t apart;
+  bool is_single;
+
+  static constexpr bool kIsInterleaved = kStrided && kWork != Work::complex;
+
+  __device__ __forceinline__ Real* at(unsigned n) const { return first + (kStrided ? n * stride : n); }
+  __device__ __forceinline__ Complex<Real> load(unsigned n) const {
+    if constexpr (kIsInterleaved) return *reinterpret_cast<const Complex<Real>*>(at(n));
+    return {*at(n), at(n)[apart]};
+  }
+  __device__ __forceinline__ void store(unsigned n, const Complex<Real>& value) const {
+    if constexpr (kIsInterleaved) {
+      *reinterpret_cast<Complex<Real>*>(at(n)) = value;
+    } else {
+      *at(n) = value.re;
+      if (!is_single) at(n)[apart] = value.im;
+    }
+  }
+};
+
+template <class Real>
+__device__ __forceinline__ void prefetch([[maybe_unused]] const Complex<Real>* address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
+/// A thread takes the modes k that it holds below N / 2, and reaches their mirrors N − k through shared memory. The
+/// inverse transform is the forward one between two conjugations.
+template <class Real, int kLength, bool kStrided, Work kWork, int kWide = 0,
+          class Block = FusedBlock<Real, kLength, kStrided, kWide>>
+__global__ __launch_bounds__(Block::kThreads, Block::kResident) void fused(const FusedPass<Real> pass) {
+  constexpr int kPerLine = Block::kPerLine;
+  extern __shared__ __align__(16) char memory[];
+  const unsigned t = kStrided ? threadIdx.x / Block::kUnits : threadIdx.x % kPerLine;
+  const unsigned in_block = kStrided ? threadIdx.x % Block::kUnits : threadIdx.x / kPerLine;
+  const SharedLine<Real, kStrided ? Block::kUnits : 1> shared{reinterpret_cast<Complex<Real>*>(memory) +
+                                                              in_block * (kStrided ? 1 : Block::kPadded)};
+  const bool is_live = blockIdx.x * Block::kUnits + in_block < pass.units;
+  const unsigned unit = is_live ? blockIdx.x * Block::kUnits + in_block : pass.units - 1;
+  const auto offset = [&](const auto& spacing) {
+    return unit % pass.across * spacing.in_row + unit / pass.across * spacing.of_rows;
+  };
+  const bool is_single = !kStrided && kWork == Work::whole && pass.last_is_single && unit == pass.units - 1;
+  const UnitLine<Real, kStrided, kWork> line{pass.data + offset(pass.in_data), pass.stride, is_single ? 0 : pass.apart,
+                                             is_single};
+  const Complex<Real>* __restrict__ factors = pass.table + offset(pass.in_table);
+  const int second_row = is_single ? 0 : kLength / 2;
+
+  Complex<Real> v[16];
+#pragma unroll
+  for (int r = 0; r < 16; ++r)
+    v[r] = line.load(kWork == Work::inverse ? 2 * (t + r % 8 * kPerLine) + r / 8 : t + r * kPerLine);
+  if constexpr (kWork == Work::whole || kWork == Work::complex) {
+#pragma unroll
+    for (int r = 0; r < 4; ++r) prefetch(factors + 4 * (t + r % 2 * kPerLine) + r / 2 * second_row);
+  }
+  if constexpr (kWork != Work::inverse) transform<kLength>(v, t, shared, pass.twiddles);
+
+  if constexpr (kWork == Work::complex) {
+#pragma unroll
+    for (int r = 0; r < 16; ++r) v[r] = (v[r] * factors[t + r * kPerLine]).conjugate();
+  } else {
+    if constexpr (kWork != Work::inverse) {
+      __syncthreads();
+#pragma unroll
+      for (int r = 8; r < 16; ++r) shared[t + r * kPerLine] = v[r];
+      __syncthreads();
+    }
+#pragma unroll
+    for (int r = 0; r < 8; ++r) {
+      const unsigned k = t + r * kPerLine;
+      // Mode 0 is its own mirror, so its thread clears the Nyquist mode instead.
+      Complex<Real>& mirror = shared[k == 0 ? kLength / 2 : kLength - k];
+      Two<Real> lines;
+      if constexpr (kWork == Work::inverse) {
+        lines = {{{v[r].re, v[r + 8].re}, {v[r].im, v[r + 8].im}}};
+      } else {
+        lines = separate(v[r], k == 0 ? v[0] : mirror);
+      }
+      if constexpr (kWork == Work::forward) {
+        if (!is_live) continue;
+        line.store(2 * k, {lines[0].re, lines[1].re});
+        line.store(2 * k + 1, {lines[0].im, lines[1].im});
+      } else {
+        if constexpr (kWork == Work::whole) lines = {lines[0] * factors[k], lines[1] * factors[second_row + k]};
+        const Two<Real> joined = join(lines[0], lines[1]);
+        v[r] = joined[0].conjugate();
+        mirror = k == 0 ? Complex<Real>{} : joined[1].conjugate();
+      }
+    }
+    if constexpr (kWork != Work::forward) {
+      __syncthreads();
+#pragma unroll
+      for (int r = 8; r < 16; ++r) v[r] = shared[t + r * kPerLine];
+    }
+  }
+
+  if constexpr (kWork != Work::forward) {
+    transform<kLength>(v, t, shared, pass.twiddles);
+    if (!is_live) return;
+#pragma unroll
+    for (int r = 0; r < 16; ++r) line.store(t + r * kPerLine, v[r].conjugate());
+  }
+}
+
+}  // namespace undula::wigner

@@ -1,0 +1,34 @@
+// New formulas from old ones. Results are simplified as they are built, on the assumption that all values are finite.
+// Each function throws FormulaError if its result grows too long.
+#pragma once
+
+#include <optional>
+
+#include "src/formula/formula.hpp"
+
+namespace undula {
+
+Formula variable(int number);
+/// The spline that the evaluator is given, at (a, b).
+Formula lookup(Formula a, Formula b);
+
+Formula call(Op op, Formula a);
+Formula call(Op op, Formula a, Formula b);
+
+inline Formula operator-(Formula a) { return call(Op::negate, std::move(a)); }
+inline Formula operator+(Formula a, Formula b) { return call(Op::add, std::move(a), std::move(b)); }
+inline Formula operator-(Formula a, Formula b) { return call(Op::subtract, std::move(a), std::move(b)); }
+inline Formula operator*(Formula a, Formula b) { return call(Op::multiply, std::move(a), std::move(b)); }
+inline Formula operator/(Formula a, Formula b) { return call(Op::divide, std::move(a), std::move(b)); }
+inline Formula& operator+=(Formula& a, Formula b) { return a = std::move(a) + std::move(b); }
+inline Formula squared(Formula a) { return call(Op::square, std::move(a)); }
+
+/// What takes the place of each variable, all at once; one that has nothing stays.
+using Substitutes = std::array<std::optional<Formula>, kTimeVariable + 1>;
+Formula substitute(const Formula& formula, const Substitutes& substitutes);
+Formula at_time(const Formula& formula, double time);
+
+/// Jumps count for nothing.
+Formula derivative(const Formula& formula, int variable);
+
+}  // namespace undula

@@ -1,0 +1,138 @@
+#include <fmt/format.h>
+
+#include "src/device/launch.hpp"
+#include "src/formula/algebra.hpp"
+#include "src/io/output/series_file.hpp"
+#include "src/solvers/wigner/monitors.hpp"
+#include "src/solvers/wigner/wigner.hpp"
+
+namespace undula::wigner {
+namespace {
+
+constexpr int kMostPositions = 4096;
+
+class DensityMatrix final : public Monitor {
+ public:
+  DensityMatrix(const std::string& name, int freedom, const Schedule& schedule, const MonitorContext& context)
+      : freedom_(freedom),
+        schedule_(schedule),
+        timeline_(context.timeline),
+        solver_(dynamic_cast<Wigner&>(context.source)),
+        domain_(context.domain),
+        x_(domain_.grid.axes[freedom]),
+        entries_(Box::plane(0, 0, x_.cells(), x_.cells())),
+        rho_(domain_.device(), entries_.size()) {
+    if (!domain_.communicator.is_root()) return;
+    SeriesLayout layout{{{x_.name(), {}}}};
+    for (int i = 0; i < x_.cells(); ++i) layout.coordinates[0].values.push_back(x_.coordinate(Place::node, i));
+    layout.coordinates.push_back({x_.name() + "_prime", layout.coordinates[0].values});
+    const auto size = static_cast<hsize_t>(x_.cells());
+    for (const std::string part : {"re", "im"})
+      layout.arrays.push_back(
+          {"rho_" + part, "<x|rho|x'>", H5T_NATIVE_DOUBLE, {x_.name(), x_.name() + "_prime"}, {1, size, size}});
+    file_.emplace(context.folder / (name + ".h5"), layout, context.provenance, Communicator::self());
+  }
+
+  std::int64_t next_pause() const override { return schedule_.nearest_step(next_); }
+
+  void observe(std::int64_t step) override {
+    if (step < next_pause()) return;
+    while (next_pause() <= step) ++next_;
+    const State& moved = solver_.copy();
+    solver_.shop().transforms.apply(
+        {Side::x, 1, x_.spacing() / 2 * variable(wave_variable(freedoms_of(domain_.grid), freedom_))}, moved);
+    Reading between_nodes = solver_.shop().read(moved);
+    sum(solver_.reading(), 0);
+    sum(between_nodes, 1);
+    write(timeline_.time(step));
+  }
+
+ private:
+  void sum(Reading& reading, int parity) {
+    const Location location = location_of(domain_.grid, freedom_);
+    const Box owned = domain_.owned(location);
+    const int p_axis = axis_of(freedoms_of(domain_.grid), Side::p, freedom_);
+    const Axis& p = domain_.grid.axes[p_axis];
+    const auto launch = [&]<class Real>(const View<Real>& w) {
+      for_each(domain_.stream, owned.empty() ? Box{} : entries_,
+               SumCoherences<Real>{w, freedom_, p_axis, owned, parity, p.coordinate(Place::node, owned.lower[p_axis]),
+                                   p.spacing(), x_.spacing() / solver_.hamiltonian().hbar,
+                                   View<Complex<double>>::dense(rho_.data(), entries_)});
+    };
+    std::visit(launch, reading.reduced(location));
+  }
+
+  void write(double time) {
+    const std::vector<Complex<double>> rho = rho_.to_host(domain_.stream);
+    std::vector<double> part(rho.size());
+    const auto size = static_cast<hsize_t>(x_.cells());
+    if (file_) file_->add_rows(1);
+    for (const int imaginary : {0, 1}) {
+      std::ranges::transform(rho, part.begin(), imaginary != 0 ? &Complex<double>::im : &Complex<double>::re);
+      domain_.communicator.sum(part);
+      if (file_) file_->write(imaginary, {0, 0, 0}, {1, size, size}, H5T_NATIVE_DOUBLE, part.data());
+    }
+    if (file_) file_->commit({&time, 1});
+  }
+
+  int freedom_;
+  Schedule schedule_;
+  const Timeline& timeline_;
+  Wigner& solver_;
+  const Domain& domain_;
+  const Axis& x_;
+  Box entries_;
+  Buffer<Complex<double>> rho_;
+  std::optional<SeriesFile> file_;
+  std::int64_t next_ = 0;
+};
+
+class DensityMatrixSpec final : public MonitorSpec {
+ public:
+  void describe(Section& section, const std::vector<std::string>& /*known*/) override {
+    section.about(
+        "⟨x|ρ|x′⟩ on the mesh's positions, as `rho_re` and `rho_im`. It is zero where they are πħ / dp or more apart.");
+    section
+        .optional("every", every, "The time between samples. Left out, there is one at the start and one at the end.")
+        .above(0);
+    section.optional("freedom", freedom_, "Of two degrees of freedom, the one to keep; the other is traced out.")
+        .one_of({"1", "2"});
+  }
+
+  void resolve(const MonitorSetting& setting, Document& document) override {
+    if (freedom_ > freedoms_of(setting.grid))
+      return document.complain(path("freedom"), "this mesh has one degree of freedom");
+    const int positions = setting.grid.axes[freedom_ - 1].cells();
+    if (positions > kMostPositions)
+      document.complain("monitor." + name, fmt::format("a density matrix has at most {} positions, and the mesh has {}",
+                                                       kMostPositions, positions));
+    matrix_bytes_ = 16.0 * positions * positions;
+    state_bytes_ = state_bytes(setting);
+  }
+
+  bool takes_whole_steps() const override { return true; }
+  std::vector<std::string> file_names() const override { return {name + ".h5"}; }
+  double memory_bytes() const override { return matrix_bytes_ + state_bytes_; }
+  double disk_bytes(const Timeline& timeline) const override {
+    return matrix_bytes_ * static_cast<double>(schedule(timeline).count());
+  }
+
+  std::unique_ptr<Monitor> open(const MonitorContext& context) const override {
+    return std::make_unique<DensityMatrix>(name, freedom_ - 1, schedule(context.timeline), context);
+  }
+
+ private:
+  Schedule schedule(const Timeline& timeline) const {
+    return {timeline, std::max(every.value_or(timeline.end - timeline.start), timeline.step)};
+  }
+
+  int freedom_ = 1;
+  double matrix_bytes_ = 0;
+  double state_bytes_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<MonitorSpec> make_density_matrix_spec() { return std::make_unique<DensityMatrixSpec>(); }
+
+}  // namespace undula::wigner

@@ -1,0 +1,189 @@
+#include <deque>
+
+#include "src/formula/algebra.hpp"
+#include "src/io/output/table_file.hpp"
+#include "src/solvers/wigner/monitors.hpp"
+#include "src/solvers/wigner/wigner.hpp"
+
+namespace undula::wigner {
+namespace {
+
+struct Request {
+  std::string name;
+  Observables observables;
+  bool wants_negativity = false;
+  bool wants_ehrenfest = false;
+  SeriesLayout layout;
+};
+
+/// ∫|W| − ∫W. The kinks of |W| spoil a sum over the grid, so it is averaged over 17 shifts of the grid, which form a
+/// lattice about four times as fine in each plane of x and p.
+double negativity(Wigner& solver) {
+  constexpr int kShifts = 17;
+  PhaseSpace& space = solver.shop().space;
+  const State& moved = solver.copy();
+  double sum = space.absolute_integral(moved);
+  for (int shift = 1; shift < kShifts; ++shift) {
+    for (const Side side : {Side::p, Side::x}) {
+      Formula phase;
+      for (int n = 0; n < space.freedoms(); ++n) {
+        const double cells = (n + 1.0) * (side == Side::x ? 1 : 4) / kShifts;
+        phase +=
+            cells * space.grid().axes[space.axis(side, n)].spacing() * variable(wave_variable(space.freedoms(), n));
+      }
+      solver.shop().transforms.apply({side, 1, phase}, moved);
+    }
+    sum += space.absolute_integral(moved);
+  }
+  return sum / kShifts - solver.reading().norm();
+}
+
+class Expectation final : public Monitor {
+ public:
+  Expectation(Request request, const Schedule& schedule, const MonitorContext& context)
+      : request_(std::move(request)),
+        schedule_(schedule),
+        timeline_(context.timeline),
+        solver_(dynamic_cast<Wigner&>(context.source)) {
+    if (request_.wants_ehrenfest) rates_ = ehrenfest_rates(solver_.hamiltonian(), solver_.shop().input.environment());
+    if (context.domain.communicator.is_root())
+      file_.emplace(context.folder / request_.name, request_.layout, context.provenance);
+  }
+
+  std::int64_t next_pause() const override {
+    return request_.wants_ehrenfest && step_ < timeline_.steps ? std::max(step_ + 1, next_row() - 2)
+                                                               : schedule_.nearest_step(next_);
+  }
+
+  void observe(std::int64_t step) override {
+    step_ = step;
+    if (request_.wants_ehrenfest && step >= next_row() - 2) note_motion();
+    if (step < schedule_.nearest_step(next_)) return;
+    while (schedule_.nearest_step(next_) <= step) ++next_;
+    measure();
+    if (file_) file_->append(timeline_.time(step), row_);
+  }
+
+  void conclude(std::int64_t step, Findings& findings) override {
+    if (step != measured_) measure();
+    for (std::size_t n = 0; n < row_.size(); ++n)
+      findings.results[request_.name + "." + request_.layout.arrays[n].name] = row_[n];
+  }
+
+  void close() override {
+    if (file_) file_->close();
+  }
+
+ private:
+  /// For each axis, its mean and the mean of its rate.
+  using Motion = std::vector<std::array<double, 2>>;
+
+  std::int64_t next_row() const { return std::min(schedule_.nearest_step(next_), timeline_.steps); }
+  double mean(const Formula& f) {
+    return solver_.reading().mean({f, solver_.hamiltonian().table}, timeline_.time(step_));
+  }
+
+  void note_motion() {
+    Motion& motion = motions_.emplace_back();
+    for (int a = 0; a < std::ssize(rates_); ++a) motion.push_back({mean(variable(a)), mean(rates_[a])});
+    if (motions_.size() > 3) motions_.pop_front();
+  }
+
+  /// The mean's slope over the last two steps, less that which Simpson's rule gives of its rate.
+  double residual(int a) const {
+    const auto [first, first_rate] = motions_.front()[a];
+    const auto [last, last_rate] = motions_.back()[a];
+    if (motions_.size() == 1) return 0;
+    if (motions_.size() == 2) return (last - first) / timeline_.step - (first_rate + last_rate) / 2;
+    return (last - first) / (2 * timeline_.step) - (first_rate + 4 * motions_[1][a][1] + last_rate) / 6;
+  }
+
+  void measure() {
+    Reading& reading = solver_.reading();
+    const int freedoms = solver_.hamiltonian().freedoms;
+    measured_ = step_;
+    row_ = {reading.norm(), reading.energy(solver_.hamiltonian(), timeline_.time(step_)), reading.purity()};
+    for (int n = 0; n < freedoms && freedoms > 1; ++n) row_.push_back(reading.purity(n));
+    for (int a = 0; a < 2 * freedoms; ++a) row_.push_back(mean(variable(a)));
+    for (const auto& [name, formula] : request_.observables) row_.push_back(mean(formula));
+    if (request_.wants_negativity) row_.push_back(negativity(solver_));
+    for (int a = 0; a < std::ssize(rates_); ++a) row_.push_back(residual(a));
+  }
+
+  Request request_;
+  Schedule schedule_;
+  const Timeline& timeline_;
+  Wigner& solver_;
+  std::vector<Formula> rates_;
+  std::optional<TableFile> file_;
+  std::int64_t next_ = 0;
+  std::int64_t step_ = 0;
+  std::int64_t measured_ = 0;
+  std::deque<Motion> motions_;
+  std::vector<double> row_;
+};
+
+class ExpectationSpec final : public MonitorSpec {
+ public:
+  void describe(Section& section, const std::vector<std::string>& /*known*/) override {
+    section.about(
+        "`norm`, `energy`, `purity` and the mean of each coordinate, at the step nearest to each sample time. With two "
+        "degrees of freedom, also `purity1` and `purity2`.");
+    section.optional("every", every, "The time between samples. By default a hundredth of the run.").above(0);
+    section.optional("observables", request_.observables, "Further means, by name.");
+    section.optional("negativity", request_.wants_negativity, "Also ∫|W| − ∫W. A sample then costs about 17 steps.");
+    section.optional("ehrenfest", request_.wants_ehrenfest,
+                     "Also `ehrenfest_x` and so on: how fast each mean moves, less how fast it should.");
+  }
+
+  void resolve(const MonitorSetting& setting, Document& /*document*/) override {
+    request_.name = name;
+    const auto add = [this](const std::string& column, const std::string& meaning) {
+      request_.layout.arrays.push_back({column, meaning});
+    };
+    add("norm", "integral of W");
+    add("energy", "integral of H W");
+    add("purity", "(2 pi hbar)^d times the integral of W^2");
+    if (freedoms_of(setting.grid) > 1) {
+      add("purity1", "purity of the first degree of freedom");
+      add("purity2", "purity of the second degree of freedom");
+    }
+    for (const Axis& axis : setting.grid.axes) add(axis.name(), "integral of " + axis.name() + " W");
+    for (const auto& [column, formula] : request_.observables) add(column, "integral of the observable times W");
+    if (request_.wants_negativity) add("negativity", "integral of |W| - W");
+    for (const Axis& axis : request_.wants_ehrenfest ? setting.grid.axes : std::vector<Axis>())
+      add("ehrenfest_" + axis.name(), "rate of change of the mean, less that of Ehrenfest's theorem");
+    memory_bytes_ = request_.wants_negativity ? state_bytes(setting) : 0;
+  }
+
+  bool takes_whole_steps() const override { return true; }
+  std::vector<std::string> file_names() const override { return {name + ".h5", name + ".csv"}; }
+  double memory_bytes() const override { return memory_bytes_; }
+  double disk_bytes(const Timeline& timeline) const override {
+    return 30.0 * static_cast<double>(schedule(timeline).count() * request_.layout.arrays.size());
+  }
+
+  std::vector<std::string> result_names() const override {
+    std::vector<std::string> names;
+    for (const SeriesLayout::Array& array : request_.layout.arrays) names.push_back(name + "." + array.name);
+    return names;
+  }
+
+  std::unique_ptr<Monitor> open(const MonitorContext& context) const override {
+    return std::make_unique<Expectation>(request_, schedule(context.timeline), context);
+  }
+
+ private:
+  Schedule schedule(const Timeline& timeline) const {
+    return {timeline, std::max(every.value_or((timeline.end - timeline.start) / 100), timeline.step)};
+  }
+
+  Request request_;
+  double memory_bytes_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<MonitorSpec> make_expectation_spec() { return std::make_unique<ExpectationSpec>(); }
+
+}  // namespace undula::wigner

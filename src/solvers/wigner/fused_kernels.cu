@@ -1,0 +1,45 @@
+#include "kernels/wigner/fused.cuh"
+#include "src/device/cuda.cuh"
+#include "src/solvers/wigner/fused_filter.hpp"
+
+namespace undula::wigner {
+namespace {
+
+template <int kLength, bool kStrided, Work kWork, int kWide = 0, class Real>
+void launch(Stream& stream, const FusedPass<Real>& pass) {
+  using Block = FusedBlock<Real, kLength, kStrided, kWide>;
+  const auto kernel = fused<Real, kLength, kStrided, kWork, kWide>;
+  if (Block::kSharedBytes > 48 * 1024)
+    cuda::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, Block::kSharedBytes));
+  kernel<<<ceil_div(pass.units, Block::kUnits), Block::kThreads, Block::kSharedBytes, cuda::native(stream)>>>(pass);
+  cuda::check(cudaGetLastError());
+}
+
+template <int kLength, class Real>
+void dispatch(Stream& stream, const FusedPass<Real>& pass) {
+  if constexpr (kLength < kLongestFused) {
+    if (pass.length > kLength) return dispatch<2 * kLength>(stream, pass);
+  } else {
+    static const bool wide = getenv("W_WIDE") != nullptr;
+    if (wide && pass.work == Work::whole && pass.stride > 1) return launch<kLength, true, Work::whole, 1>(stream, pass);
+  }
+  if (pass.work == Work::forward) return launch<kLength, true, Work::forward>(stream, pass);
+  if (pass.work == Work::inverse) return launch<kLength, true, Work::inverse>(stream, pass);
+  if (pass.work == Work::whole)
+    return pass.stride > 1 ? launch<kLength, true, Work::whole>(stream, pass)
+                           : launch<kLength, false, Work::whole>(stream, pass);
+  pass.stride > 1 ? launch<kLength, true, Work::complex>(stream, pass)
+                  : launch<kLength, false, Work::complex>(stream, pass);
+}
+
+}  // namespace
+
+template <class Real>
+void run_on_gpu(Stream& stream, const FusedPass<Real>& pass) {
+  dispatch<kShortestFused>(stream, pass);
+}
+
+template void run_on_gpu(Stream&, const FusedPass<float>&);
+template void run_on_gpu(Stream&, const FusedPass<double>&);
+
+}  // namespace undula::wigner

@@ -1,0 +1,155 @@
+// Maximum likelihood by the iteration ρ ← RρR (Lvovsky, J. Opt. B 6, S556), with the detector's loss in the
+// measurement.
+#include "src/solvers/wigner/homodyne.hpp"
+
+#include <fmt/format.h>
+
+#include <Eigen/Core>
+
+#include "src/formula/spelling.hpp"
+#include "src/io/data/text_table.hpp"
+
+namespace undula::wigner {
+namespace {
+
+using Eigen::MatrixXcd;
+using Eigen::MatrixXd;
+
+constexpr double kPi = std::numbers::pi;
+constexpr int kMostPhotons = 100;
+constexpr int kAngleBins = 128;
+constexpr int kQuadratureBins = 512;
+
+/// ⟨q|n⟩ at (bin, n).
+MatrixXd number_states(double reach, int size) {
+  const Eigen::ArrayXd q = Eigen::ArrayXd::LinSpaced(kQuadratureBins, -reach, reach);
+  MatrixXd psi(kQuadratureBins, size);
+  psi.col(0) = std::pow(kPi, -0.25) * (-q.square() / 2).exp();
+  for (int n = 1; n < size; ++n)
+    psi.col(n) = std::sqrt(2.0 / n) * q * psi.col(n - 1).array() -
+                 std::sqrt((n - 1.0) / n) * psi.col(std::max(n - 2, 0)).array();
+  return psi;
+}
+
+/// For each d, what ρ(n + d, n) adds to the density of a quadrature at angle 0, at (bin, n), after a loss.
+std::vector<MatrixXd> responses(double reach, int size, double efficiency) {
+  const MatrixXd psi = number_states(reach, size);
+  // The amplitude with which `lost` of n photons are lost.
+  const auto amplitude = [&](int n, int lost) {
+    const double ways = std::exp(std::lgamma(n + 1) - std::lgamma(lost + 1) - std::lgamma(n - lost + 1));
+    return std::sqrt(ways * std::pow(efficiency, n - lost) * std::pow(1 - efficiency, lost));
+  };
+  std::vector<MatrixXd> all;
+  for (int d = 0; d < size; ++d) {
+    MatrixXd& response = all.emplace_back(MatrixXd::Zero(kQuadratureBins, size - d));
+    for (int n = 0; n + d < size; ++n) {
+      for (int lost = 0; lost <= n; ++lost)
+        response.col(n) +=
+            amplitude(n + d, lost) * amplitude(n, lost) * psi.col(n + d - lost).cwiseProduct(psi.col(n - lost));
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+void Homodyne::describe(Section& section) {
+  section.about("The most likely state of one mode, given measurements of x cos(angle) + p sin(angle).");
+  section.required("file", file_, "A text table of angle and quadrature: in that order, or headed so.");
+  section.optional("angle_unit", angle_unit_, "Radians if left out, unless the table looks otherwise.")
+      .one_of({"radians", "degrees"});
+  section.optional("efficiency", efficiency_, "The detector's. Its loss is undone.").above(0).at_most(1);
+  section.optional("vacuum_variance", vacuum_variance_, "The variance of the table's quadratures for the vacuum.")
+      .above(0);
+  section
+      .optional("photons", photons_,
+                "The highest number state. By default the one that reaches the largest quadrature.")
+      .at_least(1)
+      .at_most(kMostPhotons);
+  section.optional("iterations", iterations_, "The most rounds of the search.").at_least(1).at_most(1e6);
+}
+
+void Homodyne::load(Document& document) {
+  const TextTable table = TextTable::load(file_);
+  const std::optional<std::size_t> headed_angle = table.column_headed({"angle", "phase", "theta", "phi", "θ", "φ"});
+  const std::optional<std::size_t> headed_value = table.column_headed({"quadrature", "x", "q", "value"});
+  if (table.width() > 2 && (!headed_angle || !headed_value))
+    throw InputError(
+        fmt::format("{} has {} columns; head two of them angle and quadrature", table.name(), table.width()));
+  const std::size_t angle_column = headed_angle.value_or(headed_value == 0 ? 1 : 0);
+  const std::vector<double> angles = table.column(angle_column);
+  const std::vector<double> values = table.column(headed_value.value_or(angle_column == 0 ? 1 : 0));
+
+  const std::string heading = angle_column < table.header().size() ? table.header()[angle_column] : "";
+  const auto says = [&](const char* word) { return heading.find(word) != std::string::npos; };
+  const auto [least, most] = std::ranges::minmax(angles);
+  const bool in_degrees = angle_unit_ ? *angle_unit_ == "degrees" : says("deg") || says("°");
+  if (!angle_unit_ && !in_degrees && !says("rad") && std::max(-least, most) > 4 * kPi + 0.01) {
+    throw InputError(fmt::format(R"(the angles of {} run from {:g} to {:g}; set angle_unit to "degrees" or "radians")",
+                                 table.name(), least, most));
+  }
+  for (std::size_t n = 0; n < angles.size(); ++n) {
+    const double half_turns = angles[n] / (in_degrees ? 180 : kPi);
+    const double whole = std::floor(half_turns);
+    samples_.push_back({kPi * (half_turns - whole),
+                        (std::fmod(whole, 2) == 0 ? 1 : -1) * values[n] / std::sqrt(2 * vacuum_variance_)});
+    reach_ = std::max({reach_, std::abs(samples_.back().quadrature), 1.0});
+  }
+  const double reaching = std::ceil(reach_ * reach_ / (2 * efficiency_));
+  if (reaching > kMostPhotons) {
+    throw InputError(
+        fmt::format("the largest quadrature of {} takes {:.3g} photons, and the limit is {}; is vacuum_variance right?",
+                    table.name(), reaching, kMostPhotons));
+  }
+  size_ = photons_.value_or(static_cast<int>(reaching)) + 1;
+
+  std::ranges::sort(samples_, {}, &Sample::angle);
+  double gap = kPi - (samples_.back().angle - samples_.front().angle);
+  for (std::size_t n = 1; n < samples_.size(); ++n) gap = std::max(gap, samples_[n].angle - samples_[n - 1].angle);
+  if (gap > kPi / 4)
+    document.warn(
+        "initial.file",
+        fmt::format("its angles leave a gap of {:.0f} degrees, so they do not settle the state", gap * 180 / kPi));
+}
+
+std::vector<Complex<double>> Homodyne::reconstruct() const {
+  // Each bin of angles stands at their mean, which is exact for a few settings.
+  MatrixXd counts = MatrixXd::Zero(kQuadratureBins, kAngleBins);
+  Eigen::ArrayXd angles = Eigen::ArrayXd::Zero(kAngleBins);
+  for (const auto& [angle, quadrature] : samples_) {
+    const int bin = std::min(static_cast<int>(angle / kPi * kAngleBins), kAngleBins - 1);
+    counts(std::lround((quadrature / reach_ + 1) / 2 * (kQuadratureBins - 1)), bin) += 1;
+    angles(bin) += angle;
+  }
+  angles /= counts.colwise().sum().transpose().array().max(1);
+  MatrixXd waves(kAngleBins, 2 * size_);
+  for (int d = 0; d < size_; ++d) waves.middleCols(2 * d, 2) << (d * angles).cos(), (d * angles).sin();
+
+  const std::vector<MatrixXd> response = responses(reach_, size_, efficiency_);
+  MatrixXcd rho = MatrixXcd::Identity(size_, size_) / size_;
+  MatrixXcd r(size_, size_);
+  MatrixXd harmonics(kQuadratureBins, 2 * size_);
+  for (int round = 0; round < iterations_; ++round) {
+    for (int d = 0; d < size_; ++d) {
+      const Eigen::VectorXcd diagonal = (d == 0 ? 1.0 : 2.0) * rho.diagonal(-d);
+      harmonics.middleCols(2 * d, 2) << response[d] * diagonal.real(), response[d] * diagonal.imag();
+    }
+    const MatrixXd ratios = counts.array() / (harmonics * waves.transpose()).array().max(1e-100);
+    harmonics = ratios * waves;
+    for (int d = 0; d < size_; ++d) {
+      r.diagonal(-d).real() = response[d].transpose() * harmonics.col(2 * d);
+      r.diagonal(-d).imag() = response[d].transpose() * harmonics.col(2 * d + 1);
+      if (d > 0) r.diagonal(d) = r.diagonal(-d).conjugate();
+    }
+    MatrixXcd next = r * rho * r;
+    next /= next.trace().real();
+    const double change = (next - rho).norm();
+    rho = (next + next.adjoint()) / 2;
+    if (change < 1e-7) break;
+  }
+  std::vector<Complex<double>> entries;
+  for (const std::complex<double>& entry : rho.reshaped()) entries.push_back({entry.real(), entry.imag()});
+  return entries;
+}
+
+}  // namespace undula::wigner

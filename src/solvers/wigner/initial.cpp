@@ -1,0 +1,133 @@
+#include "src/solvers/wigner/initial.hpp"
+
+#include <fmt/format.h>
+
+#include "kernels/wigner/fock.hpp"
+#include "src/device/launch.hpp"
+#include "src/formula/algebra.hpp"
+
+namespace undula::wigner {
+namespace {
+
+void paint(const Workshop& shop, const State& state, const Quantity& w) {
+  const Domain& domain = shop.space.domain();
+  const auto convert = [&]<class Real>(const View<Real>& view) {
+    w.sample(domain, domain.owned(), shop.start, [&](const Box& block, const View<const double>& values) {
+      for_each(domain.stream, block, Convert<Real>{values, view});
+    });
+  };
+  std::visit(convert, shop.space.view(state));
+}
+
+Quantity gaussian(const Initial& initial) {
+  const std::size_t freedoms = initial.width.size();
+  Formula exponent;
+  for (std::size_t a = 0; a < 2 * freedoms; ++a) {
+    const double width = a < freedoms ? initial.width[a] : initial.momentum_width[a - freedoms];
+    exponent += squared((variable(static_cast<int>(a)) - initial.center[a]) / width);
+  }
+  return Quantity(call(Op::exp, -0.5 * exponent));
+}
+
+/// The transform of W along p is ψ(x − ħθ/2) ψ*(x + ħθ/2), so that is the multiplier that makes W of a δ(p).
+void paint_wavefunction(const Workshop& shop, const State& state) {
+  const Initial& initial = shop.input.initial;
+  PhaseSpace& space = shop.space;
+  const Hamiltonian frame{space.freedoms(), shop.input.hbar};
+  const Formula modulus = call(Op::hypot, initial.real, initial.imaginary);
+  const Formula argument = call(Op::atan2, initial.imaginary, initial.real) + initial.phase;
+  Multiplier coherences{Side::p, frame.shifted(modulus, Side::x, -1) * frame.shifted(modulus, Side::x, 1),
+                        frame.shifted(argument, Side::x, -1) - frame.shifted(argument, Side::x, 1)};
+  Box lowest = space.grid().whole();
+  for (int n = 0; n < space.freedoms(); ++n) {
+    const int p = space.axis(Side::p, n);
+    lowest = lowest.with(p, 0, 1);
+    coherences.phase += space.grid().axes[p].lower() * variable(wave_variable(space.freedoms(), n));
+  }
+  space.combine(state, 0, 1, {}, lowest);
+  shop.transforms.apply(coherences, state);
+}
+
+/// Momenta outside the box come back into it, and leave no tail. ⟨p⟩ and ⟨p²⟩ of ψ itself show them.
+void require_true_momenta(const Workshop& shop, Reading& reading) {
+  const Initial& initial = shop.input.initial;
+  PhaseSpace& space = shop.space;
+  const auto integral = [&](const Formula& f) { return space.integral({f}, 0, location_of(space.grid(), Side::x)); };
+  const double norm = integral(squared(initial.real) + squared(initial.imaginary));
+  for (int n = 0; n < space.freedoms(); ++n) {
+    // −iħ ∂ψ/∂x is (a + ib) exp(i phase).
+    const Formula turning = derivative(initial.phase, n);
+    const Formula a = shop.input.hbar * (derivative(initial.imaginary, n) + initial.real * turning);
+    const Formula b = shop.input.hbar * (initial.imaginary * turning - derivative(initial.real, n));
+    const double mean = integral(initial.real * a + initial.imaginary * b) / norm;
+    const double size = std::sqrt(integral(squared(a) + squared(b)) / norm);
+    const int p = space.axis(Side::p, n);
+    const Axis& axis = space.grid().axes[p];
+    const double error = std::max(std::abs(mean - reading.mean({variable(p)}, 0)),
+                                  std::abs(size - std::sqrt(reading.mean({squared(variable(p))}, 0))));
+    if (!(error > 10 * shop.input.tail_limit * (axis.upper() - axis.lower()))) continue;
+    shop.refuse(
+        fmt::format("the state does not fit the box: {0} has a mean of {1:.4g} and a root mean square of {2:.4g}; move "
+                    "mesh.lower and mesh.upper apart along {0}",
+                    axis.name(), mean, size));
+  }
+}
+
+void paint_homodyne(const Workshop& shop, const State& state) {
+  const Domain& domain = shop.space.domain();
+  const Homodyne& homodyne = shop.input.initial.homodyne;
+  const Buffer<Complex<double>> rho(domain.stream, homodyne.reconstruct());
+  const double length = std::numbers::sqrt2 * shop.input.vacuum_width[0];
+  const AxisTableSet quadratures(domain.stream, domain.owned(), [&](int a, int index) {
+    return a > 1
+               ? 0
+               : domain.grid.axes[a].coordinate(Place::node, index) * (a == 0 ? 1 / length : length / shop.input.hbar);
+  });
+  const auto sum = [&]<class Real>(const View<Real>& w) {
+    for_each(domain.stream, domain.owned(), SumNumberStates<Real>{rho.data(), homodyne.size(), quadratures.view(), w});
+  };
+  std::visit(sum, shop.space.view(state));
+  domain.stream.synchronize();
+}
+
+}  // namespace
+
+double normalize(const Workshop& shop, Reading& reading) {
+  reading.forget();
+  const double norm = reading.norm();
+  if (!(norm > 0) || !std::isfinite(norm)) {
+    shop.refuse(
+        fmt::format("the state does not fit the box: its integral over {} is {:.3g}{}",
+                    shop.space.grid().describe_box(), std::isnan(norm) ? NAN : norm,
+                    shop.input.initial.is_cooled()
+                        ? "; H must rise towards the edges and beyond, and initial.step must be small beside 1 / H"
+                        : ""));
+  }
+  shop.space.combine(reading.state(), 1 / norm, 0);
+  reading.forget();
+  return norm;
+}
+
+void require_fit(const Workshop& shop, Reading& reading, const std::string& which) {
+  const Tail& largest = reading.tails()[0];
+  if (largest.size > shop.input.tail_limit)
+    shop.refuse("it does not fit the grid: " + which + largest.explain(shop.space.grid()));
+}
+
+Prepared prepare_state(const Workshop& shop, Reading& reading) {
+  const Initial& initial = shop.input.initial;
+  if (initial.is_cooled()) return cool_state(shop, reading);
+  if (initial.kind == Kind::wavefunction) {
+    paint_wavefunction(shop, reading.state());
+  } else if (initial.kind == Kind::homodyne) {
+    paint_homodyne(shop, reading.state());
+  } else {
+    paint(shop, reading.state(), initial.kind == Kind::gaussian ? gaussian(initial) : initial.w);
+  }
+  if (initial.normalizes) normalize(shop, reading);
+  require_fit(shop, reading);
+  if (initial.kind == Kind::wavefunction) require_true_momenta(shop, reading);
+  return {};
+}
+
+}  // namespace undula::wigner

@@ -1,0 +1,266 @@
+#include "src/solvers/wigner/input.hpp"
+
+#include <fmt/format.h>
+
+#include "src/formula/algebra.hpp"
+#include "src/formula/spelling.hpp"
+#include "src/io/monitors/monitor.hpp"
+
+namespace undula {
+
+void Codec<wigner::Observables>::read(const Value& value, wigner::Observables& target) {
+  constexpr auto kTaken =
+      std::to_array<std::string_view>({"time", "beta", "level", "norm", "energy", "purity", "purity1", "purity2",
+                                       "entropy", "log_partition", "negativity", "x", "p", "x1", "x2", "p1", "p2"});
+  if (value.node.type != Node::Type::table) value.reject(R"(a table of formulas, as in { x_squared = "x^2" })");
+  for (Node& entry : value.node.children) {
+    value.document.attempt(value.path + "." + entry.name, [&] {
+      require_plain_name(entry.name, "_");
+      if (std::ranges::count(kTaken, entry.name) > 0 || entry.name.starts_with("ehrenfest_"))
+        throw InputError(
+            fmt::format("{} is the name of one of Undula's own columns; choose another", quote(entry.name)));
+      target.emplace_back(entry.name, Value{entry, value.path, value.key, value.document}.formula(true, true));
+    });
+  }
+}
+
+namespace wigner {
+namespace {
+
+const std::vector<std::string> kKinds{"gaussian", "wavefunction", "function", "homodyne", "gibbs",
+                                      "fermi",    "bose",         "ground",   "excited"};
+constexpr int kHighestLevel = 5;
+constexpr double kMostCoolingSteps = 1e8;
+
+void require_only(const Formula& formula, Side side, const Grid& grid, const std::string& path, Document& document) {
+  for (int n = 0; n < freedoms_of(grid); ++n) {
+    const int a = axis_of(freedoms_of(grid), other(side), n);
+    if (!formula.uses(a)) continue;
+    document.complain(path, fmt::format("it depends on {}, but may only depend on {}", grid.axes[a].name(),
+                                        side == Side::x ? "position" : "momentum"));
+  }
+}
+
+void fit_to_freedoms(std::vector<double>& values, int count, const std::string& path, Document& document) {
+  if (values.size() == 1) values.resize(count, values[0]);
+  if (!values.empty() && std::ssize(values) != count)
+    document.complain(path, fmt::format("it has {} entries; expected {}", values.size(), count));
+}
+
+void place_hamiltonian(HamiltonianInput& input, const Grid& grid, const std::string& table, Document& document) {
+  fit_to_freedoms(input.mass, freedoms_of(grid), table + ".mass", document);
+  if (input.kinetic) require_only(*input.kinetic, Side::p, grid, table + ".kinetic", document);
+  if (!input.potential) return;
+  document.attempt(table + ".potential", [&] { input.potential->place(grid); });
+  require_only(input.potential->formula(), Side::x, grid, table + ".potential", document);
+}
+
+}  // namespace
+
+void HamiltonianInput::describe(Section& section, const std::string& unless_given) {
+  section.optional("mass", mass, "K = p² / 2m, with one m or one for each degree of freedom. " + unless_given).above(0);
+  section.optional("kinetic", kinetic, "Any K, of the momenta.").of_time().instead_of("mass");
+  section.optional("potential", potential, "V, of the positions.").of_time();
+}
+
+void Initial::describe(Section& section) {
+  kind = static_cast<Kind>(std::ranges::find(kKinds, section.kind(kKinds, kKinds[0])) - kKinds.begin());
+  if (kind == Kind::gaussian) {
+    section.about("A Gaussian, which is a pure state unless `momentum_width` says otherwise.");
+    section.optional("center", center, "Its centre, in the order of the mesh's axes.");
+    section.optional("width", width, "The standard deviation of x. By default `system.vacuum_width`.").above(0);
+    section.optional("momentum_width", momentum_width, "That of p. By default ħ / (2 width).").above(0);
+  } else if (kind == Kind::wavefunction) {
+    section.about("The pure state ψ = (real + i imaginary) exp(i phase), normalised.");
+    section.optional("real", real, "Zero if left out, as are the others.");
+    section.optional("imaginary", imaginary, "Of the positions, as are the others.");
+    section.optional("phase", phase, "In radians.");
+  } else if (kind == Kind::function) {
+    section.about("W itself: a formula or a file, such as a snapshot of another run.");
+    section.required("W", w, "The Wigner function.").of_time();
+    section.optional("normalize", normalizes, "Scale it to a norm of 1.");
+  } else if (kind == Kind::homodyne) {
+    homodyne.describe(section);
+  } else {
+    describe_cooling(section);
+  }
+}
+
+void Initial::describe_cooling(Section& section) {
+  if (kind == Kind::gibbs)
+    section.about("exp(−βH) / Z. Of several temperatures, each goes into `states.h5`, and the lowest starts the run.");
+  if (kind == Kind::fermi)
+    section.about("1 / (exp(β(H − μ)) + 1), scaled to a norm of 1. The result `particles` is its trace.");
+  if (kind == Kind::bose) section.about("1 / (exp(β(H − μ)) − 1), likewise.");
+  if (kind == Kind::ground) section.about("The lowest eigenstate.");
+  if (kind == Kind::excited) section.about("A low eigenstate. Those up to it go into `states.h5`.");
+  section.required("step", step, "The step in β.").above(0);
+  if (kind < Kind::ground) {
+    section.optional("beta", betas, "1 / kT.").above(0);
+    section.optional("temperature", temperatures, "kT, as an energy.").above(0).instead_of("beta");
+    section.then([this] {
+      for (const double each : temperatures) betas.push_back(1 / each);
+      std::ranges::sort(betas);
+      betas.erase(std::ranges::unique(betas).begin(), betas.end());
+      if (betas.empty()) throw InputError("needs beta or temperature");
+      if (kind != Kind::gibbs && betas.size() > 1) throw InputError("only a Gibbs state takes several temperatures");
+      if (betas.back() / step <= kMostCoolingSteps) return;
+      throw InputError(fmt::format(
+          "beta = {:g} is {:.3g} steps away, and the limit is {:g}; kind = \"ground\" goes only as far as it must",
+          betas.back(), betas.back() / step, kMostCoolingSteps));
+    });
+  }
+  if (kind == Kind::fermi || kind == Kind::bose)
+    section.required("chemical_potential", chemical_potential, "μ, which must lie below the ground level.");
+  if (kind == Kind::excited)
+    section.optional("level", level = 1, "Counted from 0, the ground level.").at_least(1).at_most(kHighestLevel);
+  hamiltonian.describe(section,
+                       "This and the next two are for a quench; by default they are those of [system], at the start.");
+  if (!has_ladder()) return;
+  section.optional("observables", observables, "Further means for `states.h5`, by name.");
+  section.optional("keep", keeps_states, "Also write each state's W to `states-W.h5`.");
+}
+
+void Input::describe(Section& section) {
+  section.table("scheme", "Split-operator steps, with Fourier transforms between them.", [this](Section& table) {
+    table
+        .optional("order", order,
+                  "In time and in β. Order 4 needs a quadratic K, and neither friction nor photon loss.")
+        .one_of({"2", "4"});
+    table.optional("transforms", transforms, "On a GPU, the fused kernels where the sizes allow, or always cuFFT.")
+        .one_of({"fused", "library"});
+    table.optional("tail_warning", tail_warning, "The tail above which a run warns.").above(0);
+    table
+        .optional("tail_limit", tail_limit,
+                  "The tail above which it fails. 1 allows any, as a periodic potential needs.")
+        .above(0);
+  });
+  section.table("system", "H = K(p, t) + V(x, t).", [this](Section& table) { describe_system(table); });
+  section.table("environment", "Each key takes one value, or one for each degree of freedom.",
+                [this](Section& table) { describe_environment(table); });
+  section.table("initial", "The state at `time.start`.", [this](Section& table) { initial.describe(table); });
+  section.table("boundary", "Every side is periodic.", [this](Section& table) {
+    boundaries_.describe(table, {"x", "p"}, "periodic");
+  });
+}
+
+void Input::describe_system(Section& section) {
+  section.optional("hbar", hbar, "ħ.").above(0);
+  system.describe(section, "By default 1.");
+  section.optional("absorber", absorber, "Γ ≥ 0, of the positions, in V − iΓ.").of_time();
+  section.optional("classical", is_classical,
+                   "Take the limit ħ → 0: Liouville's equation, and Boltzmann's distribution.");
+  section
+      .optional("vacuum_width", vacuum_width,
+                "The standard deviation of x in the vacuum to which photon loss, `husimi` and homodyne data refer: √(ħ "
+                "/ 2mω). By default ω is 1.")
+      .above(0);
+}
+
+void Input::describe_environment(Section& section) {
+  section.optional("friction", friction, "γ in ∂W/∂t = {{H, W}} + 2γ ∂(pW)/∂p + D ∂²W/∂p².").at_least(0);
+  section
+      .optional("diffusion", diffusion, "D. Without friction it is decoherence, by the Lindblad operator √(2D) x / ħ.")
+      .at_least(0);
+  section.optional("temperature", temperature, "kT, for D = 2mγkT.").at_least(0).instead_of("diffusion");
+  section.optional("photon_loss", photon_loss, "κ, for the Lindblad operators √(κ (n + 1)) a and √(κ n) a†.")
+      .at_least(0);
+  section.optional("occupation", occupation, "n, the mean photon number of that bath.").at_least(0);
+}
+
+void Input::place(const Grid& grid, Document& document) {
+  freedoms_ = freedoms_of(grid);
+  if (!system.sets_kinetic()) system.mass = {1};
+  if (!system.potential) system.potential.emplace();
+  place_hamiltonian(system, grid, "system", document);
+  place_hamiltonian(initial.hamiltonian, grid, "initial", document);
+  for (const auto& [path, values] : {std::pair{"system.vacuum_width", &vacuum_width},
+                                     {"environment.friction", &friction},
+                                     {"environment.diffusion", &diffusion},
+                                     {"environment.temperature", &temperature},
+                                     {"environment.photon_loss", &photon_loss},
+                                     {"environment.occupation", &occupation},
+                                     {"initial.width", &initial.width},
+                                     {"initial.momentum_width", &initial.momentum_width}})
+    fit_to_freedoms(*values, freedoms_, path, document);
+  if (initial.center == std::vector{0.0}) initial.center.resize(grid.axes.size());
+  if (initial.center.size() != grid.axes.size())
+    document.complain("initial.center", fmt::format("it has {} entries; expected one for each of the {} axes",
+                                                    initial.center.size(), grid.dimension()));
+  for (const auto& [path, formula] : {std::pair{"system.absorber", &absorber},
+                                      {"initial.real", &initial.real},
+                                      {"initial.imaginary", &initial.imaginary},
+                                      {"initial.phase", &initial.phase}})
+    require_only(*formula, Side::x, grid, path, document);
+  if (initial.kind == Kind::function) initial.w.place(grid, {}, document);
+  if (initial.kind == Kind::homodyne) {
+    if (freedoms_ > 1) document.complain("initial.kind", "homodyne data give one mode, and this mesh has two");
+    document.attempt("initial.file", [&] { initial.homodyne.load(document); });
+  }
+  document.raise_complaints();
+  document.attempt("system", [&] { complete(document); });
+}
+
+void Input::complete(Document& document) {
+  for (int n = 0; n < freedoms_; ++n) {
+    if (std::ssize(vacuum_width) == n) vacuum_width.push_back(std::sqrt(hbar * inverse_mass(n).value_or(1) / 2));
+    if (std::ssize(initial.width) == n) initial.width.push_back(vacuum_width[n]);
+    if (std::ssize(initial.momentum_width) == n) initial.momentum_width.push_back(hbar / (2 * initial.width[n]));
+    if (std::ssize(diffusion) == n)
+      diffusion.push_back(temperature.empty() ? 0 : 2 * friction[n] * temperature[n] / inverse_mass(n).value_or(1));
+    if (!temperature.empty() && !inverse_mass(n))
+      document.complain("environment.temperature",
+                        "D = 2mγkT needs a mass, and this kinetic energy has none; give diffusion");
+    if (order == 4 && friction[n] + photon_loss[n] > 0) {
+      document.complain("scheme.order",
+                        "order 4 cannot serve friction or photon loss; run order 2 at a step and at half of it, and "
+                        "take (4 fine - coarse) / 3");
+    }
+  }
+  for (const bool cooling : {false, true}) {
+    if (order == 2 || hamiltonian(cooling, nullptr).inverse_mass()) continue;
+    document.complain(
+        "scheme.order",
+        fmt::format(
+            "order 4 needs a kinetic energy that is quadratic in p and constant in t, which {} is not; use order 2",
+            path_of(Side::p, cooling)));
+  }
+  if (is_classical && initial.kind > Kind::gibbs)
+    document.complain("initial.kind",
+                      "the classical limit has no levels and no statistics; its thermal state is \"gibbs\"");
+}
+
+std::optional<double> Input::inverse_mass(int freedom) const {
+  const auto inverse = hamiltonian(false, nullptr).inverse_mass();
+  return inverse && (*inverse)[freedom][freedom] > 0 ? std::optional((*inverse)[freedom][freedom]) : std::nullopt;
+}
+
+Hamiltonian Input::hamiltonian(bool cooling, const Spline* table) const {
+  const HamiltonianInput& input = cooling && initial.hamiltonian.sets_kinetic() ? initial.hamiltonian : system;
+  Formula kinetic = input.kinetic.value_or(0);
+  for (int n = 0; n < std::ssize(input.mass); ++n)
+    kinetic += squared(variable(axis_of(freedoms_, Side::p, n))) / (2 * input.mass[n]);
+  return {freedoms_, hbar, is_classical, kinetic, potential(cooling).formula(), table};
+}
+
+std::string Input::path_of(Side side, bool cooling) const {
+  const bool is_own =
+      cooling && (side == Side::x ? initial.hamiltonian.potential.has_value() : initial.hamiltonian.sets_kinetic());
+  return fmt::format("{}.{}", is_own ? "initial" : "system", side == Side::x ? "potential" : "kinetic");
+}
+
+Environment Input::environment() const {
+  Environment environment{absorber, std::vector<Damping>(2 * freedoms_)};
+  for (int n = 0; n < freedoms_; ++n) {
+    // Photon loss draws each quadrature at the rate κ/2 towards 2n + 1 times the vacuum's variance.
+    const double drag = photon_loss[n] / 2;
+    const double noise = drag * (2 * occupation[n] + 1);
+    const int p = axis_of(freedoms_, Side::p, n);
+    environment.axes[n] = {n, drag, noise * std::pow(vacuum_width[n], 2)};
+    environment.axes[p] = {p, drag + 2 * friction[n], diffusion[n] + noise * std::pow(hbar / (2 * vacuum_width[n]), 2)};
+  }
+  return environment;
+}
+
+}  // namespace wigner
+}  // namespace undula

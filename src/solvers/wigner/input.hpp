@@ -1,0 +1,119 @@
+// The Wigner solver's own tables.
+#pragma once
+
+#include "src/io/data/quantity.hpp"
+#include "src/io/input/boundaries.hpp"
+#include "src/solvers/wigner/homodyne.hpp"
+#include "src/solvers/wigner/potential.hpp"
+#include "src/solvers/wigner/system.hpp"
+
+namespace undula::wigner {
+
+/// Formulas by the names of their columns.
+struct Observables : std::vector<std::pair<std::string, Formula>> {};
+
+/// The keys of H. Those of [initial] fall back on those of [system].
+struct HamiltonianInput {
+  std::vector<double> mass;
+  std::optional<Formula> kinetic;
+  std::optional<Potential> potential;
+
+  void describe(Section& section, const std::string& unless_given);
+  bool sets_kinetic() const { return kinetic || !mass.empty(); }
+};
+
+enum class Kind { gaussian, wavefunction, function, homodyne, gibbs, fermi, bose, ground, excited };
+
+struct Initial {
+  Kind kind = Kind::gaussian;
+
+  std::vector<double> center{0};
+  std::vector<double> width;
+  std::vector<double> momentum_width;
+
+  Formula real;
+  Formula imaginary;
+  Formula phase;
+
+  Quantity w;
+  bool normalizes = true;
+
+  Homodyne homodyne;
+
+  HamiltonianInput hamiltonian;
+  double step = 0;
+  std::vector<double> betas;  ///< Rising, once the table has been read.
+  std::vector<double> temperatures;
+  double chemical_potential = 0;
+  int level = 0;
+  Observables observables;
+  bool keeps_states = false;
+
+  void describe(Section& section);
+  bool is_cooled() const { return kind >= Kind::gibbs; }
+  /// Whether it comes with a table of states, and their count.
+  bool has_ladder() const { return kind == Kind::gibbs || kind >= Kind::ground; }
+  int ladder_size() const { return kind == Kind::gibbs ? static_cast<int>(betas.size()) : level + 1; }
+
+ private:
+  void describe_cooling(Section& section);
+};
+
+struct Input {
+  int order = 2;
+  std::string transforms = "fused";
+  double tail_warning = 1e-6;
+  double tail_limit = 1e-3;
+
+  double hbar = 1;
+  HamiltonianInput system;
+  Formula absorber;
+  bool is_classical = false;
+  std::vector<double> vacuum_width;
+
+  std::vector<double> friction{0};
+  std::vector<double> diffusion;
+  std::vector<double> temperature;
+  std::vector<double> photon_loss{0};
+  std::vector<double> occupation{0};
+
+  Initial initial;
+
+  void describe(Section& section);
+  /// Gives lists an entry for each degree of freedom, reads files, and complains of what does not suit the mesh.
+  void place(const Grid& grid, Document& document);
+
+  /// These need it placed. They are that of the run or, if it has its own, of the `cooling` that prepares it.
+  const Potential& potential(bool cooling) const {
+    return *(cooling && initial.hamiltonian.potential ? initial.hamiltonian : system).potential;
+  }
+  Hamiltonian hamiltonian(bool cooling, const Spline* table) const;
+  std::string path_of(Side side, bool cooling) const;
+  Environment environment() const;
+
+ private:
+  struct Periodic {
+    static constexpr const char* kTypeName = "side";
+    void describe(Section& section) { section.kind({"periodic"}); }
+  };
+
+  void describe_system(Section& section);
+  void describe_environment(Section& section);
+  void complete(Document& document);
+  std::optional<double> inverse_mass(int freedom) const;
+
+  int freedoms_ = 1;
+  Boundaries<Periodic> boundaries_;
+};
+
+}  // namespace undula::wigner
+
+namespace undula {
+
+template <>
+struct Codec<wigner::Observables> {
+  static void declare(Key& key, const wigner::Observables& /*target*/) { key.of_time().type = "table of formulas"; }
+  static void read(const Value& value, wigner::Observables& target);
+};
+
+}  // namespace undula

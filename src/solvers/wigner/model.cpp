@@ -1,0 +1,194 @@
+#include "src/solvers/wigner/model.hpp"
+
+#include <fmt/format.h>
+
+#include "src/formula/algebra.hpp"
+#include "src/solvers/wigner/monitors.hpp"
+#include "src/solvers/wigner/survey.hpp"
+#include "src/solvers/wigner/wigner.hpp"
+
+namespace undula::wigner {
+namespace {
+
+/// In the order of FieldNumber.
+constexpr auto kFields =
+    std::to_array<std::array<const char*, 2>>({{"W", "Wigner function"},
+                                               {"husimi", "Husimi function, whose integral is that of W"},
+                                               {"density_x", "W integrated over the momenta"},
+                                               {"density_p", "W integrated over the positions"},
+                                               {"W1", "W integrated over x2 and p2"},
+                                               {"W2", "W integrated over x1 and p1"}});
+
+constexpr int kFewestCells = 8;
+constexpr double kMostCellsOfSide = 1 << 26;
+constexpr double kMostKeptBytes = 8.0 * (1 << 30);
+/// A look at the tails costs a few steps, and a state must not cross them unseen.
+constexpr int kStepsBetweenLooks = 8 * kStepMultiple;
+
+class WignerModel final : public Model {
+ public:
+  void describe(Section& section) override { input_.describe(section); }
+
+  MonitorKinds monitor_kinds() override {
+    return {{"expectation", make_expectation_spec}, {"density_matrix", make_density_matrix_spec}};
+  }
+
+  Needs lay_out(Grid& grid, bool is_double, Document& document) override {
+    for (Axis& axis : grid.axes) {
+      axis.ends = {{{Edge::periodic}, {Edge::periodic}}};
+      if (axis.cells() < kFewestCells)
+        document.complain(
+            "mesh", fmt::format("{} has {} cells, and each axis needs {}", axis.name(), axis.cells(), kFewestCells));
+    }
+    for (const Side side : {Side::x, Side::p}) {
+      if (static_cast<double>(grid.whole(location_of(grid, side)).size()) <= kMostCellsOfSide) continue;
+      document.complain(
+          "mesh", fmt::format("the cells are too many for memory: the limit is {:.0f} positions, and as many momenta",
+                              kMostCellsOfSide));
+    }
+    input_.place(grid, document);
+    grid_ = grid;
+    state_bytes_ = state_bytes({grid, {}, is_double});
+    if (const double kept = state_bytes_ * input_.initial.ladder_size();
+        input_.initial.keeps_states && kept > kMostKeptBytes)
+      document.complain("initial.keep", fmt::format("the states take {}, and the limit is {}", format_bytes(kept),
+                                                    format_bytes(kMostKeptBytes)));
+    surveyed_.initial_where = document.where("initial");
+    document_ = &document;
+    return {
+        .deepest_pass = 2, .deepest_pass_on_cpu = 2, .cuts_only_last_axis = true, .longest_batch = kStepsBetweenLooks};
+  }
+
+  std::vector<FieldInfo> fields() const override {
+    std::vector<FieldInfo> all;
+    for (int n = 0; n < std::ssize(kFields); ++n)
+      all.push_back({kFields[n][0], kFields[n][1], location_of(grid_, static_cast<FieldNumber>(n)), {}, true, n != kW});
+    all[kHusimi].bytes_to_derive = state_bytes_;
+    if (freedoms_of(grid_) == 1) all[kW2].refusal = "W2 is of the second degree of freedom, and this mesh has one";
+    return all;
+  }
+
+  double memory_bytes(const Grid& grid, const Box& owned, const Numerics& numerics) const override {
+    const double state = state_bytes_ * static_cast<double>(owned.size()) / grid.cell_count();
+    const Initial& initial = input_.initial;
+    const int spare = initial.kind == Kind::fermi || initial.kind == Kind::bose ? 1 : initial.level;
+    const int tables = numerics.pass_depth > 1 ? tables_of({input_.order}) : 0;
+    constexpr double kShareOfSums = 0.05;
+    return state * (1 + (owned == grid.whole() ? 0 : 1) + spare + tables + kShareOfSums) + transform_bytes(state);
+  }
+
+  StepLimit survey(const Domain& domain, Span span, const Numerics& numerics) override {
+    const Initial& initial = input_.initial;
+    if (initial.kind == Kind::function)
+      initial.w.survey(domain, span.start, numerics.is_double ? kFinite<double> : kFinite<float>);
+    if (initial.is_cooled()) surveyed_.least = survey_hamiltonian(domain, true, span.start);
+    const Hamiltonian frame{freedoms_of(grid_), input_.hbar};
+    for (const auto& [key, part] :
+         {std::pair{"real", &initial.real}, {"imaginary", &initial.imaginary}, {"phase", &initial.phase}})
+      explained(std::string("initial.") + key, "it", {},
+                [&, part = part] { survey_function(domain, frame, *part, Side::x, span.start); });
+
+    const Hamiltonian system = input_.hamiltonian(false, nullptr);
+    const bool varies =
+        (system.kinetic + system.potential + input_.absorber).uses(kTimeVariable) && span.end > span.start;
+    constexpr int kIntervals = 8;
+    for (int n = 0; n <= (varies ? kIntervals : 0); ++n) {
+      const double time = std::lerp(span.start, span.end, static_cast<double>(n) / kIntervals);
+      survey_hamiltonian(domain, false, time);
+      explained("system.absorber", "it", {},
+                [&] { survey_function(domain, system, input_.absorber, Side::x, time, 0); });
+    }
+    return {.preparing = initial.step};
+  }
+
+  std::unique_ptr<Solver> build(const Domain& domain, const Timeline& timeline,
+                                const Numerics& numerics) const override {
+    return std::make_unique<Wigner>(input_, surveyed_, domain, timeline, numerics);
+  }
+
+  std::unique_ptr<Monitor> open_own_monitor(const MonitorContext& context) const override {
+    return open_states(context);
+  }
+  std::vector<std::string> own_file_names() const override { return states_file_names(input_.initial); }
+  std::vector<std::string> own_result_names() const override {
+    const Kind kind = input_.initial.kind;
+    if (kind == Kind::gibbs) return {"log_partition"};
+    if (kind == Kind::fermi || kind == Kind::bose) return {"particles"};
+    return {};
+  }
+
+ private:
+  template <class Work>
+  void explained(const std::string& path, const std::string& subject, const std::string& advice,
+                 const Work& work) const {
+    try {
+      work();
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}: {} {}{}", document_->where(path), subject, error.what(), advice));
+    } catch (const std::runtime_error& error) {
+      throw InputError(fmt::format("{}: {}", document_->where(path), error.what()));
+    }
+  }
+
+  /// The least V and K.
+  std::array<double, 2> survey_hamiltonian(const Domain& domain, bool cooling, double time) const {
+    const Potential::OnDevice potential(domain.stream, input_.potential(cooling));
+    const Hamiltonian hamiltonian = input_.hamiltonian(cooling, potential.table());
+    std::array<double, 2> least{};
+    for (const Side side : {Side::x, Side::p}) {
+      const std::string path = input_.path_of(side, cooling);
+      const Formula& f = hamiltonian.energy(side);
+      explained(path, "it", side == Side::x ? input_.potential(cooling).advice() : "",
+                [&] { least[side == Side::x ? 0 : 1] = survey_function(domain, hamiltonian, f, side, time); });
+      for (int n = 0; n < hamiltonian.freedoms && (input_.order == 4 || input_.is_classical); ++n) {
+        explained(path, input_.is_classical ? "its derivative" : "its derivative, which order 4 needs,", {},
+                  [&] { survey_function(domain, hamiltonian, derivative(f, hamiltonian.axis(side, n)), side, time); });
+      }
+    }
+    return least;
+  }
+
+  Input input_;
+  Grid grid_;
+  double state_bytes_ = 0;
+  Surveyed surveyed_;
+  const Document* document_ = nullptr;  ///< Until the survey is over.
+};
+
+BenchCase bench_case(const std::string& title, std::array<int, 2> cells, std::array<int, 2> steps,
+                     const std::vector<std::string>& more = {}) {
+  const auto overrides = [&](int device) {
+    std::vector<std::string> all = more;
+    all.insert(all.end(),
+               {fmt::format("parameters.n={}", cells[device]), fmt::format("parameters.steps={}", steps[device])});
+    return all;
+  };
+  return {overrides(0), overrides(1), title};
+}
+
+}  // namespace
+
+SolverInfo solver_info() {
+  SolverInfo info{
+      .name = "wigner",
+      .equation = "Moyal's and Bloch's equations for the Wigner function of one or two degrees of freedom",
+      .mesh = {.axes = {"x1", "x2", "p1", "p2"}, .fewest_axes = 4, .short_axes = {"x", "p"}},
+      .usual_fields = {"W"},
+      .results = {"norm", "energy", "energy_drift", "purity", "tail_x", "tail_p", "tail_lambda", "tail_theta"},
+      .is_double_by_default = true,
+      .stepping = Stepping::given,
+      .preparing_step = "step",
+      .bench_cases = {bench_case("fixed", {4096, 1024}, {960, 96}),
+                      bench_case("driven", {4096, 1024}, {960, 96},
+                                 {"system.potential=0.1 * x^4 - 0.5 * x^2 + 0.3 * x * cos(t)"}),
+                      bench_case("any size", {3000, 1000}, {960, 96}),
+                      bench_case("two freedoms", {128, 32}, {96, 96},
+                                 {"mesh.lower=['-half', '-half', '-half', '-half']",
+                                  "mesh.upper=['half', 'half', 'half', 'half']", "initial.center=[1, 0, 0, 0.5]",
+                                  "system.potential=x1^2 / 2 + 0.72 * x2^2 + 0.2 * x1 * x2 + 0.05 * x1^2 * x2^2"})},
+      .make_model = [] { return std::make_unique<WignerModel>(); }};
+  for (const auto& field : kFields) info.fields.emplace_back(field[0]);
+  return info;
+}
+
+}  // namespace undula::wigner

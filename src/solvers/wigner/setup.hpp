@@ -1,0 +1,49 @@
+#pragma once
+
+#include <utility>
+
+#include "src/solvers/wigner/input.hpp"
+#include "src/solvers/wigner/reading.hpp"
+#include "src/solvers/wigner/splitting.hpp"
+
+namespace undula::wigner {
+
+/// What the model has found of the input, for the solver.
+struct Surveyed {
+  std::string initial_where;      ///< As in "well.toml:20: initial".
+  std::array<double, 2> least{};  ///< Of the V and the K that cool the state, in the box.
+};
+
+/// The tools with which a state is prepared and advanced.
+struct Workshop {
+  const Input& input;
+  const Surveyed& surveyed;
+  PhaseSpace& space;
+  Transforms& transforms;
+  Scheme scheme;
+  double start = 0;
+  std::vector<std::string>& warnings;
+
+  Reading read(State state) const { return {space, transforms, std::move(state), input.hbar}; }
+  /// Single precision has tails of its own.
+  double tail_warning() const { return std::max(input.tail_warning, space.is_double() ? 0 : 1e-4); }
+  [[noreturn]] void refuse(const std::string& problem) const {
+    throw InputError(surveyed.initial_where + ": " + problem);
+  }
+};
+
+/// The states that cooling has passed through.
+struct Ladder {
+  std::string label;  ///< "beta" or "level".
+  std::vector<std::string> columns;
+  std::vector<double> labels;
+  std::vector<std::vector<double>> rows;
+  std::vector<std::vector<char>> states;  ///< This rank's cells, if they are kept.
+};
+
+struct Prepared {
+  Ladder ladder;
+  std::map<std::string, double> results;
+};
+
+}  // namespace undula::wigner

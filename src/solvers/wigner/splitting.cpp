@@ -1,0 +1,146 @@
+#include "src/solvers/wigner/splitting.hpp"
+
+#include "src/formula/algebra.hpp"
+
+namespace undula::wigner {
+namespace {
+
+using Operators = std::vector<std::shared_ptr<Operator>>;
+
+/// Over a length h, a sub-step multiplies by exp(h (i turning − decay)).
+struct Rates {
+  Side side;  ///< Whose axes are transformed.
+  Formula turning = 0;
+  Formula decay = 0;
+};
+
+std::shared_ptr<Operator> over(Transforms& transforms, const Hamiltonian& hamiltonian, const Rates& rates, double h) {
+  return transforms.make({rates.side, call(Op::exp, -h * rates.decay), h * rates.turning, hamiltonian.table});
+}
+
+/// f₋ + f₊, for f of the coordinates of `side`.
+Formula sum_of_both(const Hamiltonian& hamiltonian, const Formula& f, Side side) {
+  if (hamiltonian.is_classical) return 2 * hamiltonian.shifted(f, side, 0);
+  return hamiltonian.shifted(f, side, -1) + hamiltonian.shifted(f, side, 1);
+}
+
+/// (f₊ − f₋) / ħ, for the part f of H on `side`. That is k·∇f in the classical limit, and for a quadratic f.
+Formula difference_of_both(const Hamiltonian& hamiltonian, Side side) {
+  const Formula& f = hamiltonian.energy(side);
+  if (!hamiltonian.is_classical && (side == Side::x || !hamiltonian.inverse_mass()))
+    return (hamiltonian.shifted(f, side, 1) - hamiltonian.shifted(f, side, -1)) / hamiltonian.hbar;
+  Formula sum;
+  for (int n = 0; n < hamiltonian.freedoms; ++n) {
+    sum += hamiltonian.shifted(derivative(f, hamiltonian.axis(side, n)), side, 0) *
+           variable(wave_variable(hamiltonian.freedoms, n));
+  }
+  return sum;
+}
+
+Rates potential_rates(const Hamiltonian& hamiltonian, const Environment& environment) {
+  Rates rates{Side::p, difference_of_both(hamiltonian, Side::x),
+              sum_of_both(hamiltonian, environment.absorber, Side::x) / hamiltonian.hbar};
+  for (int n = 0; n < hamiltonian.freedoms; ++n) {
+    const Damping& damping = environment.axes[hamiltonian.axis(Side::p, n)];
+    if (damping.drag == 0) rates.decay += damping.diffusion * squared(variable(wave_variable(hamiltonian.freedoms, n)));
+  }
+  return rates;
+}
+
+/// Σ M⁻¹_ij term(i, j)
+template <class Term>
+Formula over_masses(const Hamiltonian& hamiltonian, const Term& term) {
+  const Hamiltonian::InverseMass inverse = hamiltonian.inverse_mass().value();
+  Formula sum;
+  for (int i = 0; i < hamiltonian.freedoms; ++i) {
+    for (int j = 0; j < hamiltonian.freedoms; ++j) sum += inverse[i][j] != 0 ? inverse[i][j] * term(i, j) : 0;
+  }
+  return sum;
+}
+
+/// With Ψ = turning + i decay, the middle stage of order 4 takes Ψ − dt² ∂Ψ/∂x M⁻¹ ∂Ψ/∂θ / 24. For V alone that is
+/// V − dt² |∇V|² / 48m. A decay that this makes negative would amplify rounding errors.
+Rates with_force_gradient(const Hamiltonian& hamiltonian, const Rates& rates, double dt) {
+  const auto product = [&](const Formula& a, const Formula& b) {
+    return dt * dt / 24 * over_masses(hamiltonian, [&](int i, int j) {
+             return derivative(a, line_variable(i)) * derivative(b, wave_variable(hamiltonian.freedoms, j));
+           });
+  };
+  const auto& [side, turning, decay] = rates;
+  return {side, turning - product(turning, turning) + product(decay, decay),
+          call(Op::max, decay - product(turning, decay) - product(decay, turning), 0)};
+}
+
+/// Order 2 is V(½) K(1) V(½). Order 4, for which there is a `middle`, is Suzuki and Chin's
+/// V(⅙) K(½) Ṽ(⅔) K(½) V(⅙).
+Splitting split(Transforms& transforms, const Hamiltonian& hamiltonian, const Rates& potential, const Rates& kinetic,
+                const std::optional<Rates>& middle, const Scheme& scheme, double h) {
+  const auto stage = [&](const Rates& rates, double share) { return over(transforms, hamiltonian, rates, share * h); };
+  const double edge = middle ? 1.0 / 6 : 0.5;
+  Splitting splitting{{stage(potential, edge)}, {}, {{stage(kinetic, middle ? 0.5 : 1), 0.5}}};
+  if (scheme.merges_steps) splitting.joint = {stage(potential, 2 * edge)};
+  if (middle) splitting.inner = {splitting.inner[0], {stage(*middle, 2.0 / 3), 0.5}, splitting.inner[0]};
+  return splitting;
+}
+
+Operators dampers(Transforms& transforms, const Hamiltonian& hamiltonian, const Environment& environment, Side side,
+                  double h) {
+  Operators all;
+  for (int n = 0; n < hamiltonian.freedoms; ++n) {
+    const Damping& damping = environment.axes[hamiltonian.axis(side, n)];
+    if (damping.drag > 0) all.push_back(transforms.make(damping, h));
+  }
+  return all;
+}
+
+}  // namespace
+
+void Splitting::advance(const State& state, int steps, const std::function<double(int)>& time) const {
+  const auto apply = [&](const Operators& operators, int n) {
+    for (const std::shared_ptr<Operator>& each : operators) each->apply(state, time(n));
+  };
+  for (int n = 0; n < steps; ++n) {
+    if (n == 0 || joint.empty()) apply(edge, n);
+    for (const Stage& stage : inner) stage.operation->apply(state, std::lerp(time(n), time(n + 1), stage.when));
+    apply(n + 1 == steps || joint.empty() ? edge : joint, n + 1);
+  }
+}
+
+Splitting split_in_time(Transforms& transforms, const Hamiltonian& hamiltonian, const Environment& environment,
+                        const Scheme& scheme, double dt) {
+  const Rates potential = potential_rates(hamiltonian, environment);
+  const Rates kinetic{Side::x, -difference_of_both(hamiltonian, Side::p)};
+  const auto damped = [&](Side side, double h) { return dampers(transforms, hamiltonian, environment, side, h); };
+  Splitting splitting{damped(Side::p, dt / 2)};
+  if (splitting.edge.empty()) {
+    const auto middle =
+        scheme.order == 4 ? std::optional(with_force_gradient(hamiltonian, potential, dt)) : std::nullopt;
+    return split(transforms, hamiltonian, potential, kinetic, middle, scheme, dt);
+  }
+  // F_p(½) V(½) K(½) F_x(1) K(½) V(½) F_p(½), in which a state is turned no more often than without damping.
+  if (scheme.merges_steps) splitting.joint = damped(Side::p, dt);
+  const Operators along_x = damped(Side::x, dt);
+  const std::shared_ptr<Operator> kick = over(transforms, hamiltonian, potential, dt / 2);
+  const Splitting::Stage drift{over(transforms, hamiltonian, kinetic, along_x.empty() ? dt : dt / 2), 0.5};
+  splitting.inner = {{kick, 0}, drift};
+  for (const std::shared_ptr<Operator>& damper : along_x) splitting.inner.push_back({damper});
+  if (!along_x.empty()) splitting.inner.push_back(drift);
+  splitting.inner.push_back({kick, 1});
+  return splitting;
+}
+
+Splitting split_in_beta(Transforms& transforms, const Hamiltonian& hamiltonian, const Scheme& scheme, double dbeta) {
+  const auto rates = [&](const Formula& f, Side side) {
+    return Rates{other(side), 0, sum_of_both(hamiltonian, f, side) / 2};
+  };
+  const Formula& v = hamiltonian.potential;
+  std::optional<Rates> middle;
+  if (scheme.order == 4 && !hamiltonian.is_classical) {
+    const Formula gradient =
+        over_masses(hamiltonian, [&](int i, int j) { return derivative(v, i) * derivative(v, j); });
+    middle = rates(v + std::pow(hamiltonian.hbar * dbeta, 2) / 192 * gradient, Side::x);
+  }
+  return split(transforms, hamiltonian, rates(v, Side::x), rates(hamiltonian.kinetic, Side::p), middle, scheme, dbeta);
+}
+
+}  // namespace undula::wigner

@@ -1,0 +1,39 @@
+// Split-operator steps, in real and in imaginary time. After Cabrera, Bondar, Jacobs and Rabitz (PRA 92, 042122) and
+// Bondar, Campos, Cabrera and Rabitz (PRE 93, 063304).
+#pragma once
+
+#include "src/solvers/wigner/system.hpp"
+
+namespace undula::wigner {
+
+struct Scheme {
+  int order = 2;
+  bool merges_steps = true;
+};
+
+/// A step is `edge`, `inner`, `edge`. Between two steps, `joint` does the work of both edges.
+struct Splitting {
+  struct Stage {
+    std::shared_ptr<Operator> operation;
+    double when = 0;  ///< As a share of the step.
+  };
+
+  std::vector<std::shared_ptr<Operator>> edge;
+  std::vector<std::shared_ptr<Operator>> joint;
+  std::vector<Stage> inner;
+
+  /// Step n goes from `time(n)` to `time(n + 1)`. Collective.
+  void advance(const State& state, int steps, const std::function<double(int)>& time) const;
+};
+
+/// The most tables that a Splitting keeps, each the size of a state.
+inline int tables_of(const Scheme& scheme) { return scheme.order == 4 ? 4 : 3; }
+
+/// Order 4 needs an inverse mass, and no drag.
+Splitting split_in_time(Transforms& transforms, const Hamiltonian& hamiltonian, const Environment& environment,
+                        const Scheme& scheme, double dt);
+
+/// Of the Bloch equation, ∂ρ/∂β = −(Hρ + ρH) / 2.
+Splitting split_in_beta(Transforms& transforms, const Hamiltonian& hamiltonian, const Scheme& scheme, double dbeta);
+
+}  // namespace undula::wigner

@@ -1,0 +1,134 @@
+#include "src/solvers/wigner/wigner.hpp"
+
+#include <fmt/format.h>
+
+#include "src/device/launch.hpp"
+#include "src/formula/algebra.hpp"
+#include "src/solvers/wigner/initial.hpp"
+
+namespace undula::wigner {
+
+Location location_of(const Grid& grid, FieldNumber field) {
+  if (field >= kW1) return location_of(grid, field - kW1);
+  return field >= kDensityX ? location_of(grid, field == kDensityX ? Side::x : Side::p) : Location{};
+}
+
+Wigner::Wigner(const Input& input, const Surveyed& surveyed, const Domain& domain, const Timeline& timeline,
+               const Numerics& numerics)
+    : timeline_(timeline),
+      space_(domain, numerics.is_double),
+      transforms_(
+          make_transforms(space_, {input.transforms == "fused" && !numerics.is_textbook, numerics.pass_depth > 1})),
+      shop_{input, surveyed, space_, *transforms_, {input.order, !numerics.is_textbook}, timeline.start, warnings_},
+      potential_(domain.stream, input.potential(false)),
+      hamiltonian_(input.hamiltonian(false, potential_.table())),
+      reading_(shop_.read(space_.make_state())) {}
+
+void Wigner::prepare() {
+  try {
+    prepared_ = prepare_state(shop_, reading_);
+    if (timeline_.steps > 0)
+      splitting_ = split_in_time(*transforms_, hamiltonian_, shop_.input.environment(), shop_.scheme, timeline_.step);
+  } catch (const FormulaError& error) {
+    throw InputError(error.what());
+  }
+  first_energy_ = reading_.energy(hamiltonian_, time());
+  fault();
+}
+
+void Wigner::start(const std::vector<Tap>& taps) {
+  for (int field = kW; field <= kW2; ++field) {
+    std::vector<Tap> mine;
+    std::ranges::copy_if(taps, std::back_inserter(mine), [&](const Tap& tap) { return tap.field == field; });
+    if (space_.domain().communicator.max(static_cast<double>(mine.size())) > 0)
+      taps_[field] = {space_.domain().stream, mine};
+  }
+}
+
+int Wigner::advance(int steps, const View<double>& samples) {
+  // Probes see the state after every step, so its halves cannot be merged.
+  const int at_once = taps_.empty() ? steps : 1;
+  for (int done = 0; done < steps; done += at_once) {
+    splitting_.advance(reading_.state(), at_once, [this](int n) { return timeline_.time(step_ + n); });
+    step_ += at_once;
+    reading_.forget();
+    if (!taps_.empty()) record_taps(samples.data + samples.offset({0, done}));
+  }
+  energy_.reset();
+  return steps;
+}
+
+void Wigner::record_taps(double* row) {
+  for (const auto& [field, taps] : taps_) {
+    const auto record = [&, &taps = taps]<class Real>(const View<Real>& values) {
+      for_each(space_.domain().stream, Box::line(static_cast<int>(taps.size())),
+               RecordTaps<Real>{values, taps.data(), row});
+    };
+    std::visit(record, view(field));
+  }
+}
+
+void Wigner::warn_once(int topic, const std::string& doubt) {
+  if (warned_.insert(topic).second) warnings_.push_back(fmt::format("at t = {:.6g}, {}", time(), doubt));
+}
+
+std::string Wigner::fault() {
+  if (!hamiltonian_.is_classical && reading_.purity() > 1.001) {
+    warn_once(-1, fmt::format("the purity is {:.4g}, which no quantum state has{}", reading_.purity(),
+                              step_ > 0 && std::ranges::max(shop_.input.friction) > 0
+                                  ? "; friction is not of Lindblad form, and needs a higher temperature"
+                                  : ""));
+  }
+  // The others may follow from the largest.
+  const Tail& tail = reading_.tails()[0];
+  if (tail.size > shop_.tail_warning())
+    warn_once(2 * tail.axis + (tail.is_spectral ? 1 : 0), tail.explain(space_.grid()));
+  return tail.size > shop_.input.tail_limit ? tail.explain(space_.grid()) : std::string();
+}
+
+AnyView Wigner::view(int field) {
+  return field == kHusimi ? husimi() : reading_.reduced(location_of(space_.grid(), static_cast<FieldNumber>(field)));
+}
+
+const State& Wigner::copy() {
+  if (!copy_) copy_ = space_.make_state();
+  space_.combine(copy_, 0, 1, reading_.state());
+  return copy_;
+}
+
+/// W smoothed by the vacuum's own.
+AnyView Wigner::husimi() {
+  const State& smoothed = copy();
+  for (const Side side : {Side::p, Side::x}) {
+    Formula exponent;
+    for (int n = 0; n < space_.freedoms(); ++n) {
+      const double width = shop_.input.vacuum_width[n];
+      exponent += squared((side == Side::x ? width : hamiltonian_.hbar / (2 * width)) *
+                          variable(wave_variable(space_.freedoms(), n)));
+    }
+    transforms_->apply({side, call(Op::exp, -0.5 * exponent)}, smoothed);
+  }
+  return space_.view(smoothed);
+}
+
+std::vector<Diagnostic> Wigner::diagnostics() {
+  const auto energy = [this] { return energy_ ? *energy_ : energy_.emplace(reading_.energy(hamiltonian_, time())); };
+  const auto tail = [this](Side side, bool is_spectral) {
+    return [this, side, is_spectral] {
+      const auto matches = [&](const Tail& each) {
+        return each.is_spectral == is_spectral && (each.axis < space_.freedoms()) == (side == Side::x);
+      };
+      return std::ranges::find_if(reading_.tails(), matches)->size;
+    };
+  };
+  return {{"norm", "integral of W", [this] { return reading_.norm(); }},
+          {"energy", "integral of H W", energy},
+          {"energy_drift", "the energy less that at the start", [this, energy] { return energy() - first_energy_; }},
+          {"purity", "(2 pi hbar)^d times the integral of W^2", [this] { return reading_.purity(); }},
+          {"tail_x", "largest |W| in the outer sixteenths of x, over the largest anywhere", tail(Side::x, false)},
+          {"tail_p", "the same of p", tail(Side::p, false)},
+          {"tail_lambda", "the same of the spectrum along x", tail(Side::x, true)},
+          {"tail_theta", "the same of the spectrum along p", tail(Side::p, true)}};
+}
+
+}  // namespace undula::wigner

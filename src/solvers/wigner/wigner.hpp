@@ -1,0 +1,58 @@
+#pragma once
+
+#include "src/solvers/solver.hpp"
+#include "src/solvers/wigner/setup.hpp"
+
+namespace undula::wigner {
+
+enum FieldNumber { kW, kHusimi, kDensityX, kDensityP, kW1, kW2 };
+
+Location location_of(const Grid& grid, FieldNumber field);
+
+class Wigner final : public Solver {
+ public:
+  Wigner(const Input& input, const Surveyed& surveyed, const Domain& domain, const Timeline& timeline,
+         const Numerics& numerics);
+
+  void prepare() override;
+  void start(const std::vector<Tap>& taps) override;
+  int advance(int steps, const View<double>& samples) override;
+  std::string fault() override;
+  std::vector<std::string> take_warnings() override { return std::exchange(warnings_, {}); }
+  AnyView view(int field) override;
+  void record_taps(double* row) override;
+  std::vector<Diagnostic> diagnostics() override;
+  double waited_seconds() const override { return space_.waited_seconds(); }
+
+  /// For its own monitors.
+  const Workshop& shop() const { return shop_; }
+  const Hamiltonian& hamiltonian() const { return hamiltonian_; }
+  Reading& reading() { return reading_; }
+  Prepared& prepared() { return prepared_; }
+  /// A copy of the state, until the next call or the next `view`. Collective.
+  const State& copy();
+
+ private:
+  double time() const { return timeline_.time(step_); }
+  AnyView husimi();
+  void warn_once(int topic, const std::string& doubt);
+
+  const Timeline& timeline_;
+  PhaseSpace space_;
+  std::unique_ptr<Transforms> transforms_;
+  std::vector<std::string> warnings_;
+  Workshop shop_;
+  Potential::OnDevice potential_;
+  Hamiltonian hamiltonian_;
+  Reading reading_;
+  State copy_;
+  Prepared prepared_;
+  Splitting splitting_;
+  std::int64_t step_ = 0;
+  std::optional<double> energy_;
+  double first_energy_ = 0;
+  std::map<int, Buffer<Tap>> taps_;  ///< Of each field that any rank taps.
+  std::set<int> warned_;
+};
+
+}  // namespace undula::wigner
