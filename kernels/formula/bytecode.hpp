@@ -29,7 +29,7 @@ HOST_DEVICE constexpr int operand_count(Op op) {
 struct Instruction {
   Op op = Op::constant;
   int variable = 0;  ///< For a lookup, the orders of the derivative, as Spline takes them.
-  double value = 0;
+  double value = 0;  ///< For a lookup, the number of the spline.
 };
 
 /// The coordinates, then time.
@@ -123,7 +123,8 @@ HOST_DEVICE Values<kCount> apply_to_each(const Instruction& step, const Values<k
   if (op == Op::add) return each_value<kCount>([&](int n) { return a[n] + b[n]; });
   if (op == Op::subtract) return each_value<kCount>([&](int n) { return a[n] - b[n]; });
   if (op == Op::lookup && table != nullptr)
-    return each_value<kCount>([&](int n) { return table->derivative(step.variable, a[n], b[n]); });
+    return each_value<kCount>(
+        [&](int n) { return table[static_cast<int>(step.value)].derivative(step.variable, a[n], b[n]); });
   return each_value<kCount>([&](int n) { return apply(op, a[n], b[n]); });
 }
 

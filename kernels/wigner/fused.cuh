@@ -48,6 +48,15 @@ __device__ __forceinline__ void prefetch([[maybe_unused]] const Complex<Real>* a
 #endif
 }
 
+/// The same number, which the compiler cannot tell. It would else keep the first transform's addresses and twiddles for
+/// the second, and run out of registers.
+__device__ __forceinline__ unsigned anew(unsigned value) {
+#ifdef __CUDA_ARCH__
+  value = __shfl_xor_sync(~0U, value, 0);
+#endif
+  return value;
+}
+
 /// A thread takes the modes k that it holds below N / 2, and reaches their mirrors N − k through shared memory. The
 /// inverse transform is the forward one between two conjugations.
 template <class Real, int kLength, bool kStrided, Work kWork, int kWide = 0,
@@ -94,12 +103,14 @@ __global__ __launch_bounds__(Block::kThreads, Block::kResident) void fused(const
     for (int r = 0; r < 8; ++r) {
       const unsigned k = t + r * kPerLine;
       // Mode 0 is its own mirror, so its thread clears the Nyquist mode instead.
-      Complex<Real>& mirror = shared[k == 0 ? kLength / 2 : kLength - k];
+      Complex<Real>& mirror = shared[r == 0 && t == 0 ? kLength / 2 : kLength - k];
       Two<Real> lines;
       if constexpr (kWork == Work::inverse) {
         lines = {{{v[r].re, v[r + 8].re}, {v[r].im, v[r + 8].im}}};
       } else {
-        lines = separate(v[r], k == 0 ? v[0] : mirror);
+        Complex<Real> mirrored = mirror;
+        if (r == 0 && t == 0) mirrored = v[0];
+        lines = separate(v[r], mirrored);
       }
       if constexpr (kWork == Work::forward) {
         if (!is_live) continue;
@@ -109,7 +120,7 @@ __global__ __launch_bounds__(Block::kThreads, Block::kResident) void fused(const
         if constexpr (kWork == Work::whole) lines = {lines[0] * factors[k], lines[1] * factors[second_row + k]};
         const Two<Real> joined = join(lines[0], lines[1]);
         v[r] = joined[0].conjugate();
-        mirror = k == 0 ? Complex<Real>{} : joined[1].conjugate();
+        mirror = r == 0 && t == 0 ? Complex<Real>{} : joined[1].conjugate();
       }
     }
     if constexpr (kWork != Work::forward) {
@@ -120,10 +131,11 @@ __global__ __launch_bounds__(Block::kThreads, Block::kResident) void fused(const
   }
 
   if constexpr (kWork != Work::forward) {
-    transform<kLength>(v, t, shared, pass.twiddles);
+    const unsigned again = anew(t);
+    transform<kLength>(v, again, shared, pass.twiddles);
     if (!is_live) return;
 #pragma unroll
-    for (int r = 0; r < 16; ++r) line.store(t + r * kPerLine, v[r].conjugate());
+    for (int r = 0; r < 16; ++r) line.store(again + r * kPerLine, v[r].conjugate());
   }
 }
 

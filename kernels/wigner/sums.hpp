@@ -58,16 +58,12 @@ struct TakeCensus {
   }
 };
 
-/// Of two states or, without the second, of |W|.
 template <class Real>
-struct SumProducts {
+struct SumMagnitudes {
   using Total = CarriedSum;
   View<Real> w;
-  View<Real> other;
 
-  HOST_DEVICE void operator()(Total& total, const Index& at) const {
-    total.add(other.data != nullptr ? double{w[at]} * other[at] : std::fabs(w[at]));
-  }
+  HOST_DEVICE void operator()(Total& total, const Index& at) const { total.add(std::fabs(w[at])); }
 };
 
 /// Of a formula, times `weights` if there are any.

@@ -52,6 +52,10 @@ std::unique_ptr<Fft> make_fft(Stream& stream, const Fft::Layout& layout) {
   if constexpr (kHasCuda) {
     if (stream.on_gpu()) return cuda::make_fft(stream, layout);
   }
+  return make_host_fft(layout);
+}
+
+std::unique_ptr<Fft> make_host_fft(const Fft::Layout& layout) {
   if (layout.is_double) return std::make_unique<DoubleFftw>(layout);
   return std::make_unique<SingleFftw>(layout);
 }

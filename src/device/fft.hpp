@@ -23,6 +23,7 @@ class Fft {
 };
 
 std::unique_ptr<Fft> make_fft(Stream& stream, const Fft::Layout& layout);
+std::unique_ptr<Fft> make_host_fft(const Fft::Layout& layout);
 
 namespace cuda {
 std::unique_ptr<Fft> make_fft(Stream& stream, const Fft::Layout& layout);

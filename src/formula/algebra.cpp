@@ -90,7 +90,7 @@ Formula derivative_of(const Instruction& step, std::span<const Formula> values, 
   Formula db = std::move(slopes[1]);
   const auto looked_up = [&](int more) {
     std::array operands{a, b};
-    return joined({.op = Op::lookup, .variable = step.variable + more}, operands);
+    return joined({Op::lookup, step.variable + more, step.value}, operands);
   };
   // clang-format off
   switch (step.op) {
@@ -120,9 +120,9 @@ void replace_last(std::vector<Formula>& stack, int count, Formula with) {
 
 Formula variable(int number) { return Formula(std::vector<Instruction>{{.op = Op::variable, .variable = number}}); }
 
-Formula lookup(Formula a, Formula b) {
+Formula lookup(int spline, Formula a, Formula b) {
   std::array operands{std::move(a), std::move(b)};
-  return joined({.op = Op::lookup}, operands);
+  return joined({Op::lookup, 0, static_cast<double>(spline)}, operands);
 }
 
 Formula call(Op op, Formula a) { return joined({.op = op}, {&a, 1}); }

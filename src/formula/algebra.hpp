@@ -9,8 +9,8 @@
 namespace undula {
 
 Formula variable(int number);
-/// The spline that the evaluator is given, at (a, b).
-Formula lookup(Formula a, Formula b);
+/// One of the splines that the evaluator is given, at (a, b).
+Formula lookup(int spline, Formula a, Formula b);
 
 Formula call(Op op, Formula a);
 Formula call(Op op, Formula a, Formula b);

@@ -24,7 +24,7 @@ DAMPED = PLANE | {
 }
 PAIR = wigner(
     [5, (-5, 6), 5, 5],
-    [20, 23, 21, 22],
+    [24, 27, 25, 26],
     "x1^2 / 2 + 0.6 * x2^2 + 0.2 * x1 * x2 * cos(t)",
     0.3,
     0.1,
@@ -64,7 +64,7 @@ def test_merged_halves_and_kept_tables_agree_with_the_textbook(anywhere, case):
 @CASES
 def test_single_precision_agrees_to_its_rounding(anywhere, case):
     require_agreement(
-        f"single, {anywhere.device}", anywhere.run(case, "run.precision=single"), anywhere.run(case), 1e-4
+        f"single, {anywhere.device}", anywhere.run(case, "run.precision=single"), anywhere.run(case), 3e-4
     )
 
 

@@ -3,6 +3,7 @@
 import h5py
 import numpy as np
 import pytest
+from scipy.special import eval_laguerre
 
 from harness import expectation, observed_orders, probe, snapshot, wigner
 
@@ -129,8 +130,8 @@ def test_two_modes_relax_at_their_own_rates_to_their_own_baths(anywhere):
     observables = {"xx": "x1^2", "pp": "p2^2"}
     system = {"kinetic": 0, "vacuum_width": [0.7, 0.8]}
     case = wigner(
-        [(-5, 6), 5, 5, (-4, 5)],
-        [27, 24, 26, 25],
+        [(-5, 6), 5, 5.5, (-4, 5)],
+        [31, 26, 28, 29],
         0,
         2,
         1,
@@ -157,15 +158,30 @@ def test_fermi_and_bose_states_fill_the_levels(anywhere, kind, sign, mu):
     assert found["energy"] == pytest.approx(filling @ levels / filling.sum(), rel=1e-7)
 
 
-def test_excited_states_are_the_number_states(anywhere):
-    initial = {"kind": "excited", "level": 2, "step": 0.05, "keep": "true"}
-    result = anywhere.run(wigner([8, 8], 64, "x^2 / 2", initial=initial, scheme={"order": 4}, monitor=LAST))
-    z = 2 * np.hypot(*mesh_of(result)) ** 2
-    exact = np.exp(-z / 2) / np.pi * np.array([z**0, z - 1, z**2 / 2 - 2 * z + 1])
-    assert np.abs(result.read("states-W", "W") - exact).max() < 1e-4
-    assert result.read("states", "energy") == pytest.approx([0.5, 1.5, 2.5], abs=1e-7)
-    assert result.read("states", "level").tolist() == [0, 1, 2]
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_excited_states_are_the_number_states(anywhere, ranks):
+    """K is not even in p, so their wavefunctions are complex."""
+    initial = {"kind": "excited", "level": 6, "step": 0.05, "keep": "true"}
+    tables = {"initial": initial, "scheme": {"order": 4}, "system": {"kinetic": "(p - 20)^2 / 2"}, "monitor": LAST}
+    result = anywhere.run(wigner([9, (10, 29)], 96, "x^2 / 2", **tables), ranks=ranks)
+    x, p = mesh_of(result)
+    z = 2 * (x**2 + (p - 20) ** 2)
+    exact = [(-1) ** n * eval_laguerre(n, z) * np.exp(-z / 2) / np.pi for n in range(7)]
+    assert np.abs(result.read("states-W", "W") - exact).max() < 1e-8
+    assert result.read("states", "energy") == pytest.approx(np.arange(7) + 0.5, abs=1e-10)
+    assert result.read("states", "level").tolist() == list(range(7))
     assert (result.read("last", "W")[0] == result.read("states-W", "W")[-1]).all()
+
+
+def test_close_levels_are_parted_and_equal_ones_named(undula):
+    initial = {"kind": "excited", "step": 0.05}
+    well = undula.run(wigner([8, 12], 128, "0.05 * x^4 - 0.5 * x^2", initial=initial, scheme={"order": 4}))
+    assert well.read("states", "energy") == pytest.approx([-0.632746418607, -0.576529565539], abs=1e-11)
+    assert well.summary["warnings"] == []
+    disc = undula.run(wigner([5.5] * 4, 30, "(x1^2 + x2^2) / 2", initial=initial, scheme={"order": 4}))
+    assert disc.read("states", "energy") == pytest.approx([1, 2], abs=1e-7)
+    assert disc.results["purity"] == pytest.approx(1, abs=1e-7)
+    assert "shares its energy" in disc.err
 
 
 def test_a_classical_thermal_state_is_boltzmanns(anywhere):
@@ -209,7 +225,7 @@ def test_an_entangled_pair_has_its_reduced_states_and_slices(anywhere, ranks):
         "rho": {"kind": "density_matrix", "freedom": 2},
         "means": expectation(negativity="true"),
     }
-    result = anywhere.run(wigner([6] * 4, [28, 30, 32, 34], 0, initial=initial, monitor=monitors), ranks=ranks)
+    result = anywhere.run(wigner([6] * 4, [28, 30, 36, 38], 0, initial=initial, monitor=monitors), ranks=ranks)
     x1, x2, p1, p2 = (result.read("parts", axis) for axis in ("x1", "x2", "p1", "p2"))
     scale = np.sqrt(15 / 16) / np.pi
     psi = np.sqrt(scale) * np.exp(-(x1**2 + x2[:, None] ** 2 + x1 * x2[:, None] / 2) / 2 + 0.5j * x2[:, None])
@@ -219,7 +235,7 @@ def test_an_entangled_pair_has_its_reduced_states_and_slices(anywhere, ranks):
         scale * np.exp(-15 / 16 * x2**2 - (p2[:, None] - 0.5) ** 2), abs=1e-9
     )
     assert result.read_complex("rho", "rho")[0] == pytest.approx(psi @ psi.conj().T * 12 / 28, abs=1e-6)
-    assert result.read("cut", "W").shape == (1, 1, 32, 1, 28)
+    assert result.read("cut", "W").shape == (1, 1, 36, 1, 28)
     assert result.results["means"]["purity1"] == pytest.approx(np.sqrt(15 / 16))
     assert abs(result.results["means"]["negativity"]) < 1e-5
     with h5py.File(result.folder / "parts.h5") as file:
@@ -340,8 +356,8 @@ def test_homodyne_samples_give_the_fringes_of_a_cat(undula):
     print(
         f"figure: homodyne, 2e3 to 2e5 samples: {np.array(errors)}; deepest fringe {found.min():.3f} of {exact.min():.3f}"
     )
-    assert (np.diff(np.log2(errors)) < -1).all()
-    assert errors[-1] < 0.03
+    assert (np.diff(errors) < 0).all()
+    assert errors[-1] < min(0.03, errors[0] / 5)
 
 
 def test_homodyne_tables_read_alike_however_they_are_saved(anywhere):

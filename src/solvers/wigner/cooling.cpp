@@ -9,7 +9,6 @@ namespace undula::wigner {
 namespace {
 
 constexpr std::int64_t kStepsPerNorm = 16;
-constexpr std::int64_t kMostStepsToSettle = 1'000'000;
 
 class Cooling {
  public:
@@ -18,8 +17,8 @@ class Cooling {
         initial_(shop.input.initial),
         space_(shop.space),
         reading_(reading),
-        potential_(space_.domain().stream, shop.input.potential(true)),
-        hamiltonian_(shop.input.hamiltonian(true, potential_.table())),
+        potential_(shop.input.potential(true).table(space_.domain().stream)),
+        hamiltonian_(shop.input.hamiltonian(true, potential_.splines())),
         tolerance_(space_.is_double() ? 1e-13 : 2e-6) {}
 
   Prepared gibbs() {
@@ -35,24 +34,17 @@ class Cooling {
 
   Prepared eigenstates() {
     Prepared prepared{{"level", columns({})}};
-    for (int level = 0; level <= initial_.level; ++level) {
-      if (level > 0) {
-        lower_.emplace_back(space_.make_state(), space_.overlap(reading_.state(), reading_.state()));
-        space_.combine(lower_.back().first, 0, 1, reading_.state());
-      }
-      const double doubt = settle();
-      record(prepared.ladder, level, {});
-      if (doubt > 1e-2)
-        shop_.refuse(
-            fmt::format("rounding errors swamp level {} before it parts from the next; ask for a lower one", level));
-      if (std::abs(reading_.purity() - 1) > 1e-3) {
-        shop_.warnings.push_back(
-            fmt::format("level {} has a purity of {:.4g}: it is a mixture of states of one energy, or nearly", level,
-                        reading_.purity()));
-      } else if (doubt > 10 * std::sqrt(tolerance_)) {
-        shop_.warnings.push_back(
-            fmt::format("level {} holds other levels, with a weight of about {:.1g}", level, doubt));
-      }
+    const auto note = [&](int level) { record(prepared.ladder, level, {}); };
+    if (initial_.kind == Kind::excited) {
+      for_each_level(shop_, lowered(), reading_, note);
+      return prepared;
+    }
+    settle();
+    note(0);
+    if (std::abs(reading_.purity() - 1) > 1e-3) {
+      shop_.warnings.push_back(
+          fmt::format("the ground state has a purity of {:.4g}: it is a mixture of states of one energy, or nearly",
+                      reading_.purity()));
     }
     return prepared;
   }
@@ -91,6 +83,14 @@ class Cooling {
  private:
   double energy() { return reading_.energy(hamiltonian_, shop_.start); }
 
+  /// With V and K measured from their least values, no multiplier overflows.
+  Hamiltonian lowered() const {
+    Hamiltonian lower = hamiltonian_;
+    lower.potential = at_time(lower.potential, shop_.start) - shop_.surveyed.least[0];
+    lower.kinetic = at_time(lower.kinetic, shop_.start) - shop_.surveyed.least[1];
+    return lower;
+  }
+
   /// The state at β = 0, whose W is (2πħ)^−d.
   void heat() {
     space_.combine(reading_.state(), 0, 1);
@@ -105,37 +105,27 @@ class Cooling {
   }
 
   void cool(std::int64_t steps, double dbeta) {
-    // With V and K measured from their least values, no multiplier overflows.
-    const auto [least_v, least_k] = shop_.surveyed.least;
     if (std::abs(dbeta - dbeta_) > 1e-12 * dbeta) {
-      Hamiltonian lowered = hamiltonian_;
-      lowered.potential = at_time(hamiltonian_.potential, shop_.start) - least_v;
-      lowered.kinetic = at_time(hamiltonian_.kinetic, shop_.start) - least_k;
       splitting_ = {};
-      splitting_ = split_in_beta(shop_.transforms, lowered, shop_.scheme, dbeta_ = dbeta);
+      splitting_ = split_in_beta(shop_.transforms, lowered(), shop_.scheme, dbeta_ = dbeta);
     }
     for (std::int64_t done = 0; done < steps; done += kStepsPerNorm) {
       const auto count = static_cast<int>(std::min(kStepsPerNorm, steps - done));
       splitting_.advance(reading_.state(), count, [](int /*step*/) { return 0; });
-      for (const auto& [state, squared_size] : lower_)
-        space_.combine(reading_.state(), 1, -space_.overlap(reading_.state(), state) / squared_size, state);
-      log_partition_ += std::log(normalize(shop_, reading_)) - count * dbeta_ * (least_v + least_k);
+      log_partition_ +=
+          std::log(normalize(shop_, reading_)) - count * dbeta_ * (shop_.surveyed.least[0] + shop_.surveyed.least[1]);
     }
   }
 
-  /// Cools from β = 0 until the purity stops changing, and returns its last change. Looks are a 32nd of β apart.
-  /// Coherences with lower levels grow from rounding errors, so an excited state must stop as soon as they show.
-  double settle() {
+  /// Cools from β = 0 until the purity, and so the weight of each level, stops changing. Looks are a 32nd of β apart.
+  void settle() {
     heat();
-    double change = INFINITY;
     for (std::int64_t done = 0; done < kMostStepsToSettle;) {
       const double purity = reading_.purity();
       const std::int64_t steps = std::max<std::int64_t>(1, done / 32);
       cool(steps, initial_.step);
       done += steps;
-      const double before = std::exchange(change, std::abs(reading_.purity() / purity - 1));
-      const bool has_turned = change > before && before < std::sqrt(tolerance_);
-      if (change <= tolerance_ || (!lower_.empty() && (has_turned || reading_.purity() >= 1))) return change;
+      if (std::abs(reading_.purity() / purity - 1) <= tolerance_) return;
     }
     shop_.refuse(fmt::format("the state has not settled after {} steps; raise initial.step", kMostStepsToSettle));
   }
@@ -167,14 +157,13 @@ class Cooling {
   const Initial& initial_;
   PhaseSpace& space_;
   Reading& reading_;
-  Potential::OnDevice potential_;
+  SplineTable potential_;
   Hamiltonian hamiltonian_;
   double tolerance_;
   Splitting splitting_;
   double dbeta_ = 0;
   double beta_ = 0;
   double log_partition_ = 0;
-  std::vector<std::pair<State, double>> lower_;  ///< The levels to keep out, each with its ∫W².
   bool has_warned_ = false;
 };
 

@@ -29,37 +29,18 @@ Quantity gaussian(const Initial& initial) {
   return Quantity(call(Op::exp, -0.5 * exponent));
 }
 
-/// The transform of W along p is ψ(x − ħθ/2) ψ*(x + ħθ/2), so that is the multiplier that makes W of a δ(p).
-void paint_wavefunction(const Workshop& shop, const State& state) {
-  const Initial& initial = shop.input.initial;
-  PhaseSpace& space = shop.space;
-  const Hamiltonian frame{space.freedoms(), shop.input.hbar};
-  const Formula modulus = call(Op::hypot, initial.real, initial.imaginary);
-  const Formula argument = call(Op::atan2, initial.imaginary, initial.real) + initial.phase;
-  Multiplier coherences{Side::p, frame.shifted(modulus, Side::x, -1) * frame.shifted(modulus, Side::x, 1),
-                        frame.shifted(argument, Side::x, -1) - frame.shifted(argument, Side::x, 1)};
-  Box lowest = space.grid().whole();
-  for (int n = 0; n < space.freedoms(); ++n) {
-    const int p = space.axis(Side::p, n);
-    lowest = lowest.with(p, 0, 1);
-    coherences.phase += space.grid().axes[p].lower() * variable(wave_variable(space.freedoms(), n));
-  }
-  space.combine(state, 0, 1, {}, lowest);
-  shop.transforms.apply(coherences, state);
-}
-
 /// Momenta outside the box come back into it, and leave no tail. ⟨p⟩ and ⟨p²⟩ of ψ itself show them.
 void require_true_momenta(const Workshop& shop, Reading& reading) {
-  const Initial& initial = shop.input.initial;
+  const Wavefunction& psi = shop.input.initial.psi;
   PhaseSpace& space = shop.space;
   const auto integral = [&](const Formula& f) { return space.integral({f}, 0, location_of(space.grid(), Side::x)); };
-  const double norm = integral(squared(initial.real) + squared(initial.imaginary));
+  const double norm = integral(squared(psi.real) + squared(psi.imaginary));
   for (int n = 0; n < space.freedoms(); ++n) {
     // −iħ ∂ψ/∂x is (a + ib) exp(i phase).
-    const Formula turning = derivative(initial.phase, n);
-    const Formula a = shop.input.hbar * (derivative(initial.imaginary, n) + initial.real * turning);
-    const Formula b = shop.input.hbar * (initial.imaginary * turning - derivative(initial.real, n));
-    const double mean = integral(initial.real * a + initial.imaginary * b) / norm;
+    const Formula turning = derivative(psi.phase, n);
+    const Formula a = shop.input.hbar * (derivative(psi.imaginary, n) + psi.real * turning);
+    const Formula b = shop.input.hbar * (psi.imaginary * turning - derivative(psi.real, n));
+    const double mean = integral(psi.real * a + psi.imaginary * b) / norm;
     const double size = std::sqrt(integral(squared(a) + squared(b)) / norm);
     const int p = space.axis(Side::p, n);
     const Axis& axis = space.grid().axes[p];
@@ -92,6 +73,25 @@ void paint_homodyne(const Workshop& shop, const State& state) {
 
 }  // namespace
 
+/// The transform of W along p is ψ(x − ħθ/2) ψ*(x + ħθ/2), so that is the multiplier that makes W of a δ(p).
+void paint_wavefunction(const Workshop& shop, const State& state, const Wavefunction& psi, const Spline* table) {
+  PhaseSpace& space = shop.space;
+  const Hamiltonian frame{space.freedoms(), shop.input.hbar};
+  const Formula modulus = call(Op::hypot, psi.real, psi.imaginary);
+  const Formula argument = call(Op::atan2, psi.imaginary, psi.real) + psi.phase;
+  Multiplier coherences{Side::p, frame.shifted(modulus, Side::x, -1) * frame.shifted(modulus, Side::x, 1),
+                        frame.shifted(argument, Side::x, -1) - frame.shifted(argument, Side::x, 1), table};
+  Box lowest = space.grid().whole();
+  for (int n = 0; n < space.freedoms(); ++n) {
+    const int p = space.axis(Side::p, n);
+    lowest = lowest.with(p, 0, 1);
+    coherences.phase += space.grid().axes[p].lower() * variable(wave_variable(space.freedoms(), n));
+  }
+  space.combine(state, 0, 0);
+  space.combine(state, 0, 1, {}, lowest);
+  shop.transforms.apply(coherences, state);
+}
+
 double normalize(const Workshop& shop, Reading& reading) {
   reading.forget();
   const double norm = reading.norm();
@@ -118,7 +118,7 @@ Prepared prepare_state(const Workshop& shop, Reading& reading) {
   const Initial& initial = shop.input.initial;
   if (initial.is_cooled()) return cool_state(shop, reading);
   if (initial.kind == Kind::wavefunction) {
-    paint_wavefunction(shop, reading.state());
+    paint_wavefunction(shop, reading.state(), initial.psi, nullptr);
   } else if (initial.kind == Kind::homodyne) {
     paint_homodyne(shop, reading.state());
   } else {

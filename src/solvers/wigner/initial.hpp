@@ -5,10 +5,17 @@
 
 namespace undula::wigner {
 
-/// Fills the state, which must be zero, from [initial].
+inline constexpr std::int64_t kMostStepsToSettle = 1'000'000;
+
+/// Fills the state from [initial].
 Prepared prepare_state(const Workshop& shop, Reading& reading);
 /// The same for the kinds that Bloch propagation gives.
 Prepared cool_state(const Workshop& shop, Reading& reading);
+
+/// Fills it with each eigenstate up to `initial.level` in turn, and calls `use`. V and K have a least value of 0.
+void for_each_level(const Workshop& shop, const Hamiltonian& lowered, Reading& reading,
+                    const std::function<void(int)>& use);
+void paint_wavefunction(const Workshop& shop, const State& state, const Wavefunction& psi, const Spline* table);
 
 /// Scales the state to a norm of 1, and returns the norm that it had.
 double normalize(const Workshop& shop, Reading& reading);

@@ -29,7 +29,7 @@ namespace {
 
 const std::vector<std::string> kKinds{"gaussian", "wavefunction", "function", "homodyne", "gibbs",
                                       "fermi",    "bose",         "ground",   "excited"};
-constexpr int kHighestLevel = 5;
+constexpr int kHighestLevel = 50;
 constexpr double kMostCoolingSteps = 1e8;
 
 void require_only(const Formula& formula, Side side, const Grid& grid, const std::string& path, Document& document) {
@@ -72,9 +72,9 @@ void Initial::describe(Section& section) {
     section.optional("momentum_width", momentum_width, "That of p. By default ħ / (2 width).").above(0);
   } else if (kind == Kind::wavefunction) {
     section.about("The pure state ψ = (real + i imaginary) exp(i phase), normalised.");
-    section.optional("real", real, "Zero if left out, as are the others.");
-    section.optional("imaginary", imaginary, "Of the positions, as are the others.");
-    section.optional("phase", phase, "In radians.");
+    section.optional("real", psi.real, "Zero if left out, as are the others.");
+    section.optional("imaginary", psi.imaginary, "Of the positions, as are the others.");
+    section.optional("phase", psi.phase, "In radians.");
   } else if (kind == Kind::function) {
     section.about("W itself: a formula or a file, such as a snapshot of another run.");
     section.required("W", w, "The Wigner function.").of_time();
@@ -93,7 +93,7 @@ void Initial::describe_cooling(Section& section) {
     section.about("1 / (exp(β(H − μ)) + 1), scaled to a norm of 1. The result `particles` is its trace.");
   if (kind == Kind::bose) section.about("1 / (exp(β(H − μ)) − 1), likewise.");
   if (kind == Kind::ground) section.about("The lowest eigenstate.");
-  if (kind == Kind::excited) section.about("A low eigenstate. Those up to it go into `states.h5`.");
+  if (kind == Kind::excited) section.about("An eigenstate. Those up to it go into `states.h5`.");
   section.required("step", step, "The step in β.").above(0);
   if (kind < Kind::ground) {
     section.optional("beta", betas, "1 / kT.").above(0);
@@ -188,9 +188,9 @@ void Input::place(const Grid& grid, Document& document) {
     document.complain("initial.center", fmt::format("it has {} entries; expected one for each of the {} axes",
                                                     initial.center.size(), grid.dimension()));
   for (const auto& [path, formula] : {std::pair{"system.absorber", &absorber},
-                                      {"initial.real", &initial.real},
-                                      {"initial.imaginary", &initial.imaginary},
-                                      {"initial.phase", &initial.phase}})
+                                      {"initial.real", &initial.psi.real},
+                                      {"initial.imaginary", &initial.psi.imaginary},
+                                      {"initial.phase", &initial.psi.phase}})
     require_only(*formula, Side::x, grid, path, document);
   if (initial.kind == Kind::function) initial.w.place(grid, {}, document);
   if (initial.kind == Kind::homodyne) {

@@ -22,6 +22,13 @@ struct HamiltonianInput {
   bool sets_kinetic() const { return kinetic || !mass.empty(); }
 };
 
+/// (real + i imaginary) exp(i phase)
+struct Wavefunction {
+  Formula real;
+  Formula imaginary;
+  Formula phase;
+};
+
 enum class Kind { gaussian, wavefunction, function, homodyne, gibbs, fermi, bose, ground, excited };
 
 struct Initial {
@@ -31,9 +38,7 @@ struct Initial {
   std::vector<double> width;
   std::vector<double> momentum_width;
 
-  Formula real;
-  Formula imaginary;
-  Formula phase;
+  Wavefunction psi;
 
   Quantity w;
   bool normalizes = true;

@@ -71,7 +71,7 @@ class WignerModel final : public Model {
   double memory_bytes(const Grid& grid, const Box& owned, const Numerics& numerics) const override {
     const double state = state_bytes_ * static_cast<double>(owned.size()) / grid.cell_count();
     const Initial& initial = input_.initial;
-    const int spare = initial.kind == Kind::fermi || initial.kind == Kind::bose ? 1 : initial.level;
+    const int spare = initial.kind == Kind::fermi || initial.kind == Kind::bose ? 1 : 0;
     const int tables = numerics.pass_depth > 1 ? tables_of({input_.order}) : 0;
     constexpr double kShareOfSums = 0.05;
     return state * (1 + (owned == grid.whole() ? 0 : 1) + spare + tables + kShareOfSums) + transform_bytes(state);
@@ -84,7 +84,7 @@ class WignerModel final : public Model {
     if (initial.is_cooled()) surveyed_.least = survey_hamiltonian(domain, true, span.start);
     const Hamiltonian frame{freedoms_of(grid_), input_.hbar};
     for (const auto& [key, part] :
-         {std::pair{"real", &initial.real}, {"imaginary", &initial.imaginary}, {"phase", &initial.phase}})
+         {std::pair{"real", &initial.psi.real}, {"imaginary", &initial.psi.imaginary}, {"phase", &initial.psi.phase}})
       explained(std::string("initial.") + key, "it", {},
                 [&, part = part] { survey_function(domain, frame, *part, Side::x, span.start); });
 
@@ -132,8 +132,8 @@ class WignerModel final : public Model {
 
   /// The least V and K.
   std::array<double, 2> survey_hamiltonian(const Domain& domain, bool cooling, double time) const {
-    const Potential::OnDevice potential(domain.stream, input_.potential(cooling));
-    const Hamiltonian hamiltonian = input_.hamiltonian(cooling, potential.table());
+    const SplineTable potential = input_.potential(cooling).table(domain.stream);
+    const Hamiltonian hamiltonian = input_.hamiltonian(cooling, potential.splines());
     std::array<double, 2> least{};
     for (const Side side : {Side::x, Side::p}) {
       const std::string path = input_.path_of(side, cooling);

@@ -87,10 +87,9 @@ void PhaseSpace::combine(const State& state, double kept, double added, const St
   std::visit(work, view(state));
 }
 
-double PhaseSpace::overlap(const State& state, const State& other) {
+double PhaseSpace::absolute_integral(const State& state) {
   const auto sum = [&]<class Real>(const View<Real>& w) {
-    return reduce(domain_.stream, domain_.owned(),
-                  SumProducts<Real>{w, other ? std::get<View<Real>>(view(other)) : View<Real>{}});
+    return reduce(domain_.stream, domain_.owned(), SumMagnitudes<Real>{w});
   };
   return volume() * domain_.communicator.merged(std::visit(sum, view(state))).value();
 }

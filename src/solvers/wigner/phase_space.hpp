@@ -73,9 +73,7 @@ class PhaseSpace {
 
   /// state ← kept state + added other. Without another state, `added` is the term, on `cells` if they are given.
   void combine(const State& state, double kept, double added, const State& other = {}, std::optional<Box> cells = {});
-  /// ∫ W W′, and ∫ |W|.
-  double overlap(const State& state, const State& other);
-  double absolute_integral(const State& state) { return overlap(state, {}); }
+  double absolute_integral(const State& state);
   /// Of a formula over the axes of `location`, times `weights` if there are any.
   double integral(const Function& function, double time, const Location& location,
                   const AnyView& weights = View<double>{});

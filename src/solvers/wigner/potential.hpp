@@ -2,6 +2,7 @@
 
 #include "src/io/data/raster.hpp"
 #include "src/solvers/wigner/phase_space.hpp"
+#include "src/solvers/wigner/spline_table.hpp"
 
 namespace undula::wigner {
 
@@ -19,29 +20,17 @@ class Potential {
   /// What to add to a message that it is NaN somewhere.
   std::string advice() const;
 
-  /// Its table in device memory.
-  class OnDevice {
-   public:
-    OnDevice(Stream& stream, const Potential& potential);
-    /// Null for a formula.
-    const Spline* table() const { return spline_.data(); }
-
-   private:
-    std::array<Buffer<double>, 2> knots_;
-    Buffer<std::array<double, 4>> values_;
-    Buffer<Spline> spline_;
-  };
+  /// What its formula looks up.
+  SplineTable table(Stream& stream) const { return {stream, {&samples_, file_ ? 1U : 0U}}; }
 
  private:
   std::vector<double> read_text_table();
   std::vector<double> read_array(const Grid& grid);
-  void fit(const std::vector<double>& samples);
 
   Formula formula_;
   std::optional<RasterInput> file_;
   std::string outside_ = "error";
-  std::array<std::vector<double>, 2> knots_{{{0}, {0}}};
-  std::vector<std::array<double, 4>> values_;
+  Samples samples_;
 };
 
 }  // namespace undula::wigner

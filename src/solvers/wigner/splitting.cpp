@@ -129,17 +129,19 @@ Splitting split_in_time(Transforms& transforms, const Hamiltonian& hamiltonian, 
   return splitting;
 }
 
+Formula middle_potential(const Hamiltonian& hamiltonian, double dbeta) {
+  const Formula& v = hamiltonian.potential;
+  const Formula gradient = over_masses(hamiltonian, [&](int i, int j) { return derivative(v, i) * derivative(v, j); });
+  return v + std::pow(hamiltonian.hbar * dbeta, 2) / 192 * gradient;
+}
+
 Splitting split_in_beta(Transforms& transforms, const Hamiltonian& hamiltonian, const Scheme& scheme, double dbeta) {
   const auto rates = [&](const Formula& f, Side side) {
     return Rates{other(side), 0, sum_of_both(hamiltonian, f, side) / 2};
   };
   const Formula& v = hamiltonian.potential;
   std::optional<Rates> middle;
-  if (scheme.order == 4 && !hamiltonian.is_classical) {
-    const Formula gradient =
-        over_masses(hamiltonian, [&](int i, int j) { return derivative(v, i) * derivative(v, j); });
-    middle = rates(v + std::pow(hamiltonian.hbar * dbeta, 2) / 192 * gradient, Side::x);
-  }
+  if (scheme.order == 4 && !hamiltonian.is_classical) middle = rates(middle_potential(hamiltonian, dbeta), Side::x);
   return split(transforms, hamiltonian, rates(v, Side::x), rates(hamiltonian.kinetic, Side::p), middle, scheme, dbeta);
 }
 

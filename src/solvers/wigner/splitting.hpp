@@ -35,5 +35,7 @@ Splitting split_in_time(Transforms& transforms, const Hamiltonian& hamiltonian, 
 
 /// Of the Bloch equation, ∂ρ/∂β = −(Hρ + ρH) / 2.
 Splitting split_in_beta(Transforms& transforms, const Hamiltonian& hamiltonian, const Scheme& scheme, double dbeta);
+/// What its order 4 takes for V in the middle of a step: V + ħ² dβ² |∇V|² / 192m.
+Formula middle_potential(const Hamiltonian& hamiltonian, double dbeta);
 
 }  // namespace undula::wigner

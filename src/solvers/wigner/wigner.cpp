@@ -20,8 +20,8 @@ Wigner::Wigner(const Input& input, const Surveyed& surveyed, const Domain& domai
       transforms_(
           make_transforms(space_, {input.transforms == "fused" && !numerics.is_textbook, numerics.pass_depth > 1})),
       shop_{input, surveyed, space_, *transforms_, {input.order, !numerics.is_textbook}, timeline.start, warnings_},
-      potential_(domain.stream, input.potential(false)),
-      hamiltonian_(input.hamiltonian(false, potential_.table())),
+      potential_(input.potential(false).table(domain.stream)),
+      hamiltonian_(input.hamiltonian(false, potential_.splines())),
       reading_(shop_.read(space_.make_state())) {}
 
 void Wigner::prepare() {

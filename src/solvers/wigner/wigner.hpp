@@ -42,7 +42,7 @@ class Wigner final : public Solver {
   std::unique_ptr<Transforms> transforms_;
   std::vector<std::string> warnings_;
   Workshop shop_;
-  Potential::OnDevice potential_;
+  SplineTable potential_;
   Hamiltonian hamiltonian_;
   Reading reading_;
   State copy_;
