@@ -163,7 +163,7 @@ struct Tick {
       const double part =
           rain.is_linear ? ((from + pace.time) / 2 - rain.map_times[0]) / (rain.map_times[1] - rain.map_times[0]) : 0;
       for (int m = 0; m < std::max(rain.maps, 1); ++m) {
-        const double applied = static_cast<Real>(depth * (m == 0 ? 1 - part : part));
+        const double applied{static_cast<Real>(depth * (m == 0 ? 1 - part : part))};
         if (rain.maps == 0) pace.rain += applied;
         if (rain.maps > 0) pace.map_rain[rain.map + m] = applied;
         const double term = applied * rain.map_sums[m] + pace.rain_sum[1];

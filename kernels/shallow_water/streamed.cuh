@@ -30,6 +30,9 @@ __device__ __forceinline__ Loss<Real> loss_along_warp(const Water<Real>& here) {
   return loss_of(west, east, here.depth, slope.level);
 }
 
+/// Calling further ahead than this is slower.
+inline constexpr int kRowsAhead = 1;
+
 /// Four lanes an array call for the rows that the warp will soon read, which holds no register while they come. This is
 /// a lane's address for the row whose first cell is `cell`, or null.
 template <class Real, bool kSecond>
@@ -45,8 +48,7 @@ __device__ __forceinline__ const Real* prefetch_address(const Stage<Real, kSecon
 }
 
 template <bool kExtras, class Real, bool kSecond>
-__device__ __forceinline__ Real stream_tile(const Stage<Real, kSecond>& stage, const Box& tile, bool has_flags,
-                                            int kRowsAhead) {
+__device__ __forceinline__ Real stream_tile(const Stage<Real, kSecond>& stage, const Box& tile, bool has_flags) {
   const Fields<Real>& fields = stage.fields;
   const State<Real>& from = stage.from();
   const Step<Real> step = stage.step();
@@ -108,7 +110,7 @@ __device__ __noinline__ void advance_edge(const AdvanceEdges<Real, kSecond>& wor
 /// and its rows are the same for all lanes.
 template <class Real, bool kSecond, bool kExtras, int kResident>
 __global__ __launch_bounds__(32, kResident) void advance_tiles(const __grid_constant__ AdvanceEdges<Real, kSecond> work,
-                                                               int edge_blocks, int rim, int rows_ahead) {
+                                                               int edge_blocks, int rim) {
   const Stage<Real, kSecond>& stage = work.stage;
   if (static_cast<int>(blockIdx.x) < edge_blocks) {
     const int n = blockIdx.x * 32 + threadIdx.x;
@@ -122,7 +124,7 @@ __global__ __launch_bounds__(32, kResident) void advance_tiles(const __grid_cons
   if (!__any_sync(~0U, stage.tiles.is_due(tile, rim, *stage.pace))) return;
 
   const bool has_flags = (stage.tiles.kinds[tile] & Tiles::kHasFlags) != 0;
-  Real highest = stream_tile<kExtras>(stage, stage.tiles.cells(column, row, stage.fields.owned), has_flags, rows_ahead);
+  Real highest = stream_tile<kExtras>(stage, stage.tiles.cells(column, row, stage.fields.owned), has_flags);
   for (int apart = 16; apart > 0; apart /= 2) highest = greater(highest, __shfl_xor_sync(~0U, highest, apart));
   if (threadIdx.x == 0) stage.report(tile, highest);
 }

@@ -5,11 +5,12 @@
 
 namespace undula::wigner {
 
-/// A block takes several units. Where their lines are strided, neighbouring threads take neighbouring units.
-template <class Real, int kLength, bool kStrided, int kWide = 0>
+/// A block takes several units. Where their lines are strided, neighbouring threads take neighbouring units: at least
+/// two, to fill whole sectors of memory, which is worth more than a second block on the multiprocessor.
+template <class Real, int kLength, bool kStrided>
 struct FusedBlock {
   static constexpr int kPerLine = kLength / 16;
-  static constexpr int kThreads = std::max(128, kPerLine*(kStrided && (kLength < kLongestFused || kWide) ? 2 : 1));
+  static constexpr int kThreads = std::max(128, kPerLine*(kStrided ? 2 : 1));
   static constexpr int kUnits = kThreads / kPerLine;
   static constexpr int kResident = 512 / kThreads;
   static constexpr int kPadded = kLength + kPerLine;
@@ -59,8 +60,7 @@ __device__ __forceinline__ unsigned anew(unsigned value) {
 
 /// A thread takes the modes k that it holds below N / 2, and reaches their mirrors N − k through shared memory. The
 /// inverse transform is the forward one between two conjugations.
-template <class Real, int kLength, bool kStrided, Work kWork, int kWide = 0,
-          class Block = FusedBlock<Real, kLength, kStrided, kWide>>
+template <class Real, int kLength, bool kStrided, Work kWork, class Block = FusedBlock<Real, kLength, kStrided>>
 __global__ __launch_bounds__(Block::kThreads, Block::kResident) void fused(const FusedPass<Real> pass) {
   constexpr int kPerLine = Block::kPerLine;
   extern __shared__ __align__(16) char memory[];

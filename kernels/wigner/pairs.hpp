@@ -1,5 +1,6 @@
-// What goes between the library's transforms. Real lines are gathered two by two into complex ones, a slab at a time,
-// so that the library only ever sees contiguous complex lines.
+// What goes between the library's transforms. Real lines are gathered into complex ones a slab at a time, so that the
+// library only ever sees contiguous complex lines. One holds a pair of real lines, or the even and the odd samples of
+// one.
 #pragma once
 
 #include "kernels/wigner/complex.hpp"
@@ -7,36 +8,70 @@
 
 namespace undula::wigner {
 
-/// A slab has a multiple of this many pairs.
-inline constexpr int kPairsAbreast = 4;
-
-/// Copies the lines from `first` up to `end` into `pairs` or, with `kBack`, out of them. Spare pairs become zero.
+/// Copies the lines from `first` up to `end` into the `count` complex lines of `slab` or, with `kBack`, out of them.
+/// Spare ones become zero.
 template <class Real, bool kBack>
 struct MovePairs {
+  /// Of strided lines, this many samples are taken together, so that both ends of the copy use whole cache lines.
+  static constexpr int kTogether = 4;
+
   Real* data;
   Lines lines;
   int first;
   int end;
-  Complex<Real>* pairs;
+  bool is_halved;
+  Complex<Real>* slab;
+  int count;
 
-  /// Strided lines are taken several abreast, so that both ends of the copy use whole cache lines.
-  Box box(int pair_count) const {
-    const int abreast = lines.stride == 1 ? 1 : kPairsAbreast;
-    return Box::plane(0, 0, lines.length * abreast, pair_count / abreast);
+  HOST_DEVICE int length() const { return is_halved ? lines.length / 2 : lines.length; }
+  Box box() const {
+    return lines.stride == 1 ? Box::plane(0, 0, length(), count)
+                             : Box::plane(0, 0, count * kTogether, ceil_div(length(), kTogether));
   }
 
   HOST_DEVICE void operator()(const Index& at) const {
-    const int n = lines.stride == 1 ? at[0] : at[0] / kPairsAbreast;
-    const int pair = lines.stride == 1 ? at[1] : at[1] * kPairsAbreast + at[0] % kPairsAbreast;
-    const int line = first + 2 * pair;
-    Complex<Real>& both = pairs[std::int64_t{pair} * lines.length + n];
+    const int n = lines.stride == 1 ? at[0] : at[1] * kTogether + at[0] % kTogether;
+    const int pair = lines.stride == 1 ? at[1] : at[0] / kTogether;
+    if (n >= length()) return;
+    const int line = first + (is_halved ? pair : 2 * pair);
+    const int second = is_halved ? line : line + 1;
+    const std::int64_t re = lines.offset(line, is_halved ? 2 * n : n);
+    const std::int64_t im = is_halved ? re + lines.stride : lines.offset(second, n);
+    Complex<Real>& both = slab[std::int64_t{pair} * length() + n];
     if constexpr (kBack) {
       const Complex<Real> values = both;
-      if (line < end) data[lines.offset(line, n)] = values.re;
-      if (line + 1 < end) data[lines.offset(line + 1, n)] = values.im;
+      if (line < end) data[re] = values.re;
+      if (second < end) data[im] = values.im;
     } else {
-      both = {line < end ? data[lines.offset(line, n)] : 0, line + 1 < end ? data[lines.offset(line + 1, n)] : 0};
+      both = {line < end ? data[re] : 0, second < end ? data[im] : 0};
     }
+  }
+};
+
+/// Multiplies the spectrum X of each halved line by its own row of `table`. With E and O those of its even and odd
+/// samples, and w = exp(−πi k / half), X(k) = E + wO and X(k + half) = E − wO. Runs over (k up to half / 2, line).
+template <class Real>
+struct MultiplyHalved {
+  Complex<Real>* slab;
+  int half;
+  const Complex<Real>* table;
+  const Complex<Real>* twiddles;
+
+  HOST_DEVICE void operator()(const Index& at) const {
+    const int k = at[0];
+    const int mirror = k == 0 ? 0 : half - k;
+    Complex<Real>* line = slab + std::int64_t{at[1]} * half;
+    const Complex<Real>* factors = table + std::int64_t{at[1]} * half;
+    const Complex<Real> w = twiddles[k];
+    const Complex<Real> of_low = factors[k];
+    const Complex<Real> of_high = (k == 0 ? Real{0} : Real{1}) * factors[mirror].conjugate();
+    const Two<Real> parts = separate(line[k], line[mirror]);
+    const Complex<Real> odd = w * parts[1];
+    const Complex<Real> low = (parts[0] + odd) * of_low;
+    const Complex<Real> high = (parts[0] - odd) * of_high;
+    const Two<Real> result = join(low + high, (low - high) * w.conjugate());
+    line[mirror] = result[1];
+    line[k] = result[0];
   }
 };
 

@@ -22,10 +22,10 @@ class CuFft final : public Fft {
   CuFft& operator=(const CuFft&) = delete;
   ~CuFft() override { cufftDestroy(plan_); }
 
-  void transform(Direction direction) override {
+  void transform(void* data, Direction direction) const override {
     const int sign = static_cast<int>(direction);
-    auto* doubles = static_cast<cufftDoubleComplex*>(layout_.data);
-    auto* singles = static_cast<cufftComplex*>(layout_.data);
+    auto* doubles = static_cast<cufftDoubleComplex*>(data);
+    auto* singles = static_cast<cufftComplex*>(data);
     check_fft(layout_.is_double ? cufftExecZ2Z(plan_, doubles, doubles, sign)
                                 : cufftExecC2C(plan_, singles, singles, sign));
   }

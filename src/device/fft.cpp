@@ -13,22 +13,24 @@ namespace {
 template <class Complex, class Plan, auto kMake, auto kExecute, auto kDestroy>
 class Fftw final : public Fft {
  public:
-  explicit Fftw(const Layout& layout) : data_(static_cast<Complex*>(layout.data)), count_(layout.count) {
+  explicit Fftw(const Layout& layout) : count_(layout.count) {
     for (const int extent : layout.shape) size_ *= extent;
-    // Measured plans would differ from run to run, and so would the results' last bits.
+    // Measured plans would differ from run to run, and so would the results' last bits. Others touch no array.
+    alignas(16) Complex unused{};
     const unsigned flags = FFTW_ESTIMATE | (size_ * sizeof(Complex) % 16 == 0 ? 0 : FFTW_UNALIGNED);
     for (const int sign : {FFTW_FORWARD, FFTW_BACKWARD})
       plans_[sign > 0].reset(
-          kMake(static_cast<int>(layout.shape.size()), layout.shape.data(), data_, data_, sign, flags));
+          kMake(static_cast<int>(layout.shape.size()), layout.shape.data(), &unused, &unused, sign, flags));
   }
 
-  void transform(Direction direction) override {
+  void transform(void* data, Direction direction) const override {
+    auto* first = static_cast<Complex*>(data);
 #pragma omp parallel if (count_ * size_ > kCellsWorthThreads)
     {
       const FlushDenormals flush;
 #pragma omp for schedule(static)
       for (int n = 0; n < count_; ++n)
-        kExecute(plans_[direction == Direction::inverse].get(), data_ + n * size_, data_ + n * size_);
+        kExecute(plans_[direction == Direction::inverse].get(), first + n * size_, first + n * size_);
     }
   }
 
@@ -37,7 +39,6 @@ class Fftw final : public Fft {
     void operator()(Plan plan) const { kDestroy(plan); }
   };
 
-  Complex* data_;
   int count_;
   std::int64_t size_ = 1;
   std::array<std::unique_ptr<std::remove_pointer_t<Plan>, Destroy>, 2> plans_;

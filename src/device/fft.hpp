@@ -12,14 +12,14 @@ enum class Direction { forward = -1, inverse = 1 };
 class Fft {
  public:
   struct Layout {
-    void* data = nullptr;
     std::vector<int> shape;  ///< Of each array, slowest first.
     int count = 0;
     bool is_double = false;
   };
 
   virtual ~Fft() = default;
-  virtual void transform(Direction direction) = 0;
+  /// The first array must be aligned as the later ones are, or to 16 bytes.
+  virtual void transform(void* data, Direction direction) const = 0;
 };
 
 std::unique_ptr<Fft> make_fft(Stream& stream, const Fft::Layout& layout);

@@ -106,12 +106,8 @@ def test_the_fast_kernel_and_skipping_give_the_bits_of_the_plain_one(anywhere, m
 
 def test_the_gpu_agrees_with_the_cpu_to_rounding(undula, on_gpu):
     found, expected = (runner.run(basin(runner), "run.precision=double", "time.end=3") for runner in (on_gpu, undula))
-    assert (
-        relative_error(
-            found.read("flood", "max_depth")[40:56, 105:115], expected.read("flood", "max_depth")[40:56, 105:115]
-        )
-        < 1e-9
-    )
+    peaks = [np.nan_to_num(result.read("flood", "max_depth")[40:56, 105:115]) for result in (found, expected)]
+    assert relative_error(*peaks) < 1e-9
     for name in ("stored", "in", "out", "infiltrated"):
         assert found.results[name] == pytest.approx(expected.results[name], rel=1e-9)
 

@@ -131,7 +131,7 @@ def test_thermal_states_match_the_reference(anywhere, run):
     assert result.summary["warnings"] == []
 
 
-@pytest.mark.parametrize("run", listed("ground_states"))
+@pytest.mark.parametrize("run", list(listed("ground_states")))
 def test_eigenstates_match_the_reference(anywhere, run):
     name = run["label"].split()[0]
     exact = next(row for row in reference("ground_states") if row["case"] == name)
@@ -144,8 +144,8 @@ def test_eigenstates_match_the_reference(anywhere, run):
         {"E0": cold["energy"], "1-purity": cold["purity"]}.get,
         {"E0": exact["E0"], "1-purity": 1}.get,
     )
-    levels = anywhere.run(case | {"initial": {"kind": "excited", "step": run["step"]}})
-    errors = np.abs(levels.read("states", "energy") - [exact["E0"], exact["E1"]])
+    levels = [anywhere.run(case | {"initial": {"kind": kind, "step": run["step"]}}) for kind in ("ground", "excited")]
+    errors = np.abs([level.results["energy"] for level in levels] - np.array([exact["E0"], exact["E1"]]))
     print(f"figure: levels of {name}, order {run['order']}, step {run['step']}, {anywhere.device}: {errors}")
     assert errors[0] <= max(3 * run["errors"]["E0"], 1e-12)
     assert errors[1] <= (1e-7 if run["order"] == 2 else 1e-9)

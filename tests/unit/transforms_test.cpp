@@ -91,7 +91,7 @@ double by_definition(const Trial& trial, const Index& at) {
 
 TEST(Ranks, TransformsOfAnySizeAreTheSumsThatDefineThem) {
   const Placement placement = place(Communicator::world(), {});
-  for (const std::vector<int>& cells : {std::vector{9, 14}, {16, 7}, {4, 3, 2, 7}, {3, 4, 3, 8}}) {
+  for (const std::vector<int>& cells : {std::vector{9, 14}, {16, 7}, {10, 12}, {4, 3, 2, 7}, {3, 4, 3, 8}}) {
     for (const Side side : {Side::x, Side::p}) {
       const Trial trial{cells, side, true, {true, cells[0] % 2 == 0}};
       Box owned;

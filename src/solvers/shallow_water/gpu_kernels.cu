@@ -11,10 +11,9 @@ void advance_on_gpu(Stream& stream, const AdvanceEdges<Real, kSecond>& work, int
   constexpr int kResident = sizeof(Real) == 4 ? 24 : 16;
   const Tiles& tiles = work.stage.tiles;
   const int edge_blocks = ceil_div(work.edges.count, 32);
-  auto kernel = work.stage.fields.has_extras ? advance_tiles<Real, kSecond, true, kResident>
-                                             : advance_tiles<Real, kSecond, false, kResident>;
-  static const int ahead = getenv("SW_AHEAD") ? atoi(getenv("SW_AHEAD")) : 2;
-  kernel<<<edge_blocks + tiles.columns * tiles.rows, 32, 0, cuda::native(stream)>>>(work, edge_blocks, rim, ahead);
+  const auto kernel = work.stage.fields.has_extras ? advance_tiles<Real, kSecond, true, kResident>
+                                                   : advance_tiles<Real, kSecond, false, kResident>;
+  kernel<<<edge_blocks + tiles.columns * tiles.rows, 32, 0, cuda::native(stream)>>>(work, edge_blocks, rim);
   cuda::check(cudaGetLastError());
 }
 

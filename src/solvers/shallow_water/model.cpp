@@ -64,6 +64,7 @@ class WaterModel final : public Model {
 
   std::vector<FieldInfo> fields() const override {
     std::vector<FieldInfo> all;
+    all.reserve(kFields.size());
     for (int n = 0; n < std::ssize(kFields); ++n) {
       all.push_back(
           {kFields[n][0], kFields[n][1], kCentres, {}, false, n == kLevel || n >= kSpeed, [this](const Index& at) {

@@ -31,7 +31,7 @@ class Levels {
         hamiltonian_(lowered),
         positions_(grid_.whole(location_of(grid_, Side::x))),
         psi_(positions_.size(), std::min<std::int64_t>(shop.input.initial.level + 1 + kSpareLevels, positions_.size())),
-        fft_(plan(psi_, positions_)) {
+        fft_(plan(positions_, psi_.cols())) {
     const double dbeta = shop.input.initial.step;
     const auto factor = [&](const Formula& f, Side side, double share) -> ArrayXd {
       return (-share * dbeta / 2 * sample(f, side)).exp();
@@ -58,8 +58,7 @@ class Levels {
       const Eigen::SelfAdjointEigenSolver<MatrixXcd> best(before.adjoint() * psi_);
       const MatrixXcd mixtures = best.eigenvectors().rowwise().reverse();
       const ArrayXd factors = best.eigenvalues().reverse();
-      const MatrixXcd mixed = psi_ * mixtures;
-      psi_ = mixed;  // A copy, since the transforms hold its address.
+      psi_ *= mixtures;
       const MatrixXcd residuals = psi_ - before * mixtures * factors.matrix().asDiagonal();
       orthonormalize();
       if (!(residuals.leftCols(shop_.input.initial.level + 1).colwise().norm().maxCoeff() > 5e-14 * factors(0)))
@@ -75,7 +74,7 @@ class Levels {
     for (int n = 0; n < freedoms; ++n)
       fine.upper[n] *= std::max(1, (freedoms == 1 ? 1 << 14 : 1 << 10) / positions_.upper[n]);
     MatrixXcd spectrum = psi_.col(level);
-    plan(spectrum, positions_)->transform(Direction::forward);
+    plan(positions_)->transform(spectrum.data(), Direction::forward);
     MatrixXcd padded = MatrixXcd::Zero(fine.size(), 1);
     for (std::int64_t mode = 0; mode < positions_.size(); ++mode) {
       Index at = positions_.index(mode);
@@ -83,7 +82,7 @@ class Levels {
         at[n] = (signed_mode(at[n], positions_.upper[n]) + fine.upper[n]) % fine.upper[n];
       padded(at[0] + std::int64_t{at[1]} * fine.upper[0]) = spectrum(mode);
     }
-    plan(padded, fine)->transform(Direction::inverse);
+    plan(fine)->transform(padded.data(), Direction::inverse);
 
     Samples real{.beyond = Spline::Beyond::edge};
     Formula phase;
@@ -105,8 +104,8 @@ class Levels {
   }
 
  private:
-  static std::unique_ptr<Fft> plan(MatrixXcd& columns, const Box& box) {
-    return make_host_fft({columns.data(), {box.upper[1], box.upper[0]}, static_cast<int>(columns.cols()), true});
+  static std::unique_ptr<Fft> plan(const Box& box, Eigen::Index count = 1) {
+    return make_host_fft({{box.upper[1], box.upper[0]}, static_cast<int>(count), true});
   }
 
   const Axis& momenta(int n) const { return grid_.axes[hamiltonian_.axis(Side::p, n)]; }
@@ -131,9 +130,9 @@ class Levels {
 
   void step() {
     const auto drift = [this] {
-      fft_->transform(Direction::forward);
+      fft_->transform(psi_.data(), Direction::forward);
       psi_.array().colwise() *= kinetic_;
-      fft_->transform(Direction::inverse);
+      fft_->transform(psi_.data(), Direction::inverse);
     };
     psi_.array().colwise() *= edge_;
     drift();

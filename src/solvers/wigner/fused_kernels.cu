@@ -5,10 +5,10 @@
 namespace undula::wigner {
 namespace {
 
-template <int kLength, bool kStrided, Work kWork, int kWide = 0, class Real>
+template <int kLength, bool kStrided, Work kWork, class Real>
 void launch(Stream& stream, const FusedPass<Real>& pass) {
-  using Block = FusedBlock<Real, kLength, kStrided, kWide>;
-  const auto kernel = fused<Real, kLength, kStrided, kWork, kWide>;
+  using Block = FusedBlock<Real, kLength, kStrided>;
+  const auto kernel = fused<Real, kLength, kStrided, kWork>;
   if (Block::kSharedBytes > 48 * 1024)
     cuda::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, Block::kSharedBytes));
   kernel<<<ceil_div(pass.units, Block::kUnits), Block::kThreads, Block::kSharedBytes, cuda::native(stream)>>>(pass);
@@ -19,9 +19,6 @@ template <int kLength, class Real>
 void dispatch(Stream& stream, const FusedPass<Real>& pass) {
   if constexpr (kLength < kLongestFused) {
     if (pass.length > kLength) return dispatch<2 * kLength>(stream, pass);
-  } else {
-    static const bool wide = getenv("W_WIDE") != nullptr;
-    if (wide && pass.work == Work::whole && pass.stride > 1) return launch<kLength, true, Work::whole, 1>(stream, pass);
   }
   if (pass.work == Work::forward) return launch<kLength, true, Work::forward>(stream, pass);
   if (pass.work == Work::inverse) return launch<kLength, true, Work::inverse>(stream, pass);

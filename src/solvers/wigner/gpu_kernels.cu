@@ -10,6 +10,7 @@ namespace wigner = undula::wigner;
   UNDULA_FOR_EACH(wigner::MovePairs<Real, false>); \
   UNDULA_FOR_EACH(wigner::MovePairs<Real, true>);  \
   UNDULA_FOR_EACH(wigner::MultiplyPairs<Real>);    \
+  UNDULA_FOR_EACH(wigner::MultiplyHalved<Real>);   \
   UNDULA_FOR_EACH(wigner::WeighPairs<Real>);       \
   UNDULA_FOR_EACH(wigner::Tabulate<Real, 1>);      \
   UNDULA_FOR_EACH(wigner::Tabulate<Real, 4>);      \

@@ -101,7 +101,7 @@ void Initial::describe_cooling(Section& section) {
     section.then([this] {
       for (const double each : temperatures) betas.push_back(1 / each);
       std::ranges::sort(betas);
-      betas.erase(std::ranges::unique(betas).begin(), betas.end());
+      betas.erase(std::unique(betas.begin(), betas.end()), betas.end());
       if (betas.empty()) throw InputError("needs beta or temperature");
       if (kind != Kind::gibbs && betas.size() > 1) throw InputError("only a Gibbs state takes several temperatures");
       if (betas.back() / step <= kMostCoolingSteps) return;

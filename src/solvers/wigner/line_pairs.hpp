@@ -13,12 +13,11 @@ class Transformed {
  public:
   Transformed(Stream& stream, const Modes& modes, int count)
       : lines_(stream.device(), std::int64_t{count} * modes.count()),
-        fft_(make_fft(stream,
-                      {lines_.data(), modes.fast > 1 ? std::vector{modes.slow, modes.fast} : std::vector{modes.slow},
-                       count, std::is_same_v<Real, double>})) {}
+        fft_(make_fft(stream, {modes.fast > 1 ? std::vector{modes.slow, modes.fast} : std::vector{modes.slow}, count,
+                               std::is_same_v<Real, double>})) {}
 
   Complex<Real>* data() const { return lines_.data(); }
-  void transform(Direction direction) const { fft_->transform(direction); }
+  void transform(Direction direction) const { fft_->transform(data(), direction); }
 
  private:
   Buffer<Complex<Real>> lines_;
@@ -40,11 +39,11 @@ class LinePairs {
   template <class Work>
   void for_each_slab(Real* data, int first, int end, bool puts_back, const Work& work) const {
     for (; first < end; first += 2 * count_) {
-      const MovePairs<Real, false> gather{data, lines_, first, end, slab_.data()};
-      for_each(stream_, gather.box(count_), gather);
+      const MovePairs<Real, false> gather{data, lines_, first, end, false, slab_.data(), count_};
+      for_each(stream_, gather.box(), gather);
       work(first);
       if (puts_back)
-        for_each(stream_, gather.box(count_), MovePairs<Real, true>{data, lines_, first, end, slab_.data()});
+        for_each(stream_, gather.box(), MovePairs<Real, true>{data, lines_, first, end, false, slab_.data(), count_});
     }
   }
 
@@ -72,11 +71,10 @@ class LinePairs {
   Box half_spectra() const { return Box::plane(0, 0, modes_.kept_and_nyquist(), count_); }
 
   int pairs_per_slab() const {
-    std::int64_t bytes = stream_.on_gpu() ? 20 << 20 : std::int64_t{stream_.device().info().processors} << 18;
-    if (const char* mb = getenv("W_SLAB")) bytes = atoi(mb) << 20;
+    const std::int64_t bytes = stream_.on_gpu() ? 20 << 20 : std::int64_t{stream_.device().info().processors} << 18;
     const auto fitting = static_cast<int>(std::max<std::int64_t>(1, bytes / (lines_.length * sizeof(Complex<Real>))));
     const int pairs = std::max(1, ceil_div(lines_.count, 2));
-    return round_up(ceil_div(pairs, ceil_div(pairs, fitting)), kPairsAbreast);
+    return round_up(ceil_div(pairs, ceil_div(pairs, fitting)), stream_.on_gpu() ? 4 : 1);
   }
 
   Stream& stream_;

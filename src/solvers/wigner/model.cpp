@@ -61,6 +61,7 @@ class WignerModel final : public Model {
 
   std::vector<FieldInfo> fields() const override {
     std::vector<FieldInfo> all;
+    all.reserve(kFields.size());
     for (int n = 0; n < std::ssize(kFields); ++n)
       all.push_back({kFields[n][0], kFields[n][1], location_of(grid_, static_cast<FieldNumber>(n)), {}, true, n != kW});
     all[kHusimi].bytes_to_derive = state_bytes_;

@@ -3,6 +3,7 @@
 #include "kernels/wigner/multiplier.hpp"
 #include "src/solvers/wigner/damper.hpp"
 #include "src/solvers/wigner/fused_filter.hpp"
+#include "src/solvers/wigner/halved_lines.hpp"
 
 namespace undula::wigner {
 namespace {
@@ -26,8 +27,11 @@ class Filter {
         ranges_(variable_ranges()),
         variables_(stream_, ranges_, [this](int variable, int index) { return value_of(variable, index); }),
         pairs_(stream_, lines_, modes_) {
-    if (may_fuse && stream_.on_gpu() && FusedFilter<Real>::serves(lines_, modes_) && lines_.count > 1)
+    if (may_fuse && stream_.on_gpu() && FusedFilter<Real>::serves(lines_, modes_) && lines_.count > 1) {
       fused_.emplace(stream_, lines_, modes_);
+    } else if (HalvedLines<Real>::serves(modes_) && lines_.count > 0) {
+      halved_.emplace(stream_, lines_, pairs_);
+    }
   }
 
   std::int64_t table_size() const { return std::int64_t{lines_.count} * modes_.kept(); }
@@ -92,14 +96,14 @@ class Filter {
     is_shallow_ ? launch.template operator()<4>() : launch.template operator()<1>();
   }
 
-  void multiply(Real* data, int first, int end, const Complex<Real>* table) const {
+  void multiply(Real* data, int first, int end, const Complex<Real>* table) {
     if constexpr (kHasCuda) {
       if (fused_) {
         for (const FusedPass<Real>& pass : fused_->passes(data, first, end, table)) run_on_gpu(stream_, pass);
         return;
       }
     }
-    pairs_.multiply(data, first, end, table);
+    halved_ ? halved_->multiply(data, first, end, table) : pairs_.multiply(data, first, end, table);
   }
 
   PhaseSpace& space_;
@@ -113,6 +117,7 @@ class Filter {
   AxisTableSet variables_;
   LinePairs<Real> pairs_;
   std::optional<FusedFilter<Real>> fused_;
+  std::optional<HalvedLines<Real>> halved_;
   std::array<Upload, 2> uploads_;
   Code size_;
   Code phase_;
