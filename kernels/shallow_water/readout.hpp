@@ -7,14 +7,16 @@
 
 namespace undula::shallow_water {
 
-/// The solver's fields, and then the scheme's own discharge through a cell's east and north faces.
-enum FieldNumber { kDepth, kLevel, kDischargeX, kDischargeY, kSpeed, kBed, kEastFlux, kNorthFlux };
+/// The solver's fields, and then what only taps read. Those include the scheme's own discharge through each of a cell's
+/// faces, in the order of Flags. One between two cells counts as the east or north face only.
+enum FieldNumber { kDepth, kLevel, kDischargeX, kDischargeY, kSpeed, kBed, kDepthTimesLevel, kFirstFlux };
 
 template <class Real>
 HOST_DEVICE double read_field(const Fields<Real>& fields, int field, std::int64_t cell) {
   const Water<Real> water = water_of(fields.now[cell], fields.bed[cell]);
   const double bed = (fields.flags[cell] & kMasked) != 0 ? NAN : water.bed;
   if (field == kLevel || field == kBed) return bed + (field == kLevel ? water.depth : 0);
+  if (field == kDepthTimesLevel) return (bed + water.depth) * water.depth;
   if (field == kSpeed) return root(water.normal * water.normal + water.along * water.along);
   return field == kDepth ? water.depth : field == kDischargeX ? fields.now.x[cell] : fields.now.y[cell];
 }
@@ -35,21 +37,31 @@ template <class Real>
 struct ReadTaps {
   Fields<Real> fields;
   const Tap* taps;
+  const int* sides;  ///< For each tap on a boundary's face, its Drive.
+  const Drive* drives;
+  int stage;  ///< Whose boundary values hold for `now`.
   View<double> samples;
   const Pace* pace;
   std::int64_t first_step;
 
   HOST_DEVICE void operator()(const Index& n) const {
     const std::int64_t row = pace == nullptr ? 0 : pace->is_running ? pace->step - 1 - first_step : -1;
-    if (row >= 0) samples(taps[n[0]].slot, static_cast<int>(row)) = read(taps[n[0]].field, fields.cell(taps[n[0]].at));
+    if (row >= 0)
+      samples(taps[n[0]].slot, static_cast<int>(row)) = read(taps[n[0]].field, fields.cell(taps[n[0]].at), sides[n[0]]);
   }
 
-  HOST_DEVICE double read(int field, std::int64_t cell) const {
-    if (field < kEastFlux) return read_field(fields, field, cell);
-    const Line<Real> line{fields, fields.now, field - kEastFlux};
-    if ((fields.flags[cell] & kMasked) != 0 || across(fields.flags[cell], line.axis, 1) != kWater) return 0;
+  HOST_DEVICE double read(int field, std::int64_t cell, int side) const {
+    if (field < kFirstFlux) return read_field(fields, field, cell);
+    const Line<Real> line{fields, fields.now, (field - kFirstFlux) / 2};
+    const int end = (field - kFirstFlux) % 2;
+    const bool is_inner = across(fields.flags[cell], line.axis, end) == kWater;
+    if ((fields.flags[cell] & kMasked) != 0 || (is_inner && end == 0)) return 0;
     const Water<Real> here = line.water(cell);
-    return line.flux(cell, 1, here, face_of(here, line.slope(cell, here), Real{1})).mass;
+    const Water<Real> face = face_of(here, line.slope(cell, here), Real(end == 1 ? 1 : -1));
+    if (is_inner) return line.flux(cell, 1, here, face).mass;
+    const Real friction = fields.friction != nullptr ? fields.friction[cell] : fields.even_friction;
+    const Real inward = boundary_flux(drives[side], stage, end == 1 ? mirrored(face) : face, here.bed, friction).mass;
+    return end == 1 ? -inward : inward;
   }
 };
 

@@ -28,7 +28,7 @@ struct Row {
   std::optional<double> order;
 };
 
-Node multiplied(const Node& value, double factor) {
+Node multiplied(const Node& value, int factor) {
   return value.is_number() ? Node::of(value.number * factor) : Node::of(fmt::format("{} * ({})", factor, value.text));
 }
 
@@ -141,7 +141,7 @@ class Study {
         document.set("time.step", Node::of(duration / (static_cast<double>(steps) * shortening)), kOrigin);
       }
       if (const Node* step = preparing_step())
-        document.set("initial." + step->name, multiplied(*step, 1.0 / shortening), kOrigin);
+        document.set("initial." + step->name, Node::of(base_.step_limit().preparing / shortening), kOrigin);
       if (compares_fields_of_levels() && n > 0) {
         document.set(fmt::format("monitor.{}.kind", kFinalFields), Node::of("snapshot"), kOrigin);
         document.set(fmt::format("monitor.{}.fields", kFinalFields), Node::of(compared_fields()), kOrigin);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <variant>
 
@@ -47,6 +48,9 @@ struct FieldInfo {
   bool is_derived = false;  ///< Computed on request from the others, and finite if they are.
   /// For a field with gaps: whether a cell of the grid has a value.
   std::function<bool(const Index&)> has_value = {};
+  /// For a field that means little where another is small: the numbers of the taps of that weight and of their product.
+  /// Probes then interpolate it by weight.
+  std::optional<std::array<int, 2>> weighting = {};
   double bytes_to_derive = 0;  ///< What asking for it adds to the memory of all ranks together.
   std::string refusal = {};    ///< Why this run does not have it, if so.
 };

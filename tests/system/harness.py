@@ -152,7 +152,7 @@ class Undula:
     def command_line(self, words, ranks=1):
         return [*(["mpirun", "-n", str(ranks)] if ranks > 1 else []), str(PROGRAM), *map(str, words)]
 
-    def call(self, *words, ranks=1, status=0, folder=None, env=None, **options):
+    def call(self, *words, ranks=1, status=0, folder=None, env=None, timeout=300, **options):
         done = subprocess.run(
             self.command_line(words, ranks),
             cwd=self.directory,
@@ -161,7 +161,7 @@ class Undula:
             capture_output=True,
             text=True,
             errors="replace",
-            timeout=300,
+            timeout=timeout,
             check=False,
             **options,
         )

@@ -196,11 +196,26 @@ def test_a_signal_from_a_table(undula):
     assert "line 3: times must rise" in undula.refuse(wave(source={"s": point([0.5, 0.5], table)}))
 
 
-@pytest.mark.parametrize(("header", "unit"), [("Time (ms)", "ms"), ("t_min", "min"), ("time [µs]", "us")])
+@pytest.mark.parametrize(
+    ("header", "unit"),
+    [
+        ("Time (ms)", "ms"),
+        ("t_min", "min"),
+        ("time [µs]", "us"),
+        ("Time in hours", "h"),
+        ("Days", "d"),
+        ("time,v\n(hr)", "h"),
+    ],
+)
 def test_times_headed_with_a_unit_are_not_taken_for_seconds(undula, header, unit):
     (undula.directory / "s.csv").write_text(f"{header},v\n0,0\n4,8\n", encoding="utf-8")
     assert f'time_unit = "{unit}"' in undula.refuse(wave(source={"s": point([0.5, 0.5], {"file": "s.csv"})}))
     assert emitted(undula, {"file": "s.csv", "time_unit": "s"}) == pytest.approx(2 * T)
+
+
+def test_a_first_column_of_text_is_passed_over(undula):
+    (undula.directory / "s.csv").write_text("station,time,v\nA 1,0,0\nA 1,4,8\n")
+    assert emitted(undula, {"file": "s.csv"}) == pytest.approx(2 * T)
 
 
 @pytest.mark.parametrize("attribute", ["_FillValue", "missing_value"])

@@ -219,7 +219,7 @@ def test_a_step_that_collapses_ends_the_run(anywhere):
         (["boundary.x_lower={kind='normal_depth', slope=0.01}"], "needs friction"),
         (["boundary.x_lower=periodic"], "only one end of x is periodic"),
         (["boundary.stretch.a={kind='open', line=[[5,3],[5,7]]}"], "no face"),
-        (["monitor.a={kind='discharge', line=[[20,0],[20,10]]}"], "between no two cells"),
+        (["monitor.a={kind='discharge', line=[[20,0],[20,10]]}"], "follows no face"),
         (["infiltration={rate=1, unit='mm/h', suction=0.1}"], "both suction and moisture_deficit"),
         (["region=[{center=[1,1], radius=2}]"], "does nothing"),
         (["time.courant=0.6"], "at most 0.5"),
@@ -229,3 +229,37 @@ def test_a_step_that_collapses_ends_the_run(anywhere):
 def test_a_fault_is_named(undula, words, message):
     (undula.directory / "back.csv").write_text("0,1\n20,1\n15,1\n")
     assert message in undula.refuse(pan(10), *words)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_line_along_a_boundary_gives_its_hydrograph(anywhere, ranks):
+    bed = np.tile(0.1 * np.arange(30.0), (4, 1))
+    bed[:, :5] = np.nan
+    terrain = {"bed": {"file": write_ascii_grid(anywhere.directory / "bed.asc", bed, size=10)}, "manning": 0.03}
+    boundary = {"x_upper": {"kind": "discharge", "value": 8}, "nodata": {"kind": "normal_depth", "slope": 0.01}}
+    monitor = {name: {"kind": "discharge", "line": [[x, 40], [x, 0]]} for name, x in [("outlet", 50), ("inlet", 300)]}
+    case = {
+        "solver": "shallow_water",
+        "time": {"end": 900},
+        "terrain": terrain,
+        "boundary": boundary,
+        "monitor": monitor,
+    }
+    result = anywhere.run(case, ranks=ranks)
+    outflow = result.read("outlet", "discharge")
+    assert result.read("inlet", "discharge") == pytest.approx(8, rel=1e-6)
+    assert outflow[-1] == pytest.approx(8, rel=1e-4)
+    assert np.trapezoid(outflow, result.read("outlet", "time")) == pytest.approx(result.results["out"], rel=1e-3)
+
+
+def test_a_gauge_beside_a_wall_reads_the_water(anywhere):
+    gauges = {"gauges": probe([[4.9, 5.5], [7, 5]], fields="level")}
+    case = pan(1, initial={"level": 1}, region=[{"lower": [5, 0], "upper": [10, 10], "raise": 10}], monitor=gauges)
+    assert anywhere.run(case).read("gauges", "level")[-1] == pytest.approx([1, 10])
+
+
+def test_a_resampled_slope_runs_on_to_the_edge(undula):
+    path = write_ascii_grid(undula.directory / "bed.asc", np.tile(np.arange(6) + 0.5, (4, 1)))
+    case = {"solver": "shallow_water", "time": {"end": 0}, "terrain": {"bed": {"file": path}}, "monitor": LAST}
+    result = undula.run(case, "mesh.spacing=0.25")
+    assert result.read("last", "bed")[0, 0] == pytest.approx(result.read("last", "x"))

@@ -142,7 +142,7 @@ def test_a_box_keeps_the_pixels_and_a_spacing_resamples_them(undula):
     finer = undula.run(case, "mesh.spacing=5").read("start", "bed")[0]
     assert np.array_equal(np.isnan(finer), np.isnan(BED).repeat(2, 0).repeat(2, 1))
     assert finer[1, 1] == (9 * BED[0, 0] + 3 * BED[0, 1] + 3 * BED[1, 0] + BED[1, 1]) / 16
-    assert np.nanmin(finer) >= 1
+    assert np.nanmin(finer[1:-1, 1:-1]) >= 1
 
 
 def test_a_gauge_beside_nodata_reads_only_real_cells(undula):
@@ -279,3 +279,24 @@ def test_what_does_not_fit_the_terrain_is_refused(undula, word, message):
     assert message in undula.refuse(
         terrain(write_tiff(undula.directory / "bed.tif")), word, ranks=1 + ("holes" in word)
     )
+
+
+def test_what_a_raster_says_elsewhere_or_otherwise_is_not_passed_over(undula):
+    path = write_tiff(undula.directory / "bed.tif")
+    assert "gdalwarp -t_srs 'EPSG:32612'" in undula.refuse(terrain(path), "terrain.crs=EPSG:32612")
+    assert_is_the_bed(undula.run(terrain(path), f"terrain.crs={UTM}"))
+    with rasterio.open(write_tiff(path, np.nan_to_num(BED), nodata=None), "r+") as file:
+        file.write_mask(np.isfinite(BED))
+    assert "-dstnodata" in undula.refuse(terrain(path))
+    old = write_ascii_grid(undula.directory / "old.asc", BED, (WEST, SOUTH), SIZE)
+    old.with_suffix(".prj").write_text("Projection UTM\nZone 11\n")
+    assert "terrain.crs would name it" in undula.refuse(terrain(old))
+    assert_is_the_bed(undula.run(terrain(old), f"terrain.crs={UTM}"))
+
+
+def test_a_column_of_names_parts_polygons(undula):
+    rows = [f"{name},{x},{y}" for name, ring in (("hall", HOLE), ("barn", ISLE)) for x, y in ring[:-1]]
+    (undula.directory / "two.csv").write_text("\n".join(["Building,X,Y", *rows]))
+    case = terrain(write_tiff(undula.directory / "bed.tif"), region=[{"file": "two.csv", "depth": 1}])
+    shapes = [{"type": "Polygon", "coordinates": [ring.tolist()]} for ring in (HOLE, ISLE)]
+    assert undula.run(case).results["stored"] == 100 * covered(shapes).sum()

@@ -124,6 +124,11 @@ GIBBS = "initial={kind='gibbs', beta=1, step=0.1}"
         (["monitor.a={kind='expectation', observables={energy='x'}}"], "one of Undula's own columns"),
         (["monitor.a={kind='expectation', observables={'a,b'='x'}}"], "letters, digits"),
         (["monitor.a={kind='snapshot', fields='W2'}"], "this mesh has one"),
+        (["system.hbar=1e-34", "run.precision=single"], "use double precision"),
+        (["system.potential={file='indexed.csv'}"], "head two of them x and V"),
+        (["initial={kind='homodyne', file='shots.csv'}"], "set angle_unit"),
+        (["initial={kind='ground', step=0.1}", "system.periodic=true"], "bands and no levels"),
+        ([GIBBS, "system.potential=x^2 / 2 - 0.04 * x^3", "mesh.cells=[64, 256]"], "make V rise there"),
         (["time={end=1}"], "set time.step"),
         (["mesh.cells=[4, 64]"], "each axis needs 8"),
         (["mesh.cells=3000000"], "too many for memory"),
@@ -133,6 +138,8 @@ GIBBS = "initial={kind='gibbs', beta=1, step=0.1}"
     ids=lambda value: str(value)[:60],
 )
 def test_a_fault_is_named(undula, overrides, message):
+    (undula.directory / "indexed.csv").write_text(",bond,energy\n" + "".join(f"{n},{9 * n},0\n" for n in range(5)))
+    (undula.directory / "shots.csv").write_text("voltage,LO phase (mrad)\n1,0\n0,3000\n")
     assert message in undula.refuse(HARMONIC, *overrides)
 
 
@@ -173,6 +180,29 @@ def test_a_run_that_outgrows_its_grid_warns_and_then_fails(anywhere, potential, 
     assert result.read("diagnostics", "norm") == pytest.approx(1, abs=1e-11)
 
 
-def test_cold_friction_and_unphysical_states_get_a_warning(undula):
+def test_a_lattice_is_excused_only_its_tail_in_x(undula):
+    case = wigner([np.pi, 8], [64, 256], "1 - cos(x)", 5, 0.05, system={"periodic": "true"}, initial={"center": [0, 2]})
+    result = undula.run(case)
+    assert result.results["tail_x"] > 0.01
+    assert "raise mesh.cells along p" in undula.run(case, "mesh.cells=64", status=3).errors[0]
+
+
+def test_a_run_outlives_the_state_that_its_absorber_takes(undula):
+    absorber = {"absorber": "where(abs(x) > 12, 0.01 * (abs(x) - 12)^4, 0)"}
+    case = wigner([24, (-8, 10)], [256, 192], 0, 10, 0.05, system=absorber, initial={"center": [0, 4], "width": 1})
+    assert undula.run(case).results["norm"] < 1e-5
+
+
+def test_a_short_step_in_beta_still_settles_and_an_uneven_one_converges(undula):
+    case = wigner([5, 5], 24, "x^2 / 2", initial={"kind": "ground", "step": 2e-4})
+    assert undula.run(case, "run.precision=single").results["energy"] == pytest.approx(0.5, abs=2e-3)
+    words = [GIBBS, "initial.step=0.4", "time.end=0", "--refine", "time", "--result", "log_partition"]
+    undula.run(HARMONIC, *words, "--expect-order", 2.15, "--levels", 3, command="converge")
+
+
+def test_doubtful_physics_gets_a_warning(undula):
     assert "not of Lindblad form" in undula.run(HARMONIC, "environment.friction=0.05").err
+    assert "nothing without friction" in undula.run(HARMONIC, "environment.temperature=1").err
+    assert "nothing without photon_loss" in undula.run(HARMONIC, "environment.occupation=1").err
+    assert "passes through any jump" in undula.run(HARMONIC, "system.classical=true", "system.potential=x > 1").err
     assert "which no quantum state has" in undula.run(HARMONIC, "initial.momentum_width=0.6").err

@@ -265,10 +265,15 @@ def test_tabulated_potentials_act_as_their_formulas(anywhere):
     x = np.sort(np.random.default_rng(1).uniform(-16, 16, 60))[::-1]
     rows = "".join(f"{0.4 * each**2 + 0.01 * each**3:.17g};{each:.17g}\r\n" for each in x)
     (anywhere.directory / "scan.csv").write_text("Potential scan\r\nV (eV);X\r\n\r\n" + rows.replace(".", ","))
+    with h5py.File(anywhere.directory / "scan.h5", "w") as file:
+        file["x"] = nodes = np.linspace(-16, 16, 9)
+        file["V"] = 0.4 * nodes**2
+        file["V"].dims[0].attach_scale(file["x"])
     x1, x2 = np.meshgrid(np.linspace(-10, 10, 21), np.linspace(-10, 12, 12))
     np.save(anywhere.directory / "surface.npy", x1**2 / 2 + 0.6 * x2**2 + 0.01 * x1**2 * x2 + 0.002 * x1**3 * x2)
     for box, cells, formula, table in [
         ([8, 8], 64, "0.4 * x^2 + 0.01 * x^3", {"file": "scan.csv"}),
+        ([8, 8], 64, "0.4 * x^2", {"file": "scan.h5"}),
         (
             [5] * 4,
             22,
@@ -353,9 +358,7 @@ def test_homodyne_samples_give_the_fringes_of_a_cat(undula):
         )
         errors.append(np.linalg.norm(found - exact) / np.linalg.norm(exact))
         assert found.flat[exact.argmin()] < 0.6 * exact.min()
-    print(
-        f"figure: homodyne, 2e3 to 2e5 samples: {np.array(errors)}; deepest fringe {found.min():.3f} of {exact.min():.3f}"
-    )
+    print(f"figure: homodyne: {np.array(errors)}; deepest fringe {found.min():.3f} of {exact.min():.3f}")
     assert (np.diff(errors) < 0).all()
     assert errors[-1] < min(0.03, errors[0] / 5)
 

@@ -1,5 +1,5 @@
-"""The Wigner solver against exact answers. Each table in data/wigner/ lists the errors of an independent program on some
-grids and steps; ours may be three times those. -rP shows the figures."""
+"""The Wigner solver against exact answers. Each table in data/wigner/ lists the errors of an independent program on
+some grids and steps; ours may be three times those. -rP shows the figures."""
 
 import re
 from pathlib import Path
@@ -47,9 +47,8 @@ def require_as_close(run, device, found, expected):
         for column, error in run["errors"].items()
     }
     shown = ", ".join(f"{column} {np.abs(found(column) - expected(column)).max():.1e}" for column in ratios)
-    print(
-        f"figure: {run['name']} {run['label']} {run['cells'][0]}, order {run['order']}, step {run['step']}, {device}: {shown}; {max(ratios.values()):.2f} of the limit"
-    )
+    title = f"{run['name']} {run['label']} {run['cells'][0]}, order {run['order']}, step {run['step']}"
+    print(f"figure: {title}, {device}: {shown}; {max(ratios.values()):.2f} of the limit")
     assert max(ratios.values()) <= 1, ratios
 
 

@@ -72,7 +72,7 @@ std::unique_ptr<ArrayFile> open_raw(const std::filesystem::path& path, const Raw
 std::unique_ptr<ArrayFile> open_numpy(const std::filesystem::path& path);
 std::unique_ptr<ArrayFile> open_geotiff(const std::filesystem::path& path);
 std::unique_ptr<ArrayFile> open_ascii_grid(const std::filesystem::path& path);
-/// `dataset` may be left out if the file has only one of two or more axes.
+/// `dataset` may be left out if the file has only one of two or more axes, or else only one at all.
 std::unique_ptr<ArrayFile> open_hdf5(const std::filesystem::path& path, const std::optional<std::string>& dataset);
 
 }  // namespace undula

@@ -65,6 +65,14 @@ std::string unit_name(int code) {
                                                                 : "another unit";
 }
 
+bool has_mask(const std::filesystem::path& path) {
+  const Tiff file(path, "r");
+  while (TIFFReadDirectory(file) != 0) {
+    if ((tag<std::uint32_t>(file, TIFFTAG_SUBFILETYPE) & FILETYPE_MASK) != 0) return true;
+  }
+  return std::filesystem::exists(path.string() + ".msk");
+}
+
 class GeoTiffFile final : public ArrayFile {
  public:
   explicit GeoTiffFile(const std::filesystem::path& path) : name_(quote(path.string())), file_(path, "rm") {
@@ -76,6 +84,12 @@ class GeoTiffFile final : public ArrayFile {
     read_place(path);
     if (const std::string text = text_tag(file_, TIFFTAG_GDAL_NODATA); !text.empty())
       missing_ = std::atof(text.c_str());
+    if (!missing_ && has_mask(path)) {
+      fail(
+          fmt::format("a mask marks its missing pixels; this makes them NODATA: gdalwarp -ot Float32 -dstnodata -9999 "
+                      "{} marked.tif",
+                      shell_word(path.string())));
+    }
     if (bands_ > 1) axes_.insert(axes_.begin(), {.count = bands_, .name = "band"});
   }
 
@@ -169,6 +183,9 @@ class GeoTiffFile final : public ArrayFile {
       axes_[0].first = matrix[7] + centre * matrix[5];
     } else if (!matrix.empty() || !tie.empty()) {
       fail(fmt::format("it is rotated or warped; this sets it upright: gdalwarp -r bilinear {} upright.tif",
+                       shell_word(path.string())));
+    } else if (std::filesystem::exists(std::filesystem::path(path).replace_extension(".tfw"))) {
+      fail(fmt::format("a world file holds its place; this moves that inside: gdal_translate {} placed.tif",
                        shell_word(path.string())));
     } else {
       rows_fall_ = true;

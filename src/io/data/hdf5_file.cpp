@@ -24,12 +24,14 @@ std::string path_of(hid_t object) {
   return path;
 }
 
-/// The datasets of two or more axes.
+/// The datasets of `kLeast` or more axes, without coordinates.
+template <int kLeast>
 std::vector<std::string> arrays_in(hid_t file) {
   std::vector<std::string> names;
   const auto collect = [](hid_t group, const char* name, const H5L_info_t* link, void* out) -> herr_t {
     int rank = 0;
-    if (link->type == H5L_TYPE_HARD && H5LTget_dataset_ndims(group, name, &rank) >= 0 && rank > 1) {
+    if (link->type == H5L_TYPE_HARD && H5LTget_dataset_ndims(group, name, &rank) >= 0 && rank >= kLeast &&
+        H5DSis_scale(Handle(H5Dopen2(group, name, H5P_DEFAULT))) <= 0) {
       static_cast<std::vector<std::string>*>(out)->emplace_back(name);
     }
     return 0;
@@ -107,7 +109,8 @@ class Hdf5File final : public ArrayFile {
   void open_dataset(const std::optional<std::string>& name) {
     hid_t dataset = name ? H5Dopen2(file_, name->c_str(), H5P_DEFAULT) : H5I_INVALID_HID;
     if (dataset < 0) {
-      const std::vector<std::string> arrays = arrays_in(file_);
+      std::vector<std::string> arrays = arrays_in<2>(file_);
+      if (arrays.empty()) arrays = arrays_in<1>(file_);
       if (name) throw InputError(fmt::format("{} has no dataset {}{}", name_, quote(*name), suggest(*name, arrays)));
       if (arrays.size() != 1) {
         throw InputError(fmt::format("needs a dataset, since {} holds {} arrays: {}", name_, arrays.size(),

@@ -24,6 +24,9 @@ class Quantity {
   void allow_gaps() {
     if (file_) file_->may_have_gaps = true;
   }
+  void keep_slope() {
+    if (file_) file_->keeps_slope = true;
+  }
   /// For stacks of arrays: the same quantity at another index of its file's leading axis; and freeing the file, until
   /// `reopen`.
   Quantity slice(int index) const;

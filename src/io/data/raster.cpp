@@ -24,6 +24,7 @@ Raster::Raster(const RasterInput& input, std::shared_ptr<ArrayFile> file, const 
       location_(location),
       is_linear_(input.interpolation == "linear"),
       may_have_gaps_(input.may_have_gaps),
+      keeps_slope_(input.keeps_slope && input.outside == "error"),
       nodata_(input.nodata) {
   RasterInput fitted = input;
   if (!input.origin.empty()) require_coordinates(grid, input.origin);
@@ -155,6 +156,10 @@ Raster::Blend Raster::blend(int a, int index) const {
   const double coordinate = std::clamp(axis.coordinate(location_[a], index), axis.lower(), axis.upper());
   double position = (coordinate - placing.first) / placing.step;
   if (!is_linear_ || std::abs(position - std::round(position)) < kSlack) position = std::floor(position + 0.5 + kSlack);
+  if (keeps_slope_ && !placing.wraps && placing.count > 1 && (position < 0 || position > count - 1)) {
+    const std::int64_t edge = position < 0 ? 0 : placing.count - 1;
+    return {edge, position < 0 ? 1 : edge - 1, -std::abs(position - static_cast<double>(edge))};
+  }
   position = placing.wraps ? position - count * std::floor(position / count) : std::clamp(position, 0.0, count - 1);
   const auto low = static_cast<std::int64_t>(position);
   const double weight = position - static_cast<double>(low);

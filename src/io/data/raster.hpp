@@ -24,6 +24,8 @@ struct RasterInput {
   std::string outside = "error";
   /// Beside a missing sample the nearest one is taken, so that gaps keep their size.
   bool may_have_gaps = false;
+  /// In the last half sample the slope goes on, where else the value would.
+  bool keeps_slope = false;
 
   void describe(Section& section);
   /// All keys but `interpolation` and `outside`.
@@ -76,6 +78,7 @@ class Raster {
   Location location_;
   bool is_linear_;
   bool may_have_gaps_;
+  bool keeps_slope_;
   std::optional<double> nodata_;
   std::optional<std::int64_t> slice_;  ///< Along the file's first axis, if it has one more than the grid.
   std::vector<Placing> placings_;

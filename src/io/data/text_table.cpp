@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 #include <optional>
+#include <utility>
 
 #include "src/formula/spelling.hpp"
 #include "src/io/text_file.hpp"
@@ -68,14 +69,16 @@ std::vector<std::string> cells_of(std::string_view line, char separator) {
 
 bool is_number(const std::string& cell) { return parse_number(cell).has_value(); }
 
-/// The separator that makes `line` a row of data: one with two or more numbers.
-std::optional<char> separator_of(std::string_view line) {
+/// The separator that makes `line` a row of data: one with two or more numbers, of which the first starts it unless it
+/// `may_have_label`.
+std::optional<char> separator_of(std::string_view line, bool may_have_label) {
   for (const char separator : {';', '|', '\t', ' ', ','}) {
     const std::vector<std::string> cells = cells_of(line, separator);
     const auto is_cut_short = [](const std::string& cell) { return cell.ends_with(',') || cell.starts_with(','); };
     if (separator != ',' && std::ranges::any_of(cells, is_cut_short)) continue;  // As in "0, 1, 2".
     const auto first = std::ranges::find_if_not(cells, &std::string::empty);
-    if (std::ranges::count_if(cells, is_number) < 2 || !is_number(*first)) continue;
+    if (std::ranges::count_if(cells, is_number) < 2 || (!is_number(*first) && (!may_have_label || separator == ' ')))
+      continue;
     // Tabs that only line numbers up may vary from row to row.
     const bool aligned = separator == '\t' && std::ranges::all_of(cells_of(line, ' '), is_number);
     return aligned && (first != cells.begin() || !std::ranges::all_of(cells, is_number)) ? ' ' : separator;
@@ -129,9 +132,12 @@ TextTable::TextTable(std::string_view text, std::string name) : name_(std::move(
   std::optional<char> separator;
   std::vector<std::string_view> above;
   int number = 0;
-  for (const std::string_view line : lines_of(text)) {
+  const std::vector<std::string_view> lines = lines_of(text);
+  const bool has_labels =
+      std::ranges::none_of(lines, [](std::string_view line) { return !is_comment(line) && separator_of(line, false); });
+  for (const std::string_view line : lines) {
     ++number;
-    if (!separator && !is_comment(line)) separator = separator_of(line);
+    if (!separator && !is_comment(line)) separator = separator_of(line, has_labels);
     if (!separator) {
       if (looks_like_data(line)) fail(number, fmt::format("expected two or more numbers, found {}", quote(line)));
       above.push_back(line);
@@ -206,6 +212,25 @@ std::optional<std::size_t> TextTable::column_headed(std::initializer_list<std::s
     if (std::ranges::count(words, header_[n].substr(0, header_[n].find_first_of(" _([/"))) > 0) return n;
   }
   return std::nullopt;
+}
+
+bool TextTable::heading_has(std::size_t column, std::initializer_list<std::string_view> words) const {
+  std::string word;
+  for (const char c : (column < header_.size() ? header_[column] : "") + " ") {
+    if (std::isalpha(static_cast<unsigned char>(c)) != 0 || static_cast<unsigned char>(c) > 127) {
+      word += c;
+    } else if (std::ranges::count(words, std::exchange(word, {})) > 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+std::vector<std::string> TextTable::labels(std::size_t index) const {
+  std::vector<std::string> all(rows_.size());
+  std::ranges::transform(rows_, all.begin(),
+                         [&](const Row& row) { return index < row.cells.size() ? row.cells[index] : ""; });
+  return all;
 }
 
 std::vector<double> TextTable::column(std::size_t index) const {

@@ -27,7 +27,10 @@ class TextTable {
 
   /// The first column headed by one of `words`, with any unit after it.
   std::optional<std::size_t> column_headed(std::initializer_list<std::string_view> words) const;
+  /// Whether one of `words` stands anywhere in its heading.
+  bool heading_has(std::size_t column, std::initializer_list<std::string_view> words) const;
   std::vector<double> column(std::size_t index) const;
+  std::vector<std::string> labels(std::size_t index) const;
 
  private:
   struct Row {

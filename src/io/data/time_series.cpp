@@ -15,16 +15,18 @@ const std::vector<std::pair<std::string, double>> kTimeUnits{{"ns", 1e-9}, {"us"
 
 /// A header such as "time (ms)" must not be read as seconds by default.
 void require_seconds(const TextTable& table, std::size_t column) {
-  if (column >= table.header().size()) return;
-  const std::string& name = table.header()[column];
-  const std::string bare = name.substr(0, name.find_last_not_of(")] ") + 1);
-  const std::size_t gap = bare.find_last_of(" _([/");
-  if (gap == std::string::npos) return;
-  const std::string unit = bare.substr(gap + 1) == "µs" ? "us" : bare.substr(gap + 1);
-  if (unit == "s" || std::ranges::count(kTimeUnits, unit, [](const auto& each) { return each.first; }) == 0) return;
-  throw InputError(fmt::format(
-      R"(the times of {} are headed {}; time_unit = "{}" makes them seconds, and "s" takes them as they are)",
-      table.name(), quote(name), unit));
+  const auto refuse = [&](const char* unit, std::initializer_list<std::string_view> words) {
+    if (!table.heading_has(column, words)) return;
+    throw InputError(fmt::format(
+        R"(the times of {} are headed {}; time_unit = "{}" makes them seconds, and "s" takes them as they are)",
+        table.name(), quote(table.header()[column]), unit));
+  };
+  refuse("ns", {"ns", "nsec", "nanoseconds"});
+  refuse("us", {"us", "µs", "μs", "usec", "microseconds"});
+  refuse("ms", {"ms", "msec", "millis", "milliseconds"});
+  refuse("min", {"min", "mins", "minute", "minutes"});
+  refuse("h", {"h", "hr", "hrs", "hour", "hours"});
+  refuse("d", {"d", "day", "days"});
 }
 
 }  // namespace
@@ -71,7 +73,7 @@ std::size_t TimeSeries::value_column(const TextTable& table, std::size_t time_co
 
 void TimeSeries::load(bool unit_is_given) {
   const TextTable table = TextTable::load(file_);
-  const std::size_t times = table.column_headed({"t", "time"}).value_or(0);
+  const std::size_t times = table.column_headed({"t", "time", "seconds", "minutes", "hours", "days"}).value_or(0);
   if (!unit_is_given) require_seconds(table, times);
   times_ = table.column(times);
   values_ = table.column(value_column(table, times));

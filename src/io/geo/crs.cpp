@@ -30,6 +30,14 @@ Object parse(const std::string& definition) {
 
 }  // namespace
 
+bool Crs::is_known() const {
+  try {
+    return parse(definition) != nullptr;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 std::string Crs::name() const {
   const std::optional<int> code = epsg_code();
   return code ? fmt::format("EPSG:{}", *code) : quote(proj_get_name(parse(definition).get()));

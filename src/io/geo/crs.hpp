@@ -34,6 +34,8 @@ struct Crs {
   std::optional<int> epsg_code() const;
   /// As a .prj file has it.
   std::string esri_text() const;
+  /// Whether PROJ can make sense of it.
+  bool is_known() const;
   bool is_same_as(const Crs& other) const;
   void transform(std::vector<Vertex>& points, const Crs& to) const;
 };

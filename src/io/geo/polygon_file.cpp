@@ -63,21 +63,21 @@ PolygonFile read_geojson(const std::string& text, const std::string& name) {
   return file;
 }
 
-/// A polygon ends where it returns to its first vertex, or where a column of numbers headed `id` changes.
+/// A polygon ends where it returns to its first vertex, or where a column headed `id` changes.
 PolygonFile read_table(const std::string& text, const std::string& name) {
   const TextTable table(text, name);
   const auto lon = table.column_headed({"lon", "long", "longitude"});
   const auto lat = table.column_headed({"lat", "latitude"});
   const auto x = table.column_headed({"x", "easting", "east"});
   const auto y = table.column_headed({"y", "northing", "north"});
-  const auto id = table.column_headed({"id", "fid", "polygon", "shapeid"});
+  const auto id = table.column_headed({"id", "fid", "objectid", "shapeid", "polygon", "building", "feature", "name"});
   PolygonFile file;
   if (!(x && y) && lon && lat) file.crs = Crs::longitude_latitude();
   if (!(x && y) && !file.crs && table.width() != 2)
     throw InputError(fmt::format("{} has {} columns; head those of the coordinates x and y", name, table.width()));
   const std::vector<double> east = table.column(file.crs ? *lon : x && y ? *x : 0);
   const std::vector<double> north = table.column(file.crs ? *lat : x && y ? *y : 1);
-  const std::vector<double> ids = id ? table.column(*id) : std::vector<double>(east.size());
+  const std::vector<std::string> ids = id ? table.labels(*id) : std::vector<std::string>(east.size());
   bool is_closed = true;
   for (std::size_t row = 0; row < east.size(); ++row) {
     if (is_closed || ids[row] != ids[row - 1]) file.polygons.emplace_back(1);

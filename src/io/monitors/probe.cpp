@@ -37,11 +37,17 @@ class Probe final : public Monitor {
         fields_(std::move(fields)),
         sampler_(context, every),
         context_(context),
+        points_(points.size()),
         peaks_(fields_.size()) {
     const Grid& grid = context.domain.grid;
     for (std::size_t n = 0; n < fields_.size(); ++n) {
       for (const std::vector<double>& point : points)
         sampler_.add(field_numbers[n], interpolation_weights(grid, fields_[n], point));
+    }
+    for (const FieldInfo& field : fields_) {
+      for (std::size_t n = 0; n < points.size() && field.weighting; ++n) {
+        for (const int part : *field.weighting) sampler_.add(part, interpolation_weights(grid, field, points[n]));
+      }
     }
     if (!context.domain.communicator.is_root()) return;
     file_.emplace(context.folder / name_, layout_of(grid, fields_, points), context.provenance);
@@ -62,13 +68,18 @@ class Probe final : public Monitor {
   }
 
  private:
-  void record(double time, const std::vector<double>& values) {
-    file_->append(time, values);
-    const std::size_t points = values.size() / fields_.size();
-    for (std::size_t field = 0; field < fields_.size(); ++field) {
-      for (std::size_t n = 0; n < points; ++n)
-        peaks_[field] = std::max(peaks_[field], std::abs(values[field * points + n]));
+  /// After the fields' own readings come the weights and the products of those that have them.
+  void record(double time, std::vector<double> values) {
+    std::size_t weight = fields_.size() * points_;
+    for (std::size_t n = 0; n < fields_.size() * points_; ++n) {
+      const std::size_t field = n / points_;
+      if (fields_[field].weighting) {
+        if (values[weight] > 0) values[n] = values[weight + 1] / values[weight];
+        weight += 2;
+      }
+      peaks_[field] = std::max(peaks_[field], std::abs(values[n]));
     }
+    file_->append(time, values);
   }
 
   std::string name_;
@@ -76,6 +87,7 @@ class Probe final : public Monitor {
   Sampler sampler_;
   MonitorContext context_;
   std::optional<TableFile> file_;
+  std::size_t points_;
   std::vector<double> peaks_;
 };
 

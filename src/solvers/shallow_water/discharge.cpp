@@ -7,17 +7,19 @@
 namespace undula::shallow_water {
 namespace {
 
-/// For each axis, the cells whose upper face counts, with its signed width.
-using Faces = std::array<std::vector<CellWeight>, 2>;
+/// For west, east, south and north, the cells whose face there counts, with its signed width.
+using Faces = std::array<std::vector<CellWeight>, 4>;
 
-/// Adds the face across `axis` that lies nearest `position`, in cells, unless it is a side of the mesh.
+/// Adds the face across `axis` that lies nearest `position`, in cells, as each of its two cells has it.
 void add_face(const Grid& grid, int axis, double position, int other, double width, Faces& faces) {
-  const Axis& line = grid.axes[axis];
-  const double below = std::floor(position);
-  if (line.is_periodic() ? below < -1 || below >= line.cells() : below < 0 || below >= line.cells() - 1) return;
-  Index at{other, other, 0, 0};
-  at[axis] = line.image(Place::half, static_cast<int>(below)).index;
-  faces[axis].push_back({at, width});
+  for (const int end : {0, 1}) {
+    const double cell = std::floor(position) + 1 - end;
+    const Axis& line = grid.axes[axis];
+    if (cell < (line.is_periodic() && end == 1 ? -1 : 0) || cell >= line.cells()) continue;
+    Index at{other, other, 0, 0};
+    at[axis] = line.image(Place::half, static_cast<int>(cell)).index;
+    faces[2 * axis + end].push_back({at, width});
+  }
 }
 
 /// The faces between cells whose centres the line parts.
@@ -48,8 +50,7 @@ class Discharge final : public Monitor {
  public:
   Discharge(const MonitorSpec& spec, const Faces& faces, const MonitorContext& context)
       : result_(spec.result_names()[0]), communicator_(context.domain.communicator), sampler_(context, spec.every) {
-    sampler_.add(kEastFlux, faces[0]);
-    sampler_.add(kNorthFlux, faces[1]);
+    for (int face = 0; face < 4; ++face) sampler_.add(kFirstFlux + face, faces[face]);
     if (communicator_.is_root())
       file_.emplace(context.folder / spec.name, SeriesLayout{{}, {{"discharge", "to the right of the line, m3/s"}}},
                     context.provenance);
@@ -58,7 +59,7 @@ class Discharge final : public Monitor {
   void observe(std::int64_t step) override {
     if (!file_) return;
     sampler_.observe(step, [this](double time, const std::vector<double>& parts) {
-      const double discharge = parts[0] + parts[1];
+      const double discharge = parts[0] + parts[1] + parts[2] + parts[3];
       file_->append(time, {&discharge, 1});
       peak_ = std::max(peak_, std::abs(discharge));
     });
@@ -86,7 +87,9 @@ class DischargeSpec final : public MonitorSpec {
     section.about(
         "The scheme's own flow through the faces along a line, positive to its right: east, for a line that runs "
         "north.");
-    section.required("line", line_, "Its points, which may lie outside the mesh. In 1D, the one point, as in `[[5]]`.");
+    section.required(
+        "line", line_,
+        "Its points, which may lie outside the mesh or along a boundary. In 1D, the one point, as in `[[5]]`.");
     section.optional("every", every, "The time between samples. By default every step.").above(0);
   }
 
@@ -99,8 +102,8 @@ class DischargeSpec final : public MonitorSpec {
         require_coordinates(grid, line_[0]);
         add_face(grid, 0, grid.axes[0].locate(Place::half, line_[0][0]), 0, 1, faces_);
       }
-      if (faces_[0].empty() && faces_[1].empty())
-        throw InputError("it passes between no two cells of the mesh, which has " + grid.describe_box());
+      if (std::ranges::all_of(faces_, &std::vector<CellWeight>::empty))
+        throw InputError("it follows no face of the mesh, which has " + grid.describe_box());
     });
   }
 

@@ -71,6 +71,7 @@ class WaterModel final : public Model {
              return is_unmasked(input_, grid_, at);
            }});
     }
+    all[kLevel].weighting = {kDepth, kDepthTimesLevel};  // Else a gauge would blend in the dry bank beside it.
     return all;
   }
 

@@ -111,13 +111,27 @@ void split_stack(Rain& rain, const Grid& grid) {
 bool open_bed(Input& input, Document& document) {
   return document.attempt(input.stated_crs && !input.bed.file() ? "terrain.crs" : "terrain.bed", [&] {
     if (input.bed.array()) input.crs = input.bed.array()->crs();
-    if (input.stated_crs)
-      input.crs = Crs{.definition = *input.stated_crs, .height_unit = input.crs ? input.crs->height_unit : ""};
+    if (input.stated_crs) {
+      const Crs stated{.definition = *input.stated_crs, .height_unit = input.crs ? input.crs->height_unit : ""};
+      if (input.crs && input.crs->is_known() && !input.crs->is_same_as(stated)) {
+        throw InputError(fmt::format(
+            "its coordinate system is {}, but terrain.crs is {}, and that key reprojects nothing; this does: {}",
+            input.crs->name(), stated.name(), warp_command("-t_srs " + shell_word(stated.definition), input.bed)));
+      }
+      input.crs = stated;
+    }
+    if (input.crs && !input.stated_crs && !input.crs->definition.empty() &&
+        !input.crs->definition.starts_with("EPSG:") && !input.crs->is_known()) {
+      throw InputError(
+          fmt::format("PROJ does not know its coordinate system, {}; terrain.crs would name it, as in \"EPSG:32611\"",
+                      quote(input.crs->definition)));
+    }
     if (input.crs) require_metres(input.bed, *input.crs);
   });
 }
 
 void place_fields(Input& input, const Grid& grid, Document& document) {
+  input.bed.keep_slope();  // A level rim would dam an open side.
   place(input.bed, input, grid, document);
   for (const Entry& entry : plain_fields(input)) place(*entry.quantity, input, grid, document);
   for (Rain& rain : input.rains) {

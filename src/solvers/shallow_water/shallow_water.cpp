@@ -39,6 +39,7 @@ class ShallowWater final : public Flow {
       for (int a = 0; a < fields_.dimension; ++a) tap.at[a] = domain_.grid.axes[a].image(Place::half, tap.at[a]).index;
     }
     taps_ = {stream_, folded};
+    tapped_sides_ = {stream_, sides_of(folded)};
     Halo<Real> bed_halo(domain_, {kReach, kReach}, {{kCentres}}, {storage_.view(fields_.bed)});
     bed_halo.begin({storage_.view(fields_.bed)});
     bed_halo.finish();
@@ -56,6 +57,8 @@ class ShallowWater final : public Flow {
     pace() = {.time = timeline.start, .tally = drives_->tally()};
     pace().tally.rate = Tally::bits_of(first.rate);
     share_tally();
+    // Taps at the start need the boundaries' values too.
+    tick(present(), paces_.data() + 1 - newest_, timeline.end, 1);
   }
 
   void set_landing(double time) override { landing_ = time; }
@@ -149,12 +152,29 @@ class ShallowWater final : public Flow {
     halo_.finish();
   }
 
+  std::vector<int> sides_of(const std::vector<Tap>& taps) const {
+    std::multimap<Index, std::size_t> on_faces;
+    for (std::size_t n = 0; n < taps.size(); ++n) {
+      if (taps[n].field >= kFirstFlux) on_faces.emplace(taps[n].at, n);
+    }
+    std::vector<int> sides(taps.size());
+    for (const EdgeCell& edge : setup_.outline.edges) {
+      for (auto [tap, end] = on_faces.equal_range(edge.at); tap != end; ++tap)
+        sides[tap->second] = edge.sides[taps[tap->second].field - kFirstFlux];
+    }
+    return sides;
+  }
+
+  void tick(const Pace* before, Pace* after, double landing, std::int64_t first) {
+    for_each(stream_, Box::line(1 + drives_->count()),
+             Tick<Real>{before, after, rules_, landing, rainfall_.drives(), rainfall_.count(), drives_->data(),
+                        times_.data(), first});
+  }
+
   void take_step(double landing, std::int64_t first, const View<double>& samples) {
     const Pace* before = present();
     newest_ = 1 - newest_;
-    for_each(stream_, Box::line(1 + drives_->count()),
-             Tick<Real>{before, present(), rules_, landing, rainfall_.drives(), rainfall_.count(), drives_->data(),
-                        times_.data(), first});
+    tick(before, present(), landing, first);
     take_stage<false>();
     read_taps(samples, present(), first);  // The first stage has brought the ghost cells, and left the state as it was.
     take_stage<true>();
@@ -177,9 +197,11 @@ class ShallowWater final : public Flow {
     if (!is_alone) tiling_.advance(AdvanceEdges<Real, kSecond>{stage, edges}, Tiles::kRim);
   }
 
-  void read_taps(const View<double>& samples, const Pace* pace, std::int64_t first) {
-    for_each(stream_, Box::line(static_cast<int>(taps_.size())),
-             ReadTaps<Real>{fields_, taps_.data(), samples, pace, first});
+  void read_taps(const View<double>& samples, const Pace* in_hand, std::int64_t first) {
+    const int stage = in_hand == nullptr && pace().step > 0 ? 1 : 0;
+    for_each(
+        stream_, Box::line(static_cast<int>(taps_.size())),
+        ReadTaps<Real>{fields_, taps_.data(), tapped_sides_.data(), drives_->data(), stage, samples, in_hand, first});
   }
 
   Census census() const {
@@ -221,6 +243,7 @@ class ShallowWater final : public Flow {
   Tiling tiling_;
   std::optional<Drives> drives_;
   Buffer<Tap> taps_;
+  Buffer<int> tapped_sides_;
   Real* derived_ = nullptr;
 
   StepRules rules_;

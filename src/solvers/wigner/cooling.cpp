@@ -120,12 +120,13 @@ class Cooling {
   /// Cools from β = 0 until the purity, and so the weight of each level, stops changing. Looks are a 32nd of β apart.
   void settle() {
     heat();
+    const double hottest = reading_.purity();  // Where it starts, it is stationary too.
     for (std::int64_t done = 0; done < kMostStepsToSettle;) {
       const double purity = reading_.purity();
       const std::int64_t steps = std::max<std::int64_t>(1, done / 32);
       cool(steps, initial_.step);
       done += steps;
-      if (std::abs(reading_.purity() / purity - 1) <= tolerance_) return;
+      if (purity > 1.1 * hottest && std::abs(reading_.purity() / purity - 1) <= tolerance_) return;
     }
     shop_.refuse(fmt::format("the state has not settled after {} steps; raise initial.step", kMostStepsToSettle));
   }
@@ -141,7 +142,7 @@ class Cooling {
     require_fit(shop_, reading_, which);
     // The last state is looked at as the run starts.
     const bool is_last = std::ssize(ladder.labels) + 1 == initial_.ladder_size();
-    if (const Tail& tail = reading_.tails()[0];
+    if (const Tail tail = shop_.largest_tail(reading_);
         tail.size > shop_.tail_warning() && !is_last && !std::exchange(has_warned_, true))
       shop_.warnings.push_back(which + tail.explain(space_.grid()));
     row.insert(row.begin(), {energy(), reading_.purity()});
@@ -171,6 +172,7 @@ class Cooling {
 
 Prepared cool_state(const Workshop& shop, Reading& reading) {
   Cooling cooling(shop, reading);
+  if (shop.surveyed.falls_outside) shop.warnings.emplace_back(kFallsOutside);
   const Kind kind = shop.input.initial.kind;
   return kind == Kind::gibbs ? cooling.gibbs() : kind >= Kind::ground ? cooling.eigenstates() : cooling.statistics();
 }

@@ -71,20 +71,23 @@ void Homodyne::describe(Section& section) {
 
 void Homodyne::load(Document& document) {
   const TextTable table = TextTable::load(file_);
-  const std::optional<std::size_t> headed_angle = table.column_headed({"angle", "phase", "theta", "phi", "θ", "φ"});
+  std::optional<std::size_t> headed_angle;
+  for (std::size_t n = table.width(); n-- > 0;) {
+    if (table.heading_has(n, {"angle", "phase", "theta", "phi", "θ", "φ", "rad", "deg"})) headed_angle = n;
+  }
   const std::optional<std::size_t> headed_value = table.column_headed({"quadrature", "x", "q", "value"});
   if (table.width() > 2 && (!headed_angle || !headed_value))
     throw InputError(
         fmt::format("{} has {} columns; head two of them angle and quadrature", table.name(), table.width()));
   const std::size_t angle_column = headed_angle.value_or(headed_value == 0 ? 1 : 0);
   const std::vector<double> angles = table.column(angle_column);
-  const std::vector<double> values = table.column(headed_value.value_or(angle_column == 0 ? 1 : 0));
+  const std::vector<double> values = table.column(table.width() > 2 ? *headed_value : 1 - angle_column);
 
-  const std::string heading = angle_column < table.header().size() ? table.header()[angle_column] : "";
-  const auto says = [&](const char* word) { return heading.find(word) != std::string::npos; };
   const auto [least, most] = std::ranges::minmax(angles);
-  const bool in_degrees = angle_unit_ ? *angle_unit_ == "degrees" : says("deg") || says("°");
-  if (!angle_unit_ && !in_degrees && !says("rad") && std::max(-least, most) > 4 * kPi + 0.01) {
+  const bool in_degrees =
+      angle_unit_ ? *angle_unit_ == "degrees" : table.heading_has(angle_column, {"deg", "degree", "degrees", "°"});
+  if (!angle_unit_ && !in_degrees && !table.heading_has(angle_column, {"rad", "radian", "radians"}) &&
+      std::max(-least, most) > 4 * kPi + 0.01) {
     throw InputError(fmt::format(R"(the angles of {} run from {:g} to {:g}; set angle_unit to "degrees" or "radians")",
                                  table.name(), least, most));
   }
@@ -94,14 +97,22 @@ void Homodyne::load(Document& document) {
     samples_.push_back({kPi * (half_turns - whole),
                         (std::fmod(whole, 2) == 0 ? 1 : -1) * values[n] / std::sqrt(2 * vacuum_variance_)});
     reach_ = std::max({reach_, std::abs(samples_.back().quadrature), 1.0});
+    if (reach_ * reach_ / (2 * efficiency_) <= kMostPhotons) continue;
+    throw InputError(
+        fmt::format("{}, line {}: a quadrature of {:g} takes more than the limit of {} photons; is it a glitch, or is "
+                    "vacuum_variance wrong?",
+                    table.name(), table.line_of(n), values[n], kMostPhotons));
   }
   const double reaching = std::ceil(reach_ * reach_ / (2 * efficiency_));
-  if (reaching > kMostPhotons) {
-    throw InputError(
-        fmt::format("the largest quadrature of {} takes {:.3g} photons, and the limit is {}; is vacuum_variance right?",
-                    table.name(), reaching, kMostPhotons));
-  }
   size_ = photons_.value_or(static_cast<int>(reaching)) + 1;
+  double photons = -0.5;
+  for (const Sample& sample : samples_)
+    photons += sample.quadrature * sample.quadrature / static_cast<double>(samples_.size());
+  photons = std::max(photons, 0.0) / efficiency_;
+  if (photons_ && *photons_ < photons + 2 * std::sqrt(photons))
+    document.warn(
+        "initial.photons",
+        fmt::format("the data have a mean of {:.3g} photons, so {} may cut the state short", photons, *photons_));
 
   std::ranges::sort(samples_, {}, &Sample::angle);
   double gap = kPi - (samples_.back().angle - samples_.front().angle);

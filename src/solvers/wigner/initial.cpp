@@ -109,9 +109,12 @@ double normalize(const Workshop& shop, Reading& reading) {
 }
 
 void require_fit(const Workshop& shop, Reading& reading, const std::string& which) {
-  const Tail& largest = reading.tails()[0];
-  if (largest.size > shop.input.tail_limit)
-    shop.refuse("it does not fit the grid: " + which + largest.explain(shop.space.grid()));
+  const Tail largest = shop.largest_tail(reading);
+  if (largest.size <= shop.input.tail_limit) return;
+  std::string problem = "it does not fit the grid: " + which + largest.explain(shop.space.grid());
+  if (largest.is_spectral && shop.input.initial.w.file())
+    problem += ", unless the file is coarser than the mesh: it is interpolated linearly, which leaves kinks";
+  shop.refuse(shop.surveyed.falls_outside ? problem + ". " + kFallsOutside : problem);
 }
 
 Prepared prepare_state(const Workshop& shop, Reading& reading) {

@@ -5,6 +5,8 @@
 
 namespace undula::wigner {
 
+inline constexpr const char* kFallsOutside =
+    "V is lower past the box than in it, where cooling draws the state, the more so the finer p is; make V rise there";
 inline constexpr std::int64_t kMostStepsToSettle = 1'000'000;
 
 /// Fills the state from [initial].

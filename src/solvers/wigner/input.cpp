@@ -130,10 +130,7 @@ void Input::describe(Section& section) {
     table.optional("transforms", transforms, "On a GPU, the fused kernels where the sizes allow, or always cuFFT.")
         .one_of({"fused", "library"});
     table.optional("tail_warning", tail_warning, "The tail above which a run warns.").above(0);
-    table
-        .optional("tail_limit", tail_limit,
-                  "The tail above which it fails. 1 allows any, as a periodic potential needs.")
-        .above(0);
+    table.optional("tail_limit", tail_limit, "The tail above which it fails.").above(0);
   });
   section.table("system", "H = K(p, t) + V(x, t).", [this](Section& table) { describe_system(table); });
   section.table("environment", "Each key takes one value, or one for each degree of freedom.",
@@ -148,6 +145,8 @@ void Input::describe_system(Section& section) {
   section.optional("hbar", hbar, "ħ.").above(0);
   system.describe(section, "By default 1.");
   section.optional("absorber", absorber, "Γ ≥ 0, of the positions, in V − iΓ.").of_time();
+  section.optional("periodic", is_periodic,
+                   "V repeats with the box, as in a lattice, so the state may fill it along x.");
   section.optional("classical", is_classical,
                    "Take the limit ħ → 0: Liouville's equation, and Boltzmann's distribution.");
   section
@@ -211,6 +210,10 @@ void Input::complete(Document& document) {
     if (!temperature.empty() && !inverse_mass(n))
       document.complain("environment.temperature",
                         "D = 2mγkT needs a mass, and this kinetic energy has none; give diffusion");
+    if (n == 0 && !temperature.empty() && std::ranges::max(friction) == 0)
+      document.warn("environment.temperature", "it does nothing without friction");
+    if (n == 0 && std::ranges::max(occupation) > 0 && std::ranges::max(photon_loss) == 0)
+      document.warn("environment.occupation", "it does nothing without photon_loss");
     if (order == 4 && friction[n] + photon_loss[n] > 0) {
       document.complain("scheme.order",
                         "order 4 cannot serve friction or photon loss; run order 2 at a step and at half of it, and "
@@ -225,6 +228,16 @@ void Input::complete(Document& document) {
             "order 4 needs a kinetic energy that is quadratic in p and constant in t, which {} is not; use order 2",
             path_of(Side::p, cooling)));
   }
+  if (is_periodic && initial.kind > Kind::gibbs)
+    document.complain("initial.kind", "a lattice has bands and no levels; cool it with \"gibbs\"");
+  const auto may_jump = [](const Instruction& step) {
+    return (step.op >= Op::sign && step.op <= Op::round) || step.op == Op::mod ||
+           (step.op >= Op::less && step.op <= Op::unequal);
+  };
+  if (is_classical && std::ranges::any_of(system.potential->formula().code(), may_jump))
+    document.warn(
+        "system.potential",
+        "in the classical limit only its slope acts, so the state passes through any jump; smooth those, as with tanh");
   if (is_classical && initial.kind > Kind::gibbs)
     document.complain("initial.kind",
                       "the classical limit has no levels and no statistics; its thermal state is \"gibbs\"");

@@ -74,6 +74,7 @@ struct Input {
   HamiltonianInput system;
   Formula absorber;
   bool is_classical = false;
+  bool is_periodic = false;
   std::vector<double> vacuum_width;
 
   std::vector<double> friction{0};

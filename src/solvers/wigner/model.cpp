@@ -47,6 +47,11 @@ class WignerModel final : public Model {
                               kMostCellsOfSide));
     }
     input_.place(grid, document);
+    if (const double peak = std::pow(std::numbers::pi * input_.hbar, -freedoms_of(grid));
+        !is_double && std::abs(std::log10(peak)) > 15)
+      document.complain(
+          "run.precision",
+          fmt::format("with this hbar, W is of the order of {:.0e}; use double precision, or other units", peak));
     grid_ = grid;
     state_bytes_ = state_bytes({grid, {}, is_double});
     if (const double kept = state_bytes_ * input_.initial.ladder_size();
@@ -82,7 +87,11 @@ class WignerModel final : public Model {
     const Initial& initial = input_.initial;
     if (initial.kind == Kind::function)
       initial.w.survey(domain, span.start, numerics.is_double ? kFinite<double> : kFinite<float>);
-    if (initial.is_cooled()) surveyed_.least = survey_hamiltonian(domain, true, span.start);
+    if (initial.is_cooled()) {
+      const auto [of_v, of_k] = survey_hamiltonian(domain, true, span.start);
+      surveyed_.least = {of_v[0], of_k[0]};
+      surveyed_.falls_outside = of_v[1] < of_v[0] && !input_.is_periodic;
+    }
     const Hamiltonian frame{freedoms_of(grid_), input_.hbar};
     for (const auto& [key, part] :
          {std::pair{"real", &initial.psi.real}, {"imaginary", &initial.psi.imaginary}, {"phase", &initial.psi.phase}})
@@ -99,7 +108,8 @@ class WignerModel final : public Model {
       explained("system.absorber", "it", {},
                 [&] { survey_function(domain, system, input_.absorber, Side::x, time, 0); });
     }
-    return {.preparing = initial.step};
+    if (initial.betas.empty()) return {.preparing = initial.step};
+    return {.preparing = initial.betas[0] / std::max(1.0, parts_needed(initial.betas[0] / initial.step))};
   }
 
   std::unique_ptr<Solver> build(const Domain& domain, const Timeline& timeline,
@@ -131,11 +141,11 @@ class WignerModel final : public Model {
     }
   }
 
-  /// The least V and K.
-  std::array<double, 2> survey_hamiltonian(const Domain& domain, bool cooling, double time) const {
+  /// The least V and K, in the box and anywhere.
+  std::array<std::array<double, 2>, 2> survey_hamiltonian(const Domain& domain, bool cooling, double time) const {
     const SplineTable potential = input_.potential(cooling).table(domain.stream);
     const Hamiltonian hamiltonian = input_.hamiltonian(cooling, potential.splines());
-    std::array<double, 2> least{};
+    std::array<std::array<double, 2>, 2> least{};
     for (const Side side : {Side::x, Side::p}) {
       const std::string path = input_.path_of(side, cooling);
       const Formula& f = hamiltonian.energy(side);

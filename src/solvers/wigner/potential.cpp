@@ -24,8 +24,7 @@ void Potential::describe(Section& section) {
   section.about("A formula of the positions and t, or a table with these keys, through which a cubic spline runs.");
   file_.emplace().describe_samples(section);
   section.key("file").help =
-      "A text table of x and V (.csv, .tsv, .txt, .dat), at any spacing; or an array over the positions, as for a "
-      "field.";
+      "A text table of x and V, at any spacing; or an array over the positions, in HDF5, NumPy or raw form.";
   section
       .optional("outside", outside_, "Past the samples: stop, hold the value at the edge, or follow the tangent there.")
       .one_of({"error", "edge", "linear"});
@@ -35,7 +34,7 @@ void Potential::place(const Grid& grid) {
   if (!file_) return;
   const std::string extension = lower_case(file_->file.extension().string());
   const bool is_text =
-      !file_->type && (extension == ".csv" || extension == ".tsv" || extension == ".txt" || extension == ".dat");
+      !file_->type && !file_->dataset && !std::set<std::string>{".h5", ".hdf5", ".nc", ".npy"}.contains(extension);
   const int freedoms = freedoms_of(grid);
   if (is_text && freedoms > 1) throw InputError("a potential of two positions is an array, in HDF5, NumPy or raw form");
   samples_.values = is_text ? read_text_table() : read_array(grid);
@@ -55,9 +54,10 @@ std::vector<double> Potential::read_text_table() {
     throw InputError("a text table gives its own positions; leave out the keys for arrays");
   const TextTable table = TextTable::load(file_->file);
   const std::optional<std::size_t> named = table.column_headed({"v", "u", "potential", "energy"});
-  if (!named && table.width() > 2)
-    throw InputError(fmt::format("{} has {} columns; head the potential's V", table.name(), table.width()));
-  const std::size_t positions = table.column_headed({"x", "r", "q", "position"}).value_or(named == 0 ? 1 : 0);
+  const std::optional<std::size_t> placed = table.column_headed({"x", "r", "q", "position"});
+  if (table.width() > 2 && (!named || !placed))
+    throw InputError(fmt::format("{} has {} columns; head two of them x and V", table.name(), table.width()));
+  const std::size_t positions = placed.value_or(named == 0 ? 1 : 0);
   std::vector<double>& x = samples_.knots[0] = table.column(positions);
   std::vector<double> samples = table.column(named.value_or(positions == 0 ? 1 : 0));
   const bool falls = x.back() < x.front();

@@ -12,6 +12,7 @@ namespace undula::wigner {
 struct Surveyed {
   std::string initial_where;      ///< As in "well.toml:20: initial".
   std::array<double, 2> least{};  ///< Of the V and the K that cool the state, in the box.
+  bool falls_outside = false;     ///< That V is lower still somewhere that the method samples.
 };
 
 /// The tools with which a state is prepared and advanced.
@@ -25,6 +26,12 @@ struct Workshop {
   std::vector<std::string>& warnings;
 
   Reading read(State state) const { return {space, transforms, std::move(state), input.hbar}; }
+  /// Of those that should be small. Collective.
+  Tail largest_tail(Reading& reading) const {
+    return *std::ranges::find_if(reading.tails(), [this](const Tail& tail) {
+      return !input.is_periodic || tail.is_spectral || tail.axis >= space.freedoms();
+    });
+  }
   /// Single precision has tails of its own.
   double tail_warning() const { return std::max(input.tail_warning, space.is_double() ? 0 : 1e-4); }
   [[noreturn]] void refuse(const std::string& problem) const {

@@ -8,8 +8,8 @@
 
 namespace undula::wigner {
 
-double survey_function(const Domain& domain, const Hamiltonian& hamiltonian, const Formula& f, Side side, double time,
-                       double least) {
+std::array<double, 2> survey_function(const Domain& domain, const Hamiltonian& hamiltonian, const Formula& f, Side side,
+                                      double time, double least) {
   constexpr double kMostSamples = 1 << 20;
   const int freedoms = hamiltonian.freedoms;
   const auto own = [&](int n) -> const Axis& { return domain.grid.axes[hamiltonian.axis(side, n)]; };
@@ -38,8 +38,12 @@ double survey_function(const Domain& domain, const Hamiltonian& hamiltonian, con
   const SurveyFormula survey{upload(domain.stream, {hamiltonian.shifted(f, side, 1), hamiltonian.table}, time),
                              variables.view(), least};
   const ValueRange inside = reduce(domain.stream, in_box, survey);
-  const FirstCell refused = inside.refused.found ? inside.refused : reduce(domain.stream, reached, survey).refused;
-  if (!refused.found) return inside.least;
+  const ValueRange anywhere = reduce(domain.stream, reached, survey);
+  const FirstCell refused = inside.refused.found ? inside.refused : anywhere.refused;
+  // Between two nodes it may be lower than at any, so only a fall on the scale of its range counts.
+  if (!refused.found)
+    return {inside.least,
+            anywhere.least < inside.least - 0.01 * (inside.most - inside.least) ? anywhere.least : inside.least};
 
   std::vector<std::string> place;
   for (int n = 0; n < freedoms; ++n) {

@@ -4,10 +4,10 @@
 
 namespace undula::wigner {
 
-/// The least value of `f`, of the coordinates of `side`, in the box. Throws InputError, saying where, unless it is
-/// finite and at least `least` wherever the multipliers of `hamiltonian` sample it. A large mesh is looked through in
-/// part.
-double survey_function(const Domain& domain, const Hamiltonian& hamiltonian, const Formula& f, Side side, double time,
-                       double least = -INFINITY);
+/// The least value of `f`, of the coordinates of `side`, in the box and anywhere. Throws InputError, saying where,
+/// unless it is finite and at least `least` wherever the multipliers of `hamiltonian` sample it. A large mesh is looked
+/// through in part.
+std::array<double, 2> survey_function(const Domain& domain, const Hamiltonian& hamiltonian, const Formula& f, Side side,
+                                      double time, double least = -INFINITY);
 
 }  // namespace undula::wigner

@@ -33,6 +33,7 @@ void Wigner::prepare() {
     throw InputError(error.what());
   }
   first_energy_ = reading_.energy(hamiltonian_, time());
+  first_norm_ = reading_.norm();
   fault();
 }
 
@@ -73,14 +74,16 @@ void Wigner::warn_once(int topic, const std::string& doubt) {
 }
 
 std::string Wigner::fault() {
-  if (!hamiltonian_.is_classical && reading_.purity() > 1.001) {
+  if (!hamiltonian_.is_classical && !shop_.input.is_periodic && reading_.purity() > 1.001) {
     warn_once(-1, fmt::format("the purity is {:.4g}, which no quantum state has{}", reading_.purity(),
                               step_ > 0 && std::ranges::max(shop_.input.friction) > 0
                                   ? "; friction is not of Lindblad form, and needs a higher temperature"
                                   : ""));
   }
   // The others may follow from the largest.
-  const Tail& tail = reading_.tails()[0];
+  Tail tail = shop_.largest_tail(reading_);
+  // The faults of what an absorber has left count for as little as it does.
+  if (!shop_.input.absorber.equals(0)) tail.size *= std::min(1.0, std::abs(reading_.norm() / first_norm_));
   if (tail.size > shop_.tail_warning())
     warn_once(2 * tail.axis + (tail.is_spectral ? 1 : 0), tail.explain(space_.grid()));
   return tail.size > shop_.input.tail_limit ? tail.explain(space_.grid()) : std::string();

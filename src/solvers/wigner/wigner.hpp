@@ -51,6 +51,7 @@ class Wigner final : public Solver {
   std::int64_t step_ = 0;
   std::optional<double> energy_;
   double first_energy_ = 0;
+  double first_norm_ = 1;
   std::map<int, Buffer<Tap>> taps_;  ///< Of each field that any rank taps.
   std::set<int> warned_;
 };
