@@ -124,16 +124,17 @@ class Bench {
     }
   }
 
-  Outcome run_once(const Case& plan) const { return run_case(plan, {scratch_.path(), true}, Voice::silent); }
+  Outcome run_once(Case& plan) const { return run_case(plan, {scratch_.path(), true}, Voice::silent); }
 
   void time_case(const std::string& title, Document document) {
-    const Case plan(document, communicator_);
+    Case plan(document, communicator_);
     std::vector<Outcome> outcomes(options_.repeats);
     for (Outcome& outcome : outcomes) outcome = run_once(plan);
     std::ranges::sort(outcomes, {}, &Outcome::step_seconds);
     const Outcome& median = outcomes[outcomes.size() / 2];
     document.override("run.pass_depth=1");
-    const Outcome textbook = run_once(Case(document, communicator_));
+    Case plain(document, communicator_);
+    const Outcome textbook = run_once(plain);
 
     const Grid& grid = plan.domain().grid;
     const double step_seconds = median.step_seconds / static_cast<double>(median.steps);

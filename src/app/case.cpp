@@ -40,7 +40,8 @@ Case::Case(Document document, const Communicator& communicator, std::optional<in
   stream_ = placement_.device->make_stream(false);
   domain_.emplace(Domain{grid_, rehearsed_ranks ? Partition(grid_.whole(), {1, 1, 1, 1}) : *partition_,
                          rehearsed_ranks ? Communicator::self() : communicator, *stream_});
-  if (const auto work = partition_->ranks() > 1 ? input_->model->workload(*domain_) : std::nullopt) {
+  if (const auto work =
+          partition_->ranks() > 1 && input_->run.weights.empty() ? input_->model->workload(*domain_) : std::nullopt) {
     balance(*work);
     if (!rehearsed_ranks) domain_->partition = *partition_;
     fit();
@@ -77,8 +78,12 @@ void Case::lay_out(int ranks) {
     if (!fields_[n].refusal.empty()) document_.complain(input_->exact[n]->path(), fields_[n].refusal);
   }
   resolve_monitors();
-  document_.attempt(input_->run.split.empty() ? "mesh" : "run.split",
-                    [&] { split(ranks, needs_.least_nodes_per_rank); });
+  if (input_->run.weights.empty()) {
+    document_.attempt(input_->run.split.empty() ? "mesh" : "run.split",
+                      [&] { split(ranks, needs_.least_nodes_per_rank); });
+  } else {
+    document_.attempt("run.weights", [&] { split_by_weight(ranks); });
+  }
   document_.raise_complaints();
 }
 
@@ -138,6 +143,19 @@ void Case::split(int ranks, int least) {
       fmt::format("a mesh of {} nodes is too small for {} ranks, each of which needs {} along every axis "
                   "that is cut; use fewer ranks or more cells",
                   fmt::join(nodes, " x "), ranks, least));
+}
+
+void Case::split_by_weight(int ranks) {
+  const std::vector<double>& weights = input_->run.weights;
+  if (std::ssize(weights) != ranks)
+    throw InputError(fmt::format("expected one for each of the {} ranks, found {}", ranks, weights.size()));
+  const int axis = grid_.dimension() - 1;
+  partition_.emplace(grid_.whole(), axis, weights);
+  for (int rank = 0; rank < ranks; ++rank) {
+    if (ranks == 1 || partition_->owned(rank).extent(axis) >= needs_.least_nodes_per_rank) continue;
+    throw InputError(fmt::format("they leave rank {} too few cells: it needs {} along {}", rank,
+                                 needs_.least_nodes_per_rank, grid_.axes[axis].name()));
+  }
 }
 
 void Case::balance(const Workload& work) {
@@ -223,6 +241,21 @@ void Case::choose_step() {
     document_.warn(path, fmt::format("{} does not divide the run, so the step is {:.9g}", *time.step, timeline_.step));
   }
   if (is_limited && !time.step && !time.courant) document_.root().find("time")->set("step", Node::of(timeline_.step));
+}
+
+void Case::continue_from(double time, double step) {
+  const TimeInput& span = input_->time;
+  if (span.end < time - step)
+    throw InputError(
+        fmt::format("{}: it is {}, but the run has reached {:.9g}", document_.where("time.end"), span.end, time));
+  if (timeline_.adaptive || time == span.start) return;
+  const double steps = parts_needed((std::max(span.end, time) - span.start) / step);
+  const double end = span.start + steps * step;
+  const bool divides = std::abs(end - span.end) < 1e-6 * step;
+  if (!divides)
+    document_.warn("time.end",
+                   fmt::format("the stored step of {:.9g} does not divide the run, so it ends at {:.9g}", step, end));
+  timeline_ = {span.start, divides ? span.end : end, step, static_cast<std::int64_t>(steps)};
 }
 
 double Case::memory_bytes() const {

@@ -28,6 +28,9 @@ class Case {
   bool any_on_cpu() const { return any_on_cpu_; }
   double setup_seconds() const { return setup_seconds_; }
 
+  /// For a run that has reached `time` in steps of `step`. Throws InputError if it should have ended before.
+  void continue_from(double time, double step);
+
   /// Estimates: the device memory of one rank, and the size of all results.
   double memory_bytes() const;
   double disk_bytes() const;
@@ -35,6 +38,7 @@ class Case {
  private:
   void lay_out(int ranks);
   void split(int ranks, int least);
+  void split_by_weight(int ranks);
   void balance(const Workload& work);
   void fit_memory(const Communicator& communicator);
   void fit_rehearsed_memory();

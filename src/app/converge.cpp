@@ -48,7 +48,10 @@ class Study {
   void run() {
     std::vector<std::string> names{"convergence.csv"};
     for (const Level& level : levels_) names.push_back(level.name + "/");
+    FolderLock lock;
+    lock.take(communicator_, folder_.path);
     folder_.claim(communicator_, names, base_.document().files_read());
+    lock.take(communicator_, folder_.path);
     if (communicator_.is_root()) {
       fmt::print("{}: {} levels, refining {}, against {}\n{}", given_.file().string(), options_.levels, options_.refine,
                  compares_levels() ? "the next finer level" : "[exact]", describe_devices(base_.placement()));
@@ -162,9 +165,10 @@ class Study {
         level.document.set("exact." + field + ".dataset", Node::of(field), kOrigin);
       }
     }
-    const Case plan(level.document, communicator_);
+    Case plan(level.document, communicator_);
     if (communicator_.is_root()) fmt::print("{}: {} cells\n", level.name, level.cells);
-    level.outcome = run_case(plan, {folder_.path / level.name, folder_.overwrite}, Voice::progress);
+    level.outcome = run_case(plan, {folder_.path / level.name, folder_.overwrite, folder_.resume}, Voice::progress,
+                             options_.allowance);
     level.step = mean_step(plan.timeline(), level.outcome);
     if (plan.timeline().steps == 0) level.step = plan.step_limit().preparing;
   }

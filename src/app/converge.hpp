@@ -9,6 +9,7 @@ struct StudyOptions {
   std::string refine = "both";
   std::optional<std::string> result;
   std::optional<double> expected_order;
+  Allowance allowance;
 };
 
 /// Runs `document` on finer and finer levels and reports errors and observed orders. Collective; throws as run_case

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "src/app/solvers.hpp"
+#include "src/app/stopping.hpp"
 #include "src/formula/spelling.hpp"
 
 namespace undula {
@@ -45,15 +46,23 @@ void RunInput::describe(Section& section) {
   section.optional("split", split, "Ranks along each axis. By default the split that cuts the fewest cells apart.")
       .at_least(1);
   section
+      .optional("weights", weights, "Each rank's share of the cells, for unequal devices. It cuts only the last axis.")
+      .above(0)
+      .at_most(1e15)
+      .instead_of("split");
+  section
       .optional("pass_depth", pass_depth,
                 "The most steps for each trip through memory. It changes speed and memory, "
                 "never results; 1 runs the textbook kernel. By default the deepest that fits.")
       .at_least(1);
+  section.optional("checkpoint_every", checkpoint_every,
+                   "The wall time between checkpoints, as in `30m`. There is then one at the end too.");
   section.optional("data", data, "A folder in which to look for files that are not beside the input.");
   section.then([this] {
     const std::optional<DeviceRequest> parsed = DeviceRequest::parse(device);
     if (!parsed) throw InputError(fmt::format("device is {}; expected auto, cpu, gpu or gpu:N", quote(device)));
     request = *parsed;
+    if (checkpoint_every) checkpoint_seconds = parse_duration(*checkpoint_every);
   });
 }
 

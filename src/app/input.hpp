@@ -21,8 +21,11 @@ struct RunInput {
   std::string precision;
   std::string device = "auto";
   std::vector<int> split;
+  std::vector<double> weights;
   std::optional<int> pass_depth;
   std::optional<std::filesystem::path> data;
+  std::optional<std::string> checkpoint_every;
+  std::optional<double> checkpoint_seconds;
   DeviceRequest request;
 
   void describe(Section& section);

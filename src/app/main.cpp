@@ -19,7 +19,8 @@ class CommandLine {
     app_.require_subcommand(1);
     app_.footer(
         "`undula INPUT.toml` is short for `undula run INPUT.toml`. Put mpirun before it to use several ranks.\n"
-        "Exit status: 0 done; 2 bad input, nothing run; 3 the run failed or missed --expect-order.");
+        "Exit status: 0 done; 2 bad input, nothing run; 3 the run failed or missed --expect-order; "
+        "75 stopped with a checkpoint.");
     add_run();
     add_converge();
     add_check();
@@ -41,6 +42,9 @@ class CommandLine {
       return fail(fmt::format("{}; see undula --help", error.what()), kBadInputStatus);
     } catch (const InputError& error) {
       return fail(error.what(), kBadInputStatus);
+    } catch (const Stopped& stop) {
+      if (world_.is_root()) fmt::print("{}\n", stop.what());
+      return kStoppedStatus;
     } catch (const RunFailure& error) {
       return fail(error.what(), kFailedStatus);
     } catch (const std::exception& error) {
@@ -79,13 +83,21 @@ class CommandLine {
 
   void add_output_options(CLI::App* command) {
     command->add_option("--output", output_, "The folder for results. By default INPUT.out in the working directory.");
-    command->add_flag("--overwrite", overwrite_, "Replace earlier results in that folder.");
+    CLI::Option* overwrite = command->add_flag("--overwrite", overwrite_, "Replace earlier results in that folder.");
+    command->add_flag("--resume", resume_, "Go on from the checkpoint there, or start afresh if there is none.")
+        ->excludes(overwrite);
+    command->add_option("--wall-time", wall_time_,
+                        "Stop with a checkpoint before this much has passed: 1h30m or 01:30:00.");
   }
 
   void add_run() {
     CLI::App* command = add_input_command("run", "Run an input file.");
     add_output_options(command);
-    command->callback([this] { run_case(Case(load(), world_), folder(), Voice::full); });
+    command->callback([this] {
+      const Allowance allowance = make_stoppable();
+      Case plan(load(), world_);
+      run_case(plan, folder(), Voice::full, allowance);
+    });
   }
 
   void add_converge() {
@@ -100,7 +112,10 @@ class CommandLine {
     command->add_option("--result", study_.result, "Study this scalar result in place of the final fields.");
     command->add_option("--expect-order", study_.expected_order, "Fail if the last order is more than 0.2 below this.")
         ->check(CLI::Range(0.0, 100.0));
-    command->callback([this] { converge(load(), study_, folder(), world_); });
+    command->callback([this] {
+      study_.allowance = make_stoppable();
+      converge(load(), study_, folder(), world_);
+    });
   }
 
   void add_check() {
@@ -178,8 +193,17 @@ class CommandLine {
     return *document;
   }
 
+  Allowance make_stoppable() const {
+    catch_stop_signals();
+    try {
+      return {wall_time_ ? std::optional(parse_duration(*wall_time_)) : std::nullopt};
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("--wall-time: {}", error.what()));
+    }
+  }
+
   OutputFolder folder() const {
-    return {output_.value_or(std::filesystem::path(input_).stem().string() + ".out"), overwrite_};
+    return {output_.value_or(std::filesystem::path(input_).stem().string() + ".out"), overwrite_, resume_};
   }
 
   Communicator world_;
@@ -188,6 +212,8 @@ class CommandLine {
   std::vector<std::string> overrides_;
   std::optional<std::string> output_;
   bool overwrite_ = false;
+  bool resume_ = false;
+  std::optional<std::string> wall_time_;
   std::optional<int> ranks_;
   StudyOptions study_;
   BenchOptions bench_;

@@ -14,7 +14,10 @@ constexpr const char* kClearLine = "\r\x1b[K";
 
 // mpirun gives ranks a pseudo-terminal for standard output even when its own goes to a file, but not for errors.
 Progress::Progress(const Clock& clock, bool is_shown)
-    : clock_(clock), is_shown_(is_shown), is_terminal_(isatty(STDOUT_FILENO) != 0 && isatty(STDERR_FILENO) != 0) {}
+    : clock_(clock),
+      first_share_(clock.share_done()),
+      is_shown_(is_shown),
+      is_terminal_(isatty(STDOUT_FILENO) != 0 && isatty(STDERR_FILENO) != 0) {}
 
 Progress::~Progress() {
   if (is_shown_ && is_terminal_) std::fputs(kClearLine, stdout);
@@ -27,7 +30,7 @@ void Progress::update() {
   const double done = clock_.share_done();
   const std::string total = clock_.last_step() == kNever ? "" : fmt::format(" of {}", clock_.last_step());
   fmt::print("{}{:3.0f}%  step {}{}  t = {:.6g}  {} left{}", is_terminal_ ? kClearLine : "", std::floor(100 * done),
-             clock_.step(), total, clock_.time(), format_duration(seconds * (1 - done) / done),
+             clock_.step(), total, clock_.time(), format_duration(seconds * (1 - done) / (done - first_share_)),
              is_terminal_ ? "" : "\n");
   std::fflush(stdout);
   next_report_ = seconds + (is_terminal_ ? 0.2 : std::clamp(seconds / 4, 2.0, 60.0));

@@ -17,6 +17,7 @@ class Progress {
 
  private:
   const Clock& clock_;
+  double first_share_;
   bool is_shown_;
   bool is_terminal_;
   Stopwatch elapsed_;

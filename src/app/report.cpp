@@ -90,8 +90,9 @@ void print_warnings(const std::vector<std::string>& warnings) {
 
 std::string describe_outcome(const Case& plan, const Outcome& outcome) {
   const PhaseSeconds& seconds = outcome.seconds;
-  std::string text = fmt::format("done: {} steps in {}, {}\n", outcome.steps, format_duration(outcome.step_seconds),
-                                 describe_speed(outcome.cell_updates_per_second));
+  std::string text =
+      fmt::format("done: {} steps in {}, {}\n", outcome.steps - outcome.first_step,
+                  format_duration(outcome.step_seconds), describe_speed(outcome.cell_updates_per_second));
   const std::string waiting =
       plan.partition().ranks() > 1 ? fmt::format(" ({} waiting for halos)", format_duration(seconds.halo_wait)) : "";
   text += line("time", fmt::format("set-up {}, stepping {}{}, monitors {}, diagnostics {}, finish {}",

@@ -13,11 +13,14 @@ struct PhaseSeconds {
   double halo_wait = 0;
   double monitors = 0;
   double diagnostics = 0;
+  double checkpoints = 0;
   double finish = 0;
 };
 
 struct Outcome {
-  std::string failure;  ///< Empty if the run reached its end.
+  std::string failure;          ///< Empty if the run reached its end.
+  std::string stopped_by;       ///< What ended it early with a checkpoint, if anything.
+  std::int64_t first_step = 0;  ///< Where it was resumed. Times and speeds are of the steps since.
   std::int64_t steps = 0;
   double time = 0;
   double step_seconds = 0;  ///< Of the whole time loop.
@@ -45,5 +48,7 @@ void print_warnings(const std::vector<std::string>& warnings);
 
 std::string describe_outcome(const Case& plan, const Outcome& outcome);
 std::string summary_json(const Case& plan, const Outcome& outcome);
+/// The steps, errors and results in such a text, if it says that the run is done.
+std::optional<Outcome> finished_outcome(const std::string& summary);
 
 }  // namespace undula

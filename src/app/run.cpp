@@ -4,6 +4,8 @@
 #include <sys/resource.h>
 
 #include "src/app/progress.hpp"
+#include "src/app/resuming.hpp"
+#include "src/formula/spelling.hpp"
 #include "src/io/monitors/tap_recorder.hpp"
 #include "src/io/text_file.hpp"
 
@@ -33,7 +35,7 @@ std::size_t host_peak_bytes() {
   return static_cast<std::size_t>(usage.ru_maxrss) * 1024;
 }
 
-std::unique_ptr<Solver> prepared_solver(const Case& plan) {
+std::unique_ptr<Solver> make_solver(const Case& plan, bool prepares) {
   std::unique_ptr<Solver> solver;
   plan.domain().communicator.agree([&] {
     try {
@@ -43,21 +45,29 @@ std::unique_ptr<Solver> prepared_solver(const Case& plan) {
           fmt::format("{}: {}; use fewer cells, or more devices", plan.document().where("mesh"), error.what()));
     }
   });
-  solver->prepare();
+  if (prepares) solver->prepare();
   return solver;
 }
 
 /// The one run loop.
 class Run {
  public:
-  Run(const Case& plan, OutputFolder folder)
-      : plan_(plan), domain_(plan.domain()), clock_(plan.timeline()), folder_(std::move(folder)), taps_(domain_) {
+  Run(const Case& plan, OutputFolder folder, Earlier earlier, const Allowance& allowance)
+      : plan_(plan),
+        domain_(plan.domain()),
+        clock_(plan.timeline()),
+        folder_(std::move(folder)),
+        earlier_(std::move(earlier)),
+        allowance_(allowance),
+        provenance_{plan.input().solver.name, to_toml_file(plan.document().root()), &journal_},
+        taps_(domain_) {
+    if (folder_.resume && !earlier_.checkpoint) folder_ = {folder_.path, true};
     std::vector<std::string> names = diagnostics_file_names();
     std::ranges::copy(plan.input().model->own_file_names(), std::back_inserter(names));
-    names.insert(names.end(), {"input.toml", "summary.json"});
+    names.insert(names.end(), {"input.toml", "summary.json", kCheckpointName});
     for (const auto& spec : plan.input().monitors) std::ranges::copy(spec->file_names(), std::back_inserter(names));
     folder_.check(domain_.communicator, names, plan.document().files_read());
-    solver_ = prepared_solver(plan);
+    solver_ = make_solver(plan, !earlier_.checkpoint);
     folder_.claim(domain_.communicator, names, plan.document().files_read());
   }
 
@@ -70,41 +80,95 @@ class Run {
       close();
       pass_on_warnings();
     } catch (const std::exception& error) {
-      // Unwinding would close files collectively, and so wait for ranks that know nothing of this.
-      leave_summary(error);
-      abort_with(domain_.communicator, error);
+      fail_alone(error);
     }
     return outcome_;
   }
 
  private:
   void open() {
-    const Provenance provenance{plan_.input().solver.name, to_toml_file(plan_.document().root())};
-    if (domain_.communicator.is_root()) write_text(folder_.path / "input.toml", provenance.input);
-    const MonitorContext context{domain_, plan_.timeline(), clock_, *solver_, taps_, folder_.path, provenance};
+    if (domain_.communicator.is_root()) {
+      std::filesystem::remove(folder_.path / "summary.json");
+      write_text(folder_.path / "input.toml", provenance_.input);
+    }
+    journal_.rows = earlier_.bookmark.rows;
+    const MonitorContext context{domain_, plan_.timeline(), clock_, *solver_, taps_, folder_.path, provenance_};
     for (const auto& spec : plan_.input().monitors) monitors_.push_back(spec->open(context));
     if (auto own = plan_.input().model->open_own_monitor(context)) monitors_.push_back(std::move(own));
     diagnostics_ = open_diagnostics(solver_->diagnostics(), diagnostics_stride(plan_), context);
     taps_.seal(kStepMultiple, static_cast<int>(std::min<std::int64_t>(batch_steps(plan_), clock_.last_step())));
     solver_->start(taps_.taps());
+    if (earlier_.checkpoint) {
+      clock_.go_to(earlier_.bookmark.step, earlier_.bookmark.time);
+      outcome_.first_step = outcome_.steps = clock_.step();
+      outcome_.findings.warnings = earlier_.bookmark.warnings;
+      keep(*std::exchange(earlier_.checkpoint, nullptr));
+      is_resumed_ = true;
+    }
     domain_.communicator.barrier();
     outcome_.seconds.setup = plan_.setup_seconds() + watch_.lap();
+  }
+
+  void keep(Archive& archive) {
+    archive.enter("solver");
+    solver_->keep(archive);
+    const MonitorSpecs& specs = plan_.input().monitors;
+    for (std::size_t n = 0; n < monitors_.size(); ++n) {
+      archive.enter(n < specs.size() ? "monitor." + specs[n]->name : "watch");
+      monitors_[n]->keep(archive);
+    }
+    archive.enter("diagnostics");
+    diagnostics_->keep(archive);
+  }
+
+  void write_checkpoint() {
+    for (const auto& [file, flush] : journal_.flushes) flush();
+    const std::filesystem::path path = folder_.path / kCheckpointName;
+    // It must outlive the handler, which aborts: closing it waits for all ranks.
+    std::optional<Archive> archive;
+    try {
+      archive.emplace(path, domain_, provenance_);
+      Bookmark{provenance_.input, plan_.timeline().step,      clock_.step(),
+               clock_.time(),     outcome_.findings.warnings, journal_.rows}
+          .keep(*archive);
+      keep(*archive);
+      archive->commit();
+    } catch (const std::exception& error) {
+      std::error_code ignored;
+      std::filesystem::remove(draft_of(path), ignored);
+      fail_alone(std::runtime_error(fmt::format("cannot write {}: {}", quote(path.string()), error.what())));
+    }
+    outcome_.seconds.checkpoints += watch_.lap();
+  }
+
+  bool is_over() const {
+    return clock_.is_over() || !outcome_.failure.empty() || std::ranges::any_of(monitors_, &Monitor::ends_run);
   }
 
   void step_through() {
     const Stopwatch loop;
     Progress progress(clock_, speaks_);
     pass_on_warnings();
-    taps_.collect_present(*solver_);
-    observe(0);
+    if (!is_resumed_) {
+      taps_.collect_present(*solver_);
+      observe(0);
+    }
     outcome_.time = clock_.time();
-    while (!clock_.is_over() && outcome_.failure.empty() && std::ranges::none_of(monitors_, &Monitor::ends_run)) {
+    const std::optional<double> every = plan_.input().run.checkpoint_seconds;
+    StopWatcher watcher(allowance_, every, plan_.memory_bytes() * plan_.partition().ranks());
+    while (!is_over() && outcome_.stopped_by.empty()) {
       take_batch();
       progress.update();
+      const StopWatcher::Verdict verdict = watcher.look(domain_.communicator);
+      if (is_over() || !verdict.wants_checkpoint) continue;
+      write_checkpoint();
+      watcher.note_checkpoint();
+      outcome_.stopped_by = verdict.why_stop;
     }
+    if (every && reached_end()) write_checkpoint();
     outcome_.step_seconds = domain_.communicator.max(loop.seconds());
     outcome_.cell_updates_per_second =
-        domain_.grid.cell_count() * static_cast<double>(outcome_.steps) / outcome_.step_seconds;
+        domain_.grid.cell_count() * static_cast<double>(outcome_.steps - outcome_.first_step) / outcome_.step_seconds;
     outcome_.seconds.halo_wait = solver_->waited_seconds();
   }
 
@@ -163,13 +227,15 @@ class Run {
     return fault.empty() ? fault : fmt::format("at step {} (t = {:.9g}), {}", outcome_.steps, outcome_.time, fault);
   }
 
+  bool reached_end() const { return outcome_.failure.empty() && outcome_.stopped_by.empty(); }
+
   void close() {
     monitors_.push_back(std::move(diagnostics_));
     for (const auto& monitor : monitors_) {
-      if (outcome_.failure.empty()) monitor->conclude(outcome_.steps, outcome_.findings);
+      if (reached_end()) monitor->conclude(outcome_.steps, outcome_.findings);
       monitor->close();
     }
-    for (int n = 0; n < std::ssize(plan_.fields()) && outcome_.failure.empty(); ++n) {
+    for (int n = 0; n < std::ssize(plan_.fields()) && reached_end(); ++n) {
       const std::optional<Quantity>& exact = plan_.input().exact[n];
       if (!exact) continue;
       outcome_.errors[plan_.fields()[n].name] =
@@ -186,13 +252,15 @@ class Run {
     domain_.communicator.barrier();
   }
 
-  void leave_summary(const std::exception& error) noexcept {
+  /// Unwinding would close files collectively, and so wait for ranks that know nothing of this.
+  [[noreturn]] void fail_alone(const std::exception& error) {
     try {
       outcome_.failure = error.what();
       write_text(folder_.path / "summary.json", summary_json(plan_, outcome_));
     } catch (const std::exception&) {
       // The first fault, which may well be the disk, is the one to report.
     }
+    abort_with(domain_.communicator, error);
   }
 
   Stopwatch watch_;
@@ -200,6 +268,11 @@ class Run {
   const Domain& domain_;
   Clock clock_;
   OutputFolder folder_;
+  Earlier earlier_;
+  bool is_resumed_ = false;
+  Allowance allowance_;
+  Journal journal_;
+  Provenance provenance_;
   std::unique_ptr<Solver> solver_;
   TapRecorder taps_;
   std::vector<std::unique_ptr<Monitor>> monitors_;
@@ -211,15 +284,32 @@ class Run {
 
 }  // namespace
 
-Outcome run_case(const Case& plan, const OutputFolder& folder, Voice voice) {
-  const bool speaks = voice == Voice::full && plan.domain().communicator.is_root();
-  Run run(plan, folder);
+Outcome run_case(Case& plan, const OutputFolder& folder, Voice voice, const Allowance& allowance) {
+  const Communicator& communicator = plan.domain().communicator;
+  const bool speaks = voice == Voice::full && communicator.is_root();
+  FolderLock lock;
+  lock.take(communicator, folder.path);
+  Earlier earlier = folder.resume ? find_earlier_run(plan, folder.path) : Earlier{};
+  if (earlier.finished) {
+    if (speaks) fmt::print("{} holds the finished run; it is left as it is\n", folder.path.string());
+    return *earlier.finished;
+  }
+  const std::string resuming = earlier.checkpoint ? fmt::format("resuming at step {} (t = {:.9g})\n",
+                                                                earlier.bookmark.step, earlier.bookmark.time)
+                                                  : "";
+  Run run(plan, folder, std::move(earlier), allowance);
+  lock.take(communicator, folder.path);
   if (speaks) {
-    fmt::print("{}{}", describe_plan(plan), describe_devices(plan.placement()));
+    fmt::print("{}{}{}", describe_plan(plan), describe_devices(plan.placement()), resuming);
     print_warnings(plan.document().warnings());
   }
   Outcome outcome = run.complete(voice != Voice::silent);
   if (!outcome.failure.empty()) throw RunFailure(outcome.failure);
+  if (!outcome.stopped_by.empty()) {
+    throw Stopped(
+        fmt::format("stopped by {} at step {} (t = {:.9g}); the same command with --resume goes on from there",
+                    outcome.stopped_by, outcome.steps, outcome.time));
+  }
   if (speaks) fmt::print("{}  output    {}\n", describe_outcome(plan, outcome), folder.path.string());
   return outcome;
 }
@@ -227,7 +317,7 @@ Outcome run_case(const Case& plan, const OutputFolder& folder, Voice voice) {
 std::vector<std::string> rehearse_state(const Case& plan) {
   constexpr double kMostCells = 1 << 22;
   if (!plan.input().solver.preparing_step) return {};
-  if (plan.domain().grid.cell_count() <= kMostCells) return prepared_solver(plan)->take_warnings();
+  if (plan.domain().grid.cell_count() <= kMostCells) return make_solver(plan, true)->take_warnings();
   return {"on a mesh this large, only a run finds whether the initial state fits"};
 }
 

@@ -16,7 +16,9 @@ std::string summary_json(const Case& plan, const Outcome& outcome) {
   const PhaseSeconds& seconds = outcome.seconds;
   Json json = json_header();
   json["solver"] = plan.input().solver.name;
-  json["status"] = outcome.failure.empty() ? "done" : "failed";
+  json["status"] = !outcome.failure.empty() ? "failed" : outcome.stopped_by.empty() ? "done" : "stopped";
+  if (!outcome.stopped_by.empty()) json["stopped_by"] = outcome.stopped_by;
+  if (outcome.first_step > 0) json["resumed_at_step"] = outcome.first_step;
   if (!outcome.failure.empty()) json["failure"] = outcome.failure;
   json["steps"] = outcome.steps;
   json["time"] = outcome.time;
@@ -33,7 +35,8 @@ std::string summary_json(const Case& plan, const Outcome& outcome) {
   json["cell_updates_per_second"] = outcome.cell_updates_per_second;
   json["seconds"] = {
       {"setup", seconds.setup},       {"stepping", seconds.stepping},       {"halo_wait", seconds.halo_wait},
-      {"monitors", seconds.monitors}, {"diagnostics", seconds.diagnostics}, {"finish", seconds.finish}};
+      {"monitors", seconds.monitors}, {"diagnostics", seconds.diagnostics}, {"checkpoints", seconds.checkpoints},
+      {"finish", seconds.finish}};
   json["memory"] = {{"device_bytes", outcome.device_bytes},
                     {"device_bytes_per_cell", static_cast<double>(outcome.device_bytes) / grid.cell_count()},
                     {"largest_rank_device_bytes", outcome.largest_rank_device_bytes},
@@ -53,6 +56,26 @@ std::string summary_json(const Case& plan, const Outcome& outcome) {
     (dot == std::string::npos ? entry : entry[name.substr(dot + 1)]) = value;
   }
   return json_text(json);
+}
+
+std::optional<Outcome> finished_outcome(const std::string& summary) {
+  const Json json = Json::parse(summary, nullptr, false);
+  if (!json.is_object() || json.value("status", "") != "done") return {};
+  const auto number = [](const Json& value) { return value.is_number() ? value.get<double>() : NAN; };
+  const auto norms = [&](const Json& of) {
+    return Norms{number(of.at("l1")), number(of.at("l2")), number(of.at("max"))};
+  };
+  Outcome outcome{.steps = json.at("steps"), .time = json.at("time")};
+  for (const auto& [field, error] : json.at("errors").items())
+    outcome.errors[field] = {norms(error.at("absolute")),
+                             error.at("l2").is_null() ? std::nullopt : std::optional(norms(error))};
+  const Json results = json.at("results").flatten();
+  for (const auto& [pointer, value] : results.items()) {
+    std::string name = pointer.substr(std::min<std::size_t>(1, pointer.size()));
+    std::ranges::replace(name, '/', '.');
+    outcome.findings.results[name] = number(value);
+  }
+  return outcome;
 }
 
 }  // namespace undula

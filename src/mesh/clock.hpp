@@ -20,6 +20,11 @@ class Clock {
     times_.insert(times_.end(), times.begin(), times.begin() + steps);
   }
 
+  void go_to(std::int64_t step, double time) {
+    step_ = step;
+    times_ = {time};
+  }
+
   const Timeline& timeline() const { return timeline_; }
   std::int64_t step() const { return step_; }
   double time() const { return time(step_); }

@@ -85,6 +85,15 @@ Partition::Partition(const Box& whole, const Index& split, const Workload& work,
   }
 }
 
+Partition::Partition(const Box& whole, int axis, const std::vector<double>& weights) : Partition(whole, {1, 1, 1, 1}) {
+  split_.upper[axis] = static_cast<int>(weights.size());
+  std::vector<double> sums{0};
+  for (const double weight : weights) sums.push_back(sums.back() + weight);
+  cuts_[axis].clear();
+  for (const double sum : sums)
+    cuts_[axis].push_back(whole.lower[axis] + static_cast<int>(std::lround(sum / sums.back() * whole.extent(axis))));
+}
+
 std::optional<Partition> Partition::best(const Box& whole, int ranks, int least, const Workload* work) {
   std::vector<Index> splits;
   list_splits(ranks, 0, {}, splits);

@@ -34,6 +34,8 @@ class Partition {
   /// Into nearly equal boxes, or into ones of nearly equal work with `least` nodes an axis.
   Partition(const Box& whole, const Index& split);
   Partition(const Box& whole, const Index& split, const Workload& work, int least);
+  /// Into slabs across `axis`, whose widths are as their `weights`.
+  Partition(const Box& whole, int axis, const std::vector<double>& weights);
 
   /// The split over `ranks` that cuts the fewest cells apart or, given `work`, leaves the busiest rank the least. There
   /// is none unless each rank can have `least` nodes an axis.

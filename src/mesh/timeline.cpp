@@ -47,6 +47,13 @@ Schedule::Schedule(const Timeline& timeline, double every)
       last_step_(static_cast<double>(timeline.steps)),
       count_(1 + static_cast<std::int64_t>((timeline.end - timeline.start) / every * (1 + 1e-12) + 1e-9)) {}
 
+std::int64_t Schedule::first_after(std::int64_t step) const {
+  auto sample =
+      static_cast<std::int64_t>(std::min(static_cast<double>(step) / steps_apart_, static_cast<double>(count_)));
+  while (nearest_step(sample) <= step) ++sample;
+  return sample;
+}
+
 double Schedule::position(std::int64_t sample) const {
   const double steps = std::min(static_cast<double>(sample) * steps_apart_, last_step_);
   return std::abs(steps - std::round(steps)) <= 1e-7 + 1e-14 * steps ? std::round(steps) : steps;

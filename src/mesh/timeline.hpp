@@ -50,6 +50,8 @@ class Schedule {
   std::int64_t nearest_step(std::int64_t sample) const {
     return sample < count_ ? std::llround(position(sample)) : kNever;
   }
+  /// The first sample whose nearest step is later.
+  std::int64_t first_after(std::int64_t step) const;
 
  private:
   double start_;

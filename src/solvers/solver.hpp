@@ -30,6 +30,10 @@ class Solver : public FieldSource {
   /// it took: fewer only if the last of them ends in a fault or on the landing. Collective.
   virtual int advance(int steps, const View<double>& samples) = 0;
 
+  /// Stores or restores all that steps have changed. A resumed run calls it after `start`, and never calls `prepare`.
+  /// Collective.
+  virtual void keep(Archive& archive) = 0;
+
   /// For adaptive steps: the time that `advance` must not pass, and the time after each step that it last took.
   virtual void set_landing(double /*time*/) {}
   virtual std::span<const double> step_times() const { return {}; }

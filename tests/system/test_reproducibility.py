@@ -105,3 +105,20 @@ def test_the_thread_count_changes_no_bit(undula):
 def test_cpu_and_gpu_agree_to_rounding(undula, on_gpu, precision, tolerance):
     case = lively_case(900, 800, "mixed", 8, precision)
     assert relative_error(on_gpu.run(case).read("field"), undula.run(case).read("field")) < tolerance
+
+
+def test_tcp_sixteen_ranks_and_uneven_shares_give_the_same_bits(undula):
+    case = lively_case(83, 77, "mixed", 4)
+    alone = fingerprint(undula.run(case))
+    loopback = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"}
+    assert fingerprint(undula.run(case, ranks=4, env=loopback)) == alone
+    assert fingerprint(undula.run(case, ranks=16)) == alone
+    assert fingerprint(undula.run(case, "run.weights=[1, 6, 2]", ranks=3)) == alone
+
+
+def test_weights_share_out_the_cells(undula):
+    case = wave(mesh={"lower": [0, 0], "upper": [1, 1], "cells": 3000}, time={"end": 0}, boundary={"all": "neumann"})
+    memory = undula.run(case, "run.weights=[3, 1]", ranks=2).summary["memory"]
+    assert memory["largest_rank_device_bytes"] / memory["device_bytes"] == pytest.approx(0.75, abs=0.04)
+    assert "expected one for each of the 2 ranks" in undula.refuse(case, "run.weights=[3, 1, 1]", ranks=2)
+    assert "too few cells" in undula.refuse(case, "run.weights=[1e6, 1]", ranks=2)

@@ -30,6 +30,14 @@ class Diagnostics final : public Monitor {
     for (std::size_t n = 0; n < diagnostics_.size(); ++n) findings.results[diagnostics_[n].name] = values_[n];
   }
 
+  void keep(Archive& archive) override {
+    archive.value("stride", stride_);
+    archive.value("next", next_);
+    archive.value("measured", measured_);
+    archive.value("share", share_);
+    archive.list("values", values_);
+  }
+
   void close() override {
     if (file_) file_->close();
   }

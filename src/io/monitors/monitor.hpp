@@ -4,7 +4,7 @@
 #include <map>
 
 #include "src/io/input/section.hpp"
-#include "src/io/output/provenance.hpp"
+#include "src/io/output/archive.hpp"
 #include "src/mesh/clock.hpp"
 #include "src/mesh/domain.hpp"
 #include "src/mesh/field.hpp"
@@ -43,6 +43,9 @@ class Monitor {
   virtual double next_landing() const { return INFINITY; }
   /// Called at the start and at every pause, whoever asked for it.
   virtual void observe(std::int64_t step) = 0;
+  /// Stores or restores what it has gathered by the clock's step, which it has observed. Its files look after
+  /// themselves.
+  virtual void keep(Archive& archive) = 0;
   /// Whether what it has observed makes further steps needless.
   virtual bool ends_run() const { return false; }
   /// Called after the last step of a run that has not failed.

@@ -57,6 +57,11 @@ class Probe final : public Monitor {
     if (file_) sampler_.observe(step, [this](double time, const std::vector<double>& values) { record(time, values); });
   }
 
+  void keep(Archive& archive) override {
+    sampler_.keep(archive);
+    archive.list("peaks", peaks_);
+  }
+
   void close() override {
     if (file_) file_->close();
   }

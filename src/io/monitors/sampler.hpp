@@ -33,6 +33,11 @@ class Sampler {
     last_ = readings_at(step, step);
   }
 
+  void keep(Archive& archive) {
+    archive.value("next", next_);
+    archive.list("last", last_);
+  }
+
  private:
   double position() const { return schedule_ ? clock_.position(*schedule_, next_) : static_cast<double>(next_); }
 

@@ -45,12 +45,12 @@ class Snapshot final : public Monitor {
   double next_landing() const override { return schedule_.landing(next_); }
 
   void observe(std::int64_t step) override {
-    const auto is_due = [&] {
-      return std::round(context_.clock.position(schedule_, next_)) <= static_cast<double>(step);
-    };
-    if (!is_due()) return;
-    while (is_due()) ++next_;
-    take(step);
+    if (pass_samples(step)) take(step);
+  }
+
+  void keep(Archive& archive) override {
+    archive.list("times", times_);
+    pass_samples(context_.clock.step());
   }
 
   void conclude(std::int64_t step, Findings& /*findings*/) override {
@@ -60,6 +60,13 @@ class Snapshot final : public Monitor {
   void close() override { update_sidecars(); }
 
  private:
+  /// Whether any were due.
+  bool pass_samples(std::int64_t step) {
+    const std::int64_t first = next_;
+    while (std::round(context_.clock.position(schedule_, next_)) <= static_cast<double>(step)) ++next_;
+    return next_ > first;
+  }
+
   void take(std::int64_t step) {
     file_.add_rows(1);
     for (std::size_t n = 0; n < plan_.fields.size(); ++n) {

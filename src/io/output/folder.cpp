@@ -1,7 +1,9 @@
 #include "src/io/output/folder.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -42,11 +44,12 @@ std::vector<fs::path> survey(const OutputFolder& output, const std::vector<std::
   const std::string shown = quote(output.path.string());
   std::vector<fs::path> own;
   list_own(output.path, own);
-  if (!own.empty() && !output.overwrite) {
-    throw InputError(fmt::format("{} holds results; replace them with --overwrite, or choose another --output", shown));
+  if (!own.empty() && !output.overwrite && !output.resume) {
+    throw InputError(fmt::format(
+        "{} holds results; replace them with --overwrite, go on with --resume, or choose another --output", shown));
   }
   for (const fs::path& path : own) {
-    if (!needed.contains(fs::weakly_canonical(path))) continue;
+    if (output.resume || !needed.contains(fs::weakly_canonical(path))) continue;
     throw InputError(fmt::format("--overwrite would remove {}, which this run reads; choose another --output",
                                  quote(path.string())));
   }
@@ -57,7 +60,7 @@ std::vector<fs::path> survey(const OutputFolder& output, const std::vector<std::
         fmt::format("{} is in the way, and is not known to be Undula's; move it, or choose another --output",
                     quote(path.string())));
   }
-  return own;
+  return output.resume ? std::vector<fs::path>() : own;
 }
 
 void prepare(const OutputFolder& output, const std::vector<std::string>& names, const std::vector<fs::path>& own) {
@@ -92,6 +95,20 @@ void OutputFolder::claim(const Communicator& communicator, const std::vector<std
 void OutputFolder::check(const Communicator& communicator, const std::vector<std::string>& names,
                          const std::set<fs::path>& needed) const {
   on_root(*this, communicator, [&] { survey(*this, names, needed); });
+}
+
+FolderLock::~FolderLock() {
+  if (folder_ >= 0) close(folder_);
+}
+
+void FolderLock::take(const Communicator& communicator, const fs::path& path) {
+  communicator.agree([&] {
+    if (!communicator.is_root() || folder_ >= 0) return;
+    folder_ = open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder_ < 0 || flock(folder_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return;
+    throw InputError(
+        fmt::format("another run is writing to {}; wait for it, or choose another --output", quote(path.string())));
+  });
 }
 
 }  // namespace undula

@@ -13,6 +13,7 @@ namespace undula {
 struct OutputFolder {
   std::filesystem::path path;
   bool overwrite = false;
+  bool resume = false;  ///< Earlier results then stay.
 
   /// Makes the folder ready for the files `names`, of which those ending in / are folders of further results. With
   /// `overwrite` it removes earlier results, but never a user's file or one of `needed`. Collective; throws
@@ -22,6 +23,21 @@ struct OutputFolder {
   /// Throws as `claim` would for what is in the way, and changes nothing.
   void check(const Communicator& communicator, const std::vector<std::string>& names,
              const std::set<std::filesystem::path>& needed) const;
+};
+
+/// Keeps other runs out of a folder while it lives, where the file system has locks.
+class FolderLock {
+ public:
+  FolderLock() = default;
+  FolderLock(const FolderLock&) = delete;
+  FolderLock& operator=(const FolderLock&) = delete;
+  ~FolderLock();
+
+  /// Takes it if the folder is there. Collective; throws InputError if another run has it.
+  void take(const Communicator& communicator, const std::filesystem::path& path);
+
+ private:
+  int folder_ = -1;
 };
 
 }  // namespace undula

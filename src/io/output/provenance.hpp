@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "src/io/output/journal.hpp"
+
 namespace undula {
 
 /// Of every HDF5 and JSON file. It rises when a reader of the old layout would misread the new.
@@ -13,6 +15,7 @@ inline constexpr const char* kVersion = UNDULA_VERSION;
 struct Provenance {
   std::string solver;
   std::string input;  ///< The resolved input.
+  Journal* journal = nullptr;
 };
 
 }  // namespace undula

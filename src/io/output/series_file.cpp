@@ -97,6 +97,27 @@ Handle create_result_file(const std::filesystem::path& path, const Provenance& p
   return file;
 }
 
+Handle reopen_result_file(const std::filesystem::path& path, const Communicator& communicator) {
+  const Handle access = result_access();
+  if (communicator.size() > 1) check(H5Pset_fapl_mpio(access, communicator.native(), MPI_INFO_NULL));
+  return Handle(H5Fopen(path.c_str(), H5F_ACC_RDWR, access));
+}
+
+std::int64_t stored_rows(const std::filesystem::path& path) {
+  try {
+    const Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, hdf5::file_access()));
+    return static_cast<std::int64_t>(hdf5::shape_of(Handle(H5Dopen2(file, "time", H5P_DEFAULT))).at(0));
+  } catch (const hdf5::Error&) {
+    return -1;
+  }
+}
+
+std::vector<double> SeriesFile::read_whole(hid_t dataset) {
+  std::vector<double> values(check(H5Sget_simple_extent_npoints(Handle(H5Dget_space(dataset)))));
+  if (!values.empty()) check(H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()));
+  return values;
+}
+
 template <class Work>
 void SeriesFile::explained(const Work& work) const {
   try {
@@ -108,24 +129,32 @@ void SeriesFile::explained(const Work& work) const {
 
 SeriesFile::SeriesFile(std::filesystem::path path, const SeriesLayout& layout, const Provenance& provenance,
                        const Communicator& communicator)
-    : path_(std::move(path)), is_root_(communicator.is_root()), transfer_(H5Pcreate(H5P_DATASET_XFER)) {
+    : path_(std::move(path)),
+      is_root_(communicator.is_root()),
+      journal_(layout.leading == "time" ? provenance.journal : nullptr),
+      transfer_(H5Pcreate(H5P_DATASET_XFER)) {
+  const bool goes_on = journal_ != nullptr && journal_->rows.contains(path_.filename());
   explained([&] {
-    if (is_root_) {
-      const Handle file = create_result_file(draft_of(path_), provenance);
-      write_skeleton(file, layout);
-      check(H5Fflush(file, H5F_SCOPE_LOCAL));
+    if (is_root_ && !goes_on) {
+      {
+        const Handle file = create_result_file(draft_of(path_), provenance);
+        write_skeleton(file, layout);
+        check(H5Fflush(file, H5F_SCOPE_LOCAL));
+      }
+      std::filesystem::rename(draft_of(path_), path_);
     }
-    if (is_root_) std::filesystem::rename(draft_of(path_), path_);
     communicator.barrier();
-    const Handle access = result_access();
-    if (communicator.size() > 1) {
-      check(H5Pset_fapl_mpio(access, communicator.native(), MPI_INFO_NULL));
-      check(H5Pset_dxpl_mpio(transfer_, H5FD_MPIO_COLLECTIVE));
-    }
-    file_ = Handle(H5Fopen(path_.c_str(), H5F_ACC_RDWR, access));
+    if (communicator.size() > 1) check(H5Pset_dxpl_mpio(transfer_, H5FD_MPIO_COLLECTIVE));
+    file_ = reopen_result_file(path_, communicator);
     if (!layout.leading.empty()) time_ = Handle(H5Dopen2(file_, layout.leading.c_str(), H5P_DEFAULT));
     for (const SeriesLayout::Array& array : layout.arrays)
       arrays_.emplace_back(H5Dopen2(file_, array.name.c_str(), H5P_DEFAULT));
+    if (!goes_on) return;
+    rows_ = journal_->rows.at(path_.filename());
+    set_rows(time_, rows_);
+    check(H5Fflush(file_, H5F_SCOPE_LOCAL));
+    for (const Handle& array : arrays_) set_rows(array, rows_);
+    check(H5Fflush(file_, H5F_SCOPE_LOCAL));
   });
 }
 
@@ -157,6 +186,7 @@ void SeriesFile::commit(std::span<const double> times) {
   });
   flush();
   rows_ += times.size();
+  if (journal_ != nullptr) journal_->rows[path_.filename()] = static_cast<std::int64_t>(rows_);
 }
 
 }  // namespace undula

@@ -34,6 +34,10 @@ struct SeriesLayout {
 
 /// A new file with the attributes that every result has.
 hdf5::Handle create_result_file(const std::filesystem::path& path, const Provenance& provenance);
+/// Opens such a file for all ranks to write to.
+hdf5::Handle reopen_result_file(const std::filesystem::path& path, const Communicator& communicator);
+/// The complete rows of a series in time; −1 if it cannot be read.
+std::int64_t stored_rows(const std::filesystem::path& path);
 
 /// Every method is collective, the destructor too. Rows are written and flushed before their times, so the length of
 /// `time` counts the complete rows even if the run is killed.
@@ -48,12 +52,19 @@ class SeriesFile {
   void commit(std::span<const double> times);
   void flush();
 
+  /// What a resumed run finds in it. These are not collective.
+  hsize_t rows() const { return rows_; }
+  std::vector<double> times() const { return read_whole(time_); }
+  std::vector<double> values(std::size_t array) const { return read_whole(arrays_[array]); }
+
  private:
   template <class Work>
   void explained(const Work& work) const;
+  static std::vector<double> read_whole(hid_t dataset);
 
   std::filesystem::path path_;
   bool is_root_;
+  Journal* journal_;  ///< Null unless it grows in time.
   hdf5::Handle file_;
   hdf5::Handle transfer_;
   hdf5::Handle time_;

@@ -32,6 +32,7 @@ SeriesLayout with_storage(SeriesLayout layout) {
 
 TableFile::TableFile(const std::filesystem::path& stem, const SeriesLayout& layout, const Provenance& provenance)
     : stem_(stem),
+      journal_(provenance.journal),
       leading_(layout.leading),
       file_(stem.string() + ".h5", with_storage(layout), provenance, Communicator::self()),
       columns_(layout.arrays.size()) {
@@ -41,6 +42,16 @@ TableFile::TableFile(const std::filesystem::path& stem, const SeriesLayout& layo
     for (const double label : labels)
       headings_.push_back(array.dimensions.empty() ? array.name : fmt::format("{}_{}", array.name, label));
   }
+  if (journal_ != nullptr) journal_->flushes[stem_] = [this] { flush(); };
+  holds_all_rows_ = file_.rows() * headings_.size() <= kMostCsvValues;
+  if (!holds_all_rows_) return;
+  times_ = file_.times();
+  for (std::size_t n = 0; n < columns_.size(); ++n) columns_[n] = file_.values(n);
+  flushed_ = times_.size();
+}
+
+TableFile::~TableFile() {
+  if (journal_ != nullptr) journal_->flushes.erase(stem_);
 }
 
 void TableFile::append(double time, std::span<const double> values) {

@@ -13,6 +13,9 @@ class TableFile {
 
   /// The arrays of `layout` have at most one dimension besides time; their type and chunks are set here.
   TableFile(const std::filesystem::path& stem, const SeriesLayout& layout, const Provenance& provenance);
+  TableFile(const TableFile&) = delete;
+  TableFile& operator=(const TableFile&) = delete;
+  ~TableFile();
 
   /// `values` holds the arrays one after another.
   void append(double time, std::span<const double> values);
@@ -23,6 +26,7 @@ class TableFile {
   void write_csv() const;
 
   std::filesystem::path stem_;
+  Journal* journal_;
   std::string leading_;
   std::vector<std::size_t> widths_;
   std::vector<std::string> headings_;

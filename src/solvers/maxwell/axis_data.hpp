@@ -40,6 +40,7 @@ class AxisData {
     }
     values_ = Buffer<Real>(domain.stream, values);
     slots_ = Buffer<int>(domain.stream, slots);
+    host_slots_ = std::move(slots);
     memory_box_ = updated.with(axis, 0, slot_count);
   }
 
@@ -48,6 +49,7 @@ class AxisData {
     return {first, first + count_, first + 2 * count_, first + 3 * count_};
   }
   const int* layer_slots() const { return slots_.data() - first_; }
+  int layer_slot(int index) const { return host_slots_[index - first_]; }
   /// Where the CPML keeps its state: two values for E and two for H, for each part.
   const Box& memory_box() const { return memory_box_; }
 
@@ -77,6 +79,7 @@ class AxisData {
   std::int64_t count_;
   Buffer<Real> values_;
   Buffer<int> slots_;
+  std::vector<int> host_slots_;
   Box memory_box_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "kernels/maxwell/readout.hpp"
 #include "src/device/launch.hpp"
+#include "src/io/output/archive.hpp"
 #include "src/solvers/maxwell/axis_data.hpp"
 #include "src/solvers/maxwell/painter.hpp"
 #include "src/solvers/maxwell/quiet_pass.hpp"
@@ -121,6 +122,51 @@ class DeviceMedium {
       sum.merge(reduce(stream_, all_of(couplings_), SumCouplingEnergy<Real>{coupler(fields, part), volumes}));
     }
     return sum;
+  }
+
+  void keep_layers(Archive& archive, const Structure& structure, const Box& owned, const State<Real>& state) const {
+    for (int side = 0; side < 2 * structure.grid().dimension(); ++side) {
+      const int a = side / 2;
+      const Axis& axis = structure.grid().axes[a];
+      if (structure.side(a, side % 2).kind != "pml") continue;
+      const Box box =
+          owned & (side % 2 == 0 ? owned.with(a, axis.begin(), 0) : owned.with(a, axis.cells(), axis.end(Place::node)));
+      View<Real> by_index = (a == 0 ? state.layer_x : layers_[a]).view();
+      if (!box.empty()) by_index.origin += (axes_[a].layer_slot(box.lower[a]) - box.lower[a]) * by_index.stride[a];
+      for (int n = 0; n < kLayerValues * parts_; ++n)
+        archive.field("layer" + std::to_string(side) + "." + std::to_string(n), by_index.component(n), box);
+    }
+  }
+
+  /// The state of interfaces and poles. `stored` is the box by which sites number their cells.
+  void keep_sites(Archive& archive, const Box& stored) const {
+    std::vector<std::int64_t> couplings;
+    std::vector<std::int64_t> sites;
+    std::vector<std::int64_t> terms;
+    for (const Coupling<Real>& coupling : couplings_.to_host(stream_))
+      couplings.push_back(archive.key(coupling.at, coupling.component));
+    for (const Site& site : pole_sites_.to_host(stream_)) {
+      sites.push_back(archive.key(stored.index(site.cell), site.component));
+      for (int n = 0; n < site.last_term - site.first_term; ++n)
+        terms.push_back(archive.key(stored.index(site.cell), site.component + 3 * n));
+    }
+    const auto keep = [&](const std::string& name, const std::vector<std::int64_t>& keys, void* data, int width) {
+      std::vector<Real> own(keys.size() * width);
+      for (int part = 0; part < parts_; ++part) {
+        Real* first = static_cast<Real*>(data) + part * own.size();
+        if (!own.empty()) stream_.copy(own.data(), first, own.size() * sizeof(Real));
+        stream_.synchronize();
+        std::vector<double> values(own.begin(), own.end());
+        archive.records(name + std::to_string(part), keys, values, width);
+        if (!archive.restores() || own.empty()) continue;
+        std::ranges::copy(values, own.begin());
+        stream_.copy(first, own.data(), own.size() * sizeof(Real));
+        stream_.synchronize();
+      }
+    };
+    keep("interfaces", couplings, coupled_.data(), 1);
+    keep("pole_fields", sites, last_fields_.data(), 1);
+    keep("poles", terms, pole_states_.data(), 2);
   }
 
  private:

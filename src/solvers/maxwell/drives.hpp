@@ -17,6 +17,7 @@ class Drives {
     std::vector<Entry> entries;
     for (const auto& source : input.sources) {
       Emitter& emitter = *emitters_.emplace_back(source->emitter(input.structure, domain, timeline));
+      paths_.push_back(source->path);
       if (source.get() == input.reference()) reference_ = &emitter;
       for (const Current& current : std::exchange(emitter.currents, {})) {
         cells_.push_back(current.at);
@@ -56,6 +57,13 @@ class Drives {
     return step;
   }
 
+  void keep(Archive& archive) {
+    for (std::size_t n = 0; n < emitters_.size(); ++n) {
+      archive.enter(paths_[n]);
+      emitters_[n]->keep(archive);
+    }
+  }
+
   /// `step` counts from the start of the batch.
   void apply(int kind, int step, const Medium<Real>& medium, const View<Real>& fields) const {
     const Real* signals = signals_.data() + std::int64_t{count_} * step;
@@ -89,6 +97,7 @@ class Drives {
   Stream& stream_;
   Timeline timeline_;
   std::vector<std::unique_ptr<Emitter>> emitters_;
+  std::vector<std::string> paths_;
   const Emitter* reference_ = nullptr;
   int count_ = 0;
   std::vector<Index> cells_;

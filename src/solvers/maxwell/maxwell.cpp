@@ -70,6 +70,16 @@ class Maxwell final : public Fields {
     return steps;
   }
 
+  void keep(Archive& archive) override {
+    archive.value("step", step_);
+    for (int n = 0; n < kComponents * parts_; ++n)
+      archive.field("field" + std::to_string(n), now_.fields.view().component(n), owned(n % kComponents));
+    medium_.keep_layers(archive, structure_, domain_.owned(), now_);
+    medium_.keep_sites(archive, Field<Real>::padded(layout_.stored));
+    drives_.keep(archive);
+    for (const int kind : {kE, kH}) exchange(kind, now_.fields.view());
+  }
+
   AnyView view(int field) override {
     if (field < 3) return raw(field);
     if (next_.fields.view().data == nullptr && derived_.view().data == nullptr)

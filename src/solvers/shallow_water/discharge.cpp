@@ -65,6 +65,11 @@ class Discharge final : public Monitor {
     });
   }
 
+  void keep(Archive& archive) override {
+    sampler_.keep(archive);
+    archive.value("peak", peak_);
+  }
+
   void conclude(std::int64_t /*step*/, Findings& findings) override {
     findings.results[result_] = communicator_.max(peak_);
   }

@@ -62,6 +62,7 @@ class EnvelopeMonitor final : public Monitor {
         number_(flow_.add_envelope(spec.wet_depth)) {}
 
   void observe(std::int64_t /*step*/) override {}
+  void keep(Archive& archive) override { flow_.keep_envelope(number_, archive); }
 
   void conclude(std::int64_t /*step*/, Findings& findings) override {
     close();

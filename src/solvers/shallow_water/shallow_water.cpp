@@ -46,6 +46,8 @@ class ShallowWater final : public Flow {
     exchange();
 
     drives_.emplace(setup_, marks_);
+    if (std::ranges::any_of(taps, [](const Tap& tap) { return tap.field >= kFirstFlux; }))
+      last_drives_.reserve(domain_.device(), drives_->count());
     const Timeline& timeline = setup_.timeline;
     const double steepest =
         domain_.communicator.merged(reduce(stream_, fields_.owned, Measure<Real>{fields_, nullptr})).peak;
@@ -82,6 +84,27 @@ class ShallowWater final : public Flow {
     exchange();
     if (taken > 0 && taps_.size() > 0) record_taps(&samples(0, taken - 1));
     return taken;
+  }
+
+  void keep(Archive& archive) override {
+    keep_arrays(archive, {{"depth", fields_.now.depth},
+                          {"discharge_x", fields_.now.x},
+                          {"discharge_y", fields_.now.y},
+                          {"carry", fields_.carry}});
+    if (fields_.soaked != nullptr) archive.field("infiltrated", storage_.soaked(), fields_.owned);
+    archive.value("first_volume", first_volume_);
+    keep_pace(archive);
+    keep_edges(archive);
+    if (!archive.restores()) return;
+    stream_.copy(present(), &pace(), sizeof(Pace));
+    tiling_.wake_all(pace().step);
+    exchange();
+  }
+
+  void keep_envelope(int envelope, Archive& archive) override {
+    const Envelope<Real>& own = fields_.envelopes[envelope];
+    keep_arrays(archive,
+                {{"depth", own.depth}, {"speed", own.speed}, {"hazard", own.hazard}, {"arrival", own.arrival}});
   }
 
   std::string fault() override {
@@ -136,6 +159,38 @@ class ShallowWater final : public Flow {
   Pace& pace() const { return *pace_.data(); }
   Pace* present() const { return paces_.data() + newest_; }
 
+  void keep_arrays(Archive& archive, std::initializer_list<std::pair<const char*, Real*>> arrays) const {
+    for (const auto& [name, array] : arrays) archive.field(name, storage_.view(array), fields_.owned);
+  }
+
+  void keep_pace(Archive& archive) const {
+    archive.value("time", pace().time);
+    archive.value("length", pace().length);
+    archive.value("step", pace().step);
+    archive.value("rain_fallen", pace().rain_fallen);
+    archive.value("rain", pace().rain_sum[0]);
+    archive.value("rain_carry", pace().rain_sum[1]);
+    archive.value("rate", pace().tally.rate);
+    for (int n = 0; n < kMostSections; ++n) archive.value("area" + std::to_string(n), pace().tally.areas[n]);
+  }
+
+  void keep_edges(Archive& archive) {
+    std::vector<EdgeCell> edges = edges_.to_host(stream_);
+    std::vector<std::int64_t> keys;
+    std::vector<double> passed;
+    for (const EdgeCell& edge : edges) {
+      keys.push_back(archive.key(edge.at));
+      passed.insert(passed.end(), {edge.gained, edge.lost});
+    }
+    archive.records("passed", keys, passed, 2);
+    for (std::size_t n = 0; n < edges.size(); ++n) {
+      edges[n].gained = passed[2 * n];
+      edges[n].lost = passed[2 * n + 1];
+    }
+    edges_.copy_from(stream_, edges.data(), edges.size());
+    stream_.synchronize();
+  }
+
   std::vector<EdgeMark> mark_edges() const {
     const Buffer<EdgeMark> marks(stream_, setup_.outline.marks);
     for_each(stream_, Box::line(static_cast<int>(marks.size())), MarkEdges<Real>{fields_, marks.data()});
@@ -174,6 +229,7 @@ class ShallowWater final : public Flow {
   void take_step(double landing, std::int64_t first, const View<double>& samples) {
     const Pace* before = present();
     newest_ = 1 - newest_;
+    if (last_drives_.size() > 0) last_drives_.copy_from(stream_, drives_->data(), last_drives_.size());
     tick(before, present(), landing, first);
     take_stage<false>();
     read_taps(samples, present(), first);  // The first stage has brought the ghost cells, and left the state as it was.
@@ -198,10 +254,11 @@ class ShallowWater final : public Flow {
   }
 
   void read_taps(const View<double>& samples, const Pace* in_hand, std::int64_t first) {
-    const int stage = in_hand == nullptr && pace().step > 0 ? 1 : 0;
-    for_each(
-        stream_, Box::line(static_cast<int>(taps_.size())),
-        ReadTaps<Real>{fields_, taps_.data(), tapped_sides_.data(), drives_->data(), stage, samples, in_hand, first});
+    // A boundary has the values of the step that ended, wherever the run pauses.
+    const Drive* drives = in_hand != nullptr ? last_drives_.data() : drives_->data();
+    const int stage = in_hand != nullptr || pace().step > 0 ? 1 : 0;
+    for_each(stream_, Box::line(static_cast<int>(taps_.size())),
+             ReadTaps<Real>{fields_, taps_.data(), tapped_sides_.data(), drives, stage, samples, in_hand, first});
   }
 
   Census census() const {
@@ -244,6 +301,7 @@ class ShallowWater final : public Flow {
   std::optional<Drives> drives_;
   Buffer<Tap> taps_;
   Buffer<int> tapped_sides_;
+  Buffer<Drive> last_drives_;
   Real* derived_ = nullptr;
 
   StepRules rules_;

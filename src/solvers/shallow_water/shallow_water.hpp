@@ -19,6 +19,7 @@ class Flow : public Solver {
  public:
   /// Starts an envelope from the present state, and returns its number.
   virtual int add_envelope(double wet_depth) = 0;
+  virtual void keep_envelope(int envelope, Archive& archive) = 0;
   /// An EnvelopeField on some of this rank's cells.
   virtual std::vector<double> read_envelope(int envelope, int field, const Box& cells) = 0;
 };

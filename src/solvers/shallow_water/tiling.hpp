@@ -27,6 +27,13 @@ class Tiling {
 
   const Tiles& tiles() const { return tiles_; }
 
+  /// Has the step after `step` look at every tile.
+  void wake_all(std::int64_t step) {
+    const std::vector<std::int64_t> marks(wet_at_.size(), step);
+    wet_at_.copy_from(stream_, marks.data(), marks.size());
+    stream_.synchronize();
+  }
+
   /// The edges of `work`, and the tiles whose kind has `rim` as its kRim bit.
   template <class Real, bool kSecond>
   void advance(const AdvanceEdges<Real, kSecond>& work, int rim) const {

@@ -97,6 +97,17 @@ class Wave final : public Solver {
     return steps;
   }
 
+  void keep(Archive& archive) override {
+    archive.value("step", step_);
+    archive.field("u", state_.now.view(), domain_.owned());
+    archive.field("previous_u", state_.previous.view(), domain_.owned());
+    for (int n = 0; n < kSides * kFilters; ++n) {
+      const int side = n / kFilters;
+      archive.field("layer" + std::to_string(n), state_.memory[side].view().component(n % kFilters),
+                    domain_.owned() & layer_box(domain_.grid, side / 2, side % 2));
+    }
+  }
+
   AnyView view(int /*field*/) override { return state_.now.view(); }
 
   void record_taps(double* row) override {

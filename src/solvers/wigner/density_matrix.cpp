@@ -16,7 +16,7 @@ class DensityMatrix final : public Monitor {
   DensityMatrix(const std::string& name, int freedom, const Schedule& schedule, const MonitorContext& context)
       : freedom_(freedom),
         schedule_(schedule),
-        timeline_(context.timeline),
+        clock_(context.clock),
         solver_(dynamic_cast<Wigner&>(context.source)),
         domain_(context.domain),
         x_(domain_.grid.axes[freedom]),
@@ -44,8 +44,10 @@ class DensityMatrix final : public Monitor {
     Reading between_nodes = solver_.shop().read(moved);
     sum(solver_.reading(), 0);
     sum(between_nodes, 1);
-    write(timeline_.time(step));
+    write(clock_.time(step));
   }
+
+  void keep(Archive& /*archive*/) override { next_ = schedule_.first_after(clock_.step()); }
 
  private:
   void sum(Reading& reading, int parity) {
@@ -77,7 +79,7 @@ class DensityMatrix final : public Monitor {
 
   int freedom_;
   Schedule schedule_;
-  const Timeline& timeline_;
+  const Clock& clock_;
   Wigner& solver_;
   const Domain& domain_;
   const Axis& x_;

@@ -64,6 +64,17 @@ class Expectation final : public Monitor {
     if (file_) file_->append(timeline_.time(step), row_);
   }
 
+  void keep(Archive& archive) override {
+    archive.value("step", step_);
+    archive.value("measured", measured_);
+    archive.list("row", row_);
+    std::size_t count = motions_.size();
+    archive.value("motions", count);
+    motions_.resize(count);
+    for (std::size_t n = 0; n < count; ++n) archive.doubles("motion" + std::to_string(n), motions_[n]);
+    next_ = schedule_.first_after(step_);
+  }
+
   void conclude(std::int64_t step, Findings& findings) override {
     if (step != measured_) measure();
     for (std::size_t n = 0; n < row_.size(); ++n)

@@ -37,6 +37,13 @@ class States final : public Monitor {
   }
 
   void observe(std::int64_t /*step*/) override {}
+  void keep(Archive& archive) override {
+    for (const char* name : {"log_partition", "particles"}) {
+      std::vector<double> value(results_.count(name), results_.contains(name) ? results_[name] : 0);
+      archive.list(name, value);
+      if (!value.empty()) results_[name] = value[0];
+    }
+  }
   void conclude(std::int64_t /*step*/, Findings& findings) override { findings.results.merge(results_); }
 
  private:

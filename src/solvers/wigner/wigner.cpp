@@ -24,11 +24,15 @@ Wigner::Wigner(const Input& input, const Surveyed& surveyed, const Domain& domai
       hamiltonian_(input.hamiltonian(false, potential_.splines())),
       reading_(shop_.read(space_.make_state())) {}
 
+void Wigner::split() {
+  if (timeline_.steps > 0)
+    splitting_ = split_in_time(*transforms_, hamiltonian_, shop_.input.environment(), shop_.scheme, timeline_.step);
+}
+
 void Wigner::prepare() {
   try {
     prepared_ = prepare_state(shop_, reading_);
-    if (timeline_.steps > 0)
-      splitting_ = split_in_time(*transforms_, hamiltonian_, shop_.input.environment(), shop_.scheme, timeline_.step);
+    split();
   } catch (const FormulaError& error) {
     throw InputError(error.what());
   }
@@ -57,6 +61,19 @@ int Wigner::advance(int steps, const View<double>& samples) {
   }
   energy_.reset();
   return steps;
+}
+
+void Wigner::keep(Archive& archive) {
+  archive.value("step", step_);
+  archive.field("W", space_.view(reading_.state()), space_.domain().owned());
+  archive.value("first_energy", first_energy_);
+  archive.value("first_norm", first_norm_);
+  std::vector<std::int64_t> topics(warned_.begin(), warned_.end());
+  archive.list("warned", topics);
+  if (!archive.restores()) return;
+  warned_.insert(topics.begin(), topics.end());
+  reading_.forget();
+  split();
 }
 
 void Wigner::record_taps(double* row) {

@@ -17,6 +17,7 @@ class Wigner final : public Solver {
   void prepare() override;
   void start(const std::vector<Tap>& taps) override;
   int advance(int steps, const View<double>& samples) override;
+  void keep(Archive& archive) override;
   std::string fault() override;
   std::vector<std::string> take_warnings() override { return std::exchange(warnings_, {}); }
   AnyView view(int field) override;
@@ -34,6 +35,7 @@ class Wigner final : public Solver {
 
  private:
   double time() const { return timeline_.time(step_); }
+  void split();
   AnyView husimi();
   void warn_once(int topic, const std::string& doubt);
 

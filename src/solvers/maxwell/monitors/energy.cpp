@@ -34,6 +34,8 @@ class Energy final : public Monitor {
     if (file_) file_->append(context_.timeline.time(step), {&energy, 1});
   }
 
+  void keep(Archive& /*archive*/) override { next_ = schedule_.first_after(context_.clock.step()); }
+
   void close() override {
     if (file_) file_->close();
   }
@@ -97,6 +99,13 @@ class DecayWatch final : public Monitor {
     next_ += stride_;
     const double share = share_left();
     is_done_ = input_.decay && timeline_.time(step) >= sources_end_ && share <= *input_.decay;
+  }
+
+  void keep(Archive& archive) override {
+    archive.value("stride", stride_);
+    archive.value("next", next_);
+    archive.value("peak", peak_);
+    archive.value("is_done", is_done_);
   }
 
   bool ends_run() const override { return is_done_; }

@@ -88,6 +88,10 @@ class Resonances final : public Monitor {
     }
   }
 
+  void keep(Archive& archive) override {
+    for (std::size_t n = 0; n < records_.size(); ++n) archive.list("record" + std::to_string(n), records_[n]);
+  }
+
   void conclude(std::int64_t /*step*/, Findings& findings) override {
     std::array<double, 3> strongest{NAN, NAN, 0};
     if (context_.domain.communicator.is_root()) {

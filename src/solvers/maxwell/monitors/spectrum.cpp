@@ -119,6 +119,20 @@ void SpectralMonitor::observe(std::int64_t step) {
   stream.synchronize();
 }
 
+void SpectralMonitor::keep(Archive& archive) {
+  archive.value("stride", stride_);
+  archive.value("next", next_);
+  archive.doubles("reference", reference_);
+  for (std::size_t n = 0; n < patches_.size(); ++n) {
+    // Real and imaginary parts alternate along x, and frequencies take the fourth axis.
+    const Box& cells = patches_[n].cells;
+    const Box box =
+        cells.with(0, 2 * cells.lower[0], 2 * cells.upper[0]).with(3, 0, static_cast<int>(reference_.size()));
+    archive.field("patch" + std::to_string(n),
+                  View<double>::dense(reinterpret_cast<double*>(patches_[n].sums.data()), box), box);
+  }
+}
+
 std::vector<Phasor> SpectralMonitor::values(const Patch& patch, std::size_t n) const {
   std::vector<Phasor> found(patch.cells.size());
   if (!found.empty())

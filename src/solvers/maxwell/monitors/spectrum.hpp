@@ -46,6 +46,7 @@ class SpectralMonitor : public Monitor {
 
   std::int64_t next_pause() const override { return next_; }
   void observe(std::int64_t step) override;
+  void keep(Archive& archive) override;
 
  protected:
   /// A component on some of this rank's cells. With `across`, the mean of each cell and the one below on that axis.

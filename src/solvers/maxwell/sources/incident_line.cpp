@@ -68,4 +68,9 @@ void IncidentLine::advance_electric(double signal) {
   for (int c = 0; c < 3; ++c) fields_[c][sheet_ - first_] += coefficient_[kE] * sheet_current_[c] * signal;
 }
 
+void IncidentLine::keep(Archive& archive) {
+  for (int c = 0; c < kComponents; ++c) archive.doubles("field" + std::to_string(c), fields_[c]);
+  for (const int kind : {kE, kH}) archive.doubles("layer" + std::to_string(kind), memory_[kind]);
+}
+
 }  // namespace undula::maxwell

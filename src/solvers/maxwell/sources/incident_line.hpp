@@ -17,6 +17,7 @@ class IncidentLine {
   Phasor operator()(int component, int index) const { return fields_[component][index - first_]; }
   void advance_magnetic() { advance(kH); }
   void advance_electric(double signal);
+  void keep(Archive& archive);
 
  private:
   void advance(int kind);

@@ -45,6 +45,8 @@ class PlaneWaveEmitter final : public Emitter {
         std::abs(line_(0, region_.entry_node()) + line_(1, region_.entry_node()) + line_(2, region_.entry_node())));
   }
 
+  void keep(Archive& archive) override { line_.keep(archive); }
+
   Samples samples(double /*time*/) const override {
     const int node = region_.entry_node();
     const int a = (region_.axis() + 1) % 3;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/io/data/signal.hpp"
+#include "src/io/output/archive.hpp"
 #include "src/solvers/maxwell/structure.hpp"
 
 namespace undula::maxwell {
@@ -36,6 +37,8 @@ class Emitter {
   virtual int signal_count() const = 0;
   /// The signals of the step that starts at `time`. Steps come in order. False, on all ranks, if one is not finite.
   virtual bool tabulate(double time, double* signals) = 0;
+  /// What `tabulate` has changed.
+  virtual void keep(Archive& /*archive*/) {}
 
   /// What it emits at `time`, the end of the last step tabulated; and what the transforms of such samples mean.
   virtual Samples samples(double time) const = 0;

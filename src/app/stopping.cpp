@@ -1,0 +1,67 @@
+#include "src/app/stopping.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <csignal>
+#include <regex>
+
+#include "src/formula/spelling.hpp"
+
+namespace undula {
+namespace {
+
+/// What a disk is taken to sustain, until a checkpoint has been timed.
+constexpr double kBytesPerSecond = 2e8;
+
+volatile std::sig_atomic_t caught_signal = 0;
+
+}  // namespace
+
+void catch_stop_signals() {
+  for (const int signal : {SIGUSR1, SIGTERM, SIGINT}) {
+    struct sigaction action {};
+    action.sa_handler = [](int number) { caught_signal = number; };
+    action.sa_flags = SA_RESTART | (signal == SIGINT ? SA_RESETHAND : 0);
+    sigaction(signal, &action, nullptr);
+  }
+}
+
+double parse_duration(const std::string& text) {
+  const std::regex units(R"((?:(\d+\.?\d*)d)? ?(?:(\d+\.?\d*)h)? ?(?:(\d+\.?\d*)m(?:in)?)? ?(?:(\d+\.?\d*)s)?)",
+                         std::regex::icase);
+  const std::regex clock(R"((?:(\d+)-)?(\d+):(\d\d):(\d\d))");
+  double seconds = 0;
+  if (std::smatch parts;
+      text.size() < 50 && (std::regex_match(text, parts, units) || std::regex_match(text, parts, clock))) {
+    const auto part = [&](int n) { return std::atof(parts.str(n).c_str()); };
+    seconds = 86400 * part(1) + 3600 * part(2) + 60 * part(3) + part(4);
+  }
+  if (seconds > 0) return seconds;
+  throw InputError(fmt::format("expected a length of time such as 1h30m, 45s or 01:30:00, found {}", quote(text)));
+}
+
+StopWatcher::StopWatcher(Allowance allowance, std::optional<double> checkpoint_every, double state_bytes)
+    : allowance_(allowance), checkpoint_every_(checkpoint_every), checkpoint_seconds_(state_bytes / kBytesPerSecond) {}
+
+StopWatcher::Verdict StopWatcher::look(const Communicator& communicator) {
+  // The weightiest reason of any rank holds for all. Signals come after these.
+  enum Reason { kNone, kCheckpoint, kOutOfTime };
+  longest_batch_ = std::max(longest_batch_, since_look_.lap());
+  int reason = checkpoint_every_ && since_checkpoint_.seconds() >= *checkpoint_every_ ? kCheckpoint : kNone;
+  if (allowance_.seconds &&
+      allowance_.used.seconds() + 2 * (longest_batch_ + checkpoint_seconds_) > 0.98 * *allowance_.seconds)
+    reason = kOutOfTime;
+  if (caught_signal != 0) reason = kOutOfTime + caught_signal;
+  reason = static_cast<int>(communicator.max(reason));
+  if (reason <= kOutOfTime) return {reason != kNone, reason == kOutOfTime ? "--wall-time" : ""};
+  const int signal = reason - kOutOfTime;
+  return {true, signal == SIGUSR1 ? "SIGUSR1" : signal == SIGTERM ? "SIGTERM" : "SIGINT"};
+}
+
+void StopWatcher::note_checkpoint() {
+  checkpoint_seconds_ = since_look_.lap();
+  since_checkpoint_ = {};
+}
+
+}  // namespace undula
