@@ -96,7 +96,7 @@ def test_any_rank_count_gives_the_same_bits(anywhere, sides):
 
 @pytest.mark.parametrize("precision", ["single", "double"])
 @pytest.mark.parametrize("sides", BOUNDARIES)
-def test_passes_give_the_same_bits_as_plain_steps(on_gpu, sides, precision):
+def test_gpu_passes_give_the_same_bits_as_plain_steps(on_gpu, sides, precision):
     """The mesh is large enough that most cells of each rank are quiet."""
     case = lively_case([291, 217, 203], sides, precision)
     plain = on_gpu.run(case, "run.pass_depth=1")
@@ -106,7 +106,7 @@ def test_passes_give_the_same_bits_as_plain_steps(on_gpu, sides, precision):
         assert_same(result, plain)
 
 
-def test_a_mesh_of_over_2_to_the_31_cells_runs_in_place_on_an_80_gb_card(on_gpu, full):
+def test_a_mesh_of_over_2_to_the_31_cells_runs_in_place_on_an_80_gb_gpu(on_gpu, full):
     """Its last corner, where offsets are largest, against a small mesh with the same corner."""
     if not full:
         pytest.skip("this takes 70 GB; pass --full")
