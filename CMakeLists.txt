@@ -36,6 +36,7 @@ target_link_libraries(undula_core PUBLIC undula_options undula_dependencies)
 
 add_executable(undula src/app/main.cpp)
 target_link_libraries(undula PRIVATE undula_core CLI11::CLI11)
+include(cmake/install.cmake)
 
 if(UNDULA_TESTS)
   enable_testing()

@@ -22,3 +22,4 @@ dependencies:
   - fftw
   - gtest
   - python >=3.11
+  - pip

@@ -1,0 +1,31 @@
+"""The program's exit statuses, as exceptions."""
+
+from pathlib import Path
+
+
+class UndulaError(Exception):
+    """The program, or its launcher, ended with `status`. Whatever it wrote is in `folder`, for `load`."""
+
+    def __init__(self, message: str, status: int | None = None, folder: Path | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.folder = folder
+
+
+class InputError(UndulaError):
+    """Status 2: bad input. Nothing was run, and no results were touched."""
+
+
+class RunError(UndulaError):
+    """Status 3: the run or some cases of a sweep failed, or a study missed its order."""
+
+
+class Stopped(UndulaError):
+    """Status 75: it stopped with a checkpoint, and goes on with `resume=True`."""
+
+
+class UndulaWarning(UserWarning):
+    """A doubt that the program printed."""
+
+
+BY_STATUS: dict[int, type[UndulaError]] = {2: InputError, 3: RunError, 75: Stopped}

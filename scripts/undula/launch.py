@@ -1,0 +1,73 @@
+"""Starts the program, without a shell, and turns what it says into exceptions and warnings."""
+
+import shlex
+import signal
+import subprocess
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+from undula.errors import BY_STATUS, UndulaError, UndulaWarning
+from undula.installation import program
+
+_MPI_COMPLAINT_LINES = 30
+
+
+def launcher_words(ranks: int | None, launcher: str | Sequence[str] | None) -> list[str]:
+    words = shlex.split(launcher) if isinstance(launcher, str) else list(launcher or [])
+    if ranks is None:
+        return words
+    if ranks < 1:
+        raise ValueError(f"ranks is {ranks}; it must be at least 1")
+    return [*(words or ["mpirun"]), "-n", str(ranks)]
+
+
+def call(words: Sequence[str], launcher: Sequence[str] = (), folder: Path | None = None, verbose: bool = False) -> str:
+    """Runs the program, and returns what it printed."""
+    command = [*launcher, str(program()), *words]
+    try:
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+        )
+    except OSError as error:
+        raise UndulaError(f"cannot start {command[0]}: {error.strerror}") from error
+    with process:
+        lines = _follow(process, verbose)
+    if process.returncode != 0:
+        # A launcher may end with one of the program's statuses, but not with its words.
+        errors = _starting("error: ", lines)
+        stops = [line for line in lines if "--resume" in line] if process.returncode == 75 else []
+        kind = BY_STATUS.get(process.returncode, UndulaError) if errors or stops else UndulaError
+        ending = [f"{command[0]} ended with status {process.returncode}", *lines[-_MPI_COMPLAINT_LINES:]]
+        raise kind("\n".join(errors or stops or ending), process.returncode, folder)
+    for doubt in dict.fromkeys(_starting("warning: ", lines)):
+        warnings.warn(doubt, UndulaWarning, stacklevel=4)
+    return "\n".join(lines)
+
+
+def _starting(prefix: str, lines: list[str]) -> list[str]:
+    return [line.removeprefix(prefix) for line in lines if line.startswith(prefix)]
+
+
+def _follow(process: subprocess.Popen[str], verbose: bool) -> list[str]:
+    """Reads the output to its end. An interrupt asks for a checkpoint and waits for it; a second one does not wait."""
+    assert process.stdout is not None
+    lines = []
+    try:
+        for line in process.stdout:
+            lines.append(line.removesuffix("\n"))
+            if verbose:
+                print(lines[-1], flush=True)
+    except BaseException:
+        try:
+            process.send_signal(signal.SIGUSR1)
+            process.communicate()
+        finally:
+            process.kill()
+        raise
+    return lines

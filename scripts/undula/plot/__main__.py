@@ -1,0 +1,5 @@
+import sys
+
+from undula.plot.command import main
+
+sys.exit(main())

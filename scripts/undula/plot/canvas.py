@@ -1,0 +1,121 @@
+"""What all pictures share: panels, labels and colours. Nothing here touches pyplot or its settings."""
+
+import math
+import textwrap
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import ListedColormap, Normalize
+from matplotlib.figure import Figure
+from PIL import Image
+
+Array = np.ndarray[Any, Any]
+
+# Without the white end of Blues, which would look like dry ground.
+WATER = ListedColormap(colormaps["Blues"](np.linspace(0.3, 1, 256)))
+GROUND = ListedColormap(colormaps["gist_earth"](np.linspace(0.42, 0.97, 256)))
+
+_COLOUR_MAPS = {
+    "bed": GROUND,
+    "depth": WATER,
+    "max_depth": WATER,
+    "max_speed": "plasma",
+    "max_hazard": "YlOrRd",
+    "arrival_time": "viridis_r",
+    "permittivity": "bone_r",
+    "level": "viridis",
+    "max_level": "viridis",
+    "speed": "viridis",
+}
+
+
+def plain(text: object) -> str:
+    """Matplotlib reads text between dollar signs as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def _units(array: xr.DataArray) -> str:
+    units = str(array.attrs.get("units", "1"))
+    return "" if units in ("1", "") else units
+
+
+def label(array: xr.DataArray) -> str:
+    name = str(array.name).removesuffix("_half")
+    return plain(f"{name} ({_units(array)})" if _units(array) else name)
+
+
+def meaning(array: xr.DataArray, width: int = 55) -> str:
+    return plain(textwrap.fill(str(array.attrs.get("long_name", "")), width))
+
+
+def value_text(value: Any) -> str:
+    return plain(f"{value:.5g}" if isinstance(value, float) else textwrap.shorten(str(value), 40, placeholder="…"))
+
+
+def place(array: xr.DataArray | xr.Dataset, dims: Iterable[Hashable]) -> str:
+    """Says where along `dims` a selection was taken, as in "time = 3 s"."""
+    parts = []
+    for name in dims:
+        unit = f" {_units(array[name])}".rstrip()
+        parts.append(f"{plain(name).removesuffix('_half')} = {value_text(array[name].item())}{plain(unit)}")
+    return ", ".join(parts)
+
+
+def spread(size: int, most: int) -> list[int]:
+    """Up to `most` indices, from the first to the last."""
+    return [size - 1] if most == 1 else np.linspace(0, size - 1, min(size, most)).round().astype(int).tolist()
+
+
+def panels(title: str, count: int, size: tuple[float, float] = (4.8, 3.2)) -> tuple[Figure, list[Axes]]:
+    columns = 2 if count == 4 or (size[0] > 1.7 * size[1] and count > 1) else min(count, 3)
+    rows = math.ceil(count / columns)
+    scale = 1.4 if count == 1 else 1
+    figure = Figure((scale * size[0] * columns, scale * size[1] * rows + 0.3), dpi=120, layout="constrained")
+    figure.suptitle(plain(title), fontweight="bold", fontsize="medium")
+    return figure, [figure.add_subplot(rows, columns, n + 1) for n in range(count)]
+
+
+def colours(name: Hashable, values: Array) -> dict[str, Any]:
+    """Signed fields diverge from white at zero. The scale ignores the few extreme values at a source."""
+    finite = values[np.isfinite(values)]
+    if name == "phase":
+        return {"cmap": "twilight", "norm": Normalize(-np.pi, np.pi)}
+    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0, 1)
+    if name in _COLOUR_MAPS:
+        return {"cmap": _COLOUR_MAPS[str(name)], "norm": Normalize(low, high if high > low else low + 1)}
+    largest = max(-low, high) or 1
+    usual = float(np.quantile(np.abs(finite), 0.999)) if finite.size else 0
+    is_wigner = name in ("W", "W1", "W2")
+    top = usual if largest / 30 < usual < largest / 1.5 and not is_wigner else largest
+    if low < -1e-3 * largest or low == high == 0 or is_wigner or str(name).startswith("Re "):
+        return {"cmap": "RdBu_r", "norm": Normalize(-top, top)}
+    return {"cmap": "magma", "norm": Normalize(low if largest / 4 < low < top else 0, top)}
+
+
+@dataclass
+class Film:
+    """A figure, and how to show each of its frames."""
+
+    figure: Figure
+    show: Callable[[int], None]
+    frames: int
+
+    def save(self, path: Path) -> None:
+        """Writes a GIF."""
+        self.figure.set_dpi(min(80, 1100 / self.figure.get_figwidth()))
+        canvas = FigureCanvasAgg(self.figure)
+        images = []
+        for frame in range(self.frames):
+            self.show(frame)
+            pixels, size = canvas.print_to_buffer()  # type: ignore[no-untyped-call]
+            images.append(Image.frombytes("RGBA", size, pixels).convert("RGB").quantize(dither=Image.Dither.NONE))
+            self.figure.set_layout_engine("none")  # Or the panels would jitter.
+        pause = min(300, max(60, 5000 // self.frames))
+        images[0].save(path, "GIF", save_all=True, append_images=images[1:], duration=pause, loop=0)

@@ -1,0 +1,135 @@
+"""Absorbing layers, sources and monitors, drawn from the keys that place them."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from undula.plot.canvas import Array, plain
+
+_WARM = ["#d62728", "#ff7f0e", "#e377c2", "#8c564b"]
+_COOL = ["#1f3fb4", "#0a8f5a", "#7d3cb5", "#111111", "#0aa5c2", "#7f7f00"]
+_LAYER: dict[str, Any] = {"facecolor": "0.88", "edgecolor": "0.6", "hatch": "///", "linewidth": 0}
+
+
+def draw_layers(axes: Axes, layout: Mapping[str, Any], view: Sequence[str]) -> list[tuple[Artist, str]]:
+    """Widens the view to take in the layers."""
+    found = False
+    for name in view:
+        is_across = name == view[0]
+        axis = next(each for each in layout["axes"] if each["name"] == name)
+        before, after = axis["layers"]
+        for start, thickness in ((axis["lower"] - before, before), (axis["upper"], after)):
+            if thickness > 0:
+                (axes.axvspan if is_across else axes.axhspan)(start, start + thickness, **_LAYER)
+                found = True
+        (axes.set_xbound if is_across else axes.set_ybound)(axis["lower"] - before, axis["upper"] + after)
+    return [(Patch(**_LAYER), "absorbing layer")] if found else []
+
+
+def draw_markings(axes: Axes, layout: Mapping[str, Any], view: Sequence[str]) -> list[tuple[Artist, str]]:
+    tables, names = layout["input"], [axis["name"] for axis in layout["axes"]]
+    box = np.array([[axis[end] for axis in layout["axes"]] for end in ("lower", "upper")])
+    columns = [names.index(name) for name in view]
+    regions = {region.get("name", n + 1): region for n, region in enumerate(tables.get("region", []))}
+    groups = [
+        ("source", tables.get("source", {}), _WARM, "*", "-"),
+        ("monitor", tables.get("monitor", {}), _COOL, "v", "--"),
+        ("region", regions, ["#5c3a00", "#a0148c", "#004d40"], "s", ":"),
+        ("boundary", tables.get("boundary", {}).get("stretch", {}), ["#00b3b3", "#b38f00"], "s", "-"),
+    ]
+    axes.autoscale(False)
+    key: list[tuple[Artist, str]] = []
+    for group, entries, tints, marker, dashes in groups:
+        for (name, entry), tint in zip(entries.items(), itertools.cycle(tints)):
+            handle = Line2D([], [], linestyle="none")  # What has no place, such as rain, is only listed.
+            for points, joined in _outlines(entry, box, columns, _axis_of_plane(entry, tables)):
+                if len(view) == 1:
+                    for x in np.unique(points):
+                        handle = axes.axvline(x, color=tint, linestyle=dashes)
+                elif joined and np.ptp(points, axis=0).any():
+                    [handle] = axes.plot(*points.T, color=tint, linestyle=dashes, linewidth=1.8)
+                else:
+                    size = 14 if marker == "*" else 7
+                    [handle] = axes.plot(*points.T, marker, color=tint, ms=size, mec="white", mew=0.5, clip_on=False)
+                if group == "source":
+                    _draw_arrow(axes, entry, points, columns, tint)
+            kind = f" ({entry['kind']})" if "kind" in entry else ""
+            key.append((handle, plain(f"{group} {name}{kind}")))
+    return key
+
+
+def _numbers(value: Any) -> Array | None:
+    """None for what is left out, or is not plain numbers."""
+    try:
+        return None if value is None else np.array(value, float)
+    except (TypeError, ValueError):
+        return None
+
+
+def _direction(entry: Mapping[str, Any]) -> Array | None:
+    given = entry.get("direction")
+    if isinstance(given, str) and given[-1:] in ("x", "y", "z"):
+        given = np.eye(3)["xyz".index(given[-1])] * (-1 if given.startswith("-") else 1)
+    vector = _numbers(given)
+    return None if vector is None or vector.ndim != 1 else np.pad(vector, (0, 3))[:3]
+
+
+def _axis_of_plane(entry: Mapping[str, Any], tables: Mapping[str, Any]) -> int:
+    """A `position` that is one number lies along the entry's own direction, or else along that of a source."""
+    directions = (_direction(each) for each in [entry, *tables.get("source", {}).values()])
+    return next((int(np.abs(vector).argmax()) for vector in directions if vector is not None), 0)
+
+
+def _outlines(entry: Mapping[str, Any], box: Array, columns: list[int], across: int) -> Iterator[tuple[Array, bool]]:
+    """Each set of points that places `entry`, projected on to `columns`, and whether a line joins them."""
+    dimension = box.shape[1]
+
+    def found(name: str, source: Mapping[str, Any] = entry) -> Array | None:
+        value = _numbers(source.get(name))
+        return value.reshape(-1, dimension) if value is not None and value.shape[-1:] == (dimension,) else None
+
+    for name in ("position", "positions", "points"):
+        if (points := found(name)) is not None:
+            yield points[:, columns], False
+    if isinstance(line := entry.get("line"), Mapping):
+        first, last = found("from", line), found("to", line)
+        if first is not None and last is not None:
+            yield np.linspace(first[0], last[0], min(int(line.get("count", 2)), 200))[:, columns], False
+    elif (points := found("line")) is not None:
+        yield points[:, columns], True
+    if (points := found("polygon")) is not None:
+        yield np.vstack([points, points[:1]])[:, columns], True
+    if (centre := found("center")) is not None:
+        angles, radius = np.linspace(0, 2 * np.pi, 91), _numbers(entry.get("radius"))
+        ring = np.column_stack([np.cos(angles), np.sin(angles)])[:, : len(columns)]
+        ring = ring if len(columns) > 1 else np.array([[-1], [1]])
+        yield centre[:, columns] + (0 if radius is None else radius) * ring, True
+    lower, upper = found("lower"), found("upper")
+    corners = np.vstack([box[0] if lower is None else lower, box[1] if upper is None else upper])
+    is_plane = isinstance(entry.get("position"), int | float)
+    if is_plane:
+        corners[:, across] = entry["position"]
+    if is_plane or lower is not None or upper is not None:
+        corners = np.clip(corners, *box)[:, columns]
+        yield corners if len(columns) == 1 else corners[[[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]], [0, 1]], True
+
+
+def _draw_arrow(axes: Axes, entry: Mapping[str, Any], points: Array, columns: list[int], tint: str) -> None:
+    """From the middle of the side by which a wave enters."""
+    direction = _direction(entry)
+    if direction is None or not direction[columns].any():
+        return
+    way = np.pad(direction[columns], (0, 2 - len(columns)))
+    way /= np.linalg.norm(way)
+    start = np.array([0, np.mean(axes.get_ylim())])
+    start[: len(columns)] = (points.min(axis=0) + points.max(axis=0)) / 2
+    main = np.abs(way).argmax()
+    start[main] = points[:, main].min() if way[main] > 0 else points[:, main].max()
+    end = start + 0.08 * np.ptp(axes.get_xlim()) * way
+    axes.annotate("", tuple(end), tuple(start), arrowprops={"arrowstyle": "-|>", "color": tint, "linewidth": 1.8})

@@ -1,0 +1,114 @@
+"""The set-up of an input, from the program's own sketch of it."""
+
+import json
+import os
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib import colormaps
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap, Normalize
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from undula.datasets import open_dataset
+from undula.launch import call
+from undula.plot.canvas import GROUND, WATER, label, panels, place, plain
+from undula.plot.fields import Scene, draw_plane, panel_size
+from undula.plot.markings import draw_layers, draw_markings
+from undula.plot.terrain import shade
+
+Key = list[tuple[Artist, str]]
+
+_MATERIALS = ["white", *colormaps["Set3"]([4, 5, 6, 9, 0, 2, 3, 7, 10, 11, 1, 8])]
+
+
+def sketch(path: str | os.PathLike[str], overrides: Sequence[str] = ()) -> xr.Dataset:
+    with tempfile.TemporaryDirectory() as scratch:
+        file = Path(scratch, "sketch.h5")
+        call(["check", f"--sketch={file}", "--", str(Path(path).absolute()), *overrides])
+        with open_dataset(file) as data:
+            return data.load()
+
+
+def draw_setup(path: str | os.PathLike[str], overrides: Sequence[str] = ()) -> Figure:
+    """The medium, layers, sources and monitors. `overrides` are KEY=VALUE, as on the command line.
+
+    Of three axes it shows the planes through the middle, with all sources and monitors projected on to each.
+    """
+    data = sketch(path, overrides)
+    layout = json.loads(data.attrs["layout"])
+    dims = [name for name in "xyz" if name in data.dims] or [str(dim) for dim in data.dims][::-1]
+    if len(dims) == 2 and data.sizes[dims[1]] == 1:
+        data, dims = data.squeeze(dims[1]), dims[:1]
+    views = [dims] if len(dims) < 3 else [["x", "y"], ["x", "z"], ["y", "z"]]
+    cuts = [data.isel({dim: data.sizes[dim] // 2 for dim in dims if dim not in view}) for view in views]
+    width, height = panel_size(next(iter(cuts[0].data_vars.values()))) if len(dims) > 1 else (5.5, 3)
+    figure, grid = panels(Path(path).name, len(views), (width + 0.5, height + 0.6))
+    scene = Scene(downward=dims[-1] if layout["input"]["solver"] == "wave" else None)
+    key: dict[str, Artist] = {}
+    for axes, view, cut in zip(grid, views, cuts, strict=True):
+        entries = _draw_profile(axes, cut) if len(view) == 1 else _draw_map(axes, cut, data, scene)
+        entries += draw_layers(axes, layout, view) + draw_markings(axes, layout, view)
+        axes.set_title(place(cut, [dim for dim in dims if dim not in view]), fontsize="medium")
+        key |= {name: handle for handle, name in entries}
+    if key:
+        figure.legend(key.values(), key.keys(), loc="outside lower center", ncols=2 + len(views), fontsize="small")
+    return figure
+
+
+def _materials(array: xr.DataArray) -> tuple[dict[str, Any], Key]:
+    names = json.loads(array.attrs["legend"])
+    tints = [_MATERIALS[0]] + [_MATERIALS[1 + n % (len(_MATERIALS) - 1)] for n in range(len(names) - 1)]
+    tints = ["0.35" if name == "pec" else tint for name, tint in zip(names, tints, strict=True)]
+    key: Key = [(Patch(facecolor=tints[n], edgecolor="0.5"), plain(names[n])) for n in np.unique(array).astype(int)]
+    return {"cmap": ListedColormap(tints), "norm": Normalize(-0.5, len(names) - 0.5)}, key
+
+
+def _depth(data: xr.Dataset) -> xr.DataArray:
+    depth = data["depth"] if "depth" in data else (data["level"] - data["bed"]).rename("depth")
+    return depth.where(depth > 0).assign_attrs(units=data["bed"].attrs["units"])
+
+
+def _draw_map(axes: Axes, data: xr.Dataset, whole: xr.Dataset, scene: Scene) -> Key:
+    if "material" in data:
+        style, key = _materials(whole["material"])
+        draw_plane(axes, data["material"], scene, **style)
+        return key
+    if "bed" in data:
+        bed, depth = data["bed"], _depth(data)
+        water = draw_plane(axes, depth, Scene(backdrop=lambda each: shade(each, bed, GROUND)), cmap=WATER)
+        heights = ScalarMappable(Normalize(float(bed.min()), float(bed.max())), GROUND)
+        if depth.notnull().any():
+            axes.figure.colorbar(water, ax=axes, label=f"initial {label(depth)}", shrink=0.7)
+        axes.figure.colorbar(heights, ax=axes, label=label(bed), shrink=0.7)
+        return []
+    name = "speed" if "speed" in data else next(iter(data.data_vars))
+    norm = Normalize(float(whole[name].min()), float(whole[name].max()))
+    mesh = draw_plane(axes, data[name], scene, cmap="YlGnBu", norm=norm, alpha=0.75)
+    axes.figure.colorbar(mesh, ax=axes, label=label(data[name]), shrink=0.7)
+    return []
+
+
+def _draw_profile(axes: Axes, data: xr.Dataset) -> Key:
+    array = data["bed"] if "bed" in data else next(iter(data.data_vars.values()))
+    x = array[array.dims[0]]
+    axes.set(xlabel=label(x), xlim=(x[0], x[-1]))
+    if "material" in data:
+        style, key = _materials(data["material"])
+        axes.pcolormesh(x.values, [0.25, 0.75], np.tile(data["material"].values, (2, 1)), shading="nearest", **style)
+        axes.set_yticks([])
+        return key
+    [line] = axes.plot(x.values, array.values, color="0.2")
+    axes.set_ylabel(label(array))
+    if "bed" not in data:
+        return []
+    axes.set_ylabel(label(array.rename("height")))
+    water = axes.fill_between(x.values, array.values, (array + _depth(data)).values, color=WATER(0.3))
+    return [(line, "bed"), (water, "initial water")]
