@@ -20,6 +20,7 @@ dependencies:
   - libtiff >=4.5
   - proj
   - fftw
+  - zlib
   - gtest
   - python >=3.11
   - pip

@@ -34,7 +34,7 @@ def work(study: Study) -> tuple[Figure, list[Check]]:
     # One run cools through all the temperatures, so there is no need for a sweep.
     overrides = {
         "system.potential": f"{QUARTIC} * x^4 + {QUADRATIC} * x^2",
-        "initial.temperature": np.geomspace(2, 0.1, 16) if study.quick else np.geomspace(2, 0.008, 44),
+        "initial.temperature": np.geomspace(2, 0.1, 30) if study.quick else np.geomspace(2, 0.008, 44),
         "initial.keep": False,
     }
     states = undula.run(undula.EXAMPLES / "wigner/thermal.toml", overrides, **study.options("run"))["states"]

@@ -71,7 +71,7 @@ def work(study: Study) -> tuple[Figure, list[Check]]:
     valley.plot(fine, 100 * misfit(fine), color="tab:blue")
     valley.plot(trials, 100 * misfit(trials), "o", color="tab:blue", label="trials")
     valley.axvline(TRUE_N, color="0.4", linestyle="--", label="true n")
-    valley.set(xlabel="Manning's n (s / m^⅓)", ylabel="RMS misfit (cm)", ylim=(0, None), title="The misfit")
+    valley.set(xlabel="Manning's n (s/m$^{1/3}$)", ylabel="RMS misfit (cm)", ylim=(0, None), title="The misfit")
     gauge.legend()
     valley.legend()
     return figure, [

@@ -60,7 +60,7 @@ def water(axes: Axes, study: Study) -> None:
     shade(axes, end["bed"][-1])
     axes.contour(end["x"], end["y"], end["bed"][-1], levels=20, colors="0.3", linewidths=0.4, alpha=0.6, zorder=0.5)
     depth = end["depth"][-1]
-    depth = depth.interp({dim: np.linspace(*depth[dim].values[[0, -1]], num=4 * n) for dim, n in depth.sizes.items()})
+    depth = depth.interp(x=np.arange(200, 1001), y=np.arange(40, 574))  # For a smooth shore.
     show(axes, depth.where(depth > 0.05), WATER, 0, float(depth.max()))
     axes.set(xlim=(200, 1000), ylim=(40, 573))
 

@@ -35,7 +35,9 @@ AWKWARD = "-a \"b\", 'c' $(touch d); é\\=\n水"
 def notebook(tmp_path, monkeypatch):
     """An empty working directory, and the program under test."""
     monkeypatch.chdir(tmp_path)
-    for name, value in (MPI_SETTINGS | {"UNDULA": str(PROGRAM), "PYTHONPATH": str(ROOT / "scripts")}).items():
+    settings = {"UNDULA": str(PROGRAM), "PYTHONPATH": str(ROOT / "scripts")}
+    settings["OMPI_MCA_pml"] = "ob1"  # Open MPI's search for a network would take most of each run's time.
+    for name, value in (MPI_SETTINGS | settings).items():
         monkeypatch.setenv(name, value)
 
 

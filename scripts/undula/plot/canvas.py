@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -51,21 +51,46 @@ def label(array: xr.DataArray) -> str:
     return plain(f"{name} ({_units(array)})" if _units(array) else name)
 
 
-def meaning(array: xr.DataArray, width: int = 55) -> str:
-    return plain(textwrap.fill(str(array.attrs.get("long_name", "")), width))
+def meaning(array: xr.DataArray) -> str:
+    text = str(array.attrs.get("long_name", ""))
+    return "" if text == array.name else plain(textwrap.fill(text, 55))
 
 
 def value_text(value: Any) -> str:
     return plain(f"{value:.5g}" if isinstance(value, float) else textwrap.shorten(str(value), 40, placeholder="…"))
 
 
-def place(array: xr.DataArray | xr.Dataset, dims: Iterable[Hashable]) -> str:
-    """Says where along `dims` a selection was taken, as in "time = 3 s"."""
+def caption(array: xr.DataArray | xr.Dataset, selection: Mapping[Hashable, Any]) -> str:
+    """Says where a selection lies, as in "time = 3 s". Points, orders and rows go by the coordinates along them."""
     parts = []
-    for name in dims:
-        unit = f" {_units(array[name])}".rstrip()
-        parts.append(f"{plain(name).removesuffix('_half')} = {value_text(array[name].item())}{plain(unit)}")
+    for dim in selection:
+        labels = [name for name, each in array.coords.items() if each.dims == (dim,) and name != dim]
+        names = labels[:3] if dim in ("point", "order", "row") and labels else [str(dim).removesuffix("_index")]
+        for name in names:
+            coordinate = array[name if name in array.coords else dim].isel(selection, missing_dims="ignore")
+            shown = plain(name).removesuffix("_half").removeprefix("parameters.")
+            parts.append(f"{shown} = {value_text(coordinate.item())} {plain(_units(coordinate))}".rstrip())
     return ", ".join(parts)
+
+
+def without_rounding(data: xr.Dataset) -> xr.Dataset:
+    """So that the middle of a box is called 0, and not 5e-17."""
+    axes = [data[dim].variable for dim in data.dims if str(dim).removesuffix("_half") in ("x", "y", "z")]
+    return data.assign_coords(
+        {axis.dims[0]: axis.copy(data=np.where(abs(axis) < 1e-14 * np.ptp(axis.values), 0, axis)) for axis in axes}
+    )
+
+
+def one_case(array: xr.DataArray, selection: Mapping[Hashable, Any]) -> xr.DataArray:
+    """Selects, and restores the coordinates that a sweep has padded, as along `time_index`."""
+    array = array.isel(selection)
+    for dim in array.dims:
+        name = str(dim).removesuffix("_index")
+        if name != dim and name in array.coords and array[name].dims == (dim,) and array[name].notnull().any():
+            array = (
+                array.isel({dim: array[name].notnull().values}).swap_dims({dim: name}).drop_vars([dim], errors="ignore")
+            )
+    return array
 
 
 def spread(size: int, most: int) -> list[int]:

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from undula.errors import UndulaError, UndulaWarning
-from undula.plot.canvas import Film
+from undula.plot.canvas import Film, without_rounding
 from undula.plot.curves import draw_convergence, draw_curves, draw_modes
 from undula.plot.fields import Scene, draw_slices, film, space_dims
 from undula.plot.phase_space import draw_phase_space, is_phase_space
@@ -69,7 +69,7 @@ def _terrain(run: Run) -> Callable[[Axes], None]:
 def _monitor(
     name: str, title: str, data: xr.Dataset, keys: Sequence[Hashable], terrain: Callable[[Axes], None] | None
 ) -> Iterator[tuple[str, Drawing]]:
-    data = data.set_coords([each for each in data.data_vars if f"{each}_index" in data.dims])
+    data = without_rounding(data).set_coords([each for each in data.data_vars if f"{each}_index" in data.dims])
     if "frequency" in data.data_vars and "q" in data:
         yield f"{name}.png", partial(draw_modes, title, data, keys)
         return
@@ -81,7 +81,11 @@ def _monitor(
     curves = [each for each in arrays if len(space_dims(each)) < 2 and each.ndim > 0 and each.name != "wavelength"]
     if curves:
         yield f"{name}.png", partial(draw_curves, title, curves, keys)
-    for array in (each for each in arrays if len(space_dims(each)) >= 2):
+    maps = [each for each in arrays if len(space_dims(each)) >= 2]
+    if keys and maps and (time := next((dim for dim in ("time", "time_index") if dim in maps[0].dims), None)):
+        data = data.isel({time: maps[0].notnull().any(space_dims(maps[0])).sum(time) - 1})
+        title += ", at each case's last time"
+    for array in (data[each.name] for each in maps):
         scene = Scene()
         if solver == "wave":
             scene = Scene(downward="z" if {"z", "z_half"} & set(data.dims) else "y")
@@ -95,5 +99,5 @@ def _monitor(
             continue
         else:
             yield f"{stem}.png", partial(draw_slices, title, array, scene)
-        if array.sizes.get("time", 0) > 2 and not keys:
+        if array.sizes.get("time", 0) > 2:
             yield f"{stem}.gif", partial(film, title, array, scene)

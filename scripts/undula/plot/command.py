@@ -64,10 +64,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             try:
                 picture = draw()
                 path.parent.mkdir(parents=True, exist_ok=True)
-                picture.save(path) if isinstance(picture, Film) else picture.savefig(path)
+                picture.save(path) if isinstance(picture, Film) else picture.savefig(path, bbox_inches="tight")
                 print(path)
-            except (UndulaError, OSError) as error:
-                _say("error", error)
+            except (UndulaError, OSError, ValueError) as error:
+                _say("error", error if isinstance(error, InputError) else f"cannot make {path}: {error}")
                 status = 2 if isinstance(error, InputError) else 3
     return status
 

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_hex
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, NullFormatter
 
-from undula.plot.canvas import colours, label, meaning, panels, place, spread, value_text
+from undula.plot.canvas import caption, colours, label, meaning, one_case, panels, spread, value_text
 from undula.plot.fields import space_dims
 
 _MOST_NAMED_LINES = 10
@@ -27,7 +27,13 @@ def _is_numeric(array: xr.DataArray) -> bool:
 
 
 def coordinate(array: xr.DataArray, dim: Hashable) -> xr.DataArray:
-    """What to draw along `dim`. In a sweep whose cases differ in their times, `time` lies along `time_index`."""
+    """What to draw along `dim`. In a sweep whose cases differ in their times, `time` lies along `time_index`.
+
+    A table of cases with one column goes by that column.
+    """
+    columns: list[xr.DataArray] = [each for name, each in array.coords.items() if each.dims == (dim,) and name != dim]
+    if dim == "row" and len(columns) == 1:
+        return columns[0]
     name = str(dim).removesuffix("_index")
     return array[name] if name in array.coords else array[dim]
 
@@ -43,15 +49,6 @@ def _along(array: xr.DataArray, keys: Sequence[Hashable]) -> Hashable:
     return max(array.dims, key=merit)
 
 
-def _name_of(line: xr.DataArray, whole: xr.DataArray, dims: Sequence[Hashable]) -> str:
-    """Points, orders and rows go by the coordinates that lie along them."""
-    names: list[Hashable] = []
-    for dim in dims:
-        labels = [name for name, each in whole.coords.items() if each.dims == (dim,) and name != dim]
-        names += labels[:3] if dim in ("point", "order", "row") and labels else [dim]
-    return place(line, names)
-
-
 def _draw_lines(axes: Axes, array: xr.DataArray, along: Hashable) -> None:
     others = [dim for dim in array.dims if dim != along]
     shape = [array.sizes[dim] for dim in others]
@@ -60,7 +57,8 @@ def _draw_lines(axes: Axes, array: xr.DataArray, along: Hashable) -> None:
     scale = ScalarMappable(Normalize(array[others[0]].min().item(), array[others[0]].max().item())) if graded else None
     handles, names = [], []
     for n in spread(count, _MOST_LINES if graded else _MOST_NAMED_LINES):
-        line = array.isel(dict(zip(others, np.unravel_index(n, shape), strict=True)))
+        selection = dict(zip(others, np.unravel_index(n, shape), strict=True))
+        line = array.isel(selection)
         x = coordinate(line, along)
         if _is_numeric(x):
             line = line.isel({along: np.argsort(x.values, kind="stable")})
@@ -70,7 +68,7 @@ def _draw_lines(axes: Axes, array: xr.DataArray, along: Hashable) -> None:
             axes.set_xticks(range(x.size), [value_text(text) for text in x.values], rotation=20, ha="right")
         if scale is not None:
             handles[-1].set_color(to_hex(scale.to_rgba(line[others[0]].values[None])[0]))
-        names.append(_name_of(line, array, others))
+        names.append(caption(array, selection))
     if np.issubdtype(x.dtype, np.integer):
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel=label(x), ylabel=label(array))
@@ -79,7 +77,7 @@ def _draw_lines(axes: Axes, array: xr.DataArray, along: Hashable) -> None:
         axes.figure.colorbar(scale, ax=axes, label=label(array[others[0]]))
     elif others:
         heading = f"{len(names)} of {count}" if count > len(names) else None
-        axes.legend(handles, names, title=heading, fontsize="x-small", title_fontsize="x-small", ncols=1 + (count > 6))
+        axes.legend(handles, names, title=heading, fontsize="x-small", title_fontsize="x-small")
     _choose_scales(axes, array, x)
 
 
@@ -91,6 +89,9 @@ def _choose_scales(axes: Axes, array: xr.DataArray, x: xr.DataArray) -> None:
         ordered = np.sort(x.values)
         if np.std(np.diff(np.log(ordered))) / np.ptp(np.log(ordered)) < np.std(np.diff(ordered)) / np.ptp(ordered):
             axes.set_xscale("log")
+            axes.xaxis.set_minor_formatter(NullFormatter())
+            if x.size <= 8:
+                axes.set_xticks(ordered, [f"{value:.3g}" for value in ordered])
 
 
 def _draw_gather(axes: Axes, array: xr.DataArray, across: Hashable) -> None:
@@ -127,10 +128,10 @@ def _parts(array: xr.DataArray, keys: Sequence[Hashable]) -> list[tuple[xr.DataA
     if np.iscomplexobj(array):
         return [(array.copy(data=np.abs(array.values)).rename(f"|{array.name}|"), meaning(array))]
     cases = [dim for dim in array.dims if dim in keys]
-    if cases and array.sizes.get("point", 0) > _MOST_NAMED_LINES and "time" in array.dims:
+    if cases and array.sizes.get("point", 0) > _MOST_NAMED_LINES and "time" in array.coords:
         shape = [array.sizes[dim] for dim in cases]
         picks = [dict(zip(cases, np.unravel_index(n, shape), strict=True)) for n in spread(math.prod(shape), 6)]
-        return [(array.isel(pick), _name_of(array.isel(pick), array, cases)) for pick in picks]
+        return [(one_case(array, pick), caption(array, pick)) for pick in picks]
     return [(array, meaning(array))]
 
 
@@ -140,12 +141,12 @@ def draw_curves(title: str, arrays: Sequence[xr.DataArray], keys: Sequence[Hasha
     if len(parts) > _MOST_PANELS:
         title, parts = f"{title}: the first {_MOST_PANELS} of {len(parts)}", parts[:_MOST_PANELS]
     figure, grid = panels(title, len(parts))
-    for axes, (array, caption) in zip(grid, parts, strict=True):
+    for axes, (array, heading) in zip(grid, parts, strict=True):
         if across := _gather_dim(array, keys):
             _draw_gather(axes, array, across)
         else:
             _draw_lines(axes, array.load(), _along(array, keys))
-        axes.set_title(caption, fontsize="small")
+        axes.set_title(heading, fontsize="small")
     return figure
 
 
@@ -155,7 +156,7 @@ def draw_modes(title: str, modes: xr.Dataset, keys: Sequence[Hashable]) -> Figur
     swept = [dim for dim in keys if dim in modes["frequency"].dims]
     key = max(swept, key=lambda dim: modes.sizes[dim], default=None)
     for axes, name in zip(grid, ["frequency" if key else "amplitude", "q"], strict=True):
-        x, y = xr.broadcast(modes[key or "frequency"], modes[name])
+        x, y = xr.broadcast(coordinate(modes[name], key) if key else modes["frequency"], modes[name])
         across = x.values.ravel() if _is_numeric(x) else np.array([value_text(text) for text in x.values.ravel()])
         axes.plot(across, np.abs(y.values.ravel()), "o", ms=4)
         axes.set(xlabel=label(x), ylabel=label(y) if name != "q" else "|Q|")

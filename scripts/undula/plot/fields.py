@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
 
-from undula.plot.canvas import Film, colours, label, panels, place, spread
+from undula.plot.canvas import Film, caption, colours, label, one_case, panels, spread
 
 _MOST_PIXELS = 1200
 _MOST_FRAMES = 100
@@ -38,21 +38,21 @@ class Scene:
 
 
 def space_dims(array: xr.DataArray) -> list[Hashable]:
-    pattern = re.compile(r"([xyzp][12]?)(_half|_prime)?|theta|phi")
+    pattern = re.compile(r"([xyzp][12]?)(_half|_prime)?(_index)?|theta|phi")
     return [dim for dim in array.dims if pattern.fullmatch(str(dim)) and array.sizes[dim] > 1]
 
 
-def frames(array: xr.DataArray, most: int) -> list[Selection]:
+def frames(array: xr.DataArray, most: int, first: int = 0) -> list[Selection]:
     """Evenly spread selections along all dimensions but those of space."""
     sizes = {dim: size for dim, size in array.sizes.items() if dim not in space_dims(array)}
     shape = tuple(sizes.values())
-    indices = (np.unravel_index(n, shape) for n in spread(math.prod(shape), most))
+    indices = (np.unravel_index(first + n, shape) for n in spread(math.prod(shape) - first, most))
     return [dict(zip(sizes, map(int, index), strict=True)) for index in indices]
 
 
 def read(array: xr.DataArray, selection: Selection) -> xr.DataArray:
     """One plane, thinned to what a picture can show. Of a complex field, the real part; of a pattern, the magnitude."""
-    plane = array.isel(selection)
+    plane = one_case(array, selection)
     plane = plane.thin({dim: math.ceil(size / _MOST_PIXELS) for dim, size in plane.sizes.items()}).load()
     if not np.iscomplexobj(plane):
         return plane
@@ -108,16 +108,11 @@ def _style(planes: list[xr.DataArray]) -> dict[str, Any]:
     return colours(planes[0].name, np.concatenate([plane.values.ravel() for plane in planes]))
 
 
-def caption(array: xr.DataArray, selection: Selection) -> str:
-    chosen = array.isel(selection)
-    return place(chosen, [str(dim).removesuffix("_index") for dim in selection])
-
-
 def draw_slices(title: str, array: xr.DataArray, scene: Scene) -> Figure:
     cuts = _cuts(array)
-    if array.sizes.get("time", 0) > 1 and not any(read(array, frames(array, 2)[0] | cut).any() for cut in cuts):
-        array = array.isel(time=slice(1, None))  # A field that starts at rest would waste a panel.
-    selections = [frame | cut for frame in frames(array, 6 if len(cuts) == 1 else 3) for cut in cuts]
+    # A field that starts at rest would waste a panel.
+    at_rest = array.sizes.get("time", 0) > 1 and not any(read(array, frames(array, 2)[0] | cut).any() for cut in cuts)
+    selections = [frame | cut for frame in frames(array, 6 if len(cuts) == 1 else 3, int(at_rest)) for cut in cuts]
     planes = [scene.read(array, selection) for selection in selections]
     figure, _ = _draw(title, planes, scene, _style(planes))
     for axes, selection in zip(figure.axes, selections, strict=False):

@@ -117,7 +117,8 @@ def _outlines(entry: Mapping[str, Any], box: Array, columns: list[int], across: 
         corners[:, across] = entry["position"]
     if is_plane or lower is not None or upper is not None:
         corners = np.clip(corners, *box)[:, columns]
-        yield corners if len(columns) == 1 else corners[[[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]], [0, 1]], True
+        is_box = len(columns) == 2 and np.ptp(corners, axis=0).all()
+        yield corners[[[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]], [0, 1]] if is_box else corners, True
 
 
 def _draw_arrow(axes: Axes, entry: Mapping[str, Any], points: Array, columns: list[int], tint: str) -> None:

@@ -4,8 +4,8 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from undula.plot.canvas import colours, label, panels
-from undula.plot.fields import Scene, caption, draw_plane, frames, read, space_dims
+from undula.plot.canvas import caption, colours, label, panels
+from undula.plot.fields import Scene, draw_plane, frames, read, space_dims
 
 
 def is_phase_space(array: xr.DataArray) -> bool:

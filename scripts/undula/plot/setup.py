@@ -19,20 +19,21 @@ from matplotlib.patches import Patch
 
 from undula.datasets import open_dataset
 from undula.launch import call
-from undula.plot.canvas import GROUND, WATER, label, panels, place, plain
-from undula.plot.fields import Scene, draw_plane, panel_size
+from undula.plot.canvas import GROUND, WATER, caption, label, panels, plain, without_rounding
+from undula.plot.fields import Scene, Selection, draw_plane, panel_size
 from undula.plot.markings import draw_layers, draw_markings
 from undula.plot.terrain import shade
 
 Key = list[tuple[Artist, str]]
 
+_MEDIUM = ListedColormap(colormaps["YlGnBu"](np.linspace(0, 0.65, 256)))  # Light, for the markings to show.
 _MATERIALS = ["white", *colormaps["Set3"]([4, 5, 6, 9, 0, 2, 3, 7, 10, 11, 1, 8])]
 
 
 def sketch(path: str | os.PathLike[str], overrides: Sequence[str] = ()) -> xr.Dataset:
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "sketch.h5")
-        call(["check", f"--sketch={file}", "--", str(Path(path).absolute()), *overrides])
+        call(["check", f"--sketch={file}", str(Path(path).absolute()), *overrides])
         with open_dataset(file) as data:
             return data.load()
 
@@ -42,21 +43,20 @@ def draw_setup(path: str | os.PathLike[str], overrides: Sequence[str] = ()) -> F
 
     Of three axes it shows the planes through the middle, with all sources and monitors projected on to each.
     """
-    data = sketch(path, overrides)
+    data = without_rounding(sketch(path, overrides))
     layout = json.loads(data.attrs["layout"])
-    dims = [name for name in "xyz" if name in data.dims] or [str(dim) for dim in data.dims][::-1]
-    if len(dims) == 2 and data.sizes[dims[1]] == 1:
-        data, dims = data.squeeze(dims[1]), dims[:1]
+    dims = [axis["name"] for axis in layout["axes"] if axis["name"] in data.dims]
     views = [dims] if len(dims) < 3 else [["x", "y"], ["x", "z"], ["y", "z"]]
-    cuts = [data.isel({dim: data.sizes[dim] // 2 for dim in dims if dim not in view}) for view in views]
+    middles: list[Selection] = [{dim: data.sizes[dim] // 2 for dim in dims if dim not in view} for view in views]
+    cuts = [data.isel(middle) for middle in middles]
     width, height = panel_size(next(iter(cuts[0].data_vars.values()))) if len(dims) > 1 else (5.5, 3)
     figure, grid = panels(Path(path).name, len(views), (width + 0.5, height + 0.6))
     scene = Scene(downward=dims[-1] if layout["input"]["solver"] == "wave" else None)
     key: dict[str, Artist] = {}
-    for axes, view, cut in zip(grid, views, cuts, strict=True):
+    for axes, view, middle, cut in zip(grid, views, middles, cuts, strict=True):
         entries = _draw_profile(axes, cut) if len(view) == 1 else _draw_map(axes, cut, data, scene)
         entries += draw_layers(axes, layout, view) + draw_markings(axes, layout, view)
-        axes.set_title(place(cut, [dim for dim in dims if dim not in view]), fontsize="medium")
+        axes.set_title(caption(data, middle), fontsize="medium")
         key |= {name: handle for handle, name in entries}
     if key:
         figure.legend(key.values(), key.keys(), loc="outside lower center", ncols=2 + len(views), fontsize="small")
@@ -72,7 +72,7 @@ def _materials(array: xr.DataArray) -> tuple[dict[str, Any], Key]:
 
 
 def _depth(data: xr.Dataset) -> xr.DataArray:
-    depth = data["depth"] if "depth" in data else (data["level"] - data["bed"]).rename("depth")
+    depth = data["depth"] if "depth" in data else (data.get("level", data["bed"]) - data["bed"]).rename("depth")
     return depth.where(depth > 0).assign_attrs(units=data["bed"].attrs["units"])
 
 
@@ -91,7 +91,7 @@ def _draw_map(axes: Axes, data: xr.Dataset, whole: xr.Dataset, scene: Scene) -> 
         return []
     name = "speed" if "speed" in data else next(iter(data.data_vars))
     norm = Normalize(float(whole[name].min()), float(whole[name].max()))
-    mesh = draw_plane(axes, data[name], scene, cmap="YlGnBu", norm=norm, alpha=0.75)
+    mesh = draw_plane(axes, data[name], scene, cmap=_MEDIUM, norm=norm)
     axes.figure.colorbar(mesh, ax=axes, label=label(data[name]), shrink=0.7)
     return []
 
@@ -107,6 +107,9 @@ def _draw_profile(axes: Axes, data: xr.Dataset) -> Key:
         return key
     [line] = axes.plot(x.values, array.values, color="0.2")
     axes.set_ylabel(label(array))
+    low, usual, high = np.nanquantile(array.values, [0, 0.5, 1])
+    if array.name == "potential" and 0 < 5 * (usual - low) < high - low:  # Steep walls would flatten the wells.
+        axes.set_ylim(low - 0.15 * (usual - low), low + 3 * (usual - low))
     if "bed" not in data:
         return []
     axes.set_ylabel(label(array.rename("height")))
