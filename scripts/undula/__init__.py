@@ -1,7 +1,7 @@
 """Runs Undula and reads its results as xarray.
 
     import undula
-    lens = undula.run(undula.EXAMPLES / "wave/lens.toml", {"scheme.order": 4})
+    lens = undula.run(undula.EXAMPLES / "wave/lens.toml", {"scheme.order": 6})
     lens["gather"].u.plot()
 
 The package only drives the program: every key, default and check is the program's.

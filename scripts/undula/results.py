@@ -43,13 +43,19 @@ class Folder(Mapping[str, xr.Dataset]):
     @property
     def input(self) -> dict[str, Any]:
         """The input with its overrides and defaults. It can be changed and run again."""
-        return tomllib.loads((self.folder / "input.toml").read_text(encoding="utf-8"))
+        return tomllib.loads(self._text("input.toml"))
 
     @property
     def summary(self) -> dict[str, Any]:
         """How the run went."""
-        summary: dict[str, Any] = json.loads((self.folder / "summary.json").read_text(encoding="utf-8"))
+        summary: dict[str, Any] = json.loads(self._text("summary.json"))
         return summary
+
+    def _text(self, name: str) -> str:
+        if not (self.folder / name).exists():
+            why = "the run has not ended" if isinstance(self, Run) else "each of its cases or levels has its own"
+            raise FileNotFoundError(f"{self.folder} has no {name}; {why}")
+        return (self.folder / name).read_text(encoding="utf-8")
 
     def _own_names(self) -> list[str]:
         """The program's list of its files. A copy made with `cp DIR/*` lacks it."""

@@ -233,7 +233,8 @@ def shrunk_examples(solver, every_one):
             end = tables["time"]["end"]
             overrides = {f"monitor.{name}": monitor for name, monitor in more.items()}
             overrides["time.end"] = end if (solver, "resonances") in kinds else f"({end}) / 10"
-            yield run(path, overrides, output=path.stem)
+            result = run(path, overrides, output=path.stem)
+            yield result.cases[0] if isinstance(result, package.Sweep) else result
 
 
 @pytest.mark.filterwarnings("ignore::undula.UndulaWarning")
@@ -252,7 +253,7 @@ def test_every_monitor_kind_opens_in_xarray_and_snapshots_in_vtk(undula, full, s
                     assert set(data.dims) <= set(data.coords), (result, name)
                     assert all(each.attrs["units"] for each in data.load().variables.values()), (result, name)
         for name, monitor in result.input.get("monitor", {}).items():
-            if monitor["kind"] == "snapshot" and isinstance(result, package.Run):
+            if monitor["kind"] == "snapshot":
                 data = result[name]
                 fields = read_with_vtk(result.folder.glob(f"{name}.*.xdmf"), data.time[-1].item())
                 assert len(result.input["mesh"]["lower"]) == 4 or fields.keys() == data.data_vars.keys()
