@@ -12,6 +12,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(TIFF 4.5 REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PROJ REQUIRED IMPORTED_TARGET proj)
 pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3 fftw3f)
@@ -23,7 +24,7 @@ add_library(undula_dependencies INTERFACE)
 target_include_directories(undula_dependencies SYSTEM INTERFACE ${HDF5_INCLUDE_DIRS} ${GEOTIFF_INCLUDE_DIR})
 target_link_libraries(undula_dependencies INTERFACE ${HDF5_HL_LIBRARIES} ${HDF5_LIBRARIES} MPI::MPI_CXX
   OpenMP::OpenMP_CXX fmt::fmt tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json Eigen3::Eigen
-  ${GEOTIFF_LIBRARY} TIFF::TIFF PkgConfig::PROJ PkgConfig::FFTW)
+  ${GEOTIFF_LIBRARY} TIFF::TIFF ZLIB::ZLIB PkgConfig::PROJ PkgConfig::FFTW)
 if(CMAKE_CUDA_COMPILER_LOADED)
   # The static runtime lets the program start where there is no driver.
   target_link_libraries(undula_dependencies INTERFACE $<LINK_ONLY:CUDA::cudart_static> $<LINK_ONLY:CUDA::cufft>)

@@ -87,9 +87,9 @@ __global__ __launch_bounds__(32 * kRows) void advance_quiet(const __grid_constan
   const Medium<Real>& medium = pass.medium;
   const int tx = threadIdx.x;
   const int ty = threadIdx.y;
-  const Index corner{pass.box.lower[0] + static_cast<int>(blockIdx.x) * pass.tile[0],
-                     pass.box.lower[1] + static_cast<int>(blockIdx.y) * pass.tile[1],
-                     pass.box.lower[2] + static_cast<int>(blockIdx.z) * pass.tile[2]};
+  const Group tile = pass.tiles[blockIdx.x];
+  const Index corner{pass.box.lower[0] + tile.x * pass.tile[0], pass.box.lower[1] + tile.y * pass.tile[1],
+                     pass.box.lower[2] + tile.z * pass.tile[2]};
   const int end_x = min(corner[0] + pass.tile[0], pass.box.upper[0]);
   const int end_y = min(corner[1] + pass.tile[1], pass.box.upper[1]);
   const int end_z = min(corner[2] + pass.tile[2], pass.box.upper[2]);

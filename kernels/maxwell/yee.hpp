@@ -106,6 +106,7 @@ struct HalfStep {
   std::int64_t component_stride;
   std::array<View<Real>, 3> memory;  ///< The CPML's two values for each axis, with the slot for that axis's index.
   Real* next_memory_x;  ///< In place of `memory[0].data`, for writing: that state goes with the fields, from and to.
+  bool is_textbook = false;  ///< On the CPU: rows are to go through this, and not their own kernel.
 
   HOST_DEVICE void operator()(const Index& at) const {
     const std::int64_t cell = medium.material.offset(at);
@@ -191,6 +192,11 @@ struct HalfStep {
   }
 };
 
+/// kLanes cells of a row, or a tile of the streaming kernel, counted from a corner.
+struct alignas(8) Group {
+  std::uint16_t x, y, z;
+};
+
 /// What the streaming kernel is handed for one part.
 template <class Real>
 struct QuietPass {
@@ -203,11 +209,7 @@ struct QuietPass {
   Box box;       ///< Holds every quiet cell. Its x range starts and ends on multiples of kLanes.
   Index tile{};  ///< The cells that a block completes.
   bool takes_layers = false;
-};
-
-/// kLanes cells of a row, counted from a corner.
-struct alignas(8) Group {
-  std::uint16_t x, y, z;
+  const Group* tiles = nullptr;  ///< One for each block.
 };
 
 /// HalfStep on the GPU, over a box whose x counts groups, or over a list of them.

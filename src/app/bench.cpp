@@ -84,18 +84,17 @@ class Bench {
     if (options_.input) cases.emplace_back(options_.input->file().filename().string(), *options_.input);
     for (const SolverInfo& solver : options_.input ? std::vector<SolverInfo>() : all_solvers()) {
       if (options_.solver && options_.solver != solver.name) continue;
-      const auto standard = [&](const std::vector<std::string>& sizes) {
-        Document document(bench_inputs().at(solver.name), "inputs/bench/" + solver.name + ".toml");
-        for (const std::string& assignment : sizes) document.override(assignment);
+      const auto standard = [&](const BenchCase& which, bool on_gpu) {
+        Document document = bench_document(solver, which, on_gpu);
         for (const std::string& assignment : options_.overrides) document.override(assignment);
         return document;
       };
-      Document trial = standard({});
+      Document trial = standard({}, false);
       const bool on_gpu =
           communicator_.all_gather(
               place(communicator_, read_input(trial)->run.request).device->info().is_gpu ? 1 : 0)[0] != 0;
       for (const BenchCase& each : solver.bench_cases) {
-        cases.emplace_back(solver.name + ", " + each.title, standard(on_gpu ? each.on_gpu : each.on_cpu));
+        cases.emplace_back(solver.name + ", " + each.title, standard(each, on_gpu));
       }
     }
     report_device(Case(cases[0].second, communicator_).placement());
@@ -164,6 +163,13 @@ class Bench {
 };
 
 }  // namespace
+
+Document bench_document(const SolverInfo& solver, const BenchCase& which, bool on_gpu) {
+  const std::string stem = which.input.empty() ? solver.name : which.input;
+  Document document(bench_inputs().at(stem), "inputs/bench/" + stem + ".toml");
+  for (const std::string& assignment : on_gpu ? which.on_gpu : which.on_cpu) document.override(assignment);
+  return document;
+}
 
 void bench(const BenchOptions& options, const Communicator& communicator) {
   communicator.agree([&] {

@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <numeric>
+
+#include "src/app/shares.hpp"
 #include "src/device/host.hpp"
 #include "src/mesh/stopwatch.hpp"
 
@@ -18,35 +21,47 @@ constexpr double kUnseenGpuBytes = 256.0 * (1U << 30U);
 
 }  // namespace
 
-Case::Case(Document document, const Communicator& communicator, std::optional<int> rehearsed_ranks)
+Case::Case(Document document, const Communicator& communicator, std::optional<int> rehearsed_ranks,
+           const std::optional<Seat>& seat)
     : document_(std::move(document)) {
   const Stopwatch watch;
   communicator.agree([&] {
     input_ = read_input(document_);
+    if (const std::optional<Repetition> runs = input_->model->repetition()) {
+      throw InputError(fmt::format("{}: this input stands for {} runs; choose one, as in {}={}",
+                                   document_.where(runs->key), runs->values.size(), runs->key,
+                                   to_toml(runs->values.at(0))));
+    }
     lay_out(rehearsed_ranks.value_or(communicator.size()));
   });
-  placement_ = place(communicator, rehearsed_ranks ? DeviceRequest{DeviceRequest::Kind::cpu, {}} : input_->run.request);
-  const DeviceRequest::Kind kind = input_->run.request.kind;
-  const bool on_cpu =
-      kind == DeviceRequest::Kind::automatic ? find_gpus().gpus.empty() : kind == DeviceRequest::Kind::cpu;
+
+  const RunInput& run = input_->run;
+  placement_ = place(communicator, rehearsed_ranks ? DeviceRequest{DeviceRequest::Kind::cpu, {}} : run.request, seat);
+  bool on_cpu = !placement_.device->info().is_gpu;
+  if (rehearsed_ranks && run.request.kind != DeviceRequest::Kind::cpu)
+    on_cpu = run.request.kind == DeviceRequest::Kind::automatic && find_gpus().gpus.empty();
   any_on_cpu_ = communicator.max(on_cpu ? 1 : 0) > 0;
-  const int deepest = any_on_cpu_ ? needs_.deepest_pass_on_cpu : needs_.deepest_pass;
-  numerics_.pass_depth = std::min(deepest, input_->run.pass_depth.value_or(deepest));
-  numerics_.is_textbook = input_->run.pass_depth == 1;
+  const int deepest = on_cpu ? needs_.deepest_pass_on_cpu : needs_.deepest_pass;
+  numerics_.pass_depth = std::min(deepest, run.pass_depth.value_or(deepest));
+  numerics_.is_textbook = run.pass_depth == 1;
+  const bool is_timed = run.request.kind == DeviceRequest::Kind::mixed && !rehearsed_ranks && communicator.size() > 1 &&
+                        run.weights.empty() && run.split.empty();
+  if (is_timed) split_by_speed(communicator);
   const auto fit = [&] {
-    rehearsed_ranks ? communicator.agree([&] { fit_rehearsed_memory(); }) : fit_memory(communicator);
+    rehearsed_ranks ? communicator.agree([&] { fit_rehearsed_memory(); }) : fit_memory(communicator, seat.has_value());
   };
   fit();
+
   stream_ = placement_.device->make_stream(false);
   domain_.emplace(Domain{grid_, rehearsed_ranks ? Partition(grid_.whole(), {1, 1, 1, 1}) : *partition_,
                          rehearsed_ranks ? Communicator::self() : communicator, *stream_});
-  if (const auto work =
-          partition_->ranks() > 1 && input_->run.weights.empty() ? input_->model->workload(*domain_) : std::nullopt) {
+  connect(domain_->communicator);
+  const bool may_balance = partition_->ranks() > 1 && run.weights.empty() && !is_timed;
+  if (const auto work = may_balance ? input_->model->workload(*domain_) : std::nullopt) {
     balance(*work);
     if (!rehearsed_ranks) domain_->partition = *partition_;
     fit();
   }
-
   step_limit_ = input_->model->survey(*domain_, {input_->time.start, input_->time.end}, numerics_);
   for (const std::optional<Quantity>& exact : input_->exact) {
     if (exact) exact->survey(*domain_, input_->time.end, kFinite<double>);
@@ -82,7 +97,7 @@ void Case::lay_out(int ranks) {
     document_.attempt(input_->run.split.empty() ? "mesh" : "run.split",
                       [&] { split(ranks, needs_.least_nodes_per_rank); });
   } else {
-    document_.attempt("run.weights", [&] { split_by_weight(ranks); });
+    document_.attempt("run.weights", [&] { split_by_weight(ranks, input_->run.weights); });
   }
   document_.raise_complaints();
 }
@@ -145,8 +160,7 @@ void Case::split(int ranks, int least) {
                   fmt::join(nodes, " x "), ranks, least));
 }
 
-void Case::split_by_weight(int ranks) {
-  const std::vector<double>& weights = input_->run.weights;
+void Case::split_by_weight(int ranks, const std::vector<double>& weights) {
   if (std::ssize(weights) != ranks)
     throw InputError(fmt::format("expected one for each of the {} ranks, found {}", ranks, weights.size()));
   const int axis = grid_.dimension() - 1;
@@ -158,42 +172,75 @@ void Case::split_by_weight(int ranks) {
   }
 }
 
+void Case::split_by_speed(const Communicator& communicator) {
+  const std::vector<double> speeds = measure_speeds(*input_, placement_, communicator);
+  const int count = grid_.whole().extent(grid_.dimension() - 1);
+  const std::vector<double> cells = share_out(count, speeds, needs_.least_nodes_per_rank);
+  document_.attempt("run.device", [&] { split_by_weight(communicator.size(), cells); });
+  document_.raise_complaints();
+  for (std::size_t rank = 0; rank < cells.size(); ++rank) {
+    if (cells[rank] / speeds[rank] < count / std::ranges::max(speeds)) continue;
+    return document_.warn("run.device", fmt::format("rank {} is slower on the fewest cells that it can have than the "
+                                                    "fastest device would be on all; use \"gpu\" and a rank for each",
+                                                    rank));
+  }
+}
+
+void Case::connect(const Communicator& communicator) {
+  Transport& transport = domain_->transport;
+  document_.attempt("run.transport",
+                    [&] { transport = choose_transport(communicator, *placement_.device, input_->run.transport); });
+  document_.raise_complaints();
+  transport.loops_back = input_->run.loopback;
+  transport.is_stressed = input_->run.stress;
+}
+
 void Case::balance(const Workload& work) {
   const int least = needs_.least_nodes_per_rank;
   partition_ = input_->run.split.empty() ? Partition::best(grid_.whole(), partition_->ranks(), least, &work)
                                          : Partition(grid_.whole(), partition_->split(), work, least);
 }
 
-void Case::fit_memory(const Communicator& communicator) {
+void Case::fit_memory(const Communicator& communicator, bool shares_with_other_runs) {
+  const auto free = static_cast<double>(placement_.device->free_bytes());
+  const auto total = static_cast<double>(placement_.device->info().total_bytes);
+  // Other runs may already hold their shares.
+  const double mine = std::min(free, (shares_with_other_runs ? total : free) / placement_.seat.sharers);
   // The tightest rank decides for all, since all must take the same passes.
-  const double mine = static_cast<double>(placement_.device->free_bytes()) / placement_.sharers;
-  const std::vector<double> available = communicator.all_gather(mine);
-  const auto tightest = std::ranges::min_element(available);
-  fit_memory(*tightest, placement_.descriptions[tightest - available.begin()]);
+  fit_memory([&] {
+    const auto all = communicator.all_gather(std::array{memory_bytes(partition_->owned(communicator.rank())), mine});
+    const auto tightest = std::ranges::max_element(all, {}, [](const auto& rank) { return rank[0] / rank[1]; });
+    return Room{(*tightest)[0], (*tightest)[1], placement_.descriptions[tightest - all.begin()]};
+  });
 }
 
 void Case::fit_rehearsed_memory() {
+  const auto within = [&](double bytes, const std::string& where) {
+    fit_memory([&] { return Room{memory_bytes(), bytes, where}; });
+  };
   const auto host = static_cast<double>(host_total_bytes());
-  if (input_->run.request.kind == DeviceRequest::Kind::cpu) return fit_memory(host, "this machine");
-  const GpuList list = find_gpus();
-  if (!list.gpus.empty()) return fit_memory(static_cast<double>(list.gpus[0].total_bytes), list.gpus[0].name);
-  if (input_->run.request.kind == DeviceRequest::Kind::gpu) return fit_memory(kUnseenGpuBytes, "any GPU");
-  fit_memory(host, "this machine, which has no GPU; run.device = \"gpu\" plans for one");
+  if (input_->run.request.kind == DeviceRequest::Kind::cpu) return within(host, "this machine");
+  const GpuList& list = find_gpus();
+  if (!list.gpus.empty()) return within(static_cast<double>(list.gpus[0].total_bytes), list.gpus[0].name);
+  if (input_->run.request.kind != DeviceRequest::Kind::automatic) return within(kUnseenGpuBytes, "any GPU");
+  within(host, "this machine, which has no GPU; run.device = \"gpu\" plans for one");
 }
 
-void Case::fit_memory(double available, const std::string& where) {
-  const double wanted = memory_bytes();
-  if (wanted <= available) return;
+void Case::fit_memory(const std::function<Room()>& tightest) {
+  const Room fastest = tightest();
+  if (fastest.wanted <= fastest.available) return;
   if (!input_->run.pass_depth) numerics_.pass_depth = 1;
-  if (memory_bytes() <= available) {
+  const Room leanest = tightest();
+  if (leanest.wanted <= leanest.available) {
     return document_.warn("mesh", fmt::format("the fastest path needs {} a rank and {} is free, so this run takes a "
                                               "leaner one, which is slower",
-                                              format_bytes(wanted), format_bytes(available)));
+                                              format_bytes(fastest.wanted), format_bytes(fastest.available)));
   }
-  throw InputError(fmt::format(
-      "{}: {:.3g} cells are too many for memory: each rank needs {} and can have {} ({}); use "
-      "fewer cells, or more ranks on more devices",
-      document_.where("mesh"), grid_.cell_count(), format_bytes(memory_bytes()), format_bytes(available), where));
+  throw InputError(
+      fmt::format("{}: {:.3g} cells are too many for memory: each rank needs {} and can have {} ({}); use "
+                  "fewer cells, or more ranks on more devices",
+                  document_.where("mesh"), grid_.cell_count(), format_bytes(leanest.wanted),
+                  format_bytes(leanest.available), leanest.where));
 }
 
 void Case::guess_steps() {
@@ -258,10 +305,10 @@ void Case::continue_from(double time, double step) {
   timeline_ = {span.start, divides ? span.end : end, step, static_cast<std::int64_t>(steps)};
 }
 
-double Case::memory_bytes() const {
-  double bytes = input_->model->memory_bytes(grid_, partition_->largest(), numerics_);
+double Case::memory_bytes(const Box& owned) const {
+  double bytes = input_->model->memory_bytes(grid_, owned, numerics_);
   for (const std::unique_ptr<MonitorSpec>& monitor : input_->monitors)
-    bytes += monitor->memory_bytes() / partition_->ranks();
+    bytes += monitor->memory_bytes() * static_cast<double>(owned.size()) / static_cast<double>(grid_.whole().size());
   return bytes;
 }
 

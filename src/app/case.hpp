@@ -9,8 +9,9 @@ namespace undula {
 class Case {
  public:
   /// Collective; throws InputError. With `rehearsed_ranks` it plans for that many ranks and is only for looking at:
-  /// the checks run on the CPU.
-  Case(Document document, const Communicator& communicator, std::optional<int> rehearsed_ranks = {});
+  /// the checks run on the CPU. A `seat` is needed if the communicator has only some of the ranks.
+  Case(Document document, const Communicator& communicator, std::optional<int> rehearsed_ranks = {},
+       const std::optional<Seat>& seat = {});
 
   /// The resolved input.
   const Document& document() const { return document_; }
@@ -32,17 +33,25 @@ class Case {
   void continue_from(double time, double step);
 
   /// Estimates: the device memory of one rank, and the size of all results.
-  double memory_bytes() const;
+  double memory_bytes() const { return memory_bytes(partition_->largest()); }
   double disk_bytes() const;
 
  private:
   void lay_out(int ranks);
   void split(int ranks, int least);
-  void split_by_weight(int ranks);
+  void split_by_weight(int ranks, const std::vector<double>& weights);
+  void split_by_speed(const Communicator& communicator);
   void balance(const Workload& work);
-  void fit_memory(const Communicator& communicator);
+  void connect(const Communicator& communicator);
+  double memory_bytes(const Box& owned) const;
+  void fit_memory(const Communicator& communicator, bool shares_with_other_runs);
   void fit_rehearsed_memory();
-  void fit_memory(double available, const std::string& where);
+  struct Room {
+    double wanted;
+    double available;
+    std::string where;
+  };
+  void fit_memory(const std::function<Room()>& tightest);
   void resolve_monitors();
   void guess_steps();
   void choose_step();

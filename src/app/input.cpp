@@ -42,7 +42,9 @@ void TimeInput::describe(Section& section, Stepping stepping) {
 
 void RunInput::describe(Section& section) {
   section.optional("precision", precision, "Of the fields.").one_of({"single", "double"});
-  section.optional("device", device, "`cpu`, `gpu`, `gpu:N` for one card, or `auto`: a GPU where there is one.");
+  section.optional("device", device,
+                   "`cpu`, `gpu`, `gpu:N` for one card, or `auto`: a GPU where there is one. With `cpu+gpu`, each GPU "
+                   "gets one rank and the others take the CPU.");
   section.optional("split", split, "Ranks along each axis. By default the split that cuts the fewest cells apart.")
       .at_least(1);
   section
@@ -50,6 +52,15 @@ void RunInput::describe(Section& section) {
       .above(0)
       .at_most(1e15)
       .instead_of("split");
+  section
+      .optional("transport", transport,
+                "How cells travel between GPUs. `auto` takes the first of the others that works.")
+      .one_of(kTransportNames);
+  section.optional("loopback", loopback,
+                   "Send a rank's own periodic wraps through MPI too, to time an exchange on one device.");
+  section.optional(
+      "stress", stress,
+      "To test a transport: poison cells in transit with NaN, and delay ranks at random. It must change no result.");
   section
       .optional("pass_depth", pass_depth,
                 "The most steps for each trip through memory. It changes speed and memory, "
@@ -60,7 +71,8 @@ void RunInput::describe(Section& section) {
   section.optional("data", data, "A folder in which to look for files that are not beside the input.");
   section.then([this] {
     const std::optional<DeviceRequest> parsed = DeviceRequest::parse(device);
-    if (!parsed) throw InputError(fmt::format("device is {}; expected auto, cpu, gpu or gpu:N", quote(device)));
+    if (!parsed)
+      throw InputError(fmt::format("device is {}; expected auto, cpu, gpu, gpu:N or cpu+gpu", quote(device)));
     request = *parsed;
     if (checkpoint_every) checkpoint_seconds = parse_duration(*checkpoint_every);
   });
@@ -108,6 +120,16 @@ std::unique_ptr<Input> read_input(Document& document) {
   }
   document.raise_complaints();
   return input;
+}
+
+Provenance provenance_of(const Input& input, const Document& document, Journal& journal) {
+  const auto unit_of = [&input](std::string name) {
+    for (const std::string_view ending : {"_half", "_re", "_im"}) {
+      if (name.ends_with(ending)) name.resize(name.size() - ending.size());
+    }
+    return input.model->unit_of(name.starts_with("peak_") ? name.substr(5) : name);
+  };
+  return {input.solver.name, to_toml_file(document.root()), &journal, unit_of};
 }
 
 }  // namespace undula

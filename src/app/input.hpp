@@ -22,6 +22,9 @@ struct RunInput {
   std::string device = "auto";
   std::vector<int> split;
   std::vector<double> weights;
+  std::string transport = "auto";
+  bool loopback = false;
+  bool stress = false;
   std::optional<int> pass_depth;
   std::optional<std::filesystem::path> data;
   std::optional<std::string> checkpoint_every;
@@ -47,5 +50,8 @@ struct Input {
 
 /// Throws InputError with every fault that shows in the keys themselves.
 std::unique_ptr<Input> read_input(Document& document);
+
+/// It must not outlive `input` or `journal`.
+Provenance provenance_of(const Input& input, const Document& document, Journal& journal);
 
 }  // namespace undula

@@ -5,7 +5,9 @@
 
 #include "src/app/bench.hpp"
 #include "src/app/converge.hpp"
+#include "src/app/sketch.hpp"
 #include "src/app/solvers.hpp"
+#include "src/app/sweep.hpp"
 #include "src/formula/spelling.hpp"
 #include "src/io/input/reference.hpp"
 
@@ -22,6 +24,7 @@ class CommandLine {
         "Exit status: 0 done; 2 bad input, nothing run; 3 the run failed or missed --expect-order; "
         "75 stopped with a checkpoint.");
     add_run();
+    add_sweep();
     add_converge();
     add_check();
     add_bench();
@@ -95,8 +98,32 @@ class CommandLine {
     add_output_options(command);
     command->callback([this] {
       const Allowance allowance = make_stoppable();
-      Case plan(load(), world_);
+      const Document input = load();
+      if (repetitions_of(input, world_))
+        return sweep(input, {.ranks_per_case = world_.size(), .allowance = allowance}, folder(), world_);
+      Case plan(input, world_);
       run_case(plan, folder(), Voice::full, allowance);
+    });
+  }
+
+  void add_sweep() {
+    CLI::App* command = add_input_command("sweep", "Run an input for every combination of some keys' values.");
+    add_output_options(command);
+    command
+        ->add_option_function<std::string>(
+            "--vary", [this](const std::string& option) { sweep_.varied.push_back(option); },
+            "KEY=A,B,C or KEY=FROM:TO:COUNT; it may be repeated.")
+        ->trigger_on_parse();
+    command->add_option("--cases", table_, "A CSV file with a key above each column, and a case in each row.");
+    command
+        ->add_option("--ranks-per-case", sweep_.ranks_per_case, "The size of the groups that take cases side by side.")
+        ->check(CLI::Range(1, 1'000'000))
+        ->capture_default_str();
+    command->add_option("--shard", sweep_.shard, "I/N: take every Nth case, beside other jobs that share the folder.");
+    command->callback([this] {
+      sweep_.allowance = make_stoppable();
+      sweep_.table = table_;
+      sweep(load(), sweep_, folder(), world_);
     });
   }
 
@@ -121,14 +148,26 @@ class CommandLine {
   void add_check() {
     CLI::App* command = add_input_command("check", "Validate an input and print its step, split, memory and disk.");
     command->add_option("--ranks", ranks_, "The number of ranks to plan for.")->check(CLI::Range(1, 1'000'000));
+    command->add_option("--sketch", sketch_, "Also write the set-up to this HDF5 file, for undula-plot.");
     command->callback([this] {
-      const Case plan(load(), world_, ranks_.value_or(world_.size()));
+      const Document input = load();
+      Cases runs;
+      if (const std::optional<Factor> repeated = repetitions_of(input, world_)) runs.add(*repeated);
+      const auto rehearse = [&](std::size_t n) {
+        return Case(runs.document(input, n), world_, ranks_.value_or(world_.size()));
+      };
+      for (std::size_t n = 1; n < runs.size(); ++n) rehearse(n);
+      const Case plan = rehearse(0);
       const std::vector<std::string> doubts = rehearse_state(plan);
+      world_.agree([&] {
+        if (sketch_ && world_.is_root()) write_sketch(plan, *sketch_);
+      });
       if (!world_.is_root()) return;
       fmt::print("{}", describe_plan(plan));
       print_warnings(plan.document().warnings());
       print_warnings(doubts);
-      fmt::print("The input is valid.\n");
+      fmt::print("The input is valid{}.\n",
+                 runs.size() > 1 ? fmt::format(", and stands for {} such runs", runs.size()) : "");
     });
   }
 
@@ -177,7 +216,7 @@ class CommandLine {
     if (!world_.is_root()) return;
     const auto memory = [](const DeviceInfo& device) { return format_bytes(static_cast<double>(device.total_bytes)); };
     fmt::print("{}, {}\n", placement.descriptions[0], memory(placement.device->info()));
-    const GpuList list = find_gpus();
+    const GpuList& list = find_gpus();
     for (const DeviceInfo& gpu : list.gpus) {
       fmt::print("GPU {}: {}, {} multiprocessors, {}\n", gpu.number, gpu.name, gpu.processors, memory(gpu));
     }
@@ -216,6 +255,9 @@ class CommandLine {
   std::optional<std::string> wall_time_;
   std::optional<int> ranks_;
   StudyOptions study_;
+  SweepOptions sweep_;
+  std::optional<std::string> table_;
+  std::optional<std::string> sketch_;
   BenchOptions bench_;
   std::optional<std::string> json_;
   std::optional<std::string> solver_;

@@ -13,11 +13,12 @@ constexpr const char* kClearLine = "\r\x1b[K";
 }  // namespace
 
 // mpirun gives ranks a pseudo-terminal for standard output even when its own goes to a file, but not for errors.
-Progress::Progress(const Clock& clock, bool is_shown)
+Progress::Progress(const Clock& clock, bool is_shown, bool starts_at_once)
     : clock_(clock),
       first_share_(clock.share_done()),
       is_shown_(is_shown),
-      is_terminal_(isatty(STDOUT_FILENO) != 0 && isatty(STDERR_FILENO) != 0) {}
+      is_terminal_(isatty(STDOUT_FILENO) != 0 && isatty(STDERR_FILENO) != 0),
+      next_report_(starts_at_once ? 0 : 2) {}
 
 Progress::~Progress() {
   if (is_shown_ && is_terminal_) std::fputs(kClearLine, stdout);

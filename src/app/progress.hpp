@@ -8,7 +8,8 @@ namespace undula {
 /// On a terminal, one line that is redrawn. Elsewhere, plain lines that grow rarer as the run goes on.
 class Progress {
  public:
-  Progress(const Clock& clock, bool is_shown);
+  /// Unless `starts_at_once`, a short run shows nothing.
+  Progress(const Clock& clock, bool is_shown, bool starts_at_once);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();
@@ -21,7 +22,7 @@ class Progress {
   bool is_shown_;
   bool is_terminal_;
   Stopwatch elapsed_;
-  double next_report_ = 0;
+  double next_report_;
 };
 
 }  // namespace undula

@@ -77,10 +77,20 @@ std::string describe_devices(const Placement& placement) {
                     placement.descriptions.size() > 1 ? fmt::format(" ({} rank{})", ranks, ranks > 1 ? "s" : "") : ""));
   }
   if (!placement.fallback.empty()) text += line("", fmt::format("falling back to the CPU: {}", placement.fallback));
-  if (placement.descriptions.size() > 1) {
-    text += line("halos", placement.device->info().is_gpu ? "MPI, staged in pinned memory" : "MPI");
-  }
   return text;
+}
+
+std::string describe_exchange(const Case& plan) {
+  const Partition& partition = plan.partition();
+  const Transport& transport = plan.domain().transport;
+  if (partition.ranks() == 1 && !transport.loops_back) return {};
+  std::string text = line("transport", transport.description);
+  if (plan.input().run.request.kind != DeviceRequest::Kind::mixed) return text;
+  std::vector<double> shares(partition.ranks());
+  for (int rank = 0; rank < partition.ranks(); ++rank)
+    shares[rank] = 100 * static_cast<double>(partition.owned(rank).size()) /
+                   static_cast<double>(plan.domain().grid.whole().size());
+  return text + line("shares", fmt::format("{:.3g}%", fmt::join(shares, "%, ")));
 }
 
 void print_warnings(const std::vector<std::string>& warnings) {

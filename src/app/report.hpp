@@ -31,6 +31,8 @@ struct Outcome {
   std::size_t largest_rank_host_bytes = 0;
   std::map<std::string, FieldError> errors;
   Findings findings;
+
+  std::string status() const { return !failure.empty() ? "failed" : stopped_by.empty() ? "done" : "stopped"; }
 };
 
 /// The step, or the mean of adaptive ones.
@@ -44,11 +46,13 @@ std::string format_duration(double seconds);
 /// Lines on the mesh, the time step, the split, memory and disk; and on the devices.
 std::string describe_plan(const Case& plan);
 std::string describe_devices(const Placement& placement);
+/// On the transport and unequal shares, where there are any.
+std::string describe_exchange(const Case& plan);
 void print_warnings(const std::vector<std::string>& warnings);
 
 std::string describe_outcome(const Case& plan, const Outcome& outcome);
 std::string summary_json(const Case& plan, const Outcome& outcome);
-/// The steps, errors and results in such a text, if it says that the run is done.
-std::optional<Outcome> finished_outcome(const std::string& summary);
+/// The status, steps, errors and results in a folder's summary, if it has one.
+std::optional<Outcome> read_outcome(const std::filesystem::path& folder);
 
 }  // namespace undula

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <zlib.h>
 
+#include <fstream>
 #include <sstream>
 
 #include "src/formula/spelling.hpp"
@@ -58,6 +60,26 @@ bool require_same_physics(const Case& plan, const std::string& earlier_input) {
   return to_toml(*before.find("time")->find("end")) == to_toml(*now.find("time")->find("end"));
 }
 
+/// The keys that name files, with those files.
+void list_data(const Document& document, const Node& node, const std::string& path,
+               std::vector<std::pair<std::string, fs::path>>& found) {
+  if (node.type == Node::Type::string && document.files_read().contains(node.text) && !fs::is_directory(node.text))
+    found.emplace_back(path, node.text);
+  for (std::size_t n = 0; n < node.children.size(); ++n) {
+    const std::string key = node.type == Node::Type::table ? node.children[n].name : std::to_string(n + 1);
+    list_data(document, node.children[n], path.empty() ? key : fmt::format("{}.{}", path, key), found);
+  }
+}
+
+void require_same_data(const Document& document, const std::vector<std::string>& before) {
+  for (const std::string& entry : fingerprint_data(document)) {
+    if (std::ranges::count(before, entry) > 0) continue;
+    throw InputError(fmt::format(
+        "--resume: the file of {} has changed since the checkpoint; restore it, or start afresh with --overwrite",
+        entry.substr(entry.find(' ') + 1)));
+  }
+}
+
 std::string text_if_there(const fs::path& path) {
   return fs::exists(path) ? read_text(path, kLargestText) : std::string();
 }
@@ -71,6 +93,7 @@ void Bookmark::keep(Archive& archive) {
   archive.value("step", step);
   archive.value("time", time);
   keep_lines(archive, "warnings", warnings);
+  keep_lines(archive, "data_files", data_files);
   std::vector<std::string> files;
   std::vector<std::int64_t> counts;
   for (const auto& [file, count] : rows) {
@@ -82,20 +105,38 @@ void Bookmark::keep(Archive& archive) {
   for (std::size_t n = 0; n < files.size(); ++n) rows[files[n]] = counts[n];
 }
 
+std::vector<std::string> fingerprint_data(const Document& document) {
+  std::vector<std::pair<std::string, fs::path>> files;
+  list_data(document, document.root(), "", files);
+  std::vector<std::string> entries;
+  std::vector<char> block(1U << 20U);
+  for (const auto& [key, path] : files) {
+    uLong sum = 0;
+    for (std::ifstream file(path, std::ios::binary); file.read(block.data(), std::ssize(block)).gcount() > 0;)
+      sum = crc32_z(sum, reinterpret_cast<const Bytef*>(block.data()), file.gcount());
+    entries.push_back(fmt::format("{:08x} {}", sum, quote(key)));
+  }
+  return entries;
+}
+
+std::optional<Outcome> find_finished_run(const Case& plan, const fs::path& folder) {
+  const std::string input = text_if_there(folder / "input.toml");
+  if (input.empty() || !require_same_physics(plan, input)) return {};
+  const std::optional<Outcome> outcome = read_outcome(folder);
+  return outcome && outcome->status() == "done" ? outcome : std::nullopt;
+}
+
 Earlier find_earlier_run(Case& plan, const fs::path& folder) {
   const Communicator& communicator = plan.domain().communicator;
   Earlier earlier;
-  communicator.agree([&] {
-    const std::string input = text_if_there(folder / "input.toml");
-    if (!input.empty() && require_same_physics(plan, input))
-      earlier.finished = finished_outcome(text_if_there(folder / "summary.json"));
-  });
+  communicator.agree([&] { earlier.finished = find_finished_run(plan, folder); });
   if (earlier.finished || communicator.max(fs::exists(folder / kCheckpointName) ? 1 : 0) == 0) return earlier;
 
   earlier.checkpoint = std::make_unique<Archive>(folder / kCheckpointName, plan.domain());
   earlier.bookmark.keep(*earlier.checkpoint);
   communicator.agree([&] {
     require_same_physics(plan, earlier.bookmark.input);
+    if (communicator.is_root()) require_same_data(plan.document(), earlier.bookmark.data_files);
     plan.continue_from(earlier.bookmark.time, earlier.bookmark.step_length);
     for (const auto& [file, rows] : earlier.bookmark.rows) {
       if (!communicator.is_root() || stored_rows(folder / file) >= rows) continue;

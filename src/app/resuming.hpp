@@ -17,15 +17,22 @@ struct Bookmark {
   double time = 0;
   std::vector<std::string> warnings;
   std::map<std::string, std::int64_t> rows;
+  std::vector<std::string> data_files = {};
 
   void keep(Archive& archive);
 };
+
+/// A checksum of each data file that the input names.
+std::vector<std::string> fingerprint_data(const Document& document);
 
 struct Earlier {
   std::optional<Outcome> finished;
   std::unique_ptr<Archive> checkpoint;  ///< Null if the run must start afresh.
   Bookmark bookmark;
 };
+
+/// Throws InputError if the folder has a run of another input. Else returns its outcome, if it is finished.
+std::optional<Outcome> find_finished_run(const Case& plan, const std::filesystem::path& folder);
 
 /// Changes no file, and gives `plan` the stored step. Collective; throws InputError if the earlier run is of another
 /// input, or cannot be continued.

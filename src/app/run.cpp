@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <sys/resource.h>
 
+#include <atomic>
+
 #include "src/app/progress.hpp"
 #include "src/app/resuming.hpp"
 #include "src/formula/spelling.hpp"
@@ -59,28 +61,25 @@ class Run {
         folder_(std::move(folder)),
         earlier_(std::move(earlier)),
         allowance_(allowance),
-        provenance_{plan.input().solver.name, to_toml_file(plan.document().root()), &journal_},
+        provenance_(provenance_of(plan.input(), plan.document(), journal_)),
         taps_(domain_) {
     if (folder_.resume && !earlier_.checkpoint) folder_ = {folder_.path, true};
-    std::vector<std::string> names = diagnostics_file_names();
-    std::ranges::copy(plan.input().model->own_file_names(), std::back_inserter(names));
+    std::vector<std::string> names = result_file_names(plan);
     names.insert(names.end(), {"input.toml", "summary.json", kCheckpointName});
-    for (const auto& spec : plan.input().monitors) std::ranges::copy(spec->file_names(), std::back_inserter(names));
     folder_.check(domain_.communicator, names, plan.document().files_read());
     solver_ = make_solver(plan, !earlier_.checkpoint);
     folder_.claim(domain_.communicator, names, plan.document().files_read());
   }
 
-  /// With `speaks`, it shows its progress and its warnings.
-  Outcome complete(bool speaks) {
-    speaks_ = speaks && domain_.communicator.is_root();
+  Outcome complete(Voice voice) {
+    voice_ = domain_.communicator.is_root() ? voice : Voice::silent;
     try {
       open();
       step_through();
       close();
       pass_on_warnings();
     } catch (const std::exception& error) {
-      fail_alone(error);
+      fail_alone(error, outcome_);
     }
     return outcome_;
   }
@@ -123,20 +122,22 @@ class Run {
 
   void write_checkpoint() {
     for (const auto& [file, flush] : journal_.flushes) flush();
+    journal_.writer.catch_up();
+    if (data_files_.empty() && domain_.communicator.is_root()) data_files_ = fingerprint_data(plan_.document());
     const std::filesystem::path path = folder_.path / kCheckpointName;
     // It must outlive the handler, which aborts: closing it waits for all ranks.
     std::optional<Archive> archive;
     try {
       archive.emplace(path, domain_, provenance_);
-      Bookmark{provenance_.input, plan_.timeline().step,      clock_.step(),
-               clock_.time(),     outcome_.findings.warnings, journal_.rows}
+      Bookmark{provenance_.input,          plan_.timeline().step, clock_.step(), clock_.time(),
+               outcome_.findings.warnings, journal_.rows,         data_files_}
           .keep(*archive);
       keep(*archive);
       archive->commit();
     } catch (const std::exception& error) {
       std::error_code ignored;
       std::filesystem::remove(draft_of(path), ignored);
-      fail_alone(std::runtime_error(fmt::format("cannot write {}: {}", quote(path.string()), error.what())));
+      fail_alone(std::runtime_error(fmt::format("cannot write {}: {}", quote(path.string()), error.what())), outcome_);
     }
     outcome_.seconds.checkpoints += watch_.lap();
   }
@@ -147,7 +148,11 @@ class Run {
 
   void step_through() {
     const Stopwatch loop;
-    Progress progress(clock_, speaks_);
+    Progress progress(clock_, voice_ != Voice::silent, voice_ != Voice::progress_only);
+    if (domain_.communicator.allows_threads()) {
+      journal_.writer.start(
+          [this](const std::exception& error) { fail_alone(error, {.steps = last_step_, .time = last_time_}); });
+    }
     pass_on_warnings();
     if (!is_resumed_) {
       taps_.collect_present(*solver_);
@@ -166,6 +171,8 @@ class Run {
       outcome_.stopped_by = verdict.why_stop;
     }
     if (every && reached_end()) write_checkpoint();
+    journal_.writer.stop();
+    outcome_.seconds.monitors += watch_.lap();
     outcome_.step_seconds = domain_.communicator.max(loop.seconds());
     outcome_.cell_updates_per_second =
         domain_.grid.cell_count() * static_cast<double>(outcome_.steps - outcome_.first_step) / outcome_.step_seconds;
@@ -186,8 +193,8 @@ class Run {
     outcome_.seconds.stepping += watch_.lap();
 
     clock_.advance(taken, solver_->step_times());
-    outcome_.steps = clock_.step();
-    outcome_.time = clock_.time();
+    last_step_ = outcome_.steps = clock_.step();
+    last_time_ = outcome_.time = clock_.time();
     outcome_.failure = find_fault(taken);
     pass_on_warnings();
     outcome_.seconds.diagnostics += watch_.lap();
@@ -201,7 +208,8 @@ class Run {
   void pass_on_warnings() {
     std::vector<std::string>& all = outcome_.findings.warnings;
     std::ranges::copy(solver_->take_warnings(), std::back_inserter(all));
-    if (speaks_ && all.size() > warnings_shown_) print_warnings({all.begin() + warnings_shown_, all.end()});
+    if (voice_ >= Voice::progress && all.size() > warnings_shown_)
+      print_warnings({all.begin() + warnings_shown_, all.end()});
     warnings_shown_ = all.size();
   }
 
@@ -253,10 +261,10 @@ class Run {
   }
 
   /// Unwinding would close files collectively, and so wait for ranks that know nothing of this.
-  [[noreturn]] void fail_alone(const std::exception& error) {
+  [[noreturn]] void fail_alone(const std::exception& error, Outcome outcome) const {
     try {
-      outcome_.failure = error.what();
-      write_text(folder_.path / "summary.json", summary_json(plan_, outcome_));
+      outcome.failure = error.what();
+      write_text(folder_.path / "summary.json", summary_json(plan_, outcome));
     } catch (const std::exception&) {
       // The first fault, which may well be the disk, is the one to report.
     }
@@ -273,12 +281,15 @@ class Run {
   Allowance allowance_;
   Journal journal_;
   Provenance provenance_;
+  std::vector<std::string> data_files_;
   std::unique_ptr<Solver> solver_;
   TapRecorder taps_;
   std::vector<std::unique_ptr<Monitor>> monitors_;
   std::unique_ptr<Monitor> diagnostics_;
   Outcome outcome_;
-  bool speaks_ = false;
+  std::atomic<std::int64_t> last_step_ = 0;  ///< For the writer's thread.
+  std::atomic<double> last_time_ = 0;
+  Voice voice_ = Voice::silent;
   std::size_t warnings_shown_ = 0;
 };
 
@@ -300,18 +311,26 @@ Outcome run_case(Case& plan, const OutputFolder& folder, Voice voice, const Allo
   Run run(plan, folder, std::move(earlier), allowance);
   lock.take(communicator, folder.path);
   if (speaks) {
-    fmt::print("{}{}{}", describe_plan(plan), describe_devices(plan.placement()), resuming);
+    fmt::print("{}{}{}{}", describe_plan(plan), describe_devices(plan.placement()), describe_exchange(plan), resuming);
     print_warnings(plan.document().warnings());
   }
-  Outcome outcome = run.complete(voice != Voice::silent);
+  Outcome outcome = run.complete(voice);
   if (!outcome.failure.empty()) throw RunFailure(outcome.failure);
   if (!outcome.stopped_by.empty()) {
     throw Stopped(
+        outcome.stopped_by,
         fmt::format("stopped by {} at step {} (t = {:.9g}); the same command with --resume goes on from there",
                     outcome.stopped_by, outcome.steps, outcome.time));
   }
   if (speaks) fmt::print("{}  output    {}\n", describe_outcome(plan, outcome), folder.path.string());
   return outcome;
+}
+
+std::vector<std::string> result_file_names(const Case& plan) {
+  std::vector<std::string> names = diagnostics_file_names();
+  std::ranges::copy(plan.input().model->own_file_names(), std::back_inserter(names));
+  for (const auto& spec : plan.input().monitors) std::ranges::copy(spec->file_names(), std::back_inserter(names));
+  return names;
 }
 
 std::vector<std::string> rehearse_state(const Case& plan) {

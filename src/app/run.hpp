@@ -10,11 +10,14 @@ inline constexpr int kBadInputStatus = 2;
 inline constexpr int kFailedStatus = 3;
 inline constexpr int kStoppedStatus = 75;
 
-enum class Voice { silent, progress, full };
+enum class Voice { silent, progress_only, progress, full };
 
 /// Builds the solver, runs it to the end and writes its results. Collective. It throws InputError before any output
 /// is touched, or RunFailure or Stopped once the files are closed; a fault that only one rank meets ends the program.
 Outcome run_case(Case& plan, const OutputFolder& folder, Voice voice, const Allowance& allowance = {});
+
+/// Those of its monitors and diagnostics.
+std::vector<std::string> result_file_names(const Case& plan);
 
 /// Prepares the initial state as a run would, if that is a check of the input, and returns the warnings. Throws
 /// InputError.

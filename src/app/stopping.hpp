@@ -12,7 +12,9 @@ namespace undula {
 
 /// Thrown by all ranks of a run that has left a checkpoint and closed its files.
 struct Stopped : std::runtime_error {
-  using std::runtime_error::runtime_error;
+  Stopped(std::string by, const std::string& message) : std::runtime_error(message), cause(std::move(by)) {}
+
+  std::string cause;
 };
 
 /// From here on SIGUSR1, SIGTERM and SIGINT ask the run to stop. A second SIGINT ends the program at once.

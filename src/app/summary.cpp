@@ -1,3 +1,5 @@
+#include <fstream>
+
 #include "src/app/json.hpp"
 #include "src/app/report.hpp"
 
@@ -16,7 +18,7 @@ std::string summary_json(const Case& plan, const Outcome& outcome) {
   const PhaseSeconds& seconds = outcome.seconds;
   Json json = json_header();
   json["solver"] = plan.input().solver.name;
-  json["status"] = !outcome.failure.empty() ? "failed" : outcome.stopped_by.empty() ? "done" : "stopped";
+  json["status"] = outcome.status();
   if (!outcome.stopped_by.empty()) json["stopped_by"] = outcome.stopped_by;
   if (outcome.first_step > 0) json["resumed_at_step"] = outcome.first_step;
   if (!outcome.failure.empty()) json["failure"] = outcome.failure;
@@ -42,6 +44,9 @@ std::string summary_json(const Case& plan, const Outcome& outcome) {
                     {"largest_rank_device_bytes", outcome.largest_rank_device_bytes},
                     {"largest_rank_host_bytes", outcome.largest_rank_host_bytes}};
   json["devices"] = plan.placement().descriptions;
+  json["transport"] = plan.domain().transport.description;
+  for (int rank = 0; rank < plan.partition().ranks(); ++rank)
+    json["nodes_by_rank"].push_back(plan.partition().owned(rank).size());
   json["warnings"] = plan.document().warnings();
   for (const std::string& warning : outcome.findings.warnings) json["warnings"].push_back(warning);
   json["errors"] = Json::object();
@@ -58,14 +63,17 @@ std::string summary_json(const Case& plan, const Outcome& outcome) {
   return json_text(json);
 }
 
-std::optional<Outcome> finished_outcome(const std::string& summary) {
-  const Json json = Json::parse(summary, nullptr, false);
-  if (!json.is_object() || json.value("status", "") != "done") return {};
+std::optional<Outcome> read_outcome(const std::filesystem::path& folder) {
+  const Json json = Json::parse(std::ifstream(folder / "summary.json"), nullptr, false);
+  if (!json.is_object() || !json.contains("status")) return {};
   const auto number = [](const Json& value) { return value.is_number() ? value.get<double>() : NAN; };
   const auto norms = [&](const Json& of) {
     return Norms{number(of.at("l1")), number(of.at("l2")), number(of.at("max"))};
   };
-  Outcome outcome{.steps = json.at("steps"), .time = json.at("time")};
+  Outcome outcome{.failure = json.value("failure", ""),
+                  .stopped_by = json.value("stopped_by", ""),
+                  .steps = json.at("steps"),
+                  .time = json.at("time")};
   for (const auto& [field, error] : json.at("errors").items())
     outcome.errors[field] = {norms(error.at("absolute")),
                              error.at("l2").is_null() ? std::nullopt : std::optional(norms(error))};
@@ -73,7 +81,7 @@ std::optional<Outcome> finished_outcome(const std::string& summary) {
   for (const auto& [pointer, value] : results.items()) {
     std::string name = pointer.substr(std::min<std::size_t>(1, pointer.size()));
     std::ranges::replace(name, '/', '.');
-    outcome.findings.results[name] = number(value);
+    if (!name.empty()) outcome.findings.results[name] = number(value);
   }
   return outcome;
 }

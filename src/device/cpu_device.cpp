@@ -1,8 +1,10 @@
 #include <omp.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <thread>
 
 #include "kernels/core/box.hpp"
 #include "src/device/device.hpp"
@@ -28,6 +30,8 @@ class CpuStream final : public Stream {
       std::memcpy(static_cast<char*>(to) + offset, static_cast<const char*>(from) + offset, count);
     });
   }
+  void fill(void* to, int byte, std::size_t bytes) override { std::fill_n(static_cast<char*>(to), bytes, byte); }
+  void delay(std::chrono::microseconds pause) override { std::this_thread::sleep_for(pause); }
   void wait_for(Stream& /*other*/) override {}
   void synchronize() override {}
 };
@@ -44,6 +48,10 @@ class CpuDevice final : public Device {
     constexpr std::size_t kAlignment = 64;
     auto* memory = static_cast<char*>(std::aligned_alloc(kAlignment, ceil_div(bytes, kAlignment) * kAlignment));
     if (memory == nullptr) return nullptr;
+    // A stencil reads a dozen streams at once, which small pages slow down.
+    constexpr std::size_t kHugePage = 2U << 20U;
+    const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(memory) % kHugePage;
+    if (bytes > 4 * kHugePage) madvise(memory + skipped, bytes - skipped, MADV_HUGEPAGE);
     in_parallel_pieces(bytes, [=](std::size_t offset, std::size_t count) { std::memset(memory + offset, 0, count); });
     return memory;
   }
@@ -54,8 +62,10 @@ class CpuDevice final : public Device {
 
 std::unique_ptr<Device> open_cpu(int threads) {
   omp_set_num_threads(threads);
-  return std::make_unique<CpuDevice>(
-      DeviceInfo{.name = cpu_name(), .id = "cpu", .processors = threads, .total_bytes = host_total_bytes()});
+  static const DeviceInfo kHost{.name = cpu_name(), .id = "cpu", .total_bytes = host_total_bytes()};
+  DeviceInfo info = kHost;
+  info.processors = threads;
+  return std::make_unique<CpuDevice>(info);
 }
 
 }  // namespace undula

@@ -6,6 +6,10 @@ namespace {
 
 using cuda::check;
 
+__global__ void idle(unsigned microseconds) {
+  for (unsigned n = 0; n < microseconds; ++n) __nanosleep(1000);
+}
+
 class CudaStream final : public Stream {
  public:
   CudaStream(Device& device, bool urgent) : Stream(device) {
@@ -22,6 +26,12 @@ class CudaStream final : public Stream {
 
   void copy(void* to, const void* from, std::size_t bytes) override {
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream));
+  }
+  void fill(void* to, int byte, std::size_t bytes) override {
+    if (bytes > 0) check(cudaMemsetAsync(to, byte, bytes, stream));
+  }
+  void delay(std::chrono::microseconds pause) override {
+    if (pause.count() > 0) idle<<<1, 1, 0, stream>>>(static_cast<unsigned>(pause.count()));
   }
   void wait_for(Stream& other) override {
     check(cudaEventRecord(event_, cuda::native(other)));
@@ -76,7 +86,7 @@ void* cuda::result_memory(Stream& stream) {
   return results.data();
 }
 
-GpuList find_gpus() {
+static GpuList list_gpus() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status != cudaSuccess) {
@@ -99,6 +109,11 @@ GpuList find_gpus() {
     list.gpus.push_back({true, gpu.name, id, n, gpu.multiProcessorCount, gpu.totalGlobalMem});
   }
   return list;
+}
+
+const GpuList& find_gpus() {
+  static const GpuList kList = list_gpus();
+  return kList;
 }
 
 std::unique_ptr<Device> open_gpu(const DeviceInfo& gpu) { return std::make_unique<CudaDevice>(gpu); }

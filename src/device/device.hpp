@@ -1,6 +1,7 @@
 // A processor with its memory, and queues of work on it.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <stdexcept>
@@ -41,6 +42,8 @@ class Stream {
   bool on_gpu() const;
 
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  virtual void fill(void* to, int byte, std::size_t bytes) = 0;
+  virtual void delay(std::chrono::microseconds pause) = 0;
   /// Later work here waits for what `other` has been given so far.
   virtual void wait_for(Stream& other) = 0;
   virtual void synchronize() = 0;
@@ -84,7 +87,7 @@ struct GpuList {
   std::string why_none;
 };
 
-GpuList find_gpus();
+const GpuList& find_gpus();
 std::unique_ptr<Device> open_gpu(const DeviceInfo& gpu);
 std::unique_ptr<Device> open_cpu(int threads);
 

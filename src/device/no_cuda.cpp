@@ -1,10 +1,28 @@
-// Stands in for cuda_device.cu in a build without the CUDA toolkit.
-#include "src/device/device.hpp"
+// Stands in for the .cu files in a build without the CUDA toolkit.
+#include "src/device/sharing.hpp"
 
 namespace undula {
+namespace {
 
-GpuList find_gpus() { return {{}, "this build has no CUDA support"}; }
+[[noreturn]] void lack_cuda() { throw std::logic_error(find_gpus().why_none); }
 
-std::unique_ptr<Device> open_gpu(const DeviceInfo& /*gpu*/) { throw std::logic_error(find_gpus().why_none); }
+}  // namespace
 
+const GpuList& find_gpus() {
+  static const GpuList kNone{{}, "this build has no CUDA support"};
+  return kNone;
+}
+
+std::unique_ptr<Device> open_gpu(const DeviceInfo& /*gpu*/) { lack_cuda(); }
+
+namespace cuda {
+
+std::optional<Handle> export_memory(void* /*allocation*/) { lack_cuda(); }
+std::shared_ptr<const char> import_memory(const Handle& /*handle*/) { lack_cuda(); }
+SharedEvent::SharedEvent() { lack_cuda(); }
+SharedEvent::SharedEvent(const Handle& /*handle*/) { lack_cuda(); }
+void SharedEvent::record(Stream& /*stream*/) const { lack_cuda(); }
+void SharedEvent::hold(Stream& /*stream*/) const { lack_cuda(); }
+
+}  // namespace cuda
 }  // namespace undula

@@ -24,6 +24,11 @@ void fail() {
   throw Error("HDF5: " + message);
 }
 
+std::unique_lock<std::recursive_mutex> lock() {
+  static std::recursive_mutex library;
+  return std::unique_lock(library);
+}
+
 Handle file_access() {
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   Handle access(H5Pcreate(H5P_FILE_ACCESS));
@@ -59,6 +64,31 @@ void set_attribute(hid_t object, const char* name, const std::string& text) {
 
 void set_attribute(hid_t object, const char* name, int number) {
   write_attribute(object, name, H5T_NATIVE_INT, &number);
+}
+
+std::string text_attribute(hid_t object, const char* name) {
+  if (check(H5Aexists(object, name)) == 0) return {};
+  const Handle attribute(H5Aopen(object, name, H5P_DEFAULT));
+  const Handle type(H5Aget_type(attribute));
+  std::vector<char> text(H5Tget_size(type) + 1);
+  check(H5Aread(attribute, type, text.data()));
+  return text.data();
+}
+
+std::vector<std::string> names_in(hid_t file) {
+  std::vector<std::string> names;
+  const auto collect = [](hid_t /*group*/, const char* name, const H5L_info_t* /*link*/, void* out) -> herr_t {
+    static_cast<std::vector<std::string>*>(out)->emplace_back(name);
+    return 0;
+  };
+  check(H5Literate(file, H5_INDEX_CRT_ORDER, H5_ITER_INC, nullptr, collect, &names));
+  return names;
+}
+
+std::vector<double> read_whole(hid_t dataset) {
+  std::vector<double> values(check(H5Sget_simple_extent_npoints(Handle(H5Dget_space(dataset)))));
+  if (!values.empty()) check(H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()));
+  return values;
 }
 
 }  // namespace undula::hdf5

@@ -3,6 +3,7 @@
 
 #include <hdf5.h>
 
+#include <mutex>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -23,6 +24,9 @@ Status check(Status status) {
   return status;
 }
 
+/// The library serves one thread at a time; see Writer.
+std::unique_lock<std::recursive_mutex> lock();
+
 class Handle {
  public:
   Handle() = default;
@@ -30,7 +34,9 @@ class Handle {
   Handle(Handle&& other) noexcept : id_(std::exchange(other.id_, H5I_INVALID_HID)) {}
   Handle& operator=(Handle other) noexcept { return std::swap(id_, other.id_), *this; }
   ~Handle() {
-    if (id_ >= 0) H5Idec_ref(id_);
+    if (id_ < 0) return;
+    const auto library = lock();
+    H5Idec_ref(id_);
   }
 
   operator hid_t() const { return id_; }
@@ -51,5 +57,10 @@ Handle selection(hid_t dataset, const Shape& start, const Shape& count);
 
 void set_attribute(hid_t object, const char* name, const std::string& text);
 void set_attribute(hid_t object, const char* name, int number);
+/// Empty if there is none.
+std::string text_attribute(hid_t object, const char* name);
+/// Of a file's datasets and groups, in the order of their making.
+std::vector<std::string> names_in(hid_t file);
+std::vector<double> read_whole(hid_t dataset);
 
 }  // namespace undula::hdf5

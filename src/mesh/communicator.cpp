@@ -19,7 +19,7 @@ MpiSession::MpiSession(int& argc, char**& argv) {
   // Started without mpirun, Open MPI would otherwise launch a daemon, and need ssh to be installed.
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
   int provided = 0;
-  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
 }
 
 MpiSession::~MpiSession() { MPI_Finalize(); }
@@ -32,13 +32,29 @@ Communicator::Communicator(std::shared_ptr<MPI_Comm> handle) : handle_(std::move
 Communicator Communicator::world() { return Communicator(std::make_shared<MPI_Comm>(MPI_COMM_WORLD)); }
 Communicator Communicator::self() { return Communicator(std::make_shared<MPI_Comm>(MPI_COMM_SELF)); }
 
+Communicator Communicator::owning(MPI_Comm made) {
+  return Communicator({new MPI_Comm(made), [](MPI_Comm* owned) {
+                         MPI_Comm_free(owned);
+                         delete owned;
+                       }});
+}
+
 Communicator Communicator::node() const {
-  const std::shared_ptr<MPI_Comm> handle(new MPI_Comm, [](MPI_Comm* owned) {
-    MPI_Comm_free(owned);
-    delete owned;
-  });
-  MPI_Comm_split_type(native(), MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, handle.get());
-  return Communicator(handle);
+  MPI_Comm made{};
+  MPI_Comm_split_type(native(), MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &made);
+  return owning(made);
+}
+
+Communicator Communicator::group(int number) const {
+  MPI_Comm made{};
+  MPI_Comm_split(native(), number, rank_, &made);
+  return owning(made);
+}
+
+bool Communicator::allows_threads() const {
+  int level = 0;
+  MPI_Query_thread(&level);
+  return size_ == 1 || level == MPI_THREAD_MULTIPLE;
 }
 
 void Communicator::barrier() const { MPI_Barrier(native()); }

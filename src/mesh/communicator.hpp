@@ -34,6 +34,10 @@ class Communicator {
 
   /// The ranks that share memory with this one.
   Communicator node() const;
+  /// The ranks that give the same number.
+  Communicator group(int number) const;
+  /// Whether a second thread may write files with the other ranks.
+  bool allows_threads() const;
   void barrier() const;
   [[noreturn]] void abort(int status) const;
 
@@ -67,6 +71,7 @@ class Communicator {
 
  private:
   explicit Communicator(std::shared_ptr<MPI_Comm> handle);
+  static Communicator owning(MPI_Comm made);
 
   std::shared_ptr<MPI_Comm> handle_;
   int rank_ = 0;

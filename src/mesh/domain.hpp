@@ -4,6 +4,7 @@
 #include "src/mesh/communicator.hpp"
 #include "src/mesh/grid.hpp"
 #include "src/mesh/partition.hpp"
+#include "src/mesh/transport.hpp"
 
 namespace undula {
 
@@ -13,6 +14,7 @@ struct Domain {
   Partition partition;
   Communicator communicator;
   Stream& stream;
+  Transport transport = {};
 
   Box owned(const Location& location = {}) const { return partition.owned(communicator.rank()) & grid.whole(location); }
   Device& device() const { return stream.device(); }

@@ -10,6 +10,7 @@ namespace undula {
 
 /// A field's place along each axis; on nodes by default.
 using Location = std::array<Place, kMaxAxes>;
+inline constexpr Location kCellCentres{Place::half, Place::half, Place::half, Place::half};
 
 /// Whether a field changes sign in the mirror at each end of one axis, and of all axes.
 using AxisParity = std::array<bool, 2>;

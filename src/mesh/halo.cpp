@@ -2,7 +2,6 @@
 
 #include "src/device/launch.hpp"
 #include "src/mesh/boxes.hpp"
-#include "src/mesh/stopwatch.hpp"
 
 namespace undula {
 namespace {
@@ -11,11 +10,6 @@ constexpr int kOutgoingArray = 0;
 constexpr int kIncomingArray = 1;
 constexpr int kFirstFieldArray = 2;
 constexpr std::int64_t kCellsPerBlock = 2048;
-
-template <class Real>
-MPI_Datatype mpi_type() {
-  return std::is_same_v<Real, float> ? MPI_FLOAT : MPI_DOUBLE;
-}
 
 /// The copies of one transfer, as if both its ends lay in this rank's field.
 template <class Real>
@@ -43,12 +37,32 @@ Box core_of(const Domain& domain, int depth) {
   const Box whole = domain.grid.whole();
   Box core = owned;
   for (int a = 0; a < domain.grid.dimension(); ++a) {
-    if (domain.partition.split()[a] == 1) continue;
     const bool wraps = domain.grid.axes[a].is_periodic();
+    if (domain.partition.split()[a] == 1 && !(wraps && domain.transport.loops_back)) continue;
     if (wraps || owned.lower[a] > whole.lower[a]) core.lower[a] += depth;
     if (wraps || owned.upper[a] < whole.upper[a]) core.upper[a] -= depth;
   }
   return core;
+}
+
+/// The cells of `rank` and the ghost cells that it reads.
+Box read_by(int rank, const Domain& domain, HaloDepth depth, const FieldShape& shape) {
+  const Box owned = domain.partition.owned(rank);
+  Box box = domain.grid.with_ghosts(owned, depth.cells, depth.past_closed_end);
+  for (int a = 0; a < domain.grid.dimension(); ++a) {
+    const Axis& axis = domain.grid.axes[a];
+    if (shape.is_unread[a][0] && (owned.lower[a] > axis.begin() || axis.is_periodic())) box.lower[a] = owned.lower[a];
+    if (shape.is_unread[a][1] && (owned.upper[a] < axis.end(Place::node) || axis.is_periodic()))
+      box.upper[a] = owned.upper[a];
+  }
+  return box;
+}
+
+bool is_wrap(const Transfer& transfer, const Grid& grid) {
+  bool wraps = false;
+  for (int a = 0; a < grid.dimension(); ++a)
+    wraps = wraps || (grid.axes[a].is_periodic() && transfer.source[a] != transfer.target.lower[a]);
+  return wraps;
 }
 
 }  // namespace
@@ -56,27 +70,35 @@ Box core_of(const Domain& domain, int depth) {
 template <class Real>
 Halo<Real>::Halo(const Domain& domain, HaloDepth depth, const std::vector<FieldShape>& shapes,
                  const std::vector<View<Real>>& layouts)
-    : domain_(domain), core_(core_of(domain, depth.cells)), stream_(domain.device().make_stream(true)) {
+    : domain_(domain), core_(core_of(domain, depth.cells)) {
   if (kFirstFieldArray + shapes.size() > arrays_.size()) throw std::logic_error("too many fields for one halo");
   const int me = domain.communicator.rank();
   std::vector<CopyBlock> local;
   CopiesByRank sends;
   CopiesByRank receives;
   for (int rank = 0; rank < domain.partition.ranks(); ++rank) {
-    const Box stored = domain.grid.with_ghosts(domain.partition.owned(rank), depth.cells, depth.past_closed_end);
     for (int field = 0; field < std::ssize(shapes); ++field) {
-      for (const Transfer& transfer : transfers_into(rank, stored, shapes[field], domain.grid, domain.partition)) {
-        if (rank != me && transfer.source_rank != me) continue;
-        auto& copies = rank != me ? sends[rank] : transfer.source_rank != me ? receives[transfer.source_rank] : local;
-        add_copies(transfer, field, layouts[field], shapes[field].components, copies);
+      const FieldShape& shape = shapes[field];
+      for (const Transfer& transfer :
+           transfers_into(rank, read_by(rank, domain, depth, shape), shape, domain.grid, domain.partition)) {
+        const auto add_to = [&](std::vector<CopyBlock>& copies) {
+          add_copies(transfer, field, layouts[field], shape.components, copies);
+        };
+        const bool travels =
+            transfer.source_rank != rank || (domain.transport.loops_back && is_wrap(transfer, domain.grid));
+        if (transfer.source_rank == me) add_to(travels ? sends[rank] : local);
+        if (rank == me && travels) add_to(receives[transfer.source_rank]);
       }
     }
   }
   local_ = Buffer<CopyBlock>(domain.stream, local);
   outgoing_ = arrange(std::move(sends), true);
   incoming_ = arrange(std::move(receives), false);
-  arrays_[kOutgoingArray] = outgoing_.packed.data();
-  arrays_[kIncomingArray] = incoming_.packed.data();
+  if (outgoing_.messages.empty() && incoming_.messages.empty()) return;
+  stream_ = domain.device().make_stream(true);
+  courier_ = std::make_unique<Courier>(domain, *stream_, outgoing_.bytes, incoming_.bytes);
+  arrays_[kOutgoingArray] = reinterpret_cast<Real*>(courier_->outgoing());
+  arrays_[kIncomingArray] = reinterpret_cast<Real*>(courier_->incoming());
 }
 
 /// Sender and receiver list the same copies in the same order, and each puts the message at the other's end.
@@ -96,14 +118,10 @@ typename Halo<Real>::Traffic Halo<Real>::arrange(CopiesByRank by_rank, bool outg
       size += box.size();
       all.push_back(copy);
     }
-    constexpr std::int64_t kLongest = 1 << 30;  // MPI counts are int.
-    for (std::int64_t offset = start; offset < size; offset += kLongest) {
-      traffic.messages.push_back({rank, offset, std::min(kLongest, size - offset)});
-    }
+    traffic.messages.push_back({rank, start * sizeof(Real), (size - start) * sizeof(Real)});
   }
   traffic.copies = Buffer<CopyBlock>(domain_.stream, all);
-  traffic.packed = Buffer<Real>(domain_.device(), size);
-  if (domain_.stream.on_gpu()) traffic.staged = Buffer<Real>(domain_.device(), size, Space::pinned);
+  traffic.bytes = size * sizeof(Real);
   return traffic;
 }
 
@@ -115,38 +133,24 @@ void Halo<Real>::launch(Stream& stream, const Buffer<CopyBlock>& copies) const {
 template <class Real>
 void Halo<Real>::begin(const std::vector<View<Real>>& fields) {
   for (std::size_t n = 0; n < fields.size(); ++n) arrays_[kFirstFieldArray + n] = fields[n].data;
-  if (!outgoing_.messages.empty() || !incoming_.messages.empty()) {
+  if (courier_) {
     stream_->wait_for(domain_.stream);
-    launch(*stream_, outgoing_.copies);
-    outgoing_.staged.copy_from(*stream_, outgoing_.packed.data(), outgoing_.staged.size());
-    if (!stream_->on_gpu()) send();  // A GPU is first given the core's work.
+    const auto pack = [&] {
+      if (domain_.transport.is_stressed) {
+        launch(*stream_, incoming_.copies);  // The poison.
+        domain_.stream.wait_for(*stream_);
+      }
+      launch(*stream_, outgoing_.copies);
+    };
+    courier_->begin(pack, outgoing_.messages, incoming_.messages);
   }
   launch(domain_.stream, local_);
 }
 
 template <class Real>
-void Halo<Real>::send() {
-  stream_->synchronize();  // This also ends the last exchange's use of the incoming buffer.
-  MPI_Comm ranks = domain_.communicator.native();
-  for (const Message& message : incoming_.messages) {
-    MPI_Irecv(incoming_.on_host() + message.offset, static_cast<int>(message.size), mpi_type<Real>(), message.rank, 0,
-              ranks, &requests_.emplace_back());
-  }
-  for (const Message& message : outgoing_.messages) {
-    MPI_Isend(outgoing_.on_host() + message.offset, static_cast<int>(message.size), mpi_type<Real>(), message.rank, 0,
-              ranks, &requests_.emplace_back());
-  }
-}
-
-template <class Real>
 void Halo<Real>::finish() {
-  if (outgoing_.messages.empty() && incoming_.messages.empty()) return;
-  if (stream_->on_gpu()) send();
-  const Stopwatch waiting;
-  MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
-  waited_seconds_ += waiting.seconds();
-  requests_.clear();
-  incoming_.packed.copy_from(*stream_, incoming_.staged.data(), incoming_.staged.size());
+  if (!courier_) return;
+  courier_->finish();
   launch(*stream_, incoming_.copies);
   domain_.stream.wait_for(*stream_);
 }

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "kernels/core/copy.hpp"
-#include "src/mesh/domain.hpp"
+#include "src/mesh/courier.hpp"
 #include "src/mesh/field.hpp"
 #include "src/mesh/halo_plan.hpp"
 
@@ -14,8 +14,8 @@ struct HaloDepth {
   int past_closed_end = 0;
 };
 
-/// Fills the ghost cells of a set of fields, with one message to each neighbour. On a GPU, messages are staged in
-/// pinned memory on a stream of their own, so work given between `begin` and `finish` runs meanwhile.
+/// Fills the ghost cells of a set of fields, with one message to each neighbour. Messages have a stream of their
+/// own, so work given between `begin` and `finish` runs meanwhile.
 template <class Real>
 class Halo {
  public:
@@ -26,34 +26,24 @@ class Halo {
   /// The owned cells whose neighbourhood of `depth` needs nothing from another rank.
   const Box& core() const { return core_; }
   /// The host time spent waiting for other ranks.
-  double waited_seconds() const { return waited_seconds_; }
+  double waited_seconds() const { return courier_ ? courier_->waited_seconds() : 0; }
+  bool has_messages() const { return courier_ != nullptr; }
 
   /// Ghost cells that this rank fills from its own cells are ready after `begin`, and the rest after `finish`.
   void begin(const std::vector<View<Real>>& fields);
   void finish();
 
  private:
-  struct Message {
-    int rank = 0;
-    std::int64_t offset = 0;
-    std::int64_t size = 0;
-  };
-
   /// The messages of one direction, and the copies between them and the fields.
   struct Traffic {
-    std::vector<Message> messages;
+    Courier::Messages messages;
     Buffer<CopyBlock> copies;
-    Buffer<Real> packed;
-    Buffer<Real> staged;
-
-    Real* on_host() const { return staged.size() > 0 ? staged.data() : packed.data(); }
+    std::size_t bytes = 0;
   };
-
   using CopiesByRank = std::map<int, std::vector<CopyBlock>>;
 
   Traffic arrange(CopiesByRank by_rank, bool outgoing) const;
   void launch(Stream& stream, const Buffer<CopyBlock>& copies) const;
-  void send();
 
   const Domain& domain_;
   Box core_;
@@ -62,8 +52,7 @@ class Halo {
   Traffic incoming_;
   std::unique_ptr<Stream> stream_;
   std::array<Real*, CopyBlocks<Real>::kMaxArrays> arrays_{};
-  std::vector<MPI_Request> requests_;
-  double waited_seconds_ = 0;
+  std::unique_ptr<Courier> courier_;
 };
 
 }  // namespace undula

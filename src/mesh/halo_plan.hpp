@@ -16,6 +16,8 @@ struct FieldShape {
   int components = 1;
   /// Where the field is stored at all. The state of an absorbing layer lives only there, ghost cells included.
   Box support = Box{}.grown(1 << 29, kMaxAxes);
+  /// By axis and end: the ghost cells past that face of a rank are never read, unless the face is a mirror.
+  std::array<std::array<bool, 2>, kMaxAxes> is_unread{};
 };
 
 /// Ghost cells that copy one box of one rank.

@@ -16,6 +16,7 @@ std::optional<DeviceInfo> choose_gpu(const GpuList& list, const DeviceRequest& r
     if (request.kind != DeviceRequest::Kind::gpu) return std::nullopt;
     throw InputError(fmt::format(R"(run.device asks for a GPU, but {}; "auto" or "cpu" would work)", list.why_none));
   }
+  if (request.kind == DeviceRequest::Kind::mixed && node_rank >= std::ssize(list.gpus)) return std::nullopt;
   if (!request.number) return list.gpus[node_rank % list.gpus.size()];
   const auto found = std::ranges::find(list.gpus, *request.number, &DeviceInfo::number);
   if (found != list.gpus.end()) return *found;
@@ -35,6 +36,7 @@ std::optional<DeviceRequest> DeviceRequest::parse(const std::string& text) {
   if (text == "auto") return DeviceRequest{};
   if (text == "cpu") return DeviceRequest{Kind::cpu, {}};
   if (text == "gpu") return DeviceRequest{Kind::gpu, {}};
+  if (text == "cpu+gpu") return DeviceRequest{Kind::mixed, {}};
   if (!text.starts_with("gpu:")) return std::nullopt;
   int number = -1;
   const char* end = text.data() + text.size();
@@ -56,21 +58,22 @@ int thread_share(const Communicator& node) {
   return std::clamp(static_cast<int>(std::min(fair, core_quota() / node.size())), 1, kMost);
 }
 
-Placement place(const Communicator& communicator, const DeviceRequest& request) {
+Placement place(const Communicator& communicator, const DeviceRequest& request, const std::optional<Seat>& seat) {
   const Communicator node = communicator.node();
-  Placement placement{open_cpu(thread_share(node)), 1, {}, {}};  // A GPU rank's host work uses these threads too.
+  Placement placement{nullptr, seat ? *seat : Seat{node.rank(), thread_share(node)}, {}, {}};
+  placement.device = open_cpu(placement.seat.threads);  // A GPU rank's host work uses these threads too.
   std::string fallback;
   communicator.agree([&] {
     if (request.kind == DeviceRequest::Kind::cpu) return;
-    const GpuList list = find_gpus();
-    if (const std::optional<DeviceInfo> gpu = choose_gpu(list, request, node.rank())) {
+    const GpuList& list = find_gpus();
+    if (const std::optional<DeviceInfo> gpu = choose_gpu(list, request, placement.seat.node_rank)) {
       placement.device = open_gpu(*gpu);
-    } else {
+    } else if (list.gpus.empty()) {
       fallback = list.why_none;
     }
   });
   const DeviceInfo& device = placement.device->info();
-  placement.sharers = static_cast<int>(std::ranges::count(node.all_gather(device.id), device.id));
+  if (!seat) placement.seat.sharers = static_cast<int>(std::ranges::count(node.all_gather(device.id), device.id));
   placement.descriptions = communicator.all_gather(describe(device));
   placement.fallback = std::ranges::max(communicator.all_gather(fallback));
   return placement;

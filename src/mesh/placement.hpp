@@ -9,17 +9,24 @@
 namespace undula {
 
 struct DeviceRequest {
-  enum class Kind { automatic, cpu, gpu };
+  enum class Kind { automatic, cpu, gpu, mixed };
   Kind kind = Kind::automatic;
   std::optional<int> number;
 
-  /// From "auto", "cpu", "gpu" or "gpu:N".
+  /// From "auto", "cpu", "gpu", "gpu:N" or "cpu+gpu".
   static std::optional<DeviceRequest> parse(const std::string& text);
+};
+
+/// A rank's place on its node, among all the ranks of the program, which may be at work on different runs.
+struct Seat {
+  int node_rank = 0;
+  int threads = 1;
+  int sharers = 1;  ///< The ranks that use its device's memory.
 };
 
 struct Placement {
   std::unique_ptr<Device> device;
-  int sharers = 1;                        ///< The ranks that use this device's memory.
+  Seat seat;
   std::vector<std::string> descriptions;  ///< Of each rank's device.
   std::string fallback;                   ///< Why some ranks are on the CPU though none asked to be; else empty.
 };
@@ -27,7 +34,9 @@ struct Placement {
 /// The threads that this rank may run beside the other ranks of `node`. OMP_NUM_THREADS can only lower it.
 int thread_share(const Communicator& node);
 
-/// Ranks take the GPUs of their node in turn. Collective; throws InputError if a GPU that was asked for is missing.
-Placement place(const Communicator& communicator, const DeviceRequest& request);
+/// Ranks take the GPUs of their node in turn; with `mixed`, those left over take the CPU. A `seat` is needed if the
+/// communicator has only some of the program's ranks. Collective; throws InputError if a GPU that was asked for is
+/// missing.
+Placement place(const Communicator& communicator, const DeviceRequest& request, const std::optional<Seat>& seat = {});
 
 }  // namespace undula

@@ -3,13 +3,11 @@
 #include "kernels/core/field_ops.hpp"
 #include "src/device/launch.hpp"
 #include "src/mesh/boxes.hpp"
-#include "src/mesh/stopwatch.hpp"
 
 namespace undula {
 namespace {
 
 constexpr std::int64_t kCellsPerMessage = 1 << 22;
-constexpr int kTag = 2;
 
 template <class Real>
 void copy_cells(Stream& stream, const Box& cells, const View<Real>& from, const View<Real>& to) {
@@ -25,14 +23,19 @@ std::vector<Box> messages(const Box& cells) {
 Transpose::Transpose(const Domain& domain, int axis) : domain_(domain) {
   const Box whole = domain.grid.whole();
   const int ranks = domain.communicator.size();
-  const auto cut = [&](int rank) {
-    return std::min(whole.lower[axis] + 2 * cut_point(0, ceil_div(whole.extent(axis), 2), rank, ranks),
+  std::int64_t cells_before = 0;
+  const auto cut = [&] {
+    const double share = static_cast<double>(cells_before) / static_cast<double>(whole.size());
+    return std::min(whole.lower[axis] + 2 * static_cast<int>(std::lround(share * ceil_div(whole.extent(axis), 2))),
                     whole.upper[axis]);
   };
   for (int rank = 0; rank < ranks; ++rank) {
-    owned_.push_back(domain.partition.owned(rank));
-    slabs_.push_back(whole.with(axis, cut(rank), cut(rank + 1)));
+    const int from = cut();
+    cells_before += owned_.emplace_back(domain.partition.owned(rank)).size();
+    slabs_.push_back(whole.with(axis, from, cut()));
   }
+  const std::size_t bytes = sizeof(double) * std::min(kCellsPerMessage, domain.partition.largest().size());
+  courier_ = std::make_unique<Courier>(domain, domain.stream, bytes, bytes);
 }
 
 void Transpose::move(const AnyView& from, const Boxes& sources, const AnyView& to, const Boxes& targets) {
@@ -57,21 +60,16 @@ void Transpose::move(const AnyView& from, const Boxes& sources, const AnyView& t
 template <class Real>
 void Transpose::exchange(const View<Real>& from, const Box& sent, int receiver, const View<Real>& to,
                          const Box& received, int sender) {
-  const auto bytes = [](const Box& cells) { return static_cast<int>(cells.size() * sizeof(Real)); };
-  const auto staged = [&](int n, const Box& cells) {
-    return View<Real>::dense(
-        reinterpret_cast<Real*>(staging_[n].reserve(domain_.device(), bytes(cells), Space::pinned)), cells);
+  const auto listed = [](int rank, const Box& cells) {
+    return cells.empty() ? Courier::Messages() : Courier::Messages{{rank, 0, cells.size() * sizeof(Real)}};
   };
-  const View<Real> outgoing = staged(0, sent);
-  copy_cells(domain_.stream, sent, from, outgoing);
-  domain_.stream.synchronize();  // The last message has now been unpacked, too.
-  const View<Real> incoming = staged(1, received);
-  const Stopwatch watch;
-  MPI_Sendrecv(outgoing.data, bytes(sent), MPI_BYTE, sent.empty() ? MPI_PROC_NULL : receiver, kTag, incoming.data,
-               bytes(received), MPI_BYTE, received.empty() ? MPI_PROC_NULL : sender, kTag,
-               domain_.communicator.native(), MPI_STATUS_IGNORE);
-  waited_seconds_ += watch.seconds();
-  copy_cells(domain_.stream, received, incoming, to);
+  const auto packed = [](char* memory, const Box& cells) {
+    return View<Real>::dense(reinterpret_cast<Real*>(memory), cells);
+  };
+  courier_->begin([&] { copy_cells(domain_.stream, sent, from, packed(courier_->outgoing(), sent)); },
+                  listed(receiver, sent), listed(sender, received));
+  courier_->finish();
+  copy_cells(domain_.stream, received, packed(courier_->incoming(), received), to);
 }
 
 }  // namespace undula

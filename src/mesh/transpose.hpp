@@ -1,20 +1,21 @@
 #pragma once
 
-#include "src/mesh/domain.hpp"
+#include "src/mesh/courier.hpp"
 #include "src/mesh/field.hpp"
 
 namespace undula {
 
 /// Moves a field between the domain's split and slabs across another axis, in which the axes that the domain cuts are
-/// whole. The order of the axes in memory stays. Messages are staged in a bounded amount of pinned memory.
+/// whole. The order of the axes in memory stays. Messages take a bounded amount of memory.
 class Transpose {
  public:
-  /// The slabs start at even indices along `axis`. Where it is short, some ranks have none.
+  /// The slabs start at even indices along `axis`, and are as uneven as the split. Where it is short, some ranks have
+  /// none.
   Transpose(const Domain& domain, int axis);
 
   /// This rank's.
   const Box& slab() const { return slabs_[domain_.communicator.rank()]; }
-  double waited_seconds() const { return waited_seconds_; }
+  double waited_seconds() const { return courier_->waited_seconds(); }
 
   /// Collective.
   void to_slabs(const AnyView& owned, const AnyView& slab) { move(owned, owned_, slab, slabs_); }
@@ -31,8 +32,7 @@ class Transpose {
   const Domain& domain_;
   Boxes owned_;
   Boxes slabs_;
-  std::array<Buffer<char>, 2> staging_;
-  double waited_seconds_ = 0;
+  std::unique_ptr<Courier> courier_;
 };
 
 }  // namespace undula

@@ -68,6 +68,33 @@ struct StepLimit {
   double preparing = 0;     ///< The step that prepares the state, if there is one.
 };
 
+/// A standard case of `undula bench`: overrides of a file of inputs/bench/ for each kind of device.
+struct BenchCase {
+  std::vector<std::string> on_gpu;
+  std::vector<std::string> on_cpu;
+  std::string title = {};
+  std::string input = {};  ///< The file's stem, if it is not the solver's name.
+};
+
+/// The runs that one input stands for, such as the shots of a survey. They are taken as a sweep.
+struct Repetition {
+  std::string key;  ///< With this set to one of the values, the input is an ordinary run.
+  std::vector<Node> values;
+  /// If there is one, it is called on a single rank once all are done, with their folders in the order of the values.
+  /// It writes `file_names` into `folder`. The model has been read, but not laid out.
+  std::function<void(const std::vector<std::filesystem::path>& runs, const std::filesystem::path& folder,
+                     const Provenance&)>
+      combine = {};
+  std::vector<std::string> file_names = {};
+};
+
+/// What a solver's mesh is filled with, at the cell centres of a coarse grid, for a picture of the set-up.
+struct Sketch {
+  FieldInfo field;
+  std::vector<double> values;            ///< x runs fastest.
+  std::vector<std::string> legend = {};  ///< The names of the values, if those count things.
+};
+
 /// The methods are called in this order. Those given the document complain or warn there.
 class Model {
  public:
@@ -78,6 +105,12 @@ class Model {
   /// Declares its own keys of [time], and names its own kinds of monitor.
   virtual void describe_time(Section& /*section*/) {}
   virtual MonitorKinds monitor_kinds() { return {}; }
+  /// None if the input is a single run. Throws InputError.
+  virtual std::optional<Repetition> repetition() const { return {}; }
+  /// Of an array or coordinate in its files, or of a result, by its name less any `_half`, `_re`, `_im` or `peak_`.
+  virtual std::string unit_of(const std::string& /*name*/) const { return "1"; }
+  /// A case that takes a moment and is as fast a cell as this input, by which to share cells between unequal devices.
+  virtual BenchCase likeness() const = 0;
   /// The cells of its data, for a solver whose [mesh] may be left out; none if it has complained.
   virtual std::optional<Grid> data_grid(Document& /*document*/) { return {}; }
   /// Sets the ends of the axes, and checks what the input places on the grid.
@@ -90,6 +123,8 @@ class Model {
   /// Looks through the fields of the input without keeping them. Collective; throws InputError.
   virtual StepLimit survey(const Domain& domain, Span span, const Numerics& numerics) = 0;
   virtual void review(const Grid& /*grid*/, const Timeline& /*timeline*/, Document& /*document*/) const {}
+  /// `coarse` spans the same box. `stream` is a CPU's.
+  virtual std::vector<Sketch> sketch(const Grid& coarse, Stream& stream) const = 0;
   /// Makes no collective call. The solver must not outlive the model or the domain.
   virtual std::unique_ptr<Solver> build(const Domain& domain, const Timeline& timeline,
                                         const Numerics& numerics) const = 0;
@@ -97,13 +132,6 @@ class Model {
   virtual std::unique_ptr<Monitor> open_own_monitor(const MonitorContext& /*context*/) const { return nullptr; }
   virtual std::vector<std::string> own_file_names() const { return {}; }
   virtual std::vector<std::string> own_result_names() const { return {}; }
-};
-
-/// A standard case of `undula bench`: overrides of inputs/bench/SOLVER.toml for each kind of device.
-struct BenchCase {
-  std::vector<std::string> on_gpu;
-  std::vector<std::string> on_cpu;
-  std::string title;
 };
 
 enum class Stepping {

@@ -285,3 +285,55 @@ def test_a_study_goes_on_from_its_last_level(undula):
     assert (undula.directory / "parts/level_0/summary.json").read_text() == first
     tables = [(undula.directory / name / "convergence.csv").read_text() for name in ("whole", "parts")]
     assert tables[0] == tables[1]
+
+
+def test_a_data_file_that_has_changed_is_not_resumed(undula):
+    np.save(undula.directory / "speed.npy", np.ones((78, 84)))
+    job = Job(undula, wave(undula) | {"medium": {"speed": {"file": "speed.npy"}}})
+    job.run(*AT_ONCE, status=75)
+    job.run("--resume", *AT_ONCE, status=75)
+    np.save(undula.directory / "speed.npy", np.ones((78, 84)) + np.eye(78, 84) / 9)
+    assert 'the file of "medium.speed.file" has changed' in job.run("--resume", status=2).err
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_disk_that_fills_under_the_writer_ends_all_ranks(undula, ranks):
+    """The limit is past what MPI needs for its own files."""
+    movie = {"movie": {"kind": "snapshot", "every": 1}}
+    job = Job(
+        undula, wave(undula, 20) | {"monitor": movie, "mesh": {"lower": [0, 0], "upper": [999, 999], "spacing": 1}}
+    )
+    words = ["sh", "-c", 'trap "" XFSZ; ulimit -f 50000; exec "$@"', "sh", *undula.command_line(job.words)]
+    launcher = ["mpirun", "-n", str(ranks)]
+    failed = subprocess.run(launcher + words, env=os.environ | MPI_SETTINGS, capture_output=True, text=True, timeout=60)
+    assert failed.returncode == 3
+    assert "cannot write" in failed.stderr
+    assert "movie.h5" in failed.stderr
+    with h5py.File(job.folder / "movie.h5") as file:
+        rows = len(file["time"])
+        assert 0 < rows < 21
+        assert np.array_equal(file["u"][:rows], job.unbroken().read("movie")[:rows])
+
+
+def test_a_read_only_folder_is_refused_with_its_results_intact(undula):
+    job = Job(undula, wave(undula))
+    job.run(*AT_ONCE, status=75)
+    before = job.contents()
+    job.folder.chmod(0o555)
+    as_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    for option in ("--resume", "--overwrite"):
+        command = as_user + undula.command_line([*job.words, option], ranks=2)
+        refused = subprocess.run(command, env=os.environ | MPI_SETTINGS, capture_output=True, text=True, timeout=60)
+        assert (refused.returncode, refused.stderr.count("is not writable")) == (2, 1), refused.stderr
+    assert job.contents() == before
+
+
+@pytest.mark.parametrize("ranks", [(1, 3), (2, 1)], ids=str)
+def test_compressed_snapshots_hold_the_same_and_go_on_too(anywhere, ranks):
+    quiet = {"initial": {}, "mesh": {"lower": [0, 0], "upper": [700, 600], "spacing": 1}}
+    case = wave(anywhere, 50) | quiet | {"boundary": {}, "monitor": {"field": {"kind": "snapshot", "every": 10}}}
+    job = Job(anywhere, case)
+    job.run("monitor.field.compress=true", *AT_ONCE, ranks=ranks[0], status=75)
+    packed, plain = job.run("monitor.field.compress=true", "--resume", ranks=ranks[1]), job.unbroken()
+    assert_same(packed, plain)
+    assert (packed.folder / "field.h5").stat().st_size < 0.2 * (plain.folder / "field.h5").stat().st_size

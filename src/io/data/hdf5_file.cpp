@@ -76,6 +76,7 @@ void read_scale(hid_t dataset, unsigned dimension, ArrayAxis& axis) {
 class Hdf5File final : public ArrayFile {
  public:
   Hdf5File(const std::filesystem::path& path, const std::optional<std::string>& name) : name_(quote(path.string())) {
+    const auto library = hdf5::lock();
     explained([&] {
       const Handle access = hdf5::file_access();
       check(H5Pset_cache(access, 0, 10007, kChunkCacheBytes, 1));
@@ -93,6 +94,7 @@ class Hdf5File final : public ArrayFile {
   }
 
   ArrayWindow read(const ArrayIndex& start, const ArrayIndex& count) override {
+    const auto library = hdf5::lock();
     ArrayWindow window{{}, strides_of(count)};
     window.values.resize(window.strides[0] * count[0]);
     const hdf5::Shape extent(count.begin(), count.end());

@@ -68,6 +68,17 @@ void Quantity::sample_on_host(const Grid& grid, const Box& box, const View<doubl
   }
 }
 
+std::vector<double> Quantity::sketch(const Grid& coarse) const {
+  Quantity other = *this;
+  other.location_ = kCellCentres;
+  other.reopen(coarse);
+  const Box box = coarse.interior(kCellCentres);
+  std::vector<double> values(box.size());
+  for (const Box& block : blocks(box, 1 << 12))
+    other.sample_on_host(coarse, block, View<double>::dense(values.data(), box));
+  return values;
+}
+
 void Quantity::sample(const Domain& domain, const Box& box, double time, const BlockUser& use) const {
   Stream& stream = domain.stream;
   const AxisTableSet coordinates(stream, box, [&](int a, int index) { return coordinate(domain.grid, a, index); });

@@ -43,6 +43,8 @@ class Quantity {
 
   /// The same into host memory. It may run on many threads at once.
   void sample_on_host(const Grid& grid, const Box& box, const View<double>& out) const;
+  /// At the cell centres of another grid over the same box, x fastest.
+  std::vector<double> sketch(const Grid& coarse) const;
   std::optional<double> constant() const {
     return !file_ && formula_.is_constant() ? std::optional(formula_()) : std::nullopt;
   }

@@ -19,7 +19,13 @@ std::vector<std::pair<std::string, hid_t>> raw_types() {
           {"uint32", H5T_STD_U32LE},   {"uint64", H5T_STD_U64LE}};
 }
 
+std::int64_t size_of(hid_t type) {
+  const auto library = hdf5::lock();
+  return static_cast<std::int64_t>(H5Tget_size(type));
+}
+
 hdf5::Handle stored_type(const RawLayout& layout, const std::string& file) {
+  const auto library = hdf5::lock();
   for (const auto& [name, id] : raw_types()) {
     if (name != layout.type) continue;
     hdf5::Handle type(H5Tcopy(id));
@@ -36,7 +42,7 @@ class RawFile final : public ArrayFile {
       : name_(quote(path.string())),
         layout_(std::move(layout)),
         type_(stored_type(layout_, name_)),
-        value_bytes_(static_cast<std::int64_t>(H5Tget_size(type_))) {
+        value_bytes_(size_of(type_)) {
     file_.rdbuf()->pubsetbuf(nullptr, 0);  // Reads are scattered, so reading ahead is waste.
     file_.open(path, std::ios::binary);
     std::error_code error;
@@ -70,6 +76,7 @@ class RawFile final : public ArrayFile {
       file_.read(bytes + n * value_bytes_, extent.back() * value_bytes_);
     }
     if (!file_) throw InputError(fmt::format("cannot read {}", name_));
+    const auto library = hdf5::lock();
     hdf5::check(H5Tconvert(type_, H5T_NATIVE_DOUBLE, values.size(), bytes, nullptr, H5P_DEFAULT));
     return {std::move(values), stored_order(strides)};
   }
@@ -91,6 +98,7 @@ class RawFile final : public ArrayFile {
 }  // namespace
 
 std::vector<std::string> raw_type_names() {
+  const auto library = hdf5::lock();
   std::vector<std::string> names;
   for (const auto& type : raw_types()) names.push_back(type.first);
   return names;

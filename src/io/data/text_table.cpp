@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <optional>
 #include <utility>
@@ -16,56 +15,6 @@ namespace undula {
 namespace {
 
 constexpr auto kNone = std::string_view::npos;
-
-/// Without the spaces at its ends, no-break ones included.
-std::string_view trimmed(std::string_view text) {
-  for (std::size_t size = kNone; size != text.size();) {
-    size = text.size();
-    for (const std::string_view space : {" ", "\t", "\u00a0"}) {
-      if (text.starts_with(space)) text.remove_prefix(space.size());
-      if (text.ends_with(space)) text.remove_suffix(space.size());
-    }
-  }
-  return text;
-}
-
-std::vector<std::string_view> lines_of(std::string_view text) {
-  if (text.starts_with("\ufeff")) text.remove_prefix(3);
-  std::vector<std::string_view> lines;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
-    lines.push_back(text.substr(0, end));
-    text.remove_prefix(std::min(text.size(), end + (text.substr(end, 2) == "\r\n" ? 2 : 1)));
-  }
-  return lines;
-}
-
-/// A spreadsheet's #N/A or #DIV/0! is a damaged cell, and no comment.
-bool starts_comment(std::string_view text) {
-  const std::string_view word = text.substr(0, text.find_first_of(",;\t "));
-  return text.starts_with('#') && word != "#N/A" && !(word.size() > 4 && (word.ends_with('!') || word.ends_with('?')));
-}
-
-/// The cells of a line, less empty ones at its end. A space stands for any run of spaces and tabs.
-std::vector<std::string> cells_of(std::string_view line, char separator) {
-  std::vector<std::string> cells(1);
-  bool quoted = false;
-  for (; !line.empty(); line.remove_prefix(1)) {
-    const char c = line[0];
-    if (c == '"') {
-      quoted = !quoted;
-    } else if (c == '#' && !quoted && starts_comment(line)) {
-      break;
-    } else if (quoted || (c != separator && (separator != ' ' || c != '\t'))) {
-      cells.back() += c;
-    } else if (separator != ' ' || !cells.back().empty()) {
-      cells.emplace_back();
-    }
-  }
-  for (std::string& cell : cells) cell = std::string(trimmed(cell));
-  while (!cells.empty() && cells.back().empty()) cells.pop_back();
-  return cells;
-}
 
 bool is_number(const std::string& cell) { return parse_number(cell).has_value(); }
 
@@ -86,11 +35,6 @@ std::optional<char> separator_of(std::string_view line, bool may_have_label) {
   return std::nullopt;
 }
 
-bool is_comment(std::string_view line) {
-  line = trimmed(line);
-  return starts_comment(line) || line.starts_with('%') || line.starts_with("//");
-}
-
 /// Whether `line` starts with a number, and has little else: a damaged row rather than a title.
 bool looks_like_data(std::string_view line) {
   const std::size_t start = line.find_first_not_of(" \t\"+-.");
@@ -107,32 +51,13 @@ bool may_be_damaged_row(std::string_view line, char separator, std::size_t width
          !cells[0].starts_with('t');
 }
 
-/// "1,234" may be a little over one, or over a thousand.
-bool may_group_thousands(const std::string& cell) {
-  const std::size_t comma = cell.find(',');
-  const std::size_t start = cell.find_first_not_of("+-");
-  return comma != kNone && cell.size() == comma + 4 && comma > start && comma - start <= 3 && cell[start] != '0';
-}
-
 }  // namespace
 
-std::optional<double> parse_number(std::string_view text) {
-  std::string cell(text);
-  if (cell.starts_with('+')) cell.erase(0, 1);
-  if (cell.starts_with("\u2212")) cell.replace(0, 3, "-");
-  for (char& c : cell) c = c == ',' ? '.' : c == 'D' || c == 'd' ? 'e' : c;
-  double value = 0;
-  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
-  if (end != cell.data() + cell.size() || error == std::errc::invalid_argument) return std::nullopt;
-  return error == std::errc{} ? value : std::strtod(cell.c_str(), nullptr);
-}
-
 TextTable::TextTable(std::string_view text, std::string name) : name_(std::move(name)) {
-  if (text.find('\0') != kNone) throw InputError(fmt::format("{} is not UTF-8 text; save it as CSV in UTF-8", name_));
   std::optional<char> separator;
   std::vector<std::string_view> above;
   int number = 0;
-  const std::vector<std::string_view> lines = lines_of(text);
+  const std::vector<std::string_view> lines = lines_of(text, name_);
   const bool has_labels =
       std::ranges::none_of(lines, [](std::string_view line) { return !is_comment(line) && separator_of(line, false); });
   for (const std::string_view line : lines) {

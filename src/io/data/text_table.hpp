@@ -7,10 +7,9 @@
 #include <string_view>
 #include <vector>
 
-namespace undula {
+#include "src/io/data/text_cells.hpp"
 
-/// It may have a decimal comma, or Fortran's exponent.
-std::optional<double> parse_number(std::string_view text);
+namespace undula {
 
 /// Commas, semicolons, tabs or spaces separate the cells. Titles, comments and a header may come before the numbers,
 /// and blank rows anywhere. Every fault is an InputError that names the line.

@@ -39,6 +39,13 @@ void mark(Node& node, const std::string& origin, int override) {
   for (Node& child : node.children) mark(child, origin, override);
 }
 
+bool is_there(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
+
+}  // namespace
+
 Node parse_value(const std::string& text) {
   try {
     const Node table = parse_toml("value = " + text, "command line");
@@ -50,13 +57,6 @@ Node parse_value(const std::string& text) {
   }
   return Node::of(text);
 }
-
-bool is_there(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored);
-}
-
-}  // namespace
 
 Document Document::load(const fs::path& file) { return {read_text(file, kLargestInput), file}; }
 

@@ -10,6 +10,9 @@
 
 namespace undula {
 
+/// What follows KEY= on the command line: TOML, or else a string. Throws InputError for a damaged list or table.
+Node parse_value(const std::string& text);
+
 /// An input on its way to being run: the tree, its overrides, and what is wrong with it. Reading fills in defaults
 /// and makes paths absolute, so the tree ends as the resolved input. Keys are named by dotted paths.
 class Document {

@@ -15,8 +15,9 @@ struct Node {
   std::string text;  ///< A string, or the TOML of a boolean, date or time.
   double number = 0;
   std::vector<Node> children;
-  std::string origin;  ///< Where the user wrote it, as in "drum.toml:12". Empty for a default.
-  int override = 0;    ///< Which override set it, from 1; 0 if none did.
+  std::string origin;          ///< Where the user wrote it, as in "drum.toml:12". Empty for a default.
+  int override = 0;            ///< Which override set it, from 1; 0 if none did.
+  bool is_worked_out = false;  ///< It is a formula that has been read as `number`.
 
   static Node of(std::string text) { return {.type = Type::string, .text = std::move(text)}; }
   static Node of(double number) { return {.type = Type::real, .number = number}; }

@@ -84,6 +84,11 @@ class Section {
   std::string kind(const std::vector<std::string>& kinds, const std::string& fallback = {},
                    const std::string& key = "kind");
   bool has(std::string_view name) const { return table_ != nullptr && table_->node.find(name) != nullptr; }
+  /// The entries of a list in one of its tables, before that has been read.
+  int length_of(std::string_view table, std::string_view key) const {
+    const Node* list = has(table) ? table_->node.find(table)->find(key) : nullptr;
+    return list != nullptr ? std::max(1, static_cast<int>(list->children.size())) : 0;
+  }
   std::string path() const { return table_ != nullptr ? table_->path : std::string(); }
 
   /// One that has been declared.

@@ -54,6 +54,8 @@ double Value::number() const {
   if (key.exclusive_least) require(value > *key.exclusive_least, fmt::format("more than {}", *key.exclusive_least));
   if (key.least) require(value >= *key.least, fmt::format("at least {}", *key.least));
   if (key.most) require(value <= *key.most, fmt::format("at most {}", *key.most));
+  node.number = value;
+  node.is_worked_out = true;
   return value;
 }
 

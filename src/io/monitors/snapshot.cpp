@@ -1,6 +1,7 @@
 #include "src/io/monitors/snapshot.hpp"
 
 #include "kernels/core/field_ops.hpp"
+#include "src/device/host.hpp"
 #include "src/device/launch.hpp"
 #include "src/io/input/geometry.hpp"
 #include "src/io/monitors/region.hpp"
@@ -12,6 +13,7 @@ namespace undula {
 namespace {
 
 constexpr std::int64_t kCellsPerWrite = 1 << 23;
+constexpr std::size_t kMostStagedBytes = std::size_t{4} << 30U;
 
 struct Plan {
   std::string name;
@@ -28,15 +30,23 @@ class Snapshot final : public Monitor {
       : plan_(std::move(plan)),
         schedule_(schedule),
         context_(context),
+        writer_(context.provenance.journal->writer),
         file_(context.folder / (plan_.name + ".h5"), plan_.layout, context.provenance, context.domain.communicator) {
     std::int64_t largest = 1;
+    std::size_t count = 0;
     for (std::size_t n = 0; n < plan_.fields.size(); ++n) {
       const Box mine = plan_.selections[n].samples_in(context.domain.owned(plan_.fields[n].location));
       std::vector<Box>& parts = slabs_.emplace_back(slabs(mine, kCellsPerWrite));
       for (const Box& part : parts) largest = std::max(largest, part.size());
       parts.resize(std::ranges::max(context.domain.communicator.all_gather(parts.size())));  // Writes are collective.
+      count += parts.size();
     }
-    staging_ = Buffer<char>(context.domain.device(), largest * H5Tget_size(plan_.layout.arrays[0].type), Space::pinned);
+    // Room for one whole snapshot lets stepping go on at once.
+    const std::size_t bytes = largest * H5Tget_size(plan_.layout.arrays[0].type);
+    const std::size_t room =
+        std::min(kMostStagedBytes, host_free_bytes() / 4 / context.domain.communicator.node().size());
+    stages_.resize(std::clamp<std::size_t>(room / bytes, 1, count));
+    for (Stage& stage : stages_) stage.memory = Buffer<char>(context.domain.device(), bytes, Space::pinned);
   }
 
   std::int64_t next_pause() const override {
@@ -68,26 +78,32 @@ class Snapshot final : public Monitor {
   }
 
   void take(std::int64_t step) {
-    file_.add_rows(1);
+    writer_.submit([this] { file_.add_rows(1); });
     for (std::size_t n = 0; n < plan_.fields.size(); ++n) {
       std::visit([&](const auto& view) { write(n, view); }, context_.source.view(plan_.field_numbers[n]));
     }
-    times_.push_back(context_.clock.time(step));
-    file_.commit(std::span(times_).last(1));
-    // The sidecars are rewritten whole, so with many snapshots they may lag.
-    if (since_sidecars_.seconds() > 20 * sidecar_seconds_) update_sidecars();
+    writer_.submit([this, time = context_.clock.time(step)] {
+      times_.push_back(time);
+      file_.commit({&time, 1});
+      // The sidecars are rewritten whole, so with many snapshots they may lag.
+      if (since_sidecars_.seconds() > 20 * sidecar_seconds_) update_sidecars();
+    });
   }
 
   template <class Real>
   void write(std::size_t n, const View<Real>& field) {
-    Real* staged = reinterpret_cast<Real*>(staging_.data());
+    const Selection& selection = plan_.selections[n];
     for (const Box& slab : slabs_[n]) {
-      const Selection& selection = plan_.selections[n];
+      Stage& stage = stages_[staged_++ % stages_.size()];
+      writer_.wait_for(stage.written);
+      Real* values = reinterpret_cast<Real*>(stage.memory.data());
       for_each(context_.domain.stream, slab,
-               Extract<Real>{field, View<Real>::dense(staged, slab), selection.first, selection.stride});
+               Extract<Real>{field, View<Real>::dense(values, slab), selection.first, selection.stride});
       context_.domain.stream.synchronize();
-      write_samples(file_, n, context_.domain.grid, plan_.fields[n].location, slab, plan_.layout.arrays[n].type,
-                    staged);
+      stage.written = writer_.submit([this, n, slab, values] {
+        write_samples(file_, n, context_.domain.grid, plan_.fields[n].location, slab, plan_.layout.arrays[n].type,
+                      values);
+      });
     }
   }
 
@@ -100,13 +116,22 @@ class Snapshot final : public Monitor {
     in_sidecars_ = times_.size();
   }
 
+  struct Stage {
+    Buffer<char> memory;
+    Writer::Ticket written = 0;
+  };
+
   Plan plan_;
   Schedule schedule_;
   MonitorContext context_;
-  SeriesFile file_;
+  Writer& writer_;
   std::vector<std::vector<Box>> slabs_;
-  Buffer<char> staging_;
+  std::vector<Stage> stages_;
+  std::size_t staged_ = 0;
   std::int64_t next_ = 0;
+
+  // The writer's.
+  SeriesFile file_;
   std::vector<double> times_;
   std::size_t in_sidecars_ = 0;
   double sidecar_seconds_ = 0;
@@ -123,6 +148,8 @@ class SnapshotSpec final : public MonitorSpec {
         .above(0);
     region_.describe(section);
     section.optional("stride", stride_, "Keep every so many points, along each axis or all.").at_least(1).at_most(1e8);
+    section.optional("compress", is_compressed_,
+                     "Compress it without loss. That pays on fields that are mostly zero or level.");
   }
 
   void resolve(const MonitorSetting& setting, Document& document) override {
@@ -137,6 +164,7 @@ class SnapshotSpec final : public MonitorSpec {
         plan_.selections.push_back(region_.select(grid, field.location, stride_));
         add_array(plan_.layout, grid, field, plan_.selections.back(),
                   setting.is_double ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT);
+        plan_.layout.arrays.back().is_compressed = is_compressed_;
       }
     });
   }
@@ -162,6 +190,7 @@ class SnapshotSpec final : public MonitorSpec {
 
   Region region_;
   std::vector<int> stride_{1};
+  bool is_compressed_ = false;
   Plan plan_;
   std::vector<std::string> file_names_;
 };

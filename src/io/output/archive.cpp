@@ -119,11 +119,7 @@ Archive::Archive(const std::filesystem::path& path, const Domain& domain)
     if (version > kFormatVersion)
       throw InputError(fmt::format("{} has format {}, and this Undula reads up to {}", quote(path.string()), version,
                                    kFormatVersion));
-    const auto collect = [](hid_t /*group*/, const char* name, const H5L_info_t* /*link*/, void* out) -> herr_t {
-      static_cast<std::vector<std::string>*>(out)->emplace_back(name);
-      return 0;
-    };
-    check(H5Literate(file_, H5_INDEX_NAME, H5_ITER_INC, nullptr, collect, &names));
+    names = hdf5::names_in(file_);
   });
   for (const std::string& name : names) {
     std::uint64_t rest = 0;

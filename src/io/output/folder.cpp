@@ -53,9 +53,10 @@ std::vector<fs::path> survey(const OutputFolder& output, const std::vector<std::
     throw InputError(fmt::format("--overwrite would remove {}, which this run reads; choose another --output",
                                  quote(path.string())));
   }
+  const std::set<fs::path> known(own.begin(), own.end());
   for (const std::string& name : names) {
     const fs::path path = output.path / name.substr(0, name.find('/'));
-    if (!is_there(path) || std::ranges::count(own, path) > 0) continue;
+    if (!is_there(path) || known.contains(path)) continue;
     throw InputError(
         fmt::format("{} is in the way, and is not known to be Undula's; move it, or choose another --output",
                     quote(path.string())));
@@ -63,12 +64,20 @@ std::vector<fs::path> survey(const OutputFolder& output, const std::vector<std::
   return output.resume ? std::vector<fs::path>() : own;
 }
 
-void prepare(const OutputFolder& output, const std::vector<std::string>& names, const std::vector<fs::path>& own) {
+void prepare(const OutputFolder& output, std::vector<std::string> names, const std::vector<fs::path>& own) {
   fs::create_directories(output.path);
   if (access(output.path.c_str(), W_OK | X_OK) != 0)
     throw InputError(fmt::format("the folder {} is not writable", quote(output.path.string())));
   for (const fs::path& path : own) {
     if (!fs::is_directory(fs::symlink_status(path)) || fs::is_empty(path)) fs::remove(path);
+  }
+  if (output.resume) {
+    // What stays of a longer sweep or study is still Undula's.
+    const std::set<std::string> fresh(names.begin(), names.end());
+    std::ifstream list(output.path / kListName);
+    for (std::string name; std::getline(list, name);) {
+      if (!fresh.contains(name)) names.push_back(name);
+    }
   }
   write_text(output.path / kListName, fmt::format("{}\n", fmt::join(names, "\n")));
 }
@@ -101,11 +110,17 @@ FolderLock::~FolderLock() {
   if (folder_ >= 0) close(folder_);
 }
 
-void FolderLock::take(const Communicator& communicator, const fs::path& path) {
+void FolderLock::wait_for_turn(const fs::path& path) {
+  on_root({path}, Communicator::self(), [&] { fs::create_directories(path); });
+  folder_ = open((path / ".undula-turn").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  flock(folder_, LOCK_EX);
+}
+
+void FolderLock::take(const Communicator& communicator, const fs::path& path, bool is_shared) {
   communicator.agree([&] {
     if (!communicator.is_root() || folder_ >= 0) return;
     folder_ = open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder_ < 0 || flock(folder_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return;
+    if (folder_ < 0 || flock(folder_, (is_shared ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0 || errno != EWOULDBLOCK) return;
     throw InputError(
         fmt::format("another run is writing to {}; wait for it, or choose another --output", quote(path.string())));
   });

@@ -33,8 +33,11 @@ class FolderLock {
   FolderLock& operator=(const FolderLock&) = delete;
   ~FolderLock();
 
-  /// Takes it if the folder is there. Collective; throws InputError if another run has it.
-  void take(const Communicator& communicator, const std::filesystem::path& path);
+  /// Takes it if the folder is there; a shared one keeps out only those that are not. Collective; throws InputError if
+  /// another run has it.
+  void take(const Communicator& communicator, const std::filesystem::path& path, bool is_shared = false);
+  /// Among those that share the folder, which this makes. Throws InputError.
+  void wait_for_turn(const std::filesystem::path& path);
 
  private:
   int folder_ = -1;

@@ -5,6 +5,8 @@
 #include <map>
 #include <string>
 
+#include "src/io/output/writer.hpp"
+
 namespace undula {
 
 /// How far a run's growing files have got, by their names. A file that is listed when it is opened goes on from that
@@ -13,6 +15,8 @@ struct Journal {
   std::map<std::string, std::int64_t> rows;
   /// Each writes the rows that a file holds back.
   std::map<std::string, std::function<void()>> flushes;
+  /// `rows` is its own until it has caught up.
+  Writer writer;
 };
 
 }  // namespace undula

@@ -16,6 +16,8 @@ struct Provenance {
   std::string solver;
   std::string input;  ///< The resolved input.
   Journal* journal = nullptr;
+  /// Of each array and coordinate, by name.
+  std::function<std::string(const std::string&)> unit_of = {};
 };
 
 }  // namespace undula

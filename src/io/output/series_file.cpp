@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 #include <hdf5_hl.h>
 
+#include <algorithm>
 #include <map>
 
 #include "src/formula/spelling.hpp"
@@ -27,7 +28,8 @@ Handle result_access() {
 }
 
 /// With a `chunk`, the first axis is unlimited.
-Handle create_dataset(hid_t file, const std::string& name, hid_t type, const Shape& shape, const Shape& chunk) {
+Handle create_dataset(hid_t file, const std::string& name, hid_t type, const Shape& shape, const Shape& chunk,
+                      bool is_compressed = false) {
   const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
   check(H5Pset_attr_creation_order(creation, kTracked));
   check(H5Pset_obj_track_times(creation, false));
@@ -36,43 +38,69 @@ Handle create_dataset(hid_t file, const std::string& name, hid_t type, const Sha
     most[0] = H5S_UNLIMITED;
     check(H5Pset_chunk(creation, static_cast<int>(chunk.size()), chunk.data()));
   }
+  if (is_compressed) {
+    check(H5Pset_shuffle(creation));
+    check(H5Pset_deflate(creation, 1));  // Higher levels gain little on the low bits of a field.
+  }
   check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));  // As parallel writers need.
-  check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
+  if (H5Tget_class(type) != H5T_STRING) check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
   const Handle space(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), most.data()));
   return Handle(H5Dcreate2(file, name.c_str(), type, space, H5P_DEFAULT, creation, H5P_DEFAULT));
 }
 
-void write_skeleton(hid_t file, const SeriesLayout& layout) {
-  std::map<std::string, Handle> scales;
-  const auto type_of = [](bool is_integer) { return is_integer ? H5T_STD_I64LE : H5T_IEEE_F64LE; };
-  if (!layout.leading.empty()) {
-    scales[layout.leading] =
-        create_dataset(file, layout.leading, type_of(layout.is_leading_integer), {0}, {kTimesPerChunk});
-    check(H5DSset_scale(scales[layout.leading], layout.leading.c_str()));
+Handle write_coordinate(hid_t file, const SeriesLayout::Coordinate& coordinate) {
+  if (coordinate.texts.empty()) {
+    Handle dataset = create_dataset(file, coordinate.name, coordinate.is_integer ? H5T_STD_I64LE : H5T_IEEE_F64LE,
+                                    {coordinate.values.size()}, {});
+    check(H5Dwrite(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, coordinate.values.data()));
+    return dataset;
   }
+  std::vector<const char*> texts(coordinate.texts.size());
+  std::ranges::transform(coordinate.texts, texts.begin(), &std::string::c_str);
+  Handle dataset = create_dataset(file, coordinate.name, text_type(), {texts.size()}, {});
+  check(H5Dwrite(dataset, text_type(), H5S_ALL, H5S_ALL, H5P_DEFAULT, texts.data()));
+  return dataset;
+}
+
+std::vector<std::string> labels_of(const SeriesLayout::Array& array, const SeriesLayout& layout) {
+  const auto is_its = [&](const std::string& dimension) { return std::ranges::count(array.dimensions, dimension) > 0; };
   std::vector<std::string> labels;
   for (const SeriesLayout::Coordinate& coordinate : layout.coordinates) {
-    const hid_t type = type_of(coordinate.is_integer);
-    const Handle& dataset = scales[coordinate.name] =
-        create_dataset(file, coordinate.name, type, {coordinate.values.size()}, {});
-    check(H5Dwrite(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, coordinate.values.data()));
-    if (coordinate.along.empty()) {
-      check(H5DSset_scale(dataset, coordinate.name.c_str()));
-    } else {
-      check(H5DSattach_scale(dataset, scales.at(coordinate.along), 0));
-      labels.push_back(coordinate.name);
-    }
+    if (is_its(coordinate.along)) labels.push_back(coordinate.name);
   }
+  for (const SeriesLayout::Array& other : layout.arrays) {
+    if (other.is_label && !array.is_label && std::ranges::all_of(other.dimensions, is_its))
+      labels.push_back(other.name);
+  }
+  return labels;
+}
+
+void write_skeleton(hid_t file, const SeriesLayout& layout, const Provenance& provenance) {
+  for (const auto& [name, text] : layout.attributes) hdf5::set_attribute(file, name.c_str(), text);
+  std::map<std::string, Handle> scales;
+  if (!layout.leading.empty()) {
+    scales[layout.leading] = create_dataset(
+        file, layout.leading, layout.is_leading_integer ? H5T_STD_I64LE : H5T_IEEE_F64LE, {0}, {kTimesPerChunk});
+    check(H5DSset_scale(scales[layout.leading], layout.leading.c_str()));
+  }
+  for (const SeriesLayout::Coordinate& coordinate : layout.coordinates) {
+    const Handle& dataset = scales[coordinate.name] = write_coordinate(file, coordinate);
+    check(coordinate.along.empty() ? H5DSset_scale(dataset, coordinate.name.c_str())
+                                   : H5DSattach_scale(dataset, scales.at(coordinate.along), 0));
+  }
+  for (const auto& [name, dataset] : scales) hdf5::set_attribute(dataset, "units", provenance.unit_of(name));
   for (const SeriesLayout::Array& array : layout.arrays) {
     std::vector<std::string> dimensions = array.dimensions;
     if (!layout.leading.empty()) dimensions.insert(dimensions.begin(), layout.leading);
     Shape shape;
     for (const std::string& dimension : dimensions) shape.push_back(hdf5::shape_of(scales.at(dimension))[0]);
-    const Handle dataset =
-        create_dataset(file, array.name, array.type, shape, layout.leading.empty() ? Shape{} : array.chunk);
+    const Handle dataset = create_dataset(file, array.name, array.type, shape,
+                                          layout.leading.empty() ? Shape{} : array.chunk, array.is_compressed);
     for (unsigned n = 0; n < shape.size(); ++n) check(H5DSattach_scale(dataset, scales.at(dimensions[n]), n));
     hdf5::set_attribute(dataset, "long_name", array.meaning);
-    if (!labels.empty() && !array.dimensions.empty())
+    for (const auto& [name, text] : array.attributes) hdf5::set_attribute(dataset, name.c_str(), text);
+    hdf5::set_attribute(dataset, "units", provenance.unit_of(array.name));
+    if (const std::vector<std::string> labels = labels_of(array, layout); !labels.empty())
       hdf5::set_attribute(dataset, "coordinates", fmt::format("{}", fmt::join(labels, " ")));
   }
 }
@@ -84,6 +112,13 @@ void set_rows(hid_t dataset, hsize_t rows) {
 }
 
 }  // namespace
+
+Handle text_type() {
+  Handle type(H5Tcopy(H5T_C_S1));
+  check(H5Tset_size(type, H5T_VARIABLE));
+  check(H5Tset_cset(type, H5T_CSET_UTF8));
+  return type;
+}
 
 Handle create_result_file(const std::filesystem::path& path, const Provenance& provenance) {
   const Handle creation(H5Pcreate(H5P_FILE_CREATE));
@@ -112,12 +147,6 @@ std::int64_t stored_rows(const std::filesystem::path& path) {
   }
 }
 
-std::vector<double> SeriesFile::read_whole(hid_t dataset) {
-  std::vector<double> values(check(H5Sget_simple_extent_npoints(Handle(H5Dget_space(dataset)))));
-  if (!values.empty()) check(H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()));
-  return values;
-}
-
 template <class Work>
 void SeriesFile::explained(const Work& work) const {
   try {
@@ -138,7 +167,7 @@ SeriesFile::SeriesFile(std::filesystem::path path, const SeriesLayout& layout, c
     if (is_root_ && !goes_on) {
       {
         const Handle file = create_result_file(draft_of(path_), provenance);
-        write_skeleton(file, layout);
+        write_skeleton(file, layout, provenance);
         check(H5Fflush(file, H5F_SCOPE_LOCAL));
       }
       std::filesystem::rename(draft_of(path_), path_);

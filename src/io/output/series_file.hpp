@@ -16,6 +16,7 @@ struct SeriesLayout {
     std::vector<double> values;
     std::string along = {};  ///< The dimension whose entries it labels; empty if it is a dimension itself.
     bool is_integer = false;
+    std::vector<std::string> texts = {};  ///< In place of the values.
   };
   struct Array {
     std::string name;
@@ -23,6 +24,9 @@ struct SeriesLayout {
     hid_t type = H5I_INVALID_HID;
     std::vector<std::string> dimensions = {};  ///< After time.
     hdf5::Shape chunk = {};                    ///< Time included.
+    bool is_label = false;                     ///< A coordinate of the arrays that have all its dimensions.
+    bool is_compressed = false;
+    std::map<std::string, std::string> attributes = {};
   };
 
   std::vector<Coordinate> coordinates;
@@ -30,7 +34,11 @@ struct SeriesLayout {
   /// The dimension that takes the place of time in a file of spectra or modes. With none, arrays are only written.
   std::string leading = "time";
   bool is_leading_integer = false;
+  std::map<std::string, std::string> attributes = {};
 };
+
+/// Of arrays of text, whose values are `const char*`. Only one rank can write them.
+hdf5::Handle text_type();
 
 /// A new file with the attributes that every result has.
 hdf5::Handle create_result_file(const std::filesystem::path& path, const Provenance& provenance);
@@ -54,13 +62,12 @@ class SeriesFile {
 
   /// What a resumed run finds in it. These are not collective.
   hsize_t rows() const { return rows_; }
-  std::vector<double> times() const { return read_whole(time_); }
-  std::vector<double> values(std::size_t array) const { return read_whole(arrays_[array]); }
+  std::vector<double> times() const { return hdf5::read_whole(time_); }
+  std::vector<double> values(std::size_t array) const { return hdf5::read_whole(arrays_[array]); }
 
  private:
   template <class Work>
   void explained(const Work& work) const;
-  static std::vector<double> read_whole(hid_t dataset);
 
   std::filesystem::path path_;
   bool is_root_;

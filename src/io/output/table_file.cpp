@@ -42,7 +42,7 @@ TableFile::TableFile(const std::filesystem::path& stem, const SeriesLayout& layo
     for (const double label : labels)
       headings_.push_back(array.dimensions.empty() ? array.name : fmt::format("{}_{}", array.name, label));
   }
-  if (journal_ != nullptr) journal_->flushes[stem_] = [this] { flush(); };
+  journal_->flushes[stem_] = [this] { flush(); };
   holds_all_rows_ = file_.rows() * headings_.size() <= kMostCsvValues;
   if (!holds_all_rows_) return;
   times_ = file_.times();
@@ -50,26 +50,32 @@ TableFile::TableFile(const std::filesystem::path& stem, const SeriesLayout& layo
   flushed_ = times_.size();
 }
 
-TableFile::~TableFile() {
-  if (journal_ != nullptr) journal_->flushes.erase(stem_);
-}
+TableFile::~TableFile() { journal_->flushes.erase(stem_); }
 
 void TableFile::append(double time, std::span<const double> values) {
   times_.push_back(time);
   for (std::size_t n = 0; n < columns_.size(); values = values.subspan(widths_[n++])) {
     columns_[n].insert(columns_[n].end(), values.data(), values.data() + widths_[n]);
   }
-  if (since_flush_.seconds() > 1 || times_.size() * headings_.size() > kMostCsvValues) flush();
+  const bool is_full = times_.size() * headings_.size() > kMostCsvValues;
+  if (is_full || (since_flush_.seconds() > 1 && journal_->writer.has_done(last_flush_))) flush();
 }
 
 void TableFile::flush() {
   const std::size_t rows = times_.size() - flushed_;
   if (rows == 0) return;
-  file_.add_rows(rows);
-  for (std::size_t n = 0; n < columns_.size(); ++n) {
-    file_.write(n, {0, 0}, {rows, widths_[n]}, H5T_NATIVE_DOUBLE, &columns_[n][flushed_ * widths_[n]]);
-  }
-  file_.commit(std::span(times_).subspan(flushed_));
+  const auto last = [&](const std::vector<double>& all, std::size_t width) {
+    return std::vector(all.end() - static_cast<std::ptrdiff_t>(rows * width), all.end());
+  };
+  std::vector<std::vector<double>> fresh(columns_.size());
+  for (std::size_t n = 0; n < columns_.size(); ++n) fresh[n] = last(columns_[n], widths_[n]);
+  journal_->writer.wait_for(last_flush_);
+  last_flush_ = journal_->writer.submit([this, rows, fresh = std::move(fresh), times = last(times_, 1)] {
+    file_.add_rows(rows);
+    for (std::size_t n = 0; n < fresh.size(); ++n)
+      file_.write(n, {0, 0}, {rows, widths_[n]}, H5T_NATIVE_DOUBLE, fresh[n].data());
+    file_.commit(times);
+  });
   holds_all_rows_ = holds_all_rows_ && times_.size() * headings_.size() <= kMostCsvValues;
   if (!holds_all_rows_) {
     times_.clear();

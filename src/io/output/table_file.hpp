@@ -36,6 +36,7 @@ class TableFile {
   std::size_t flushed_ = 0;                   ///< Of the rows held.
   bool holds_all_rows_ = true;
   Stopwatch since_flush_;
+  Writer::Ticket last_flush_ = 0;
 };
 
 }  // namespace undula

@@ -88,4 +88,25 @@ Box CellSet::around_the_rest() const {
   return rest.empty() ? Box{} : rest.with(0, round_down(rest.lower[0], kLanes), round_up(rest.upper[0], kLanes));
 }
 
+std::array<std::vector<Group>, 2> sort_tiles(const Box& quiet, const Index& tile, const std::vector<Group>& scratch,
+                                             const Index& corner) {
+  Box counts;
+  for (int a = 0; a < kMaxAxes; ++a) counts.upper[a] = ceil_div(quiet.extent(a), tile[a]);
+  std::vector<char> marks(counts.size());
+  const auto has_scratch = View<char>::dense(marks.data(), counts);
+  for (const Group& group : scratch) {
+    Index at{corner[0] + group.x * kLanes, corner[1] + group.y, corner[2] + group.z, 0};
+    if (!quiet.contains(at)) continue;
+    for (int a = 0; a < 3; ++a) at[a] = (at[a] - quiet.lower[a]) / tile[a];
+    has_scratch[at] = 1;
+  }
+  std::array<std::vector<Group>, 2> tiles;
+  for (std::int64_t n = 0; n < counts.size(); ++n) {
+    const Index at = counts.index(n);
+    tiles[marks[n] != 0 ? 1 : 0].push_back(
+        {static_cast<std::uint16_t>(at[0]), static_cast<std::uint16_t>(at[1]), static_cast<std::uint16_t>(at[2])});
+  }
+  return tiles;
+}
+
 }  // namespace undula::maxwell

@@ -52,4 +52,9 @@ inline std::array<std::vector<Group>, 2 * kPassDepth> needed_groups(CellSet busy
   return lists;
 }
 
+/// The tiles that cover `quiet`: first those without any of the `scratch` groups, counted from `corner`, and then those
+/// with one. The former may be taken at any time in a pass.
+std::array<std::vector<Group>, 2> sort_tiles(const Box& quiet, const Index& tile, const std::vector<Group>& scratch,
+                                             const Index& corner);
+
 }  // namespace undula::maxwell

@@ -3,22 +3,11 @@
 
 #include <omp.h>
 
-#include "kernels/maxwell/yee.hpp"
+#include "kernels/maxwell/cpu_row.hpp"
 #include "src/device/launch.hpp"
 #include "src/mesh/boxes.hpp"
 
 namespace undula::maxwell {
-
-template <class Real>
-inline constexpr int kCpuLanes = 32 / sizeof(Real);
-
-template <class Real, int kKind>
-using CpuHalfStep = HalfStep<Real, kCpuLanes<Real>, kKind>;
-
-template <class Real, int kKind>
-[[gnu::noinline]] void advance_row(const CpuHalfStep<Real, kKind>& __restrict step, Index at, int end) {
-  for (; at[0] < end; at[0] += kCpuLanes<Real>) step(at);
-}
 
 template <class Real, int kKind>
 void advance_box(const CpuHalfStep<Real, kKind>& step, const Box& box) {

@@ -41,6 +41,9 @@ class DeviceMedium {
       : stream_(domain.stream), parts_(structure.parts()), material_(domain.device(), layout.stored) {
     Painting<Real> painting = paint<Real>(structure, domain, step, material_.view());
     features_ = std::move(painting.features);
+    const Box inner = domain.owned().grown(-1, domain.grid.dimension());
+    couples_at_faces_ =
+        std::ranges::any_of(painting.couplings, [&](const Coupling<Real>& one) { return !inner.contains(one.at); });
     for (const int kind : {kE, kH}) tables_[kind] = {stream_, painting.tables[kind]};
     couplings_ = {stream_, painting.couplings};
     pole_sites_ = {stream_, painting.pole_sites};
@@ -66,6 +69,8 @@ class DeviceMedium {
   }
 
   const Medium<Real>& view() const { return view_; }
+  /// Whether an interface's terms may read any ghost cell of H, and not only those that the curl does.
+  bool couples_at_faces() const { return couples_at_faces_; }
   int layer_slots_x() const { return axes_[0].memory_box().extent(0); }
   State<Real> make_state(const Layout& layout) const {
     return {{stream_.device(), layout.stored, kComponents * parts_},
@@ -189,6 +194,7 @@ class DeviceMedium {
   Index has_axis_{};
   Medium<Real> view_;
   std::vector<Box> features_;
+  bool couples_at_faces_ = false;
 
   Buffer<Coupling<Real>> couplings_;
   Buffer<Real> coupled_;

@@ -29,17 +29,22 @@ bool QuietKernel<Real>::can_run(int layer_slots) {
 }
 
 template <class Real>
-void QuietKernel<Real>::launch(Stream& stream, QuietPass<Real> pass, bool with_layers) {
+Index QuietKernel<Real>::tile(const Box& box) {
   constexpr int V = kCells<Real>;
-  const Index most{round_down(32 * V - 2 * round_up(kPassDepth, V), kLanes), kRows - 2 * kPassDepth, kLongestColumn};
-  const dim3 grid(ceil_div(pass.box.extent(0), most[0]), ceil_div(pass.box.extent(1), most[1]),
-                  ceil_div(pass.box.extent(2), most[2]));
-  pass.tile = {most[0], most[1], ceil_div<int>(pass.box.extent(2), grid.z)};
+  return {round_down(32 * V - 2 * round_up(kPassDepth, V), kLanes), kRows - 2 * kPassDepth,
+          ceil_div(box.extent(2), ceil_div(box.extent(2), kLongestColumn)), 1};
+}
+
+template <class Real>
+void QuietKernel<Real>::launch(Stream& stream, QuietPass<Real> pass, std::span<const Group> tiles, bool with_layers) {
+  if (tiles.empty()) return;
+  pass.tile = tile(pass.box);
+  pass.tiles = tiles.data();
   pass.takes_layers = with_layers;
-  const auto kernel = advance_quiet<Real, V, kRows>;
+  const auto kernel = advance_quiet<Real, kCells<Real>, kRows>;
   const int bytes = shared_bytes<Real>(with_layers);
   cuda::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
-  kernel<<<grid, dim3(32, kRows), bytes, cuda::native(stream)>>>(pass);
+  kernel<<<tiles.size(), dim3(32, kRows), bytes, cuda::native(stream)>>>(pass);
   cuda::check(cudaGetLastError());
 }
 

@@ -11,6 +11,9 @@ struct Units {
   double light_speed = 1;      ///< The user's length per the user's time.
   double frequency_scale = 1;  ///< Cycles per the user's time, in one unit of frequency.
   double conductivity_scale = 1;
+  std::string length_name = "a";
+  std::string time_name = "a/c";
+  std::string frequency_name = "c/a";
 
   static Units named(const std::string& name);
   /// In radians per length.

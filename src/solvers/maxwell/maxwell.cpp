@@ -25,8 +25,7 @@ class Maxwell final : public Fields {
         layout_(domain_.owned(), domain_.grid.dimension(), stream_.on_gpu() ? kLanes : kCpuLanes<Real>),
         medium_(structure_, domain_, layout_, setup.tuning, setup.timeline.step * structure_.units().light_speed),
         now_(medium_.make_state(layout_)),
-        drives_(setup.input, domain_, setup.timeline, medium_.view().material),
-        halos_{make_halo(kE), make_halo(kH)} {
+        drives_(setup.input, domain_, setup.timeline, medium_.view().material) {
     if (setup.numerics.pass_depth > 1) next_ = medium_.make_state(layout_);
     for (int c = 0; c < kComponents; ++c) {
       if (setup.input.initial[c]) sample_initial(c);
@@ -34,6 +33,8 @@ class Maxwell final : public Fields {
   }
 
   void start(const std::vector<Tap>& taps) override {
+    halos_.push_back(make_halo(kE, false));
+    halos_.push_back(make_halo(kH, domain_.communicator.max(medium_.couples_at_faces() ? 1 : 0) > 0));
     for (const int kind : {kE, kH}) {
       for (int c = 3 * kind; c < 3 * kind + 3 && setup_.input.has_initial_fields(); ++c) {
         for (int part = 0; part < parts_; ++part) {
@@ -117,24 +118,35 @@ class Maxwell final : public Fields {
   double waited_seconds() const override { return halos_[kE].waited_seconds() + halos_[kH].waited_seconds(); }
 
  private:
-  /// The streaming kernel comes last, since the plain steps leave rubbish in the cells around the busy ones.
+  /// The plain steps leave rubbish in the cells around the busy ones, so the tiles that hold those come last. The
+  /// others are shared out among the exchanges, to hide them.
   void pass(int first_step, const View<double>& samples) {
     for (int n = 0; n < kPassDepth; ++n) step(n == 0 ? now_ : next_, next_, &busy_[2 * n], first_step + n, samples);
+    stream_tiles(quiet_tiles_.size());
+    streamed_ = 0;
+    std::swap(now_, next_);
+  }
+
+  /// Up to `count` more of this pass's.
+  void stream_tiles(std::size_t count) {
+    const std::span<const Group> tiles(quiet_tiles_.data() + streamed_,
+                                       std::min(count, quiet_tiles_.size() - streamed_));
+    streamed_ += tiles.size();
     if constexpr (kHasCuda) {
       for (int part = 0; part < parts_; ++part)
-        QuietKernel<Real>::launch(stream_, medium_.quiet_pass(now_, next_, part, quiet_), streams_layers_);
+        QuietKernel<Real>::launch(stream_, medium_.quiet_pass(now_, next_, part, quiet_), tiles, streams_layers_);
     }
-    std::swap(now_, next_);
   }
 
   /// `lists`, unless null, are the only cells whose H and whose E are to be advanced.
   void step(const State<Real>& from, const State<Real>& to, const Buffer<Group>* lists, int in_batch,
             const View<double>& samples) {
     const View<Real>& fields = to.fields.view();
+    const std::size_t tiles = lists != nullptr ? tiles_per_exchange_ : 0;
     drives_.apply(kH, in_batch, medium_.view(), from.fields.view());
     if (stream_.on_gpu()) {
       half_step_on_gpu<kH>(from, to, lists);
-      exchange(kH, fields);
+      exchange(kH, fields, tiles);
       half_step_on_gpu<kE>(from, to, lists != nullptr ? lists + 1 : nullptr);
     } else {
       both_halves_on_cpu();
@@ -142,7 +154,7 @@ class Maxwell final : public Fields {
     medium_.couple(fields);
     drives_.apply(kE, in_batch, medium_.view(), fields);
     medium_.polarise(fields);
-    exchange(kE, fields);
+    exchange(kE, fields, tiles);
     if (taps_.size() > 0) record_taps(fields, &samples(0, in_batch));
   }
 
@@ -163,13 +175,18 @@ class Maxwell final : public Fields {
     }
   }
 
+  template <int kKind>
+  CpuHalfStep<Real, kKind> half_step_on_cpu(int part) const {
+    auto update = medium_.template half_step<kCpuLanes<Real>, kKind>(now_, now_, part);
+    update.is_textbook = setup_.numerics.is_textbook;
+    return update;
+  }
+
   void both_halves_on_cpu() {
-    const auto electric = [&](int part) { return medium_.template half_step<kCpuLanes<Real>, kE>(now_, now_, part); };
+    const auto electric = [&](int part) { return half_step_on_cpu<kE>(part); };
     const Box inner = needing_no_ghosts();
-    for (int part = 0; part < parts_; ++part) {
-      sweep<Real>(medium_.template half_step<kCpuLanes<Real>, kH>(now_, now_, part), electric(part), layout_.updated,
-                  inner);
-    }
+    for (int part = 0; part < parts_; ++part)
+      sweep<Real>(half_step_on_cpu<kH>(part), electric(part), layout_.updated, inner);
     exchange(kH, now_.fields.view());
     for (int part = 0; part < parts_; ++part) {
       for (const Box& rim : difference(layout_.updated, inner)) advance_box<Real, kE>(electric(part), rim);
@@ -188,8 +205,9 @@ class Maxwell final : public Fields {
     return box.empty() ? Box{} : box;
   }
 
-  void exchange(int kind, const View<Real>& fields) {
+  void exchange(int kind, const View<Real>& fields, std::size_t tiles_meanwhile = 0) {
     halos_[kind].begin(views_of(kind, fields));
+    if (tiles_meanwhile > 0) stream_tiles(tiles_meanwhile);
     halos_[kind].finish();
     const Box held = domain_.owned().grown(1, domain_.grid.dimension());
     for (int a = 0; a < domain_.grid.dimension(); ++a) {
@@ -240,6 +258,15 @@ class Maxwell final : public Fields {
       return;
     for (std::size_t half = 0; half < busy_.size(); ++half) busy_[half] = {stream_, groups[half]};
     quiet_ = quiet;
+    if constexpr (kHasCuda) {
+      if (quiet.empty()) return;
+      const bool hides = halos_[kE].has_messages() || halos_[kH].has_messages();
+      auto [tiles, last] =
+          sort_tiles(quiet, QuietKernel<Real>::tile(quiet), hides ? groups[0] : std::vector<Group>(), cells.lower);
+      tiles_per_exchange_ = hides ? tiles.size() / busy_.size() : 0;
+      tiles.insert(tiles.end(), last.begin(), last.end());
+      quiet_tiles_ = {stream_, tiles};
+    }
   }
 
   void sample_initial(int c) {
@@ -261,11 +288,13 @@ class Maxwell final : public Fields {
     return views;
   }
 
-  Halo<Real> make_halo(int kind) const {
+  Halo<Real> make_halo(int kind, bool is_whole) const {
     std::vector<FieldShape> shapes;
     for (int n = 0; n < 3 * parts_; ++n) {
       const FieldInfo info = structure_.field(3 * kind + n % 3);
-      shapes.push_back({info.location, info.odd});
+      FieldShape& shape = shapes.emplace_back(FieldShape{info.location, info.odd});
+      for (int a = 0; a < 3 && !is_whole; ++a)
+        shape.is_unread[a] = {a == n % 3 || kind == kE, a == n % 3 || kind == kH};
     }
     return {domain_, {1, 1}, shapes, views_of(kind, now_.fields.view())};
   }
@@ -281,7 +310,7 @@ class Maxwell final : public Fields {
   DeviceMedium<Real> medium_;
   State<Real> now_;
   Drives<Real> drives_;
-  std::array<Halo<Real>, 2> halos_;
+  std::vector<Halo<Real>> halos_;
   Buffer<PhasedTap<Real>> taps_;
   Field<Real> derived_;
   std::int64_t step_ = 0;
@@ -290,6 +319,9 @@ class Maxwell final : public Fields {
   State<Real> next_;
   std::array<Buffer<Group>, 2 * kPassDepth> busy_;
   Box quiet_;
+  Buffer<Group> quiet_tiles_;
+  std::size_t tiles_per_exchange_ = 0;
+  std::size_t streamed_ = 0;
   bool streams_layers_ = false;
 };
 

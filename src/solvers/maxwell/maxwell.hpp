@@ -17,7 +17,8 @@ struct Setup {
 /// What this solver's own monitors see of it.
 class Fields : public Solver {
  public:
-  /// A component as the scheme holds it, with one layer of ghost cells. H is half a step behind E.
+  /// A component as the scheme holds it, with the ghost cells that the curls read: tangential H below a rank's cells,
+  /// and tangential E above. H is half a step behind E.
   virtual AnyView raw(int component) const = 0;
   /// Of the electric and magnetic fields between two corners. Collective.
   virtual double energy(const Vector& lower, const Vector& upper) = 0;

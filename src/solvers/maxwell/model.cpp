@@ -4,6 +4,7 @@
 
 #include <numbers>
 
+#include "src/mesh/boxes.hpp"
 #include "src/solvers/maxwell/device_medium.hpp"
 #include "src/solvers/maxwell/maxwell.hpp"
 #include "src/solvers/maxwell/monitors/monitors.hpp"
@@ -18,7 +19,10 @@ constexpr double kShiftShare = 0.2;
 
 class MaxwellModel final : public Model {
  public:
-  void describe(Section& section) override { input_.describe(section); }
+  void describe(Section& section) override {
+    dimension_ = section.length_of("mesh", "lower");
+    input_.describe(section);
+  }
 
   void describe_time(Section& section) override {
     section
@@ -34,6 +38,22 @@ class MaxwellModel final : public Model {
             {"frequency_field", [this] { return make_frequency_field_spec(input_); }},
             {"resonances", [this] { return make_resonances_spec(input_); }},
             {"energy", [this] { return make_energy_spec(input_); }}};
+  }
+
+  std::string unit_of(const std::string& name) const override {
+    const Units& units = input_.structure.units();
+    if (name == "time") return units.time_name;
+    if (name == "frequency") return units.frequency_name;
+    if (name == "wavelength" || std::ranges::count(kAxes, name) > 0) return units.length_name;
+    if (name.ends_with("cross_section")) {
+      const int power = dimension_ - 1;
+      return power < 1 ? "1" : units.length_name + (power == 2 ? "2" : "");
+    }
+    return name == "phase" ? "rad" : "1";
+  }
+
+  BenchCase likeness() const override {
+    return {{"parameters.n=256", "parameters.steps=480"}, {"parameters.n=80", "parameters.steps=480"}};
   }
 
   Needs lay_out(Grid& grid, bool /*is_double*/, Document& document) override {
@@ -115,6 +135,38 @@ class MaxwellModel final : public Model {
       document.warn("time.decay", "it has no effect, since a source does not end");
   }
 
+  std::vector<Sketch> sketch(const Grid& coarse, Stream& /*stream*/) const override {
+    const Box box = coarse.interior(kCellCentres);
+    Sketch materials{{"material", "its number in the legend", kCellCentres}, std::vector<double>(box.size())};
+    std::vector<bool> is_closed;
+    for (const Material& material : input_.structure.materials()) {
+      materials.legend.push_back(material.name);
+      is_closed.push_back(material.is_conductor);
+    }
+    const auto values = View<double>::dense(materials.values.data(), box);
+    const auto voxel_of = [&](const Box& cells) {
+      Voxel voxel;
+      for (int a = 0; a < coarse.dimension(); ++a) {
+        voxel.half[a] = cells.extent(a) * coarse.axes[a].spacing() / 2;
+        voxel.centre[a] = coarse.axes[a].coordinate(Place::node, cells.lower[a]) + voxel.half[a];
+      }
+      return voxel;
+    };
+    for (const Box& block : blocks(box, 512)) {
+      const Scene near = input_.structure.scene().within(voxel_of(block));
+      for (std::int64_t n = 0; n < block.size(); ++n) {
+        const Voxel cell = voxel_of(Box::cell(block.index(n)));
+        values[block.index(n)] = near.material_at(cell.centre, cell.half[0], is_closed);
+      }
+    }
+    std::vector<Sketch> all{materials};
+    for (const Material* material : input_.structure.used_materials()) {
+      if (!material->varies() || all.size() > 1) continue;
+      all.push_back({{"permittivity", "of " + material->name, kCellCentres}, material->permittivity[2].sketch(coarse)});
+    }
+    return all;
+  }
+
   std::unique_ptr<Solver> build(const Domain& domain, const Timeline& timeline,
                                 const Numerics& numerics) const override {
     double slowest = input_.sources.empty() ? 0 : INFINITY;
@@ -165,6 +217,7 @@ class MaxwellModel final : public Model {
   };
 
   Input input_;
+  int dimension_ = 0;
   std::map<const Material*, ValueRange, ByName> permittivities_;
   double lowest_index_ = INFINITY;
 };

@@ -52,7 +52,7 @@ class Discharge final : public Monitor {
       : result_(spec.result_names()[0]), communicator_(context.domain.communicator), sampler_(context, spec.every) {
     for (int face = 0; face < 4; ++face) sampler_.add(kFirstFlux + face, faces[face]);
     if (communicator_.is_root())
-      file_.emplace(context.folder / spec.name, SeriesLayout{{}, {{"discharge", "to the right of the line, m3/s"}}},
+      file_.emplace(context.folder / spec.name, SeriesLayout{{}, {{"discharge", "to the right of the line"}}},
                     context.provenance);
   }
 

@@ -10,11 +10,11 @@ namespace undula::shallow_water {
 namespace {
 
 /// In the order of EnvelopeField.
-const std::vector<FieldInfo> kMaps{{"max_depth", "highest depth, m", kCentres},
-                                   {"max_level", "highest level, m", kCentres},
-                                   {"max_speed", "highest speed, m/s", kCentres},
-                                   {"max_hazard", "highest depth times speed, m2/s", kCentres},
-                                   {"arrival_time", "end of the first step that left it wet, s", kCentres}};
+const std::vector<FieldInfo> kMaps{{"max_depth", "highest depth", kCentres},
+                                   {"max_level", "highest level", kCentres},
+                                   {"max_speed", "highest speed", kCentres},
+                                   {"max_hazard", "highest depth times speed", kCentres},
+                                   {"arrival_time", "end of the first step that left it wet", kCentres}};
 
 class EnvelopeSpec final : public MonitorSpec {
  public:

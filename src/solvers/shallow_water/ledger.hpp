@@ -25,15 +25,15 @@ struct LedgerEntry {
 };
 
 inline constexpr auto kLedgerEntries = std::to_array<LedgerEntry>({
-    {"stored", "volume of water on the mesh, m3", &Ledger::stored},
-    {"in", "volume from inflows and boundaries, m3", &Ledger::in},
-    {"out", "volume that left through boundaries, m3", &Ledger::out},
-    {"rain", "volume of rain, m3", &Ledger::rain},
-    {"infiltrated", "volume that soaked away, m3", &Ledger::infiltrated},
-    {"imbalance", "change of the stored volume that the others do not explain, m3", &Ledger::imbalance},
-    {"stable_step", "the step that the fastest waves allow, s", &Ledger::stable_step},
-    {"limiting_x", "centre of the cell with the fastest waves, m", &Ledger::limiting_x},
-    {"limiting_y", "centre of the cell with the fastest waves, m", &Ledger::limiting_y},
+    {"stored", "volume of water on the mesh", &Ledger::stored},
+    {"in", "volume from inflows and boundaries", &Ledger::in},
+    {"out", "volume that left through boundaries", &Ledger::out},
+    {"rain", "volume of rain", &Ledger::rain},
+    {"infiltrated", "volume that soaked away", &Ledger::infiltrated},
+    {"imbalance", "change of the stored volume that the others do not explain", &Ledger::imbalance},
+    {"stable_step", "the step that the fastest waves allow", &Ledger::stable_step},
+    {"limiting_x", "centre of the cell with the fastest waves", &Ledger::limiting_x},
+    {"limiting_y", "centre of the cell with the fastest waves", &Ledger::limiting_y},
 });
 
 }  // namespace undula::shallow_water

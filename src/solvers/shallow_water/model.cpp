@@ -12,12 +12,12 @@ namespace {
 
 /// In the order of FieldNumber.
 constexpr auto kFields =
-    std::to_array<std::array<const char*, 2>>({{"depth", "water depth, m"},
-                                               {"level", "water level, or the bed where it is dry, m"},
-                                               {"discharge_x", "depth times velocity along x, m2/s"},
-                                               {"discharge_y", "depth times velocity along y, m2/s"},
-                                               {"speed", "magnitude of the velocity, m/s"},
-                                               {"bed", "height of the bed, m"}});
+    std::to_array<std::array<const char*, 2>>({{"depth", "water depth"},
+                                               {"level", "water level, or the bed where it is dry"},
+                                               {"discharge_x", "depth times velocity along x"},
+                                               {"discharge_y", "depth times velocity along y"},
+                                               {"speed", "magnitude of the velocity"},
+                                               {"bed", "height of the bed"}});
 
 void require_values(const Series& series, bool may_be_negative, const Timeline& timeline) {
   series.require_cover(timeline.start, timeline.end);
@@ -33,6 +33,23 @@ class WaterModel final : public Model {
 
   MonitorKinds monitor_kinds() override {
     return {{"envelope", [this] { return make_envelope_spec(input_); }}, {"discharge", make_discharge_spec}};
+  }
+
+  std::string unit_of(const std::string& name) const override {
+    const auto is_any = [&](std::initializer_list<std::string_view> names) {
+      return std::ranges::count(names, name) > 0;
+    };
+    if (is_any({"time", "arrival_time", "stable_step"})) return "s";
+    if (is_any({"speed", "max_speed"})) return "m/s";
+    if (is_any({"discharge_x", "discharge_y", "max_hazard"})) return "m2/s";
+    if (name == "discharge") return "m3/s";
+    if (name == "wet_area") return "m2";
+    if (is_any({"stored", "in", "out", "rain", "infiltrated", "imbalance"})) return "m3";
+    return name == "point" ? "1" : "m";
+  }
+
+  BenchCase likeness() const override {
+    return {{"parameters.n=4096", "parameters.steps=480"}, {"parameters.n=512", "parameters.steps=480"}};
   }
 
   std::optional<Grid> data_grid(Document& document) override {
@@ -119,6 +136,14 @@ class WaterModel final : public Model {
               R"(they run from {} to {} s, but the run from {} to {}; outside = "zero" or "hold" would continue the stack)",
               rain.times.front(), rain.times.back(), timeline.start, timeline.end));
     }
+  }
+
+  std::vector<Sketch> sketch(const Grid& coarse, Stream& /*stream*/) const override {
+    std::vector<Sketch> all{{{"bed", "height of the bed, without regions", kCellCentres}, input_.bed.sketch(coarse)}};
+    const Initial& initial = input_.initial;
+    if (initial.level) all.push_back({{"level", "initial water level", kCellCentres}, initial.level->sketch(coarse)});
+    if (initial.depth) all.push_back({{"depth", "initial water depth", kCellCentres}, initial.depth->sketch(coarse)});
+    return all;
   }
 
   std::unique_ptr<Solver> build(const Domain& domain, const Timeline& timeline,

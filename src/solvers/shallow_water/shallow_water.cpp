@@ -247,7 +247,7 @@ class ShallowWater final : public Flow {
       for_each(stream_, Box::line(edges.count), AdvanceEdges<Real, kSecond>{stage, edges});
       return;
     }
-    const bool is_alone = domain_.communicator.size() == 1;
+    const bool is_alone = !halo_.has_messages();
     tiling_.advance(AdvanceEdges<Real, kSecond>{stage, is_alone ? edges : Edges{}}, 0);
     halo_.finish();
     if (!is_alone) tiling_.advance(AdvanceEdges<Real, kSecond>{stage, edges}, Tiles::kRim);

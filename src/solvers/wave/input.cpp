@@ -21,6 +21,10 @@ void PointSource::describe(Section& section) {
 }
 
 void Input::describe(Section& section) {
+  section
+      .optional("units", units,
+                "What results are labelled in; any consistent units work. `si`: m, s and Hz. `mm`: mm, µs and MHz.")
+      .one_of({"si", "mm", "natural"});
   section.table("scheme", "Leapfrog in time, central differences in space.", [this](Section& table) {
     table.optional("order", order, "The order in space.").one_of({"2", "4", "6", "8"});
   });

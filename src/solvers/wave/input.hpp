@@ -27,6 +27,7 @@ struct PointSource {
 };
 
 struct Input {
+  std::string units = "si";
   int order = 4;
   Quantity speed;
   Boundaries<Side> boundaries;

@@ -30,6 +30,21 @@ class WaveModel final : public Model {
  public:
   void describe(Section& section) override { input_.describe(section); }
 
+  std::string unit_of(const std::string& name) const override {
+    if (input_.units == "natural") return "1";
+    const std::string length = input_.units == "si" ? "m" : "mm";
+    const std::string time = input_.units == "si" ? "s" : "us";
+    if (std::ranges::count(kAxes, name) > 0) return length;
+    if (name == "frequency") return input_.units == "si" ? "Hz" : "MHz";
+    return name == "time" ? time : name == "speed" ? length + "/" + time : "1";
+  }
+
+  BenchCase likeness() const override {
+    const std::string order = fmt::format("scheme.order={}", input_.order);
+    return {{order, "parameters.n=4096", "parameters.steps=4800"},
+            {order, "parameters.n=1024", "parameters.steps=4800"}};
+  }
+
   Needs lay_out(Grid& grid, bool is_double, Document& document) override {
     const int radius = input_.radius();
     int depth = is_double ? full_depth<double>(radius) : full_depth<float>(radius);
@@ -81,6 +96,10 @@ class WaveModel final : public Model {
         document.warn(source.path + ".position", "it lies on a Dirichlet side, where a source emits nothing");
       }
     }
+  }
+
+  std::vector<Sketch> sketch(const Grid& coarse, Stream& /*stream*/) const override {
+    return {{{"speed", "wave speed", kCellCentres}, input_.speed.sketch(coarse)}};
   }
 
   std::unique_ptr<Solver> build(const Domain& domain, const Timeline& timeline,

@@ -14,7 +14,8 @@ constexpr int kMostPositions = 4096;
 class DensityMatrix final : public Monitor {
  public:
   DensityMatrix(const std::string& name, int freedom, const Schedule& schedule, const MonitorContext& context)
-      : freedom_(freedom),
+      : writer_(context.provenance.journal->writer),
+        freedom_(freedom),
         schedule_(schedule),
         clock_(context.clock),
         solver_(dynamic_cast<Wigner&>(context.source)),
@@ -66,17 +67,25 @@ class DensityMatrix final : public Monitor {
 
   void write(double time) {
     const std::vector<Complex<double>> rho = rho_.to_host(domain_.stream);
-    std::vector<double> part(rho.size());
-    const auto size = static_cast<hsize_t>(x_.cells());
-    if (file_) file_->add_rows(1);
+    std::array<std::vector<double>, 2> parts;
     for (const int imaginary : {0, 1}) {
-      std::ranges::transform(rho, part.begin(), imaginary != 0 ? &Complex<double>::im : &Complex<double>::re);
-      domain_.communicator.sum(part);
-      if (file_) file_->write(imaginary, {0, 0, 0}, {1, size, size}, H5T_NATIVE_DOUBLE, part.data());
+      parts[imaginary].resize(rho.size());
+      std::ranges::transform(rho, parts[imaginary].begin(),
+                             imaginary != 0 ? &Complex<double>::im : &Complex<double>::re);
+      domain_.communicator.sum(parts[imaginary]);
     }
-    if (file_) file_->commit({&time, 1});
+    if (!file_) return;
+    writer_.wait_for(last_write_);
+    last_write_ = writer_.submit([this, time, parts = std::move(parts)] {
+      const auto size = static_cast<hsize_t>(x_.cells());
+      file_->add_rows(1);
+      for (const int n : {0, 1}) file_->write(n, {0, 0, 0}, {1, size, size}, H5T_NATIVE_DOUBLE, parts[n].data());
+      file_->commit({&time, 1});
+    });
   }
 
+  Writer& writer_;
+  Writer::Ticket last_write_ = 0;
   int freedom_;
   Schedule schedule_;
   const Clock& clock_;

@@ -33,6 +33,10 @@ class WignerModel final : public Model {
     return {{"expectation", make_expectation_spec}, {"density_matrix", make_density_matrix_spec}};
   }
 
+  BenchCase likeness() const override {
+    return {{"parameters.n=2048", "parameters.steps=480"}, {"parameters.n=256", "parameters.steps=480"}};
+  }
+
   Needs lay_out(Grid& grid, bool is_double, Document& document) override {
     for (Axis& axis : grid.axes) {
       axis.ends = {{{Edge::periodic}, {Edge::periodic}}};
@@ -110,6 +114,22 @@ class WignerModel final : public Model {
     }
     if (initial.betas.empty()) return {.preparing = initial.step};
     return {.preparing = initial.betas[0] / std::max(1.0, parts_needed(initial.betas[0] / initial.step))};
+  }
+
+  std::vector<Sketch> sketch(const Grid& coarse, Stream& stream) const override {
+    const Potential& potential = input_.potential(false);
+    const SplineTable table = potential.table(stream);
+    const Code code{potential.formula().code().data(), static_cast<int>(potential.formula().code().size()),
+                    table.splines()};
+    Sketch found{{"potential", "at t = 0", kCellCentres}, {}};
+    std::fill(found.field.location.begin() + freedoms_of(coarse), found.field.location.end(), Place::absent);
+    const Box box = coarse.interior(found.field.location);
+    for (std::int64_t n = 0; n < box.size(); ++n) {
+      Variables point{};
+      for (int a = 0; a < freedoms_of(coarse); ++a) point[a] = coarse.axes[a].coordinate(Place::half, box.index(n)[a]);
+      found.values.push_back(code(point));
+    }
+    return {found};
   }
 
   std::unique_ptr<Solver> build(const Domain& domain, const Timeline& timeline,

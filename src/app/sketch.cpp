@@ -1,0 +1,62 @@
+#include "src/app/sketch.hpp"
+
+#include <fmt/format.h>
+
+#include "src/app/json.hpp"
+#include "src/formula/spelling.hpp"
+#include "src/io/monitors/region.hpp"
+
+namespace undula {
+namespace {
+
+Json to_json(const Node& node) {
+  if (node.is_number() || node.is_worked_out) return node.number;
+  if (node.type == Node::Type::other && (node.text == "true" || node.text == "false")) return node.text == "true";
+  if (node.type != Node::Type::table && node.type != Node::Type::array) return node.text;
+  Json json = node.type == Node::Type::table ? Json::object() : Json::array();
+  for (const Node& child : node.children) (json.is_array() ? json.emplace_back() : json[child.name]) = to_json(child);
+  return json;
+}
+
+Json layout_of(const Case& plan) {
+  Json layout{{"input", to_json(plan.document().root())}};
+  for (const Axis& axis : plan.domain().grid.axes) {
+    const std::array layers{axis.ends[0].layer * axis.spacing(0), axis.ends[1].layer * axis.spacing(axis.cells())};
+    layout["axes"].push_back(
+        {{"name", axis.name()}, {"lower", axis.lower()}, {"upper", axis.upper()}, {"layers", layers}});
+  }
+  return layout;
+}
+
+}  // namespace
+
+void write_sketch(const Case& plan, const std::filesystem::path& path) {
+  if (std::filesystem::exists(path))
+    throw InputError(fmt::format("--sketch: {} exists; choose another name", quote(path.string())));
+  const Grid& grid = plan.domain().grid;
+  Grid coarse;
+  for (const Axis& axis : grid.axes)
+    coarse.axes.emplace_back(axis.name(), axis.lower(), axis.upper(), grid.dimension() > 2 ? 161 : 801).is_centred =
+        true;
+  const std::vector<Sketch> sketches = plan.input().model->sketch(coarse, plan.domain().stream);
+
+  SeriesLayout layout{.leading = "", .attributes = {{"layout", json_text(layout_of(plan))}}};
+  for (const Sketch& sketch : sketches) {
+    add_array(layout, coarse, sketch.field, Region{}.select(coarse, sketch.field.location), H5T_IEEE_F32LE);
+    if (!sketch.legend.empty()) layout.arrays.back().attributes["legend"] = json_text(sketch.legend);
+  }
+  try {
+    Journal journal;
+    SeriesFile file(path, layout, provenance_of(plan.input(), plan.document(), journal), Communicator::self());
+    for (std::size_t n = 0; n < sketches.size(); ++n) {
+      const std::size_t rank = layout.arrays[n].dimensions.size();
+      file.write(n, hdf5::Shape(rank), hdf5::Shape(rank, coarse.axes[0].cells()), H5T_NATIVE_DOUBLE,
+                 sketches[n].values.data());
+    }
+    file.flush();
+  } catch (const std::runtime_error& error) {
+    throw InputError(fmt::format("--sketch: {}", error.what()));
+  }
+}
+
+}  // namespace undula

@@ -1,0 +1,27 @@
+// The lines and cells of a text table, as people and spreadsheets save them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace undula {
+
+/// Throws InputError unless `text` is UTF-8; `name` is the file's, in quotes.
+std::vector<std::string_view> lines_of(std::string_view text, const std::string& name);
+bool is_comment(std::string_view line);
+/// The cells of a line, less empty ones at its end. A space stands for any run of spaces and tabs.
+std::vector<std::string> cells_of(std::string_view line, char separator);
+
+/// It may have a decimal comma, or Fortran's exponent.
+std::optional<double> parse_number(std::string_view text);
+/// "1,234" may be a little over one, or over a thousand.
+bool may_group_thousands(const std::string& cell);
+
+/// `text` as a cell of a CSV file. What a spreadsheet would take for a formula gets an apostrophe in front, which
+/// `without_guard` removes.
+std::string csv_cell(const std::string& text);
+std::string without_guard(const std::string& cell);
+
+}  // namespace undula
