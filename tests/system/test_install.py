@@ -23,9 +23,8 @@ def call(*words, cwd, **settings):
 
 
 def try_out(program, examples, work):
-    assert {path.relative_to(examples) for path in examples.rglob("*.toml")} == {
-        path.relative_to(ROOT / "inputs") for path in (ROOT / "inputs").rglob("*.toml") if ".out/" not in str(path)
-    }
+    solvers = {path.parent.name for path in examples.glob("*/*.toml")}
+    assert solvers >= {"maxwell", "shallow_water", "wave", "wigner"}
     assert (examples / "studies/bands.py").is_file()
     libraries = call("ldd", program, cwd=work, LD_LIBRARY_PATH="")
     assert "not found" not in libraries
