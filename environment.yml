@@ -21,6 +21,7 @@ dependencies:
   - proj
   - fftw
   - zlib
+  - segyio
   - gtest
   - python >=3.11
   - pip

@@ -15,6 +15,7 @@ using CpuHalfStep = HalfStep<Real, kCpuLanes<Real>, kKind>;
 template <class Real>
 struct RowLayer {
   static constexpr int V = kCpuLanes<Real>;
+  static constexpr int kAhead = 32 * V;
   Real* held = nullptr;  ///< By the index along x.
   std::int64_t second = 0;
 
@@ -23,6 +24,7 @@ struct RowLayer {
     UNROLL
     for (int n = 0; n < 2; ++n) {
       Real* psi = held + i + n * second;
+      __builtin_prefetch(psi + kAhead);
       store<V>(psi, stretched(slope[n], load<V>(psi), decay, gain));
     }
   }
@@ -90,6 +92,15 @@ template <class Real, int kKind, bool kY, bool kZ>
       const Values next = load<V>(other + i + c * apart + shift);
       return kKind == kE ? here - next : next - here;
     };
+    // E reads little that is not in the cache, so it fetches what the next row's H will.
+    if constexpr (kKind == kE) {
+      UNROLL
+      for (int c = 0; c < 3; ++c) {
+        __builtin_prefetch(other + i + c * apart - 2 * along_y);
+        __builtin_prefetch(field + i + c * apart - 2 * along_y - along_z);
+      }
+      __builtin_prefetch(material + i - along_y);
+    }
     const Values inverse_x = load<V>(x.inverse_spacing + i);
     Values slope[3][2] = {{change(1, kShift) * inverse_x, change(2, kShift) * inverse_x},
                           {change(2, along_y) * of_y[0], change(0, along_y) * of_y[0]},

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/core/taps.hpp"
-#include "kernels/wave/stencil.hpp"
+#include "kernels/wave/relaxation.hpp"
 
 namespace undula::wave {
 
@@ -35,14 +35,6 @@ struct Layer {
   HOST_DEVICE bool holds(int node) const { return node >= begin && node < end; }
   HOST_DEVICE bool meets(int from, int to) const { return std::max(from, begin) < std::min(to, end); }
   HOST_DEVICE const Stretch<Real>& stretch(int node) const { return filters[node - begin]; }
-
-  HOST_DEVICE Memory<Real> load(int i, int j) const {
-    return {memory(i, j), memory.component(1)(i, j), memory.component(2)(i, j)};
-  }
-  HOST_DEVICE static void store(const View<Real>& to, int i, int j, const Memory<Real>& values) {
-    UNROLL
-    for (int n = 0; n < kFilters; ++n) to.component(n)(i, j) = values[n];
-  }
 };
 
 template <class Real>
@@ -86,7 +78,8 @@ struct TileSpan {
   const Tap* taps = nullptr;
 };
 
-/// `steps` time steps from (now, previous) to (next_now, next_previous). All five fields have the same layout.
+/// `steps` time steps from (now, previous) to (next_now, next_previous). All whole fields have the same layout.
+/// More than one step needs two dimensions, a constant density and no loss.
 template <class Real>
 struct Pass {
   int steps = 0;
@@ -97,7 +90,11 @@ struct Pass {
   View<Real> next_previous;
   View<Real> courant;
   Real aspect = 1;
-  std::array<AxisLayers<Real>, 2> layers;
+  Real aspect_z = 1;
+  int dimension = 2;
+  std::array<AxisLayers<Real>, 3> layers;
+  View<Real> density;  ///< With no data, it is constant.
+  Relaxation<Real> relaxation;
   const SourceTerm<Real>* terms = nullptr;
   View<const Real> signals;  ///< (signal, step of this pass)
   View<double> samples;      ///< (slot, step of this pass)

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/core/arithmetic.hpp"
 #include "kernels/core/box.hpp"
 
 namespace undula::wave {
@@ -60,6 +61,23 @@ struct Differences {
     return sum;
   }
 
+  /// ρ (u' / ρ)', with the mean density between each pair of cells. That keeps it symmetric and, by Cauchy and Schwarz,
+  /// negative for any contrast.
+  template <class Line, class Density>
+  HOST_DEVICE static Real second(const Line& u, const Density& density) {
+    constexpr Weights w = weights();
+    Real sum = 0;
+    Real masses[2] = {};  // Twice those below and above, as far as r.
+    UNROLL
+    for (int r = 1; r <= R; ++r) {
+      masses[0] += density(-r) + density(1 - r);
+      masses[1] += density(r) + density(r - 1);
+      sum = std::fma(w.second[r] * (2 * r),
+                     (u(-r) - u(0)) * reciprocal(masses[0]) + (u(r) - u(0)) * reciprocal(masses[1]), sum);
+    }
+    return density(0) * sum;
+  }
+
   template <class Line>
   HOST_DEVICE static Real first(const Line& u) {
     constexpr Weights w = weights();
@@ -96,10 +114,9 @@ using Memory = std::array<Real, kFilters>;
 ///
 /// No filter reads a neighbour's memory, so a step reaches no further inside a layer than outside. Order 2 takes
 /// (1/s) D₊ (1/s) D₋ u, each node filtering the slopes on both its sides. Higher orders expand the same operator to
-/// (u'' − (s'/s) u') / s².
+/// (u'' − (s'/s) u') / s². `sum` is the second difference without the stretch.
 template <class Real, int R, class Line>
-HOST_DEVICE Real stretched(const Line& u, const Stretch<Real>& filter, Memory<Real>& memory) {
-  Real sum = Differences<Real, R>::second(u);
+HOST_DEVICE Real stretched(Real sum, const Line& u, const Stretch<Real>& filter, Memory<Real>& memory) {
   if constexpr (R == 1) {
     sum -= filter[0](u(1) - u(0), memory[0]) - filter[1](u(0) - u(-1), memory[1]);
   } else {
@@ -109,10 +126,21 @@ HOST_DEVICE Real stretched(const Line& u, const Stretch<Real>& filter, Memory<Re
   return sum - filter[2](sum, memory[2]);
 }
 
-/// Leapfrog for u_tt = c² ∇²u. `courant` is unit * (c dt / hx)² and `aspect` is (hx / hy)².
+template <class Real, int R, class Line>
+HOST_DEVICE Real stretched(const Line& u, const Stretch<Real>& filter, Memory<Real>& memory) {
+  return stretched<Real, R>(Differences<Real, R>::second(u), u, filter, memory);
+}
+
+/// Leapfrog for u_tt = c² ∇²u. `courant` is unit * (c dt / hx)², and `sum` has the second differences, each times
+/// its aspect, (hx / h)².
+template <class Real>
+HOST_DEVICE Real leapfrog(Real now, Real previous, Real courant, Real sum) {
+  return std::fma(courant, sum, std::fma(Real{2}, now, -previous));
+}
+
 template <class Real>
 HOST_DEVICE Real leapfrog(Real now, Real previous, Real courant, Real aspect, Real dxx, Real dyy) {
-  return std::fma(courant, std::fma(aspect, dyy, dxx), std::fma(Real{2}, now, -previous));
+  return leapfrog(now, previous, courant, std::fma(aspect, dyy, dxx));
 }
 
 }  // namespace undula::wave

@@ -173,17 +173,28 @@ void Case::split_by_weight(int ranks, const std::vector<double>& weights) {
 }
 
 void Case::split_by_speed(const Communicator& communicator) {
-  const std::vector<double> speeds = measure_speeds(*input_, placement_, communicator);
+  std::vector<double> speeds = measure_speeds(*input_, placement_, communicator);
   const int count = grid_.whole().extent(grid_.dimension() - 1);
-  const std::vector<double> cells = share_out(count, speeds, needs_.least_nodes_per_rank);
-  document_.attempt("run.device", [&] { split_by_weight(communicator.size(), cells); });
-  document_.raise_complaints();
-  for (std::size_t rank = 0; rank < cells.size(); ++rank) {
-    if (cells[rank] / speeds[rank] < count / std::ranges::max(speeds)) continue;
-    return document_.warn("run.device", fmt::format("rank {} is slower on the fewest cells that it can have than the "
-                                                    "fastest device would be on all; use \"gpu\" and a rank for each",
-                                                    rank));
+  // A CPU rank that lags holds up every GPU, while one that idles costs little. So it is given a margin, and is charged
+  // for its halos and for an absorbing layer, which in a thin slab are most of the work.
+  const double overhead =
+      2 * (grid_.axes.back().ends[1].layer + needs_.least_nodes_per_rank * needs_.deepest_pass_on_cpu);
+  const double total = std::accumulate(speeds.begin(), speeds.end(), 0.0);
+  const std::vector<int> gpus = communicator.all_gather(placement_.device->info().is_gpu ? 1 : 0);
+  bool helps = true;
+  for (std::size_t rank = 0; rank < speeds.size() && std::ranges::max(gpus) > 0; ++rank) {
+    if (gpus[rank] != 0) continue;
+    const double left = 0.8 * speeds[rank] - overhead * total / count;
+    helps = helps && left > 0;
+    speeds[rank] = std::max(left, 1e-6 * speeds[rank]);
   }
+  if (!helps)
+    document_.warn("run.device",
+                   R"(on this mesh a CPU rank costs more than it gives; "gpu" with a rank for each card is faster)");
+  document_.attempt("run.device", [&] {
+    split_by_weight(communicator.size(), share_out(count, speeds, needs_.least_nodes_per_rank));
+  });
+  document_.raise_complaints();
 }
 
 void Case::connect(const Communicator& communicator) {

@@ -61,17 +61,21 @@ std::string spelled(const std::string& key, const Document& input) {
   };
   if (key.find('"') != std::string::npos) return key;
   if (const Node* parameter = child(input.root().find("parameters"), key)) return "parameters." + parameter->name;
+  const bool is_shouted = std::ranges::none_of(key, [](unsigned char c) { return std::islower(c) != 0; });
   std::string path;
   const Node* node = &input.root();
   for (const std::string& part : split(key, '.')) {
     node = child(node, part);
-    path += (path.empty() ? "" : ".") + (node != nullptr && !node->name.empty() ? node->name : part);
+    path += (path.empty() ? "" : ".") + (node != nullptr && !node->name.empty() ? node->name
+                                         : is_shouted                           ? lower_case(part)
+                                                                                : part);
   }
   return path;
 }
 
 bool is_label(const std::string& heading) {
-  return std::regex_match(heading, std::regex("name|label|comments?|notes?", std::regex::icase));
+  return std::regex_match(heading,
+                          std::regex("id|name|label|description|comments?|notes?|remarks?", std::regex::icase));
 }
 
 /// So that rows of a sweep.csv can be run again.
@@ -107,6 +111,8 @@ Header find_header(const std::vector<std::string_view>& lines, const Document& i
 
 std::string value_in(const std::string& cell) {
   const std::optional<double> number = parse_number(cell);
+  if (cell.size() > 2 && cell.starts_with('(') && cell.ends_with(')') && parse_number(cell.substr(1, cell.size() - 2)))
+    throw InputError(fmt::format("the brackets of {} may mean that it is negative; write it without", quote(cell)));
   if (!number || !std::isfinite(*number)) return without_guard(cell);
   if (may_group_thousands(cell))
     throw InputError(
@@ -161,6 +167,10 @@ Factor Factor::reading(const std::filesystem::path& file, const Document& input)
         column.cells.push_back(column.is_key && !is_outcome(headings[n]) ? value_in(cells[n])
                                                                          : without_guard(cells[n]));
       }
+      if (std::ranges::none_of(table.columns, [](const Column& one) {
+            return one.is_key && !is_outcome(one.name) && !one.cells.back().empty();
+          }))
+        throw InputError("it sets no key; give it a value, or put # before it");
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}, line {}: {}", name, line + 1, error.what()));
     }

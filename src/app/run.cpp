@@ -99,7 +99,7 @@ class Run {
     solver_->start(taps_.taps());
     if (earlier_.checkpoint) {
       clock_.go_to(earlier_.bookmark.step, earlier_.bookmark.time);
-      outcome_.first_step = outcome_.steps = clock_.step();
+      checked_ = outcome_.first_step = outcome_.steps = clock_.step();
       outcome_.findings.warnings = earlier_.bookmark.warnings;
       keep(*std::exchange(earlier_.checkpoint, nullptr));
       is_resumed_ = true;
@@ -164,6 +164,7 @@ class Run {
     while (!is_over() && outcome_.stopped_by.empty()) {
       take_batch();
       progress.update();
+      if (checked_ < clock_.step()) continue;
       const StopWatcher::Verdict verdict = watcher.look(domain_.communicator);
       if (is_over() || !verdict.wants_checkpoint) continue;
       write_checkpoint();
@@ -181,12 +182,15 @@ class Run {
 
   void take_batch() {
     const std::int64_t before = clock_.step();
-    std::int64_t pause = std::min({clock_.last_step(), before + taps_.capacity(), diagnostics_->next_pause()});
+    std::int64_t look = std::min({clock_.last_step(), checked_ + taps_.capacity(), diagnostics_->next_pause()});
+    std::int64_t pause = kNever;
     double landing = plan_.timeline().end;
     for (const auto& monitor : monitors_) {
-      pause = std::min(pause, monitor->next_pause());
+      std::int64_t& next = monitor->only_accumulates() ? pause : look;
+      next = std::min(next, monitor->next_pause());
       landing = std::min(landing, monitor->next_landing());
     }
+    pause = std::min(pause, look);
     solver_->set_landing(landing);
     const int taken = solver_->advance(static_cast<int>(pause - before), taps_.samples());
     domain_.stream.synchronize();
@@ -195,7 +199,7 @@ class Run {
     clock_.advance(taken, solver_->step_times());
     last_step_ = outcome_.steps = clock_.step();
     last_time_ = outcome_.time = clock_.time();
-    outcome_.failure = find_fault(taken);
+    if (pause == look || clock_.step() < pause) outcome_.failure = find_fault();
     pass_on_warnings();
     outcome_.seconds.diagnostics += watch_.lap();
     // The rows of a batch that ends in a fault are kept only up to the step before it.
@@ -220,7 +224,8 @@ class Run {
     outcome_.seconds.diagnostics += watch_.lap();
   }
 
-  std::string find_fault(int steps_since_last_look) {
+  std::string find_fault() {
+    const std::int64_t last_look = std::exchange(checked_, clock_.step());
     for (int n = 0; n < std::ssize(plan_.fields()); ++n) {
       const FieldInfo& field = plan_.fields()[n];
       if (field.is_derived) continue;
@@ -228,8 +233,7 @@ class Run {
       if (!cell.found) continue;
       return fmt::format(
           "the field {} is NaN or infinite at {} at step {} (t = {:.9g}); it was last checked at step {}", field.name,
-          domain_.grid.describe(cell.at, field.location), outcome_.steps, outcome_.time,
-          outcome_.steps - steps_since_last_look);
+          domain_.grid.describe(cell.at, field.location), outcome_.steps, outcome_.time, last_look);
     }
     const std::string fault = solver_->fault();
     return fault.empty() ? fault : fmt::format("at step {} (t = {:.9g}), {}", outcome_.steps, outcome_.time, fault);
@@ -278,6 +282,7 @@ class Run {
   OutputFolder folder_;
   Earlier earlier_;
   bool is_resumed_ = false;
+  std::int64_t checked_ = 0;  ///< The last step at which the fields were looked through.
   Allowance allowance_;
   Journal journal_;
   Provenance provenance_;

@@ -8,6 +8,7 @@
 
 #include "src/app/resuming.hpp"
 #include "src/app/sweep_files.hpp"
+#include "src/device/host.hpp"
 #include "src/formula/spelling.hpp"
 #include "src/io/text_file.hpp"
 
@@ -71,6 +72,7 @@ class Sweep {
     first_ = cases_.document(input_, 0);
     first_input_ = read_input(*first_);
     placement_ = place(world_, first_input_->run.request);
+    input_.memo().room = static_cast<double>(host_free_bytes()) / 4 / world_.node().size();
   }
 
   void run() {

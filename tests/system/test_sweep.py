@@ -169,6 +169,8 @@ def test_users_text_stays_text_and_its_table_runs_again(undula):
         (["--cases", "cases.csv"], "c,f\n", "no case below"),
         (["--cases", "cases.csv"], "c,mesh.cells\n1,[8,8]\n", "line 2: it has 3 cells"),
         (["--cases", "cases.csv"], "c;f\n1,500;2\n", "decimals or thousands"),
+        (["--cases", "cases.csv"], 'name,c\n"slow\nwater",1\nthe end\n', "line 4: it sets no key"),
+        (["--cases", "cases.csv"], "c,TIME.START\n1,(0.05)\n", "may mean that it is negative"),
     ],
 )
 def test_nothing_runs_unless_every_case_is_valid(undula, words, text, message):

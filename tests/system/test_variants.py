@@ -24,12 +24,10 @@ def test_an_input_with_a_byte_order_mark_crlf_and_indents(undula, name):
     [
         "Pegel Mühle\n\ntime;discharge\n0;0,5\n120;2,5\n\n",
         '"discharge","station","time"\n"0.5","Mill, upper","0"\n"2.5","Mill, upper","120"\n',
-        pytest.param(
-            "discharge,time\nm3/s,s\n0.5,0\n2.5,120\n",
-            marks=pytest.mark.xfail(reason="a row of units hides the header above it", strict=True),
-        ),
+        "discharge,time\nm3/s,s\n0.5,0\n2.5,120\n",
+        'time,discharge,note\n0,0.5,"first\n1,2"\n120,2.5,a 5" pipe\n',
     ],
-    ids=["semicolons", "quoted", "units row"],
+    ids=["semicolons", "quoted", "units row", "line break in a cell"],
 )
 def test_a_hydrograph_brings_its_volume(undula, table):
     (undula.directory / "table.csv").write_bytes(as_windows_saves_it(table))

@@ -37,6 +37,10 @@ class ArrayFile {
   const std::optional<Crs>& crs() const { return crs_; }
   /// Whether it is a picture without coordinates, whose first row is the top one.
   bool rows_fall() const { return rows_fall_; }
+  /// For a file whose traces make an array of two axes or of three. Throws InputError.
+  virtual void arrange(int /*dimension*/) {}
+  /// Whether it may be spread over a mesh with other counts of nodes, with a warning, when nothing places it.
+  virtual bool may_be_stretched() const { return true; }
   virtual ArrayWindow read(const ArrayIndex& start, const ArrayIndex& count) = 0;
 
  protected:
@@ -70,6 +74,8 @@ std::vector<std::string> raw_type_names();
 
 std::unique_ptr<ArrayFile> open_raw(const std::filesystem::path& path, const RawLayout& layout);
 std::unique_ptr<ArrayFile> open_numpy(const std::filesystem::path& path);
+/// `shape` may be empty.
+std::unique_ptr<ArrayFile> open_segy(const std::filesystem::path& path, const ArrayIndex& shape);
 std::unique_ptr<ArrayFile> open_geotiff(const std::filesystem::path& path);
 std::unique_ptr<ArrayFile> open_ascii_grid(const std::filesystem::path& path);
 /// `dataset` may be left out if the file has only one of two or more axes, or else only one at all.

@@ -1,6 +1,7 @@
 #include "src/io/data/quantity.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "src/device/launch.hpp"
 #include "src/mesh/axis_tables.hpp"
@@ -12,6 +13,11 @@ namespace {
 constexpr std::int64_t kCellsPerBlock = 1 << 18;
 
 }  // namespace
+
+struct Quantity::Kept {
+  double room = 0;
+  std::map<std::pair<Index, Index>, std::vector<double>> blocks = {};
+};
 
 void Quantity::read_plain(const Value& value) {
   if (!value.node.is_number() && value.node.type != Node::Type::string)
@@ -34,6 +40,7 @@ const std::shared_ptr<ArrayFile>& Quantity::array() {
 Quantity Quantity::slice(int index) const {
   Quantity other = *this;
   other.file_->index = index;
+  other.kept_ = {};
   return other;
 }
 
@@ -47,6 +54,22 @@ void Quantity::place(const Grid& grid, const Location& location, Document& docum
   if (!file_) return;
   if (!document.attempt(path_, [&] { reopen(grid); })) return;
   if (!raster_->doubt().empty()) document.warn(path_, raster_->doubt());
+  if (document.memo().room == 0 || document.text_of(path_).empty()) return;
+
+  std::string version =
+      fmt::format("{} {} {} {} {} {} {} {}", document.text_of(path_), file_->index.value_or(-1),
+                  fmt::join(file_->origin, " "), fmt::join(file_->spacing, " "), fmt::join(file_->shape, " "),
+                  file_->nodata.value_or(NAN), file_->header_bytes.value_or(0), file_->may_have_gaps);
+  for (int a = 0; a < grid.dimension(); ++a) {
+    const Axis& axis = grid.axes[a];
+    version += axis.is_periodic() ? " periodic" : " bounded";
+    for (int index = 0; index <= axis.cells(); ++index) {
+      if (!axis.is_uniform() || index < 2 || index == axis.cells())
+        version += fmt::format(" {}", axis.coordinate(location[a], index));
+    }
+  }
+  // A medium or a terrain has about three such fields.
+  kept_ = document.memo().of<Kept>(path_, version, [&] { return Kept{document.memo().room / 3}; });
 }
 
 double Quantity::coordinate(const Grid& grid, int a, int index) const {
@@ -79,6 +102,15 @@ std::vector<double> Quantity::sketch(const Grid& coarse) const {
   return values;
 }
 
+const std::vector<double>& Quantity::read(const Box& block, std::vector<double>& scratch) const {
+  const std::pair key(block.lower, block.upper);
+  if (kept_ && kept_->blocks.contains(key)) return kept_->blocks.at(key);
+  raster_->sample(block, View<double>::dense(scratch.data(), block));
+  if (!kept_ || kept_->room <= 0) return scratch;
+  kept_->room -= static_cast<double>(block.size() * sizeof(double));
+  return kept_->blocks[key] = {scratch.begin(), scratch.begin() + block.size()};
+}
+
 void Quantity::sample(const Domain& domain, const Box& box, double time, const BlockUser& use) const {
   Stream& stream = domain.stream;
   const AxisTableSet coordinates(stream, box, [&](int a, int index) { return coordinate(domain.grid, a, index); });
@@ -88,8 +120,7 @@ void Quantity::sample(const Domain& domain, const Box& box, double time, const B
   for (const Box& block : blocks(box, kCellsPerBlock)) {
     if (raster_) {
       stream.synchronize();
-      raster_->sample(block, View<double>::dense(from_file.data(), block));
-      values.copy_from(stream, from_file.data(), block.size());
+      values.copy_from(stream, read(block, from_file).data(), block.size());
     } else {
       for_each(stream, block,
                SampleFormula{{code.data(), static_cast<int>(code.size())},
@@ -112,13 +143,14 @@ double Quantity::value_at(const Domain& domain, const Index& at, double time) co
 
 ValueRange Quantity::survey(const Domain& domain, double time, const Bounds& bounds, const Quantity* mask) const {
   const bool uniform = constant().has_value();
-  const Box box = uniform ? Box::line(1) : domain.owned(location_) & domain.grid.interior(location_);
+  const Box inner = uniform ? Box::line(1) : domain.owned(location_) & domain.grid.interior(location_);
+  const Box box = kept_ ? domain.owned(location_) : inner;  // The blocks that a solver will ask for.
   ValueRange range;
   domain.communicator.agree([&] {
     try {
       sample(domain, box, time, [&](const Box& block, const View<const double>& values) {
         const auto look = [&](const Box& part, const View<const double>& masking) {
-          range.merge(reduce(domain.stream, part, FindRange{values, bounds.floor, bounds.ceiling, masking}));
+          range.merge(reduce(domain.stream, part & inner, FindRange{values, bounds.floor, bounds.ceiling, masking}));
         };
         if (uniform || mask == nullptr || !mask->raster_) return look(block, {});
         mask == this ? look(block, values) : mask->sample(domain, block, time, look);

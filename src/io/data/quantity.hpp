@@ -30,7 +30,7 @@ class Quantity {
   /// For stacks of arrays: the same quantity at another index of its file's leading axis; and freeing the file, until
   /// `reopen`.
   Quantity slice(int index) const;
-  void close() { array_ = {}, raster_ = {}; }
+  void close() { array_ = {}, raster_ = {}, kept_ = {}; }
   void reopen(const Grid& grid);
 
   /// Opens its file, if it has one, and complains to `document` unless that suits the grid. Call this before the rest.
@@ -60,6 +60,7 @@ class Quantity {
 
  private:
   double coordinate(const Grid& grid, int a, int index) const;
+  const std::vector<double>& read(const Box& block, std::vector<double>& scratch) const;
   double value_at(const Domain& domain, const Index& at, double time) const;
 
   std::string path_;
@@ -68,6 +69,8 @@ class Quantity {
   std::optional<RasterInput> file_;
   std::shared_ptr<ArrayFile> array_;
   std::shared_ptr<const Raster> raster_;
+  struct Kept;
+  std::shared_ptr<Kept> kept_;  ///< What earlier cases of a sweep have sampled from its file.
   Location location_{};
 };
 

@@ -29,6 +29,7 @@ Raster::Raster(const RasterInput& input, std::shared_ptr<ArrayFile> file, const 
   RasterInput fitted = input;
   if (!input.origin.empty()) require_coordinates(grid, input.origin);
   fit_to_axes(fitted.spacing, "spacing", grid.axes.size());
+  file_->arrange(grid.dimension());
   choose_slice(input);
   const std::vector<std::size_t> file_axes = match_axes(input);
   for (int a = 0; a < grid.dimension(); ++a) {
@@ -117,6 +118,12 @@ Raster::Placing Raster::place(const RasterInput& input, int a, std::size_t file_
     spacing = axis.spacing();
     inset = spacing / 2;
   } else if (own.count != axis.box_end(Place::node)) {
+    if (!file_->may_be_stretched()) {
+      throw InputError(
+          fmt::format("its shape does not match: it has {} samples along {} and the mesh {} nodes; spacing and origin "
+                      "would place it",
+                      own.count, axis.name(), axis.box_end(Place::node)));
+    }
     doubt_ = fmt::format(
         "the array has {} samples along {} and the mesh {} nodes, so it was stretched over the mesh; "
         "origin, spacing and axes would place it",

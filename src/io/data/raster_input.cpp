@@ -8,15 +8,17 @@ namespace undula {
 void RasterInput::describe_samples(Section& section) {
   section.required("file", file,
                    "HDF5 or netCDF-4 (.h5, .hdf5, .nc), GeoTIFF (.tif, .tiff), ESRI ASCII (.asc, .txt, .dem, .grd), "
-                   "NumPy (.npy), or else raw numbers.");
+                   "NumPy (.npy), SEG-Y (.sgy, .segy), or else raw numbers.");
   section.optional("dataset", dataset, "HDF5: the array's name, unless the file has only one.");
   section.optional("index", index, "The slice of an array with one more, leading axis; by default the last snapshot.");
   section.optional("type", type, "Raw: the kind of number.").one_of(raw_type_names());
-  section.optional("shape", shape, "Raw: the samples along each axis, slowest first.").at_least(1);
+  section
+      .optional("shape", shape, "Raw, and 3D SEG-Y without line numbers: the samples along each axis, slowest first.")
+      .at_least(1);
   section.optional("byte_order", byte_order, "Raw: little if left out.").one_of({"little", "big"});
   section.optional("header_bytes", header_bytes, "Raw: bytes to skip at the start.").at_least(0);
   section.optional("axes", axes,
-                   "The array's axes, slowest first. By default those that the file names, or else y, x.");
+                   "The array's axes, slowest first. By default those that the file names, or else z, y, x.");
   section.optional("origin", origin,
                    "The sample with the lowest coordinates. By default the file's own, or else `mesh.lower`.");
   section
@@ -39,6 +41,8 @@ std::unique_ptr<ArrayFile> RasterInput::open() const {
   const auto is_one_of = [&](std::initializer_list<std::string_view> all) {
     return std::ranges::count(all, extension) > 0;
   };
+  if (is_one_of({".sgy", ".segy"}) && !type && !byte_order && !header_bytes)
+    return open_segy(file, {shape.begin(), shape.end()});
   const bool is_hdf5 = dataset || is_one_of({".h5", ".hdf5", ".nc"});
   if (is_hdf5 || is_one_of({".npy", ".tif", ".tiff", ".asc"})) {
     if (type || !shape.empty() || byte_order || header_bytes) {
@@ -51,7 +55,7 @@ std::unique_ptr<ArrayFile> RasterInput::open() const {
   if (!type && shape.empty() && is_one_of({".txt", ".dem", ".grd"})) return open_ascii_grid(file);
   if (!type || shape.empty()) {
     throw InputError(
-        fmt::format("{} is not named .h5, .hdf5, .nc, .tif, .asc or .npy; as a raw file it needs type and shape",
+        fmt::format("{} is not named .h5, .hdf5, .nc, .tif, .asc, .sgy or .npy; as a raw file it needs type and shape",
                     quote(file.string())));
   }
   return open_raw(file, {*type, {shape.begin(), shape.end()}, byte_order == "big", false, header_bytes.value_or(0)});

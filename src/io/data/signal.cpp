@@ -23,7 +23,7 @@ const double kBandEdge = std::sqrt(2 * std::log(10.0));
 
 void Signal::describe(Section& section) {
   const std::string kind =
-      section.kind({"ricker", "pulse", "continuous", "formula", "file"}, section.has("file") ? "file" : "");
+      section.kind({"ricker", "pulse", "burst", "continuous", "formula", "file"}, section.has("file") ? "file" : "");
   if (kind == "file") {
     section.about("A table of time and value. With `file` given, `kind` may be left out.");
     return series_.describe(section);
@@ -35,6 +35,7 @@ void Signal::describe(Section& section) {
   }
   if (kind == "ricker") describe_ricker(section);
   if (kind == "pulse") describe_pulse(section);
+  if (kind == "burst") describe_burst(section);
   if (kind == "continuous") describe_continuous(section);
   section.optional("amplitude", amplitude_, "A factor on the signal.");
 }
@@ -93,6 +94,19 @@ void Signal::describe_pulse(Section& section) {
   });
 }
 
+void Signal::describe_burst(Section& section) {
+  const auto given = std::make_shared<std::pair<double, std::string>>(5, "hann");
+  section.about("A tone burst: some periods of sin(2π frequency (t − delay)).");
+  describe_frequency(section, "The frequency.", true);
+  section.optional("cycles", given->first, "Its whole length, in periods.").at_least(1);
+  section.optional("window", given->second, "Its envelope: sin², or none.").one_of({"hann", "none"});
+  section.optional("delay", delay_, "The time at which it starts.");
+  section.then([this, given] {
+    width_ = given->first / frequency_;
+    shape_ = given->second == "hann" ? Shape::burst : Shape::bare_burst;
+  });
+}
+
 void Signal::describe_continuous(Section& section) {
   shape_ = Shape::continuous;
   const auto ramp = std::make_shared<std::optional<double>>();
@@ -114,6 +128,13 @@ double Signal::operator()(double time) const {
     }
     case Shape::pulse:
       return amplitude_ * std::sin(2 * kPi * frequency_ * t) * std::exp(-t * t / (2 * width_ * width_));
+    case Shape::burst:
+    case Shape::bare_burst: {
+      const double envelope = t < 0 || t > width_      ? 0
+                              : shape_ == Shape::burst ? std::pow(std::sin(kPi * t / width_), 2)
+                                                       : 1;
+      return amplitude_ * envelope * std::sin(2 * kPi * frequency_ * t);
+    }
     case Shape::continuous: {
       const double rise = t < 0 ? 0 : t >= width_ ? 1 : std::pow(std::sin(kPi * t / (2 * width_)), 2);
       return amplitude_ * rise * std::sin(2 * kPi * frequency_ * t + phase_);
@@ -130,6 +151,10 @@ Band Signal::band(const Timeline& timeline) const {
             frequency_ + 8 * deviation};
   }
   // A kink in a signal gives its spectrum a long tail.
+  if (shape_ == Shape::burst || shape_ == Shape::bare_burst) {
+    const double half = (shape_ == Shape::burst ? 1.65 : 0.9) / width_;  // Where the main lobe falls to a tenth.
+    return {true, std::max(0.0, frequency_ - half), frequency_, frequency_ + half, 20 * frequency_};
+  }
   if (shape_ == Shape::continuous) return {true, frequency_, frequency_, frequency_, 20 * frequency_};
   const double typical = root_mean_square_frequency(timeline);
   return {false, 0, typical, typical, 30 * typical};
@@ -138,6 +163,7 @@ Band Signal::band(const Timeline& timeline) const {
 double Signal::end_time(const Timeline& timeline) const {
   if (shape_ == Shape::ricker) return delay_ + kRickerDelay / frequency_;
   if (shape_ == Shape::pulse) return delay_ + kPulseDelay * width_;
+  if (shape_ == Shape::burst || shape_ == Shape::bare_burst) return delay_ + width_;
   if (shape_ == Shape::continuous) return INFINITY;
   const std::int64_t stride = 1 + timeline.steps / kMostSamples;
   double peak = 0;

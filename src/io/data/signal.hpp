@@ -35,11 +35,12 @@ class Signal {
   double end_time(const Timeline& timeline) const;
 
  private:
-  enum class Shape { series, ricker, pulse, continuous };
+  enum class Shape { series, ricker, pulse, burst, bare_burst, continuous };
 
   void describe_frequency(Section& section, const std::string& help, bool is_required);
   void describe_ricker(Section& section);
   void describe_pulse(Section& section);
+  void describe_burst(Section& section);
   void describe_continuous(Section& section);
   double root_mean_square_frequency(const Timeline& timeline) const;
 
@@ -49,7 +50,7 @@ class Signal {
   TimeSeries series_;
   double amplitude_ = 1;
   double frequency_ = 0;
-  double width_ = 0;  ///< A pulse's standard deviation, or the length of a ramp.
+  double width_ = 0;  ///< A pulse's standard deviation, or the length of a burst or a ramp.
   double delay_ = 0;
   double phase_ = 0;
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 
 #include "src/mesh/failure.hpp"
@@ -29,6 +30,21 @@ bool starts_comment(std::string_view text) {
   return text.starts_with('#') && word != "#N/A" && !(word.size() > 4 && (word.ends_with('!') || word.ends_with('?')));
 }
 
+/// The first line break that is not within a cell in quotes.
+std::size_t end_of_row(std::string_view text) {
+  const auto ends_cell = [&](std::size_t at) {
+    return at >= text.size() || std::string_view(",;\t|\r\n").find(text[at]) != kNone;
+  };
+  std::size_t at = text.find_first_of("\r\n\"");
+  for (; at != kNone && text[at] == '"'; at = text.find_first_of("\r\n\"", at + 1)) {
+    if (at > 0 && !ends_cell(at - 1)) continue;
+    std::size_t close = text.find('"', at + 1);
+    while (close != kNone && text.substr(close, 2) == "\"\"") close = text.find('"', close + 2);
+    if (close != kNone && ends_cell(close + 1)) at = close;
+  }
+  return std::min(at, text.size());
+}
+
 bool may_be_formula(std::string_view text) { return text.find_first_of("=+-@\t\r") == 0 && !parse_number(text); }
 
 }  // namespace
@@ -38,8 +54,9 @@ std::vector<std::string_view> lines_of(std::string_view text, const std::string&
   if (text.starts_with("\ufeff")) text.remove_prefix(3);
   std::vector<std::string_view> lines;
   while (!text.empty()) {
-    const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
+    const std::size_t end = end_of_row(text);
     lines.push_back(text.substr(0, end));
+    lines.resize(lines.size() + std::ranges::count(lines.back(), '\n'));  // So that lines keep their numbers.
     text.remove_prefix(std::min(text.size(), end + (text.substr(end, 2) == "\r\n" ? 2 : 1)));
   }
   return lines;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <regex>
 #include <utility>
 
 #include "src/formula/spelling.hpp"
@@ -33,6 +34,13 @@ std::optional<char> separator_of(std::string_view line, bool may_have_label) {
     return aligned && (first != cells.begin() || !std::ranges::all_of(cells, is_number)) ? ' ' : separator;
   }
   return std::nullopt;
+}
+
+bool is_unit(const std::string& cell) {
+  static const std::regex kUnit(
+      R"([\[(]? ?(-|%|1|(k|c|m|u|µ|n)?[ms]|h|hrs?|min|d|ft|l|deg|c[fm]s|sec|seconds|minutes|hours|days|met(er|re)s?|[kmgt]?hz|ev))"
+      R"((\^?[23]|²|³)?( ?/ ?(s|sec|min|h|hr|d|day)| ?s-1)? ?[\])]?)");
+  return cell.empty() || (cell.size() < 20 && std::regex_match(cell, kUnit));
 }
 
 /// Whether `line` starts with a number, and has little else: a damaged row rather than a title.
@@ -88,6 +96,7 @@ TextTable::TextTable(std::string_view text, std::string name) : name_(std::move(
     cells.erase(cells.begin(), cells.begin() + static_cast<std::ptrdiff_t>(std::min(margin, cells.size())));
   };
   drop_margin(header_);
+  drop_margin(units_);
   for (Row& row : rows_) drop_margin(row.cells);
   width_ -= margin;
   check_decimal_marks();
@@ -95,6 +104,7 @@ TextTable::TextTable(std::string_view text, std::string name) : name_(std::move(
 
 void TextTable::find_header(const std::vector<std::string_view>& lines_above, char separator) {
   for (auto line = lines_above.rbegin(); line != lines_above.rend() && header_.empty(); ++line) {
+    const bool may_be_units = units_.empty() && line + 1 != lines_above.rend();
     const std::size_t start = is_comment(*line) ? line->find_first_not_of("#%/ ") : 0;
     const std::string text = lower_case(line->substr(std::min(start, line->size())));
     for (const char candidate : {separator, ',', ' '}) {
@@ -103,6 +113,13 @@ void TextTable::find_header(const std::vector<std::string_view>& lines_above, ch
           (cells.size() == width_ || (candidate == separator && separator != ' '))) {
         header_ = std::move(cells);
       }
+    }
+    // A row of units, which may have blanks at its end, stands between the header and the numbers.
+    const std::vector<std::string> cells = cells_of(text, separator);
+    if (may_be_units && !cells.empty() && std::ranges::all_of(cells, is_unit) &&
+        cells_of(line[1], separator).size() >= width_) {
+      units_ = cells;
+      header_.clear();
     }
   }
 }
@@ -141,7 +158,8 @@ std::optional<std::size_t> TextTable::column_headed(std::initializer_list<std::s
 
 bool TextTable::heading_has(std::size_t column, std::initializer_list<std::string_view> words) const {
   std::string word;
-  for (const char c : (column < header_.size() ? header_[column] : "") + " ") {
+  for (const char c :
+       (column < header_.size() ? header_[column] : "") + " " + (column < units_.size() ? units_[column] : "") + " ") {
     if (std::isalpha(static_cast<unsigned char>(c)) != 0 || static_cast<unsigned char>(c) > 127) {
       word += c;
     } else if (std::ranges::count(words, std::exchange(word, {})) > 0) {

@@ -43,6 +43,7 @@ class TextTable {
 
   std::string name_;
   std::vector<std::string> header_;
+  std::vector<std::string> units_;  ///< From a row below the header.
   std::vector<Row> rows_;
   std::size_t width_ = 0;
 };

@@ -98,7 +98,10 @@ PolygonFile read_polygons(const std::filesystem::path& path) {
   if (file.polygons.empty()) throw InputError(fmt::format("{} holds no polygon", name));
   for (const Polygon& polygon : file.polygons) {
     for (const Ring& ring : polygon) {
-      if (ring.size() < 3) throw InputError(fmt::format("{} has a polygon of {} vertices", name, ring.size()));
+      if (ring.size() < 3)
+        throw InputError(
+            fmt::format("{} has a polygon of {} vertices{}; in a table, each change of name starts a new one", name,
+                        ring.size(), ring.empty() ? "" : fmt::format(", from [{}, {}] on", ring[0][0], ring[0][1])));
     }
   }
   return file;

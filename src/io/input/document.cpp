@@ -156,6 +156,12 @@ std::string Document::where(const std::string& path) const {
   return path.empty() ? origin : fmt::format("{}: {}", origin, path);
 }
 
+std::string Document::text_of(const std::string& path) const {
+  const Node* node = &root_;
+  for (const std::string& key : keys_of(path)) node = node != nullptr ? node->find(key) : nullptr;
+  return node != nullptr ? to_toml(*node) : "";
+}
+
 void Document::complain(const std::string& path, const std::string& problem) {
   ++failures_;
   if (complaints_.size() > kMostComplaints) return;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "src/formula/formula.hpp"
+#include "src/io/input/memo.hpp"
 #include "src/io/input/node.hpp"
 #include "src/mesh/failure.hpp"
 
@@ -24,6 +25,8 @@ class Document {
   const Node& root() const { return root_; }
   const std::filesystem::path& file() const { return file_; }
   Scope& scope() { return scope_; }
+  /// Its copies share this.
+  Memo& memo() const { return *memo_; }
 
   /// Applies KEY=VALUE. A value that is not TOML is a string.
   void override(const std::string& assignment);
@@ -40,6 +43,8 @@ class Document {
 
   /// As in "drum.toml:12: medium.speed".
   std::string where(const std::string& path) const;
+  /// The TOML of a key; empty if it is not there.
+  std::string text_of(const std::string& path) const;
 
   void complain(const std::string& path, const std::string& problem);
   /// Turns what `work` throws into a complaint about `path`. True if it added no complaint.
@@ -56,6 +61,7 @@ class Document {
   std::filesystem::path file_;
   Node root_;
   Scope scope_;
+  std::shared_ptr<Memo> memo_ = std::make_shared<Memo>();
   int overrides_ = 0;
   int failures_ = 0;
   std::set<std::filesystem::path> files_read_;

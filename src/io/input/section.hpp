@@ -90,6 +90,8 @@ class Section {
     return list != nullptr ? std::max(1, static_cast<int>(list->children.size())) : 0;
   }
   std::string path() const { return table_ != nullptr ? table_->path : std::string(); }
+  /// Null for the reference.
+  Document* document() const { return table_ != nullptr ? &table_->document : nullptr; }
 
   /// One that has been declared.
   Key& key(std::string_view name) { return *std::ranges::find(keys_, name, &Key::name); }

@@ -39,6 +39,8 @@ class Monitor {
 
   /// The next step at which the solver must pause for it.
   virtual std::int64_t next_pause() const { return kNever; }
+  /// Whether it writes nothing at its pauses, so that the fields need not be checked for it.
+  virtual bool only_accumulates() const { return false; }
   /// The next time on which adaptive steps must land for it.
   virtual double next_landing() const { return INFINITY; }
   /// Called at the start and at every pause, whoever asked for it.

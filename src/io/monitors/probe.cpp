@@ -14,8 +14,6 @@ namespace {
 
 constexpr int kMostPoints = 100'000;
 
-using Points = std::vector<std::vector<double>>;
-
 std::string peak_name(const std::string& monitor, const FieldInfo& field) { return monitor + ".peak_" + field.name; }
 
 SeriesLayout layout_of(const Grid& grid, const std::vector<FieldInfo>& fields, const Points& points) {
@@ -63,8 +61,13 @@ class Probe final : public Monitor {
   }
 
   void close() override {
-    if (file_) file_->close();
+    if (!file_) return;
+    file_->close(!exporter);
+    file_.reset();
+    if (exporter) exporter();
   }
+
+  std::function<void()> exporter;
 
   void conclude(std::int64_t /*step*/, Findings& findings) override {
     for (std::size_t n = 0; n < fields_.size(); ++n) {
@@ -107,15 +110,7 @@ struct Line {
     section.required("count", count, "The number of points.").at_least(1).at_most(kMostPoints);
   }
 
-  Points points() const {
-    Points all(count, from);
-    for (int n = 1; n < count; ++n) {
-      for (std::size_t a = 0; a < from.size(); ++a) {
-        all[n][a] = n == count - 1 ? to[a] : from[a] + (to[a] - from[a]) * n / (count - 1);
-      }
-    }
-    return all;
-  }
+  Points points() const { return points_along(from, to, count); }
 };
 
 class ProbeSpec final : public MonitorSpec {
@@ -176,6 +171,15 @@ class ProbeSpec final : public MonitorSpec {
 };
 
 }  // namespace
+
+std::unique_ptr<Monitor> open_probe(const std::string& name, const std::vector<FieldInfo>& fields,
+                                    const std::vector<int>& field_numbers, const Points& points,
+                                    std::optional<double> every, const MonitorContext& context,
+                                    std::function<void()> exporter) {
+  auto probe = std::make_unique<Probe>(name, fields, field_numbers, points, every, context);
+  probe->exporter = std::move(exporter);
+  return probe;
+}
 
 std::unique_ptr<MonitorSpec> make_probe_spec() { return std::make_unique<ProbeSpec>(); }
 

@@ -88,8 +88,8 @@ void add_array(SeriesLayout& layout, const Grid& grid, const FieldInfo& field, c
 
 void write_samples(SeriesFile& file, std::size_t array, const Grid& grid, const Location& location, const Box& samples,
                    hid_t type, const void* values) {
-  hdf5::Shape start{0};
-  hdf5::Shape count{1};
+  hdf5::Shape start(file.has_rows() ? 1 : 0, 0);
+  hdf5::Shape count(start.size(), 1);
   for (int a = grid.dimension() - 1; a >= 0; --a) {
     if (location[a] == Place::absent) continue;
     start.push_back(samples.lower[a]);

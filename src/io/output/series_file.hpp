@@ -54,6 +54,7 @@ class SeriesFile {
   SeriesFile(std::filesystem::path path, const SeriesLayout& layout, const Provenance& provenance,
              const Communicator& communicator);
 
+  bool has_rows() const { return time_ >= 0; }
   void add_rows(hsize_t count);
   /// `start` counts rows from the first of those just added. A rank with nothing to write gives a count of zero.
   void write(std::size_t array, hdf5::Shape start, const hdf5::Shape& count, hid_t type, const void* values);

@@ -98,9 +98,9 @@ void TableFile::write_csv() const {
   write_text(stem_.string() + ".csv", text);
 }
 
-void TableFile::close() {
+void TableFile::close(bool with_csv) {
   flush();
-  if (holds_all_rows_) write_csv();
+  if (holds_all_rows_ && with_csv) write_csv();
 }
 
 }  // namespace undula

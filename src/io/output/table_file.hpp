@@ -19,7 +19,7 @@ class TableFile {
 
   /// `values` holds the arrays one after another.
   void append(double time, std::span<const double> values);
-  void close();
+  void close(bool with_csv = true);
 
  private:
   void flush();

@@ -1,7 +1,10 @@
 #include "kernels/wave/busy.cuh"
 #include "kernels/wave/plain.hpp"
 #include "kernels/wave/quiet.cuh"
+#include "kernels/wave/readout.hpp"
+#include "kernels/wave/streamed.cuh"
 #include "src/device/launch.cuh"
+#include "src/mesh/boxes.hpp"
 #include "src/solvers/wave/gpu_passes.hpp"
 
 namespace undula::wave {
@@ -28,21 +31,46 @@ void GpuPasses<Real, R>::advance_busy(Stream& stream, const Pass<Real>& pass, co
   cuda::check(cudaGetLastError());
 }
 
+template <class Real, int R>
+void GpuPasses<Real, R>::advance_once(Stream& stream, const Pass<Real>& pass, const Box& box) {
+  const auto tune = [](const char* name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; };
+  static const int kWidth = tune("TW", 16), kTallest = tune("TP", 64), kAhead = tune("TA", 2),
+                   kThreads = tune("TT", kColumnThreads);
+  constexpr int kGridLimit = 65535;
+  const dim3 block(kWidth, kThreads / kWidth);
+  const int groups = (round_up(box.upper[0], kLanes) - round_down(box.lower[0], kLanes)) / kLanes;
+  const auto kernel = pass.density.data != nullptr ? advance_columns<Real, R, true> : advance_columns<Real, R, false>;
+  for (const Box& part : pieces(box, {box.extent(0), kGridLimit, kGridLimit, 1})) {
+    dim3 grid(ceil_div<int>(groups, block.x), ceil_div<int>(part.extent(1), block.y));
+    // Columns are as tall as leaves the card enough blocks.
+    const int wanted = ceil_div<int>(8 * stream.device().info().processors, grid.x * grid.y);
+    const int planes = ceil_div(
+        part.extent(2), std::max(ceil_div(part.extent(2), kTallest), std::min(wanted, ceil_div(part.extent(2), 8))));
+    grid.z = ceil_div(part.extent(2), planes);
+    kernel<<<grid, block, 0, cuda::native(stream)>>>(pass, part, planes, kAhead);
+  }
+  cuda::check(cudaGetLastError());
+}
+
 }  // namespace undula::wave
 
-#define ORDER_KERNELS(Real, R)                              \
-  template struct undula::wave::GpuPasses<Real, R>;         \
-  UNDULA_FOR_EACH(undula::wave::PlainStep<Real, R, false>); \
-  UNDULA_FOR_EACH(undula::wave::PlainStep<Real, R, true>);  \
-  UNDULA_FOR_EACH(undula::wave::StepBack<Real, R>);         \
+#define ORDER_KERNELS(Real, R)                           \
+  template struct undula::wave::GpuPasses<Real, R>;      \
+  UNDULA_FOR_EACH(undula::wave::PlainStep<Real, R>);     \
+  UNDULA_FOR_EACH(undula::wave::SimpleStep<Real, R, 2>); \
+  UNDULA_FOR_EACH(undula::wave::SimpleStep<Real, R, 3>); \
+  UNDULA_FOR_EACH(undula::wave::StepBack<Real, R>);      \
   UNDULA_REDUCE(undula::wave::SumEnergy<Real, R>)
 
-#define PRECISION_KERNELS(Real)                    \
-  UNDULA_FOR_EACH(undula::wave::PlainDrive<Real>); \
-  UNDULA_FOR_EACH(undula::wave::SetCourant<Real>); \
-  ORDER_KERNELS(Real, 1);                          \
-  ORDER_KERNELS(Real, 2);                          \
-  ORDER_KERNELS(Real, 3);                          \
+#define PRECISION_KERNELS(Real)                       \
+  UNDULA_FOR_EACH(undula::wave::PlainDrive<Real>);    \
+  UNDULA_FOR_EACH(undula::wave::SetCourant<Real>);    \
+  UNDULA_FOR_EACH(undula::wave::SetLoss<Real>);       \
+  UNDULA_FOR_EACH(undula::wave::AddWeighted<Real>);   \
+  UNDULA_FOR_EACH(undula::wave::AddToEnvelope<Real>); \
+  ORDER_KERNELS(Real, 1);                             \
+  ORDER_KERNELS(Real, 2);                             \
+  ORDER_KERNELS(Real, 3);                             \
   ORDER_KERNELS(Real, 4)
 
 PRECISION_KERNELS(float);

@@ -5,12 +5,13 @@
 
 namespace undula::wave {
 
-/// The launches of the multi-step CUDA kernels.
+/// The launches of the tuned CUDA kernels.
 template <class Real, int R>
 struct GpuPasses {
   static int resident_strips(const Device& device);
   static void advance_quiet(Stream& stream, const Pass<Real>& pass, const Tile* strips, int count);
   static void advance_busy(Stream& stream, const Pass<Real>& pass, const TileSpan& span);
+  static void advance_once(Stream& stream, const Pass<Real>& pass, const Box& box);
 };
 
 }  // namespace undula::wave

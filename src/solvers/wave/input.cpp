@@ -1,5 +1,7 @@
 #include "src/solvers/wave/input.hpp"
 
+#include <fmt/format.h>
+
 namespace undula::wave {
 
 void Side::describe(Section& section) {
@@ -13,11 +15,29 @@ void Side::describe(Section& section) {
   section.optional("cells", cells, "The layer's thickness.").at_least(4).at_most(100'000);
 }
 
-void PointSource::describe(Section& section) {
-  path = section.path();
-  section.kind({"point"}, "point");
-  section.required("position", position, "Anywhere in the mesh.");
-  section.required("signal", signal, "s(t).");
+void Survey::describe(Section& section, int dimension) {
+  section.optional("shots", shots,
+                   "The position of each. A column `shot` of a file numbers them; else they count from 1.");
+  section.optional("signal", signal, "That of every shot.").is_required = section.has("shots");
+  section.optional("shot", shot, "Run only this one.");
+  section.then([this, dimension, document = section.document(), has_shots = section.has("shots"),
+                has_more = section.has("signal")] {
+    if (!has_shots && (has_more || shot)) throw InputError("needs shots");
+    if (!has_shots) return;
+    shots.complete(dimension, *document);
+    const std::vector<double> given = shots.column("shot");
+    std::set<int> seen;
+    for (std::size_t n = 0; n < shots.points().size(); ++n) {
+      const double number = given.empty() ? static_cast<double>(n + 1) : given[n];
+      if (number != std::round(number) || std::abs(number) > 2e9 ||
+          !seen.insert(numbers.emplace_back(static_cast<int>(number))).second)
+        throw InputError(
+            fmt::format("{}: each shot needs a whole number of its own, and this has {}", shots.origin_of(n), number));
+    }
+    if (shot && !seen.contains(*shot))
+      throw InputError(
+          fmt::format("there is no shot {}; they run from {} to {}", *shot, *seen.begin(), *seen.rbegin()));
+  });
 }
 
 void Input::describe(Section& section) {
@@ -29,7 +49,7 @@ void Input::describe(Section& section) {
     table.optional("order", order, "The order in space.").one_of({"2", "4", "6", "8"});
   });
   section.table("medium", "It continues through absorbing layers with its values at the mesh's edge.",
-                [this](Section& table) { table.required("speed", speed, "The wave speed c."); });
+                [this](Section& table) { medium.describe(table); });
   section.table("boundary", "The more specific key wins.",
                 [this](Section& table) { boundaries.describe(table, kAxes, "pml"); });
   section.table("initial", "The state at `time.start`. Absorbing layers and Dirichlet sides start at zero.",
@@ -37,13 +57,16 @@ void Input::describe(Section& section) {
                   table.optional("u", u, "The field.").of_time().defaults_to(Node::of(0));
                   table.optional("u_t", u_t, "Its rate of change.").of_time().defaults_to(Node::of(0));
                 });
-  section.named_tables("source", "Each adds s(t) δ(x − position) to the right-hand side.",
+  section.named_tables("source", "What drives the field.",
                        [this](const std::string& /*name*/, Section& table) { sources.emplace_back().describe(table); });
+  section.table(
+      "survey", "Point sources that are fired one at a time, each in a run of its own.",
+      [this, dimension = section.length_of("mesh", "lower")](Section& table) { survey.describe(table, dimension); });
 }
 
 FieldInfo Input::field() const {
   FieldInfo info{"u", "wave field"};
-  for (int a = 0; a < 2; ++a) {
+  for (int a = 0; a < 3; ++a) {
     for (int end = 0; end < 2; ++end) info.odd[a][end] = boundaries.at(a, end).kind == "dirichlet";
   }
   return info;

@@ -1,13 +1,12 @@
 // The wave solver's own tables.
 #pragma once
 
-#include "src/io/data/quantity.hpp"
-#include "src/io/data/signal.hpp"
 #include "src/io/input/boundaries.hpp"
+#include "src/solvers/wave/emitters.hpp"
 
 namespace undula::wave {
 
-inline const std::vector<std::string> kAxes{"x", "y"};
+inline const std::vector<std::string> kAxes{"x", "y", "z"};
 
 struct Side {
   static constexpr const char* kTypeName = "side";
@@ -18,26 +17,31 @@ struct Side {
   void describe(Section& section);
 };
 
-struct PointSource {
-  std::string path;
-  std::vector<double> position;
+struct Survey {
+  PointList shots;
   Signal signal;
+  std::optional<int> shot;
+  std::vector<int> numbers;  ///< Of the shots; empty if there is no survey.
 
-  void describe(Section& section);
+  void describe(Section& section, int dimension);
 };
 
 struct Input {
   std::string units = "si";
   int order = 4;
-  Quantity speed;
+  Medium medium;
   Boundaries<Side> boundaries;
   Quantity u;
   Quantity u_t;
-  std::deque<PointSource> sources;
+  std::deque<Source> sources;  ///< Once they are placed, a survey's shot is the first.
+  Survey survey;
+  std::vector<std::pair<std::string, double>> gathers;  ///< Their names, and the seconds between their samples.
 
   void describe(Section& section);
 
   int radius() const { return order / 2; }
+  /// In seconds.
+  double time_unit() const { return units == "mm" ? 1e-6 : 1; }
   FieldInfo field() const;
 };
 

@@ -11,6 +11,7 @@ namespace undula::wave {
 /// The nodes of the layer at one end of an axis, with the mesh's end node, and all indices along other axes. It is
 /// empty along `axis` where there is no layer.
 inline Box layer_box(const Grid& grid, int axis, int end) {
+  if (axis >= grid.dimension()) return {};
   const int cells = grid.axes[axis].ends[end].layer;
   const int first = end == 0 ? -cells : grid.axes[axis].cells();
   return FieldShape{}.support.with(axis, first, first + (cells > 0 ? cells + 1 : 0));

@@ -5,6 +5,7 @@
 #include "src/io/input/geometry.hpp"
 #include "src/mesh/interpolation.hpp"
 #include "src/solvers/wave/layers.hpp"
+#include "src/solvers/wave/monitors.hpp"
 #include "src/solvers/wave/wave.hpp"
 
 namespace undula::wave {
@@ -14,10 +15,11 @@ namespace {
 /// than the 4 that the sources' interpolation needs.
 constexpr std::array<double, kMaxRadius> kPointsPerWavelength{10, 5.5, 4.5, 4};
 
-/// The largest eigenvalue of −h² times the second difference, which the mode (−1)ⁱ has.
-double stiffness(int radius) {
+/// The largest eigenvalue of −h² times the second difference, which the mode (−1)ⁱ has. A heavy cell among light ones
+/// raises it, by no more than this.
+double stiffness(int radius, double density_ratio) {
   double sum = 0;
-  for (int r = 1; r <= radius; r += 2) sum += 4 * second_weight(radius, r);
+  for (int r = 1; r <= radius; r += 2) sum += 4 * second_weight(radius, r) * 2 * r / (1 + (2 * r - 1) / density_ratio);
   return sum;
 }
 
@@ -30,6 +32,14 @@ class WaveModel final : public Model {
  public:
   void describe(Section& section) override { input_.describe(section); }
 
+  MonitorKinds monitor_kinds() override {
+    return {{"gather", [this] { return make_gather_spec(input_); }},
+            {"frequency_field", [this] { return make_frequency_field_spec(input_); }},
+            {"envelope", [this] { return make_envelope_spec(input_); }}};
+  }
+
+  std::optional<Repetition> repetition() const override { return shots_of(input_); }
+
   std::string unit_of(const std::string& name) const override {
     if (input_.units == "natural") return "1";
     const std::string length = input_.units == "si" ? "m" : "mm";
@@ -41,6 +51,11 @@ class WaveModel final : public Model {
 
   BenchCase likeness() const override {
     const std::string order = fmt::format("scheme.order={}", input_.order);
+    if (dimension_ == 3)
+      return {{order, "parameters.n=256", "parameters.steps=4800"},
+              {order, "parameters.n=64", "parameters.steps=4800"},
+              "",
+              "wave_3d"};
     return {{order, "parameters.n=4096", "parameters.steps=4800"},
             {order, "parameters.n=1024", "parameters.steps=4800"}};
   }
@@ -48,6 +63,12 @@ class WaveModel final : public Model {
   Needs lay_out(Grid& grid, bool is_double, Document& document) override {
     const int radius = input_.radius();
     int depth = is_double ? full_depth<double>(radius) : full_depth<float>(radius);
+    dimension_ = grid.dimension();
+    if (dimension_ != 2 || input_.medium.has_density() || input_.medium.has_loss()) depth = 1;
+    for (int a = dimension_; a < 3; ++a) {
+      if (input_.boundaries.names_axis(a))
+        document.complain("boundary", fmt::format("the mesh has no {} axis", kAxes[a]));
+    }
     for (int a = 0; a < grid.dimension(); ++a) {
       Axis& axis = grid.axes[a];
       axis.ends = {end_of(input_.boundaries.at(a, 0)), end_of(input_.boundaries.at(a, 1))};
@@ -56,72 +77,111 @@ class WaveModel final : public Model {
       // A wall's ghost cells must not reach the image of the layer that faces it.
       depth = std::clamp((axis.cells() - 1) / radius, 1, depth);
     }
-    for (Quantity* quantity : {&input_.speed, &input_.u, &input_.u_t}) quantity->place(grid, {}, document);
-    for (const PointSource& source : input_.sources) {
-      document.attempt(source.path + ".position", [&] { require_inside(grid, source.position); });
-    }
+    for (Quantity* quantity : {&input_.u, &input_.u_t}) quantity->place(grid, {}, document);
+    add_shot(grid, document);
+    // Pistons and focused arrays look the speed up.
+    if (!document.attempt("", [&] { input_.medium.place(grid, emitted_band(), document); }))
+      document.raise_complaints();
+    for (Source& source : input_.sources)
+      document.attempt(position_key(source), [&] { source.place(grid, input_.medium, document); });
     return {std::max(2, radius), depth, depth};
   }
 
   std::vector<FieldInfo> fields() const override { return {input_.field()}; }
 
   double memory_bytes(const Grid& grid, const Box& owned, const Numerics& numerics) const override {
-    const Box stored = Field<float>::padded(owned.grown(numerics.pass_depth * input_.radius(), 2));
-    double state = 2 * static_cast<double>(stored.size());
-    for (int a = 0; a < 2; ++a) {
+    const Box stored = Field<float>::padded(owned.grown(numerics.pass_depth * input_.radius(), grid.dimension()));
+    const auto cells = static_cast<double>(stored.extent(0)) * static_cast<double>(stored.rows());
+    double state = 2 * cells;
+    for (int a = 0; a < grid.dimension(); ++a) {
       const int layer_nodes = layer_box(grid, a, 0).extent(a) + layer_box(grid, a, 1).extent(a);
-      state += static_cast<double>(kFilters) * std::min(layer_nodes, stored.extent(a)) * stored.extent(1 - a);
+      state += kFilters * cells * std::min(layer_nodes, stored.extent(a)) / stored.extent(a);
     }
-    const double values = static_cast<double>(stored.size()) + (numerics.pass_depth > 1 ? 2 : 1) * state;
+    const int of_medium = 1 + (input_.medium.has_density() ? 1 : 0) + (input_.medium.has_loss() ? 1 + kMechanisms : 0);
+    const double values = of_medium * cells + (numerics.pass_depth > 1 ? 2 : 1) * state;
     return values * (numerics.is_double ? sizeof(double) : sizeof(float));
   }
 
   StepLimit survey(const Domain& domain, Span span, const Numerics& numerics) override {
-    speeds_ =
-        input_.speed.survey(domain, span.start, {0, std::numeric_limits<double>::max(), "a positive, finite speed"});
+    medium_ = input_.medium.survey(domain, span.start);
     for (const Quantity* initial : {&input_.u, &input_.u_t}) {
       initial->survey(domain, span.start, numerics.is_double ? kFinite<double> : kFinite<float>);
     }
-    const double hx = domain.grid.axes[0].spacing();
-    const double hy = domain.grid.axes[1].spacing();
-    return {2 / (speeds_.most * std::sqrt(stiffness(input_.radius())) * std::hypot(1 / hx, 1 / hy)),
-            std::min(hx, hy) / speeds_.most};
+    double root = 0;
+    double finest = INFINITY;
+    for (const Axis& axis : domain.grid.axes) {
+      root = std::hypot(root, 1 / axis.spacing());
+      finest = std::min(finest, axis.spacing());
+    }
+    return {2 / (medium_.fastest * std::sqrt(stiffness(input_.radius(), medium_.density_ratio)) * root),
+            finest / medium_.speeds.most};
   }
 
   void review(const Grid& grid, const Timeline& timeline, Document& document) const override {
-    for (const PointSource& source : input_.sources) {
+    for (const Source& source : input_.sources) {
       document.attempt(source.path + ".signal", [&] { source.signal.require_cover(timeline); });
       warn_if_coarse(grid, source.signal.band(timeline).highest, source.path + ".signal", document);
-      if (delta_function(grid, input_.field(), source.position).empty()) {
-        document.warn(source.path + ".position", "it lies on a Dirichlet side, where a source emits nothing");
+      if (source.is_point() && delta_function(grid, input_.field(), source.elements[0].centre).empty()) {
+        document.warn(position_key(source), "it lies on a Dirichlet side, where a source emits nothing");
       }
     }
   }
 
   std::vector<Sketch> sketch(const Grid& coarse, Stream& /*stream*/) const override {
-    return {{{"speed", "wave speed", kCellCentres}, input_.speed.sketch(coarse)}};
+    const Medium& medium = input_.medium;
+    std::vector<Sketch> all{{{"speed", "wave speed", kCellCentres}, medium.speed.sketch(coarse)}};
+    if (medium.has_density()) all.push_back({{"density", "density", kCellCentres}, medium.density.sketch(coarse)});
+    return all;
   }
 
   std::unique_ptr<Solver> build(const Domain& domain, const Timeline& timeline,
                                 const Numerics& numerics) const override {
-    return make_solver({input_, domain, timeline, numerics, speeds_.most});
+    return make_solver({input_, domain, timeline, numerics, medium_.fastest});
   }
 
  private:
+  static std::string position_key(const Source& source) {
+    return source.path == "survey" ? "survey.shots" : source.path + (source.is_point() ? ".position" : "");
+  }
+
+  void add_shot(const Grid& grid, Document& document) {
+    const Survey& survey = input_.survey;
+    if (!survey.shot) return;
+    const std::size_t n = std::ranges::find(survey.numbers, *survey.shot) - survey.numbers.begin();
+    if (!grid.contains(survey.shots.points()[n])) {
+      document.complain("survey.shots", fmt::format("{} lies outside the mesh, which has {}", survey.shots.origin_of(n),
+                                                    grid.describe_box()));
+      document.raise_complaints();
+    }
+    input_.sources.push_front(Source::point("survey", survey.shots.points()[n], survey.signal));
+  }
+
+  std::optional<std::array<double, 2>> emitted_band() const {
+    std::array<double, 2> ends{INFINITY, 0};
+    for (const Source& source : input_.sources) {
+      const Band band = source.signal.band({});
+      if (!band.is_known) return {};
+      ends = {std::min(ends[0], band.lowest), std::max(ends[1], band.highest)};
+    }
+    return input_.sources.empty() ? std::nullopt : std::optional(ends);
+  }
+
   void warn_if_coarse(const Grid& grid, double frequency, const std::string& path, Document& document) const {
-    const double spacing = std::max(grid.axes[0].spacing(), grid.axes[1].spacing());
-    const double points = speeds_.least / (frequency * spacing);
+    double spacing = 0;
+    for (const Axis& axis : grid.axes) spacing = std::max(spacing, axis.spacing());
+    const double points = medium_.speeds.least / (frequency * spacing);
     const double wanted = kPointsPerWavelength[input_.radius() - 1];
     if (points >= wanted) return;
     document.warn(
         path, fmt::format("the grid has {:.3g} points a wavelength at frequency {:.4g} and speed {:.4g}, and order {} "
                           "needs {}; use a spacing of {:.3g} or less{}",
-                          points, frequency, speeds_.least, input_.order, wanted, spacing * points / wanted,
+                          points, frequency, medium_.speeds.least, input_.order, wanted, spacing * points / wanted,
                           input_.radius() < kMaxRadius ? ", or a higher order" : ""));
   }
 
   Input input_;
-  ValueRange speeds_;
+  int dimension_ = 0;
+  Medium::Survey medium_;
 };
 
 BenchCase bench_case(int order, bool is_large) {
@@ -137,12 +197,18 @@ BenchCase bench_case(int order, bool is_large) {
 
 SolverInfo solver_info() {
   return {.name = "wave",
-          .equation = "u_tt / c² − ∇²u = s(t) δ(x − x₀), in two dimensions",
-          .mesh = {kAxes, 2, false},
+          .equation = "u_tt / c² − ρ ∇·(∇u / ρ) = s(t) δ(x − x₀), in one, two or three dimensions",
+          .mesh = {.axes = kAxes, .short_axes = {"x", "y"}},
           .fields = {"u"},
           .results = {"energy"},
           .is_double_by_default = false,
-          .bench_cases = {bench_case(2, true), bench_case(8, true), bench_case(8, false)},
+          .bench_cases = {bench_case(2, true),
+                          bench_case(8, true),
+                          bench_case(8, false),
+                          {{"parameters.n=1024", "parameters.steps=240"},
+                           {"parameters.n=160", "parameters.steps=48"},
+                           "3D, order 8",
+                           "wave_3d"}},
           .make_model = [] { return std::make_unique<WaveModel>(); }};
 }
 

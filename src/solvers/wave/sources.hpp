@@ -8,24 +8,24 @@
 
 namespace undula::wave {
 
-/// The cells that the sources drive in a rank's stored box, and their signals for a batch of steps.
+/// The cells that the sources drive in a box, and their signals for a batch of steps.
 template <class Real>
 class Sources {
  public:
   /// `scale` turns a source's density into a term beside the second differences.
-  Sources(const Setup& setup, const Box& stored, double scale)
+  Sources(const Setup& setup, const Box& box, double scale)
       : setup_(setup),
-        count_(static_cast<int>(setup.input.sources.size())),
+        count_(count_elements(setup.input)),
         staged_(setup.domain.device(), std::size_t{kLongestBatch} * count_, Space::pinned),
         signals_(setup.domain.device(), staged_.size()) {
     const FieldInfo field = setup.input.field();
     std::map<Index, std::vector<SourceTerm<Real>>> by_cell;
-    for (int n = 0; n < count_; ++n) {
-      for (const CellWeight& cell : delta_function(setup.domain.grid, field, setup.input.sources[n].position)) {
-        // Ghost cells advance through a pass too, so a source's images must drive them.
-        for (const CellWeight& image : images_within(stored, setup.domain.grid, field, cell)) {
-          by_cell[image.at].push_back({n, static_cast<Real>(image.weight * scale)});
-        }
+    int number = 0;
+    for (const Source& source : setup.input.sources) {
+      for (const Element& element : source.elements) {
+        for (const CellWeight& cell : source.cells(element, setup.domain.grid, field, box))
+          by_cell[cell.at].push_back({number, static_cast<Real>(cell.weight * scale)});
+        ++number;
       }
     }
     std::vector<SourceTerm<Real>> terms;
@@ -52,9 +52,12 @@ class Sources {
     for (bool finite = true; step < steps && finite; ++step) {
       // The first step is a Taylor step, which takes half of the acceleration.
       const double share = first + step == 0 ? 0.5 : 1;
-      for (const PointSource& source : setup_.input.sources) {
-        *value = static_cast<Real>(share * source.signal(setup_.timeline.time(first + step)));
-        finite = std::isfinite(*value++) && finite;
+      for (const Source& source : setup_.input.sources) {
+        for (const Element& element : source.elements) {
+          *value =
+              static_cast<Real>(share * source.strength(element, setup_.timeline.time(first + step), setup_.timeline));
+          finite = std::isfinite(*value++) && finite;
+        }
       }
     }
     signals_.copy_from(setup_.domain.stream, staged_.data(), value - staged_.data());
@@ -62,6 +65,12 @@ class Sources {
   }
 
  private:
+  static int count_elements(const Input& input) {
+    std::size_t count = 0;
+    for (const Source& source : input.sources) count += source.elements.size();
+    return static_cast<int>(count);
+  }
+
   const Setup& setup_;
   int count_;
   std::vector<DrivenCell> cells_;

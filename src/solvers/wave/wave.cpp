@@ -5,13 +5,14 @@
 #include "src/mesh/boxes.hpp"
 #include "src/mesh/halo.hpp"
 #include "src/solvers/wave/layers.hpp"
+#include "src/solvers/wave/single_step.hpp"
 #include "src/solvers/wave/sources.hpp"
 #include "src/solvers/wave/tile_set.hpp"
 
 namespace undula::wave {
 namespace {
 
-constexpr int kSides = 4;  ///< Numbered 2 * axis + end.
+constexpr int kSides = 6;  ///< Numbered 2 * axis + end.
 
 /// All that a step changes.
 template <class Real>
@@ -28,7 +29,9 @@ struct State {
   }
 
   std::vector<View<Real>> views() const {
-    return {now.view(), previous.view(), memory[0].view(), memory[1].view(), memory[2].view(), memory[3].view()};
+    std::vector<View<Real>> all{now.view(), previous.view()};
+    for (const Field<Real>& layer : memory) all.push_back(layer.view());
+    return all;
   }
 
   static std::vector<FieldShape> shapes(const Grid& grid, const Parity& odd) {
@@ -49,15 +52,17 @@ class Wave final : public Solver {
         stored_(domain_.grid.with_ghosts(domain_.owned(), R * depth_, R)),
         courant_(domain_.device(), stored_),
         state_(domain_, stored_),
-        sources_(setup_, stored_, spacing(0) * spacing(0) / kUnit),
+        // Ghost cells advance through a pass too, so a source's images must drive them.
+        sources_(setup_, depth_ > 1 ? stored_ : domain_.owned(), spacing(0) * spacing(0) / kUnit),
         weights_(quadrature_weights(domain_, {}, domain_.grid.whole())),
         step_halo_(domain_, {R, R}, {{.odd = setup.input.field().odd}}, {state_.now.view()}) {
-    for (int side = 0; side < kSides; ++side) {
+    for (int side = 0; side < 2 * dimension(); ++side) {
       if (domain_.grid.axes[side / 2].ends[side % 2].layer == 0) continue;
       filters_[side] = {
           stream_, layer_filters<Real, R>(domain_.grid, side / 2, side % 2, setup.fastest_speed, setup.timeline.step)};
     }
-    sample_input();
+    sample_medium();
+    sample_initial();
     if (depth_ == 1) return;
     next_ = State<Real>(domain_, stored_);
     pass_halo_.emplace(domain_, HaloDepth{R * depth_, R}, State<Real>::shapes(domain_.grid, setup.input.field().odd),
@@ -69,6 +74,7 @@ class Wave final : public Solver {
   void start(const std::vector<Tap>& taps) override {
     Halo<Real> medium_halo(domain_, {R * depth_, R}, {{}}, {courant_.view()});
     exchange(medium_halo, courant_);
+    if (setup_.input.medium.has_density()) exchange(medium_halo, density_);
     exchange(step_halo_, state_.now);
     for_each(stream_, domain_.owned(), StepBack<Real, R>{arguments(), setup_.timeline.step});
 
@@ -90,7 +96,7 @@ class Wave final : public Solver {
       update.signals = sources_.signals(done);
       update.samples = samples;
       update.samples.origin += done * samples.stride[1];
-      in_one_pass ? pass(update) : plain_step(update);
+      in_one_pass ? pass(update) : step_once(update);
       done += update.steps;
     }
     step_ += steps;
@@ -101,7 +107,9 @@ class Wave final : public Solver {
     archive.value("step", step_);
     archive.field("u", state_.now.view(), domain_.owned());
     archive.field("previous_u", state_.previous.view(), domain_.owned());
-    for (int n = 0; n < kSides * kFilters; ++n) {
+    for (int n = 0; n < kMechanisms && relaxation_.is_on(); ++n)
+      archive.field("relaxation" + std::to_string(n), relaxation_.memory.component(n), domain_.owned());
+    for (int n = 0; n < 2 * dimension() * kFilters; ++n) {
       const int side = n / kFilters;
       archive.field("layer" + std::to_string(n), state_.memory[side].view().component(n % kFilters),
                     domain_.owned() & layer_box(domain_.grid, side / 2, side % 2));
@@ -116,7 +124,7 @@ class Wave final : public Solver {
   }
 
   std::vector<Diagnostic> diagnostics() override {
-    return {{"energy", "integral of (u_t^2 / c^2 + |grad u|^2) / 2, absorbing layers included",
+    return {{"energy", "integral of (u_t^2 / c^2 + |grad u|^2) / (2 rho), absorbing layers included",
              [this] { return energy(); }}};
   }
 
@@ -135,11 +143,10 @@ class Wave final : public Solver {
     std::swap(state_, next_);
   }
 
-  void plain_step(const Pass<Real>& update) {
+  void step_once(const Pass<Real>& update) {
     const auto advance_box = [&](const Box& box) {
-      const Box clear = box & clear_of_layers(0);
-      for_each(stream_, clear, PlainStep<Real, R, false>{update});
-      for (const Box& part : difference(box, clear)) for_each(stream_, part, PlainStep<Real, R, true>{update});
+      setup_.numerics.is_textbook ? textbook_step<Real, R>(stream_, update, box, clear_of_layers(0))
+                                  : single_step<Real, R>(stream_, update, box);
     };
     step_halo_.begin({state_.now.view()});
     advance_box(step_halo_.core());
@@ -160,7 +167,7 @@ class Wave final : public Solver {
   /// The cells at least `margin` away from every layer.
   Box clear_of_layers(int margin) const {
     Box box = domain_.grid.whole();
-    for (int a = 0; a < 2; ++a) {
+    for (int a = 0; a < dimension(); ++a) {
       if (domain_.grid.axes[a].ends[0].layer > 0) box.lower[a] = layer_box(domain_.grid, a, 0).upper[a] + margin;
       if (domain_.grid.axes[a].ends[1].layer > 0) box.upper[a] = layer_box(domain_.grid, a, 1).lower[a] - margin;
     }
@@ -175,9 +182,16 @@ class Wave final : public Solver {
     update.next_now = next_.now.view();
     update.next_previous = next_.previous.view();
     update.courant = courant_.view();
-    update.aspect = static_cast<Real>(spacing(0) * spacing(0) / (spacing(1) * spacing(1)));
+    const auto aspect = [&](int a) {
+      return static_cast<Real>(a < dimension() ? spacing(0) * spacing(0) / (spacing(a) * spacing(a)) : 0);
+    };
+    update.aspect = aspect(1);
+    update.aspect_z = aspect(2);
+    update.dimension = dimension();
+    update.density = density_.view();
+    update.relaxation = relaxation_;
     update.terms = sources_.terms();
-    for (int side = 0; side < kSides; ++side) {
+    for (int side = 0; side < 2 * dimension(); ++side) {
       const int a = side / 2;
       const Box box = layer_box(domain_.grid, a, side % 2);
       update.layers[a].sides[side % 2] = {box.lower[a], box.upper[a], filters_[side].data(), state_.memory[side].view(),
@@ -186,32 +200,54 @@ class Wave final : public Solver {
     return update;
   }
 
-  /// Leaves u_t in `previous`, from which `start` steps back.
-  void sample_input() {
-    const double start = setup_.timeline.start;
-    const double factor = kUnit * std::pow(setup_.timeline.step / spacing(0), 2);
-    setup_.input.speed.sample(domain_, domain_.owned(), start, [&](const Box& block, const View<const double>& speed) {
-      for_each(stream_, block, SetCourant<Real>{speed, courant_.view(), factor});
+  void sample(const Quantity& quantity, const Box& box, const Field<Real>& field) {
+    quantity.sample(domain_, box, setup_.timeline.start, [&](const Box& block, const View<const double>& values) {
+      for_each(stream_, block, Convert<Real>{values, field.view()});
     });
+  }
+
+  void sample_medium() {
+    const Medium& medium = setup_.input.medium;
+    const double factor = kUnit * std::pow(setup_.timeline.step / spacing(0), 2);
+    if (medium.has_density()) {
+      density_ = Field<Real>(domain_.device(), stored_);
+      sample(medium.density, domain_.owned(), density_);
+      // No exchange fills the ghost cells past an absorbing layer.
+      for (const Box& ghosts : difference(stored_, domain_.grid.whole())) sample(medium.density, ghosts, density_);
+    }
+    if (medium.loss) {
+      sample(medium.speed, domain_.owned(), courant_);
+      loss_ = Field<Real>(domain_.device(), stored_, 1 + kMechanisms);
+      relaxation_ = medium.mechanisms.discretised<Real>(setup_.timeline.step);
+      relaxation_.strength = loss_.view();
+      relaxation_.memory = loss_.view();
+      relaxation_.memory.data += loss_.view().component_stride;
+    }
+    (medium.loss ? *medium.loss : medium.speed)
+        .sample(
+            domain_, domain_.owned(), setup_.timeline.start, [&](const Box& block, const View<const double>& values) {
+              medium.loss
+                  ? for_each(stream_, block, SetLoss<Real>{values, medium.rule, relaxation_, courant_.view(), factor})
+                  : for_each(stream_, block, SetCourant<Real>{values, courant_.view(), factor});
+            });
+  }
+
+  /// Leaves u_t in `previous`, from which `start` steps back.
+  void sample_initial() {
     Box moving = domain_.grid.interior();
     const Parity held_at_zero = setup_.input.field().odd;
-    for (int a = 0; a < 2; ++a) {
+    for (int a = 0; a < dimension(); ++a) {
       moving = moving.with(a, held_at_zero[a][0] ? 1 : 0, moving.upper[a] - (held_at_zero[a][1] ? 1 : 0));
     }
-    const auto fill = [&](const Quantity& quantity, const Field<Real>& field) {
-      quantity.sample(domain_, domain_.owned() & moving, start,
-                      [&](const Box& block, const View<const double>& values) {
-                        for_each(stream_, block, Convert<Real>{values, field.view()});
-                      });
-    };
-    fill(setup_.input.u, state_.now);
-    fill(setup_.input.u_t, state_.previous);
+    if (setup_.input.u.constant() != 0) sample(setup_.input.u, domain_.owned() & moving, state_.now);
+    if (setup_.input.u_t.constant() != 0) sample(setup_.input.u_t, domain_.owned() & moving, state_.previous);
   }
 
   double energy() {
     exchange(step_halo_, state_.now);
     const FixedPointSum mine = reduce(stream_, domain_.owned(), SumEnergy<Real, R>{arguments(), weights_.view()});
-    return domain_.communicator.merged(mine).value() * kUnit / (2 * spacing(0) * spacing(0));
+    return domain_.communicator.merged(mine).value() * kUnit /
+           (2 * spacing(0) * spacing(0) * setup_.input.medium.density.constant().value_or(1));
   }
 
   static void exchange(Halo<Real>& halo, const Field<Real>& field) {
@@ -219,6 +255,7 @@ class Wave final : public Solver {
     halo.finish();
   }
 
+  int dimension() const { return domain_.grid.dimension(); }
   double spacing(int axis) const { return domain_.grid.axes[axis].spacing(); }
 
   Setup setup_;
@@ -227,6 +264,9 @@ class Wave final : public Solver {
   int depth_;
   Box stored_;
   Field<Real> courant_;
+  Field<Real> density_;
+  Field<Real> loss_;
+  Relaxation<Real> relaxation_;
   State<Real> state_;
   Sources<Real> sources_;
   AxisTableSet weights_;

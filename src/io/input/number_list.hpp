@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cmath>
+
+#include "src/io/input/section.hpp"
+
+namespace undula {
+
+/// Positive numbers, such as frequencies.
+struct NumberList {
+  static constexpr const char* kTypeName = "range";
+  static constexpr int kMost = 10'000;
+
+  std::vector<double> values;
+
+  void read_plain(const Value& value) { Codec<std::vector<double>>::read(value, values); }
+
+  void describe(Section& section) {
+    struct Range {
+      double from = 0;
+      double to = 0;
+      int count = 0;
+    };
+    const auto range = std::make_shared<Range>();
+    section.about("A number, a list of them, or a table with these keys.");
+    section.required("from", range->from, "The first.").above(0);
+    section.required("to", range->to, "The last.").above(0);
+    section.required("count", range->count, "How many, evenly spaced.").at_least(1).at_most(kMost);
+    section.then([this, range] {
+      for (int n = 0; n < range->count; ++n)
+        values.push_back(std::lerp(range->from, range->to, n / std::max(1.0, range->count - 1.0)));
+    });
+  }
+};
+
+}  // namespace undula

@@ -1,0 +1,202 @@
+#include "src/solvers/wave/emitters.hpp"
+
+#include <fmt/format.h>
+
+#include <numbers>
+#include <numeric>
+#include <unordered_map>
+
+#include "src/io/input/geometry.hpp"
+
+namespace undula::wave {
+namespace {
+
+using Vector = std::vector<double>;
+
+constexpr std::size_t kMostElements = 16384;
+constexpr double kPointsPerCell = 1.5;
+
+Vector moved(Vector from, double distance, const Vector& along) {
+  for (std::size_t a = 0; a < from.size(); ++a) from[a] += distance * along[a];
+  return from;
+}
+
+double dot(const Vector& a, const Vector& b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.0); }
+double length(const Vector& vector) { return std::sqrt(dot(vector, vector)); }
+Vector unit(const Vector& vector) { return moved(Vector(vector.size()), 1 / length(vector), vector); }
+
+/// Unit vectors at right angles to the unit vector `normal` and to each other.
+std::vector<Vector> across(const Vector& normal) {
+  if (normal.size() == 2) return {{-normal[1], normal[0]}};
+  Vector axis(3);
+  axis[std::abs(normal[0]) < 0.7 ? 0 : 1] = 1;
+  const Vector u = unit(moved(axis, -dot(axis, normal), normal));
+  return {
+      u,
+      {normal[1] * u[2] - normal[2] * u[1], normal[2] * u[0] - normal[0] * u[2], normal[0] * u[1] - normal[1] * u[0]}};
+}
+
+int parts_of(double extent, double spacing) {
+  return std::max(2, static_cast<int>(std::ceil(extent * kPointsPerCell / spacing)));
+}
+
+double speed_at(const Medium& medium, const Grid& grid, const Vector& point) {
+  double speed = 0;
+  const Box cell = Box::cell(grid.cell_at(point));
+  medium.speed.sample_on_host(grid, cell, View<double>::dense(&speed, cell));
+  return speed;
+}
+
+}  // namespace
+
+Source Source::point(std::string path, std::vector<double> position, const Signal& signal) {
+  Source source;
+  source.path = std::move(path);
+  source.position_ = std::move(position);
+  source.signal = signal;
+  return source;
+}
+
+void Source::describe(Section& section) {
+  path = section.path();
+  kind_ = section.kind({"point", "line", "disc", "bowl", "array"}, "point");
+  if (kind_ == "point") {
+    section.about("Adds s(t) δ(x − position) to the right-hand side.");
+    section.required("position", position_, "Anywhere in the mesh.");
+  } else if (kind_ == "line") {
+    section.about("Adds s(t) for each unit of its length.");
+    section.required("from", position_, "One end.");
+    section.required("to", to_, "The other.");
+  } else if (kind_ == "disc") {
+    section.about("A piston; in 2D a strip. The signal is the u of the plane wave that leaves each of its sides.");
+    section.required("center", position_, "Its centre.");
+    section.required("radius", radius_, "Its radius.").above(0);
+    section.optional("direction", direction_, "Its normal. By default the last axis.");
+  } else if (kind_ == "bowl") {
+    section.about("A piston that is a cap of the sphere round its focus; in 2D an arc.");
+    section.required("center", position_, "The middle of its surface.");
+    section.required("focus", focus_, "Its centre of curvature.");
+    section.required("radius", radius_, "That of its rim.").above(0);
+  } else {
+    describe_array(section);
+  }
+  section.required("signal", signal, "s(t).");
+}
+
+void Source::describe_array(Section& section) {
+  section.about("Points or pistons that share a signal.");
+  section.required("elements", positions_, "Their centres. A file may have the columns `delay` and `weight` too.");
+  section.optional("delays", delays_, "One for each element.").at_least(0);
+  section.optional("weights", weights_, "A factor for each element.");
+  section.optional("focus", focus_, "Adds the delays that bring all here at once, at the speed that is here.");
+  section.optional("radius", radius_, "With this, each element is a disc.").at_least(0);
+  section.optional("direction", direction_, "The discs' normal. By default the last axis.");
+}
+
+void Source::place_array(const Grid& grid, const Medium& medium, Document& document) {
+  positions_.complete(grid.dimension(), document);
+  const Points& centres = positions_.points();
+  if (centres.size() > kMostElements)
+    throw InputError(fmt::format("it has {} elements; the limit is {}", centres.size(), kMostElements));
+  const auto each = [&](const Vector& given, const std::string& name, double otherwise) {
+    const Vector values = given.empty() ? positions_.column(name) : given;
+    if (!values.empty() && values.size() != centres.size())
+      throw InputError(fmt::format("it has {} {}s for {} elements", values.size(), name, centres.size()));
+    return values.empty() ? Vector(centres.size(), otherwise) : values;
+  };
+  const Vector delays = each(delays_, "delay", 0);
+  const Vector weights = each(weights_, "weight", 1);
+  if (std::ranges::min(delays) < 0) throw InputError("a delay may not be negative");
+  Vector flights(centres.size());
+  for (std::size_t n = 0; n < centres.size() && !focus_.empty(); ++n)
+    flights[n] = length(moved(focus_, -1, centres[n]));
+  const double farthest = std::ranges::max(flights);
+  const double speed = focus_.empty() ? 1 : speed_at(medium, grid, focus_);
+  for (std::size_t n = 0; n < centres.size(); ++n)
+    elements.push_back({centres[n], delays[n] + (farthest - flights[n]) / speed, weights[n]});
+}
+
+void Source::place(const Grid& grid, const Medium& medium, Document& document) {
+  if (grid.dimension() == 1 && (is_surface() || kind_ == "line"))
+    throw InputError("a mesh of one axis takes only points");
+  for (const Vector* given : {&position_, &to_, &direction_, &focus_}) {
+    if (!given->empty()) require_coordinates(grid, *given);
+  }
+  if (kind_ == "bowl") direction_ = moved(focus_, -1, position_);
+  if (kind_ == "bowl" && radius_ > length(direction_))
+    throw InputError("its radius may not exceed the distance from center to focus");
+  if (direction_.empty()) (direction_ = Vector(grid.dimension())).back() = 1;
+  if (length(direction_) == 0) throw InputError("its direction may not be zero");
+  kind_ == "array" ? place_array(grid, medium, document) : elements.push_back({position_});
+  for (Element& element : elements) {
+    require_inside(grid, element.centre);
+    if (radius_ > 1e5 * grid.axes[0].spacing()) throw InputError("it reaches far outside the mesh");
+    if (!to_.empty()) require_inside(grid, to_);
+    visit(element, grid, [&](const Vector& point, double /*measure*/) { require_inside(grid, point); });
+    // A sheet of strength s sends out plane waves of c ∫ s dt / 2.
+    if (is_surface()) element.weight *= 2 / speed_at(medium, grid, element.centre);
+  }
+}
+
+double Source::strength(const Element& element, double time, const Timeline& timeline) const {
+  const auto delayed = [&](double at) {
+    return at - element.delay < timeline.start ? 0 : signal(std::min(at - element.delay, timeline.end));
+  };
+  return is_surface() ? (delayed(time + timeline.step) - delayed(time - timeline.step)) / (2 * timeline.step)
+                      : delayed(time);
+}
+
+void Source::visit(const Element& element, const Grid& grid, const Visitor& use) const {
+  double spacing = INFINITY;
+  for (const Axis& axis : grid.axes) spacing = std::min(spacing, axis.spacing());
+  if (is_surface()) return visit_cap(element.centre, spacing, use);
+  if (kind_ != "line") return use(element.centre, 1);
+  const Vector span = moved(to_, -1, position_);
+  const int parts = parts_of(length(span), spacing);
+  for (int n = 0; n < parts; ++n) use(moved(position_, (n + 0.5) / parts, span), length(span) / parts);
+}
+
+/// In rings of equal width along the surface.
+void Source::visit_cap(const Vector& apex, double spacing, const Visitor& use) const {
+  const Vector normal = unit(direction_);
+  const std::vector<Vector> plane = across(normal);
+  const double curvature = kind_ == "bowl" ? 1 / length(direction_) : 0;
+  const double arc = curvature > 0 ? std::asin(std::min(1.0, radius_ * curvature)) / curvature : radius_;
+  const int rings = parts_of(arc, spacing);
+  for (int ring = 0; ring < rings; ++ring) {
+    const double along = (ring + 0.5) * arc / rings;
+    const double out = curvature > 0 ? std::sin(along * curvature) / curvature : along;
+    const Vector middle = moved(apex, curvature > 0 ? (1 - std::cos(along * curvature)) / curvature : 0, normal);
+    const double round = 2 * std::numbers::pi * out;
+    const int count = plane.size() == 1 ? 2 : round_up(parts_of(round, spacing), 4);
+    for (int n = 0; n < count; ++n) {
+      const double angle = 2 * std::numbers::pi * n / count;
+      const Vector point = moved(middle, out * std::cos(angle), plane[0]);
+      plane.size() == 1 ? use(point, arc / rings)
+                        : use(moved(point, out * std::sin(angle), plane[1]), arc / rings * round / count);
+    }
+  }
+}
+
+std::vector<CellWeight> Source::cells(const Element& element, const Grid& grid, const FieldInfo& field,
+                                      const Box& box) const {
+  const auto places = View<char>::dense(nullptr, grid.whole());
+  std::unordered_map<std::int64_t, double> sums;
+  visit(element, grid, [&](const Vector& point, double measure) {
+    for (const CellWeight& cell : delta_function(grid, field, point))
+      sums[places.offset(cell.at)] += cell.weight * measure;
+  });
+  const bool has_images = (box & grid.whole()) != box;
+  std::vector<CellWeight> all;
+  for (const auto& [offset, weight] : sums) {
+    const CellWeight cell{grid.whole().index(offset), weight * element.weight};
+    if (has_images) {
+      std::ranges::copy(images_within(box, grid, field, cell), std::back_inserter(all));
+    } else if (box.contains(cell.at)) {
+      all.push_back(cell);
+    }
+  }
+  return all;
+}
+
+}  // namespace undula::wave

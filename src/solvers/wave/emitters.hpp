@@ -1,0 +1,56 @@
+// The [source.NAME] tables, and the cells that each drives.
+#pragma once
+
+#include "src/io/data/point_list.hpp"
+#include "src/io/data/signal.hpp"
+#include "src/mesh/interpolation.hpp"
+#include "src/solvers/wave/medium.hpp"
+
+namespace undula::wave {
+
+/// A part of a source that has one delay.
+struct Element {
+  std::vector<double> centre;
+  double delay = 0;
+  double weight = 1;
+};
+
+class Source {
+ public:
+  std::string path;
+  Signal signal;
+  std::vector<Element> elements;  ///< Once it is placed.
+
+  static Source point(std::string path, std::vector<double> position, const Signal& signal);
+  void describe(Section& section);
+  /// Throws InputError unless it lies in the mesh.
+  void place(const Grid& grid, const Medium& medium, Document& document);
+
+  bool is_point() const { return kind_ == "point"; }
+  /// What its density is multiplied by in the step at `time`.
+  double strength(const Element& element, double time, const Timeline& timeline) const;
+  /// Its density on the cells of `box`, ghost cells included.
+  std::vector<CellWeight> cells(const Element& element, const Grid& grid, const FieldInfo& field, const Box& box) const;
+
+ private:
+  using Visitor = std::function<void(const std::vector<double>& point, double measure)>;
+
+  void describe_array(Section& section);
+  void place_array(const Grid& grid, const Medium& medium, Document& document);
+  bool is_surface() const { return radius_ > 0; }
+  /// Points that stand for it in an integral.
+  void visit(const Element& element, const Grid& grid, const Visitor& use) const;
+  void visit_cap(const std::vector<double>& apex, double spacing, const Visitor& use) const;
+
+  std::string kind_ = "point";
+  std::vector<double> position_;
+  std::vector<double> to_;
+  std::vector<double> direction_;
+  std::vector<double> focus_;
+  double radius_ = 0;
+  PointList positions_;
+  std::vector<double> delays_;
+  std::vector<double> weights_;
+};
+
+}  // namespace undula::wave

@@ -1,0 +1,113 @@
+// Shot gathers, and the survey that joins them.
+#include <fmt/format.h>
+
+#include "src/io/input/geometry.hpp"
+#include "src/io/monitors/probe.hpp"
+#include "src/io/monitors/sampler.hpp"
+#include "src/io/output/segy_writer.hpp"
+#include "src/solvers/wave/monitors.hpp"
+
+namespace undula::wave {
+namespace {
+
+constexpr std::size_t kMostReceivers = 1'000'000;
+
+class GatherSpec final : public MonitorSpec {
+ public:
+  explicit GatherSpec(Input& input) : input_(input) {}
+
+  void describe(Section& section, const std::vector<std::string>& /*fields*/) override {
+    section.about("A probe that also writes NAME.sgy, with the source and the receivers in its headers.");
+    section.required("receivers", receivers_, "In a file with a column `shot`, each row serves that shot alone.");
+    section.optional(
+        "relative", is_relative_,
+        "They are offsets from the shot, along all axes but the last. Those that fall outside the mesh are left out.");
+    section.optional("every", every, "The time between samples: whole microseconds, for SEG-Y.").above(0).is_required =
+        true;
+    field_names = {"u"};
+    section.then([this] {
+      const double microseconds = *every * input_.time_unit() * 1e6;
+      if (std::abs(microseconds - std::round(microseconds)) > 1e-9 * microseconds || microseconds > kMostSegySamples)
+        throw InputError(fmt::format("every is {:.9g} µs, and SEG-Y takes whole ones up to {}; a probe takes any",
+                                     microseconds, kMostSegySamples));
+      input_.gathers.emplace_back(name, *every * input_.time_unit());
+    });
+  }
+
+  void resolve(const MonitorSetting& setting, Document& document) override {
+    resolve_fields(setting);
+    const Grid& grid = setting.grid;
+    if (!input_.sources.empty() && input_.sources[0].elements.empty()) return;  // It has been complained of.
+    shot_ = {input_.survey.shot.value_or(1),
+             input_.sources.empty() ? std::vector<double>(grid.dimension()) : input_.sources[0].elements[0].centre,
+             {}};
+    document.attempt(path("receivers"), [&] {
+      receivers_.complete(grid.dimension(), document);
+      const std::vector<double> shots = receivers_.column("shot");
+      for (std::size_t n = 0; n < receivers_.points().size(); ++n) {
+        if (!shots.empty() && shots[n] != shot_.number) continue;
+        std::vector<double> point = receivers_.points()[n];
+        for (int a = 0; a + 1 < grid.dimension() && is_relative_; ++a) point[a] += shot_.source[a];
+        if (grid.contains(point)) {
+          points_.push_back(point);
+        } else if (!is_relative_) {
+          throw InputError(
+              fmt::format("{} lies outside the mesh, which has {}", receivers_.origin_of(n), grid.describe_box()));
+        }
+      }
+      if (points_.empty()) throw InputError(fmt::format("shot {} has no receiver in the mesh", shot_.number));
+      if (points_.size() > kMostReceivers)
+        throw InputError(fmt::format("a shot has at most {} receivers", kMostReceivers));
+    });
+  }
+
+  void review(const Timeline& timeline, Document& document) const override {
+    if (const double samples = Sampler::count(timeline, every); samples > kMostSegySamples)
+      document.complain(path("every"),
+                        fmt::format("it makes {} samples, and SEG-Y takes {}", samples, kMostSegySamples));
+  }
+
+  std::vector<std::string> file_names() const override { return {name + ".h5", name + ".sgy"}; }
+  std::vector<std::string> result_names() const override { return {name + ".peak_u"}; }
+  double disk_bytes(const Timeline& timeline) const override {
+    return 12 * Sampler::count(timeline, every) * static_cast<double>(points_.size());
+  }
+
+  std::unique_ptr<Monitor> open(const MonitorContext& context) const override {
+    const auto export_segy = [this, folder = context.folder] {
+      write_segy(folder / (name + ".sgy"), {{shot_.number, shot_.source, folder / (name + ".h5")}},
+                 *every * input_.time_unit());
+    };
+    return open_probe(name, fields(), field_numbers(), points_, every, context, export_segy);
+  }
+
+ private:
+  Input& input_;
+  PointList receivers_;
+  bool is_relative_ = false;
+  Points points_;
+  ShotRecord shot_;
+};
+
+}  // namespace
+
+std::unique_ptr<MonitorSpec> make_gather_spec(Input& input) { return std::make_unique<GatherSpec>(input); }
+
+std::optional<Repetition> shots_of(const Input& input) {
+  const Survey& survey = input.survey;
+  if (survey.numbers.empty() || survey.shot) return {};
+  Repetition shots{"survey.shot", Node::of(survey.numbers).children};
+  for (const auto& [name, seconds] : input.gathers) shots.file_names.push_back(name + ".sgy");
+  shots.combine = [&input](const std::vector<std::filesystem::path>& runs, const std::filesystem::path& folder,
+                           const Provenance& /*provenance*/) {
+    for (const auto& [name, seconds] : input.gathers) {
+      std::vector<ShotRecord> records(runs.size());
+      for (std::size_t n = 0; n < runs.size(); ++n)
+        records[n] = {input.survey.numbers[n], input.survey.shots.points()[n], runs[n] / (name + ".h5")};
+      write_segy(folder / (name + ".sgy"), records, seconds);
+    }
+  };
+  return shots;
+}
+
+}  // namespace undula::wave

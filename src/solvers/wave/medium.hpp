@@ -1,0 +1,65 @@
+// The [medium] table, and the relaxation mechanisms that give its loss.
+#pragma once
+
+#include "kernels/wave/relaxation.hpp"
+#include "src/io/data/band.hpp"
+#include "src/io/data/quantity.hpp"
+
+namespace undula::wave {
+
+/// Σ aₗ / (1 − iω / rateₗ), whose imaginary part follows (ω / reference)^(exponent − 1) over a band.
+struct Mechanisms {
+  std::array<double, kMechanisms> weights{};
+  std::array<double, kMechanisms> rates{};
+  double error = INFINITY;  ///< The largest relative one in the band.
+  double real_at_reference = 0;
+
+  /// Frequencies are in cycles. No weight is negative, so the medium is passive.
+  static Mechanisms fit(double lowest, double highest, double reference, double exponent);
+
+  template <class Real>
+  Relaxation<Real> discretised(double step) const {
+    Relaxation<Real> relaxation;
+    for (int n = 0; n < kMechanisms; ++n) {
+      const double half = rates[n] * step / 2;
+      relaxation.filters[n] = {static_cast<Real>((1 - half) / (1 + half)),
+                               static_cast<Real>(weights[n] * half / (1 + half))};
+      relaxation.total_gain += relaxation.filters[n].gain;
+    }
+    return relaxation;
+  }
+};
+
+class Medium {
+ public:
+  Quantity speed;
+  Quantity density{1};
+  std::optional<Quantity> loss;  ///< Q, or decibels a length.
+
+  // Once it is placed.
+  Mechanisms mechanisms;
+  LossRule rule;
+
+  void describe(Section& section);
+  /// `emitted` is the band of the sources, if that is known.
+  void place(const Grid& grid, std::optional<std::array<double, 2>> emitted, Document& document);
+  bool has_density() const { return !density.constant(); }
+  bool has_loss() const { return loss || quality_; }
+
+  struct Survey {
+    ValueRange speeds;
+    double fastest = 0;  ///< At infinite frequency.
+    double density_ratio = 1;
+  };
+  /// Collective; throws InputError.
+  Survey survey(const Domain& domain, double time) const;
+
+ private:
+  std::optional<Quantity> quality_;
+  std::optional<double> frequency_;
+  double exponent_ = 1;
+  BandInput band_;
+  std::string where_;
+};
+
+}  // namespace undula::wave

@@ -1,0 +1,44 @@
+// One step of a box, in place, by the kernel that suits the device.
+#pragma once
+
+#include "kernels/wave/cpu_row.hpp"
+#include "src/device/launch.hpp"
+#include "src/mesh/boxes.hpp"
+#include "src/solvers/wave/gpu_passes.hpp"
+
+namespace undula::wave {
+
+/// `clear` holds no layer.
+template <class Real, int R>
+void textbook_step(Stream& stream, const Pass<Real>& pass, const Box& box, const Box& clear) {
+  const bool is_simple = pass.dimension > 1 && pass.density.data == nullptr && !pass.relaxation.is_on();
+  const Box simple = is_simple ? box & clear : Box{};
+  pass.dimension == 3 ? for_each(stream, simple, SimpleStep<Real, R, 3>{pass})
+                      : for_each(stream, simple, SimpleStep<Real, R, 2>{pass});
+  for (const Box& part : difference(box, simple)) for_each(stream, part, PlainStep<Real, R>{pass});
+}
+
+template <class Real, int R>
+void single_step(Stream& stream, const Pass<Real>& pass, const Box& box) {
+  if (box.empty()) return;
+  if constexpr (kHasCuda) {
+    if (stream.on_gpu())
+      return pass.dimension == 1 ? for_each(stream, box, PlainStep<Real, R>{pass})
+                                 : GpuPasses<Real, R>::advance_once(stream, pass, box);
+  }
+  // The planes that the stencil spans stay in a core's own cache.
+  const int width = std::min(box.extent(0), CpuRun<Real, R>::kLongest);
+  const int rows = std::clamp(static_cast<int>(32768 / (width * sizeof(Real))), 8, 32);
+  const std::vector<Box> parts = pieces(box, {width, rows, 64, 1});
+#pragma omp parallel if (box.size() > kCellsWorthThreads)
+  {
+    const FlushDenormals flush;
+#pragma omp for schedule(dynamic)
+    for (const Box& part : parts) {
+      for (std::int64_t row = 0; row < part.rows(); ++row)
+        CpuRun<Real, R>::advance(pass, part.row_start(row), part.extent(0));
+    }
+  }
+}
+
+}  // namespace undula::wave
