@@ -18,13 +18,13 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 PROGRAM = os.environ.get("UNDULA", str(ROOT / "build/bin/undula"))
 
-# Assumed, not measured: 200 Gbit/s of network for each GPU, at 80% of its rating.
+# Assumed, not measured: the rate of each of a message's three legs (to the host, over the network, to the GPU).
 BYTES_PER_SECOND, LATENCY = 20e9, 5e-6
 
 # The cells along an axis of each of 8 GPUs, the axes, the steps to time, and then for each step: the bytes that leave
 # for each cell of a pair of faces, the exchanges, and the all-reduces.
 CASES = {
-    "maxwell": (768, 3, 96, 2 * 2 * 4, 2, 0),
+    "maxwell": (768, 3, 96, 2 * (2 + 2 + 6) / 3 * 4, 2, 0),
     "wave": (16384, 2, 1920, 2 * 2 * 4 * 4, 1 / 4, 0),
     "shallow_water": (8192, 2, 300, 2 * 2 * 3 * 2 * 4, 2, 1),
 }
@@ -54,17 +54,19 @@ def cpu(folder: Path) -> None:
 
 
 def gpu(folder: Path) -> None:
-    print("| solver | GPUs | cells a GPU | measured, Gcell/s a GPU | model, Gcell/s in all |\n|---|---|---|---|---|")
+    print("| solver | GPUs | cells a GPU | wrapped | through MPI | model, all GPUs |\n|---|---|---|---|---|---|")
     for solver, (size, axes, steps, face_bytes, exchanges, reductions) in CASES.items():
         for gpus in (8, 64, 512):
             n = round(size * (8 / gpus) ** (1 / axes))
             words = [f"parameters.n={n}", f"parameters.steps={steps * size // n}", "boundary={all='periodic'}"]
-            words += ["run.device=gpu", "run.loopback=true", "run.transport=staged"]
-            measured = speed(start([], solver, folder, *words), folder)
-            network = axes * n ** (axes - 1) * face_bytes / BYTES_PER_SECOND
-            network += LATENCY * (exchanges + reductions * math.log2(gpus))
-            least, most = gpus * n**axes / (n**axes / measured + network), gpus * measured
-            print(f"| {solver} | {gpus} | {n}^{axes} | {measured / 1e9:.1f} | {least / 1e9:.0f} to {most / 1e9:.0f} |")
+            wrapped, sent = (
+                speed(start([], solver, folder, *words, "run.device=gpu", "run.transport=staged", option), folder) / 1e9
+                for option in ("run.loopback=false", "run.loopback=true")
+            )
+            travel = 3 * axes * n ** (axes - 1) * face_bytes / BYTES_PER_SECOND
+            travel += LATENCY * (3 * exchanges + reductions * math.log2(gpus))
+            least, most = gpus / (1 / wrapped + 1e9 * travel / n**axes), gpus * wrapped
+            print(f"| {solver} | {gpus} | {n}^{axes} | {wrapped:.1f} | {sent:.1f} | {least:.0f} to {most:.0f} |")
 
 
 if __name__ == "__main__":

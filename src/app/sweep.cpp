@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <malloc.h>
 
 #include <regex>
 #include <sstream>
@@ -76,6 +77,9 @@ class Sweep {
   }
 
   void run() {
+    // Each case would otherwise fault the same few megabytes in anew.
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
     FolderLock lock;
     lock.take(world_, folder_.path, shard_.count > 1);
     validate();

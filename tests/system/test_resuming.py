@@ -8,7 +8,6 @@ import shutil
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import h5py
 import numpy as np
@@ -90,6 +89,10 @@ def wait_for_line(process, words):
     assert any(words in line for line in iter(process.stdout.readline, ""))
 
 
+def last_rank(launcher):
+    return max(map(int, subprocess.check_output(["pgrep", "-P", str(launcher.pid)]).split()))
+
+
 def outputs(result):
     found = {}
     for path in set(result.folder.glob("*.h5")) - {result.folder / "checkpoint.h5"}:
@@ -131,11 +134,11 @@ def assert_same(result, unbroken, rounded=()):
 )
 def test_a_run_stopped_on_two_ranks_goes_on_on_three(anywhere, make, rounded):
     job = Job(anywhere, make(anywhere))
-    for _ in range(10):  # The run may be over before the signal comes.
+    for attempt in range(10):  # The run may be over before the signal comes; it comes sooner if it skips mpirun.
         first = job.run(*AT_ONCE, "--overwrite", ranks=2, status=75).summary["steps"]
         with job.started("--resume", ranks=2) as process:
             wait_for_line(process, "resuming at")
-            process.send_signal(signal.SIGUSR1)
+            os.kill(last_rank(process) if attempt or anywhere.device == "gpu" else process.pid, signal.SIGUSR1)
             if process.wait(120) == 75:
                 break
     stopped = json.loads((job.folder / "summary.json").read_text())
@@ -268,8 +271,7 @@ def test_a_full_disk_leaves_the_last_checkpoint(undula):
 def test_a_killed_rank_ends_the_others_and_the_run_goes_on(undula):
     job = Job(undula, wave(undula, 1e6))
     with job.started("run.checkpoint_every=0.01s", ranks=3, until="checkpoint.h5") as process:
-        children = [path.read_text().split() for path in Path(f"/proc/{process.pid}/task").glob("*/children")]
-        os.kill(max(int(child) for some in children for child in some), signal.SIGKILL)
+        os.kill(last_rank(process), signal.SIGKILL)
         assert process.wait(60) not in (0, 75)
     assert "resuming at step" in job.run("--resume", *AT_ONCE, ranks=2, status=75).out
 

@@ -7,9 +7,9 @@ import test_maxwell_reproducibility as maxwell_cases
 import test_reproducibility as wave_cases
 import test_shallow_water_reproducibility as water_cases
 import test_wigner_checks as wigner_cases
+from test_resuming import assert_same
 
 from harness import relative_error
-from test_resuming import assert_same
 
 NAMES = {"ipc": "CUDA IPC", "cuda_aware": "CUDA-aware MPI", "staged": "MPI, staged in pinned memory"}
 # Each with the outputs that agree only to rounding.

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from test_resuming import AT_ONCE, Job, assert_same
 
 from harness import observed_orders, point, probe, relative_error, ricker, snapshot, wave
-from test_resuming import AT_ONCE, Job, assert_same
 
 
 def box(lower, upper, spacing):

@@ -40,7 +40,7 @@ std::size_t end_of_row(std::string_view text) {
     if (at > 0 && !ends_cell(at - 1)) continue;
     std::size_t close = text.find('"', at + 1);
     while (close != kNone && text.substr(close, 2) == "\"\"") close = text.find('"', close + 2);
-    if (close != kNone && ends_cell(close + 1)) at = close;
+    if (close != kNone && ends_cell(text.find_first_not_of(' ', close + 1))) at = close;
   }
   return std::min(at, text.size());
 }

@@ -34,20 +34,20 @@ void GpuPasses<Real, R>::advance_busy(Stream& stream, const Pass<Real>& pass, co
 template <class Real, int R>
 void GpuPasses<Real, R>::advance_once(Stream& stream, const Pass<Real>& pass, const Box& box) {
   const auto tune = [](const char* name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; };
-  static const int kWidth = tune("TW", 16), kTallest = tune("TP", 64), kAhead = tune("TA", 2),
-                   kThreads = tune("TT", kColumnThreads);
+  static const int kTallest = tune("TP", 64);
+  using Queue = PlaneQueue<Real, R>;
   constexpr int kGridLimit = 65535;
-  const dim3 block(kWidth, kThreads / kWidth);
   const int groups = (round_up(box.upper[0], kLanes) - round_down(box.lower[0], kLanes)) / kLanes;
   const auto kernel = pass.density.data != nullptr ? advance_columns<Real, R, true> : advance_columns<Real, R, false>;
+  cuda::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, sizeof(Queue)));
   for (const Box& part : pieces(box, {box.extent(0), kGridLimit, kGridLimit, 1})) {
-    dim3 grid(ceil_div<int>(groups, block.x), ceil_div<int>(part.extent(1), block.y));
+    dim3 grid(ceil_div(groups, Queue::kColumns), ceil_div(part.extent(1), Queue::kRows));
     // Columns are as tall as leaves the card enough blocks.
     const int wanted = ceil_div<int>(8 * stream.device().info().processors, grid.x * grid.y);
     const int planes = ceil_div(
         part.extent(2), std::max(ceil_div(part.extent(2), kTallest), std::min(wanted, ceil_div(part.extent(2), 8))));
     grid.z = ceil_div(part.extent(2), planes);
-    kernel<<<grid, block, 0, cuda::native(stream)>>>(pass, part, planes, kAhead);
+    kernel<<<grid, Queue::kThreads, sizeof(Queue), cuda::native(stream)>>>(pass, part, planes);
   }
   cuda::check(cudaGetLastError());
 }
