@@ -24,9 +24,6 @@ void catch_stop_signals() {
     action.sa_handler = [](int number) { caught_signal = number; };
     action.sa_flags = SA_RESTART | (signal == SIGINT ? SA_RESETHAND : 0);
     sigaction(signal, &action, nullptr);
-    // A launcher may have left it blocked.
-    sigaddset(&action.sa_mask, signal);
-    pthread_sigmask(SIG_UNBLOCK, &action.sa_mask, nullptr);
   }
 }
 

@@ -33,8 +33,7 @@ void GpuPasses<Real, R>::advance_busy(Stream& stream, const Pass<Real>& pass, co
 
 template <class Real, int R>
 void GpuPasses<Real, R>::advance_once(Stream& stream, const Pass<Real>& pass, const Box& box) {
-  const auto tune = [](const char* name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; };
-  static const int kTallest = tune("TP", 64);
+  constexpr int kTallest = 32;  // Blocks that climb further drift apart, and the L2 cache then loses their halos.
   using Queue = PlaneQueue<Real, R>;
   constexpr int kGridLimit = 65535;
   const int groups = (round_up(box.upper[0], kLanes) - round_down(box.lower[0], kLanes)) / kLanes;
@@ -42,7 +41,7 @@ void GpuPasses<Real, R>::advance_once(Stream& stream, const Pass<Real>& pass, co
   cuda::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, sizeof(Queue)));
   for (const Box& part : pieces(box, {box.extent(0), kGridLimit, kGridLimit, 1})) {
     dim3 grid(ceil_div(groups, Queue::kColumns), ceil_div(part.extent(1), Queue::kRows));
-    // Columns are as tall as leaves the card enough blocks.
+    // On a small mesh, columns are cut shorter to give the card enough blocks.
     const int wanted = ceil_div<int>(8 * stream.device().info().processors, grid.x * grid.y);
     const int planes = ceil_div(
         part.extent(2), std::max(ceil_div(part.extent(2), kTallest), std::min(wanted, ceil_div(part.extent(2), 8))));
