@@ -293,7 +293,8 @@ class Maxwell final : public Fields {
     for (int n = 0; n < 3 * parts_; ++n) {
       const FieldInfo info = structure_.field(3 * kind + n % 3);
       FieldShape& shape = shapes.emplace_back(FieldShape{info.location, info.odd});
-      for (int a = 0; a < 3 && !is_whole; ++a)
+      // Ghost cells along x are advanced with their groups. Left unrefreshed, they can grow until they overflow.
+      for (int a = 1; a < 3 && !is_whole; ++a)
         shape.is_unread[a] = {a == n % 3 || kind == kE, a == n % 3 || kind == kH};
     }
     return {domain_, {1, 1}, shapes, views_of(kind, now_.fields.view())};
