@@ -11,6 +11,8 @@ find_package(tomlplusplus REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(spectra 1.0 REQUIRED)
+find_package(assimp REQUIRED)
 find_package(TIFF 4.5 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
@@ -28,6 +30,7 @@ target_include_directories(undula_dependencies SYSTEM INTERFACE ${HDF5_INCLUDE_D
   ${SEGYIO_INCLUDE_DIR})
 target_link_libraries(undula_dependencies INTERFACE ${HDF5_HL_LIBRARIES} ${HDF5_LIBRARIES} MPI::MPI_CXX
   OpenMP::OpenMP_CXX fmt::fmt tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json Eigen3::Eigen
+  Spectra::Spectra assimp::assimp
   ${GEOTIFF_LIBRARY} TIFF::TIFF ZLIB::ZLIB PkgConfig::PROJ PkgConfig::FFTW ${SEGYIO_LIBRARY})
 if(CMAKE_CUDA_COMPILER_LOADED)
   # The static runtime lets the program start where there is no driver.

@@ -82,6 +82,7 @@ void Case::lay_out(int ranks) {
       document_.attempt("mesh", [&] { input_->mesh.complete(*data, document_); });
     document_.raise_complaints();
   }
+  input_->model->shape_mesh(input_->mesh, document_);
   grid_ = input_->mesh.grid();
   input_->mesh.report(document_);
   numerics_.is_double = input_->run.precision == "double";

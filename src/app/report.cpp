@@ -57,7 +57,9 @@ std::string describe_plan(const Case& plan) {
   text += line("mesh", fmt::format("{} cells of size {}{}; {:.0f} cells {}", describe_cells(grid),
                                    for_each_axis(grid, [&](int a) { return grid.axes[a].spacing_range()[0]; }),
                                    grid.is_uniform() ? "" : " and up", grid.cell_count(),
-                                   grid.whole() == grid.interior() ? "in all" : "with absorbing layers"));
+                                   std::ranges::any_of(grid.axes, &Axis::is_folded) ? "that symmetry leaves"
+                                   : grid.whole() == grid.interior()                ? "in all"
+                                                                                    : "with absorbing layers"));
   text += line("time", describe_steps(plan));
   text += line("split", fmt::format("{} on {} rank{}; pass depth {}",
                                     for_each_axis(grid, [&](int a) { return plan.partition().split()[a]; }), ranks,

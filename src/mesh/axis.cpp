@@ -18,6 +18,13 @@ Axis::Axis(std::string name, std::vector<double> nodes)
   nodes_ = std::move(nodes);
 }
 
+void Axis::fold() {
+  is_folded_ = true;
+  was_periodic_ = is_periodic();
+  if (was_periodic_) ends[0] = {Edge::mirror};
+  ends[1] = {Edge::mirror};
+}
+
 double Axis::spacing(int index) const {
   if (nodes_.empty()) return (upper_ - lower_) / cells_;
   const int cell = is_periodic() ? image(Place::half, index).index : std::clamp(index, 0, cells_ - 1);

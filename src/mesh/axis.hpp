@@ -46,6 +46,11 @@ class Axis {
   double upper() const { return upper_; }
   bool is_periodic() const { return ends[0].edge == Edge::periodic; }
 
+  /// Keeps only the half below the middle node, which becomes a mirror. Indices, coordinates and the user's box stay
+  /// those of the whole axis. A periodic one gets a mirror at its lower end too.
+  void fold();
+  bool is_folded() const { return is_folded_; }
+
   bool is_uniform() const { return nodes_.empty(); }
   /// The shortest and the longest cell.
   std::array<double, 2> spacing_range() const;
@@ -60,11 +65,13 @@ class Axis {
 
   /// The indices that exist, layers included, are [begin, end).
   int begin() const { return -ends[0].layer; }
-  int end(Place place) const { return box_end(place) + ends[1].layer; }
+  int end(Place place) const {
+    return is_folded_ ? cells_ / 2 + (place == Place::node ? 1 : 0) : box_end(place) + ends[1].layer;
+  }
   /// Those in the user's box are [0, box_end).
   int box_end(Place place) const {
     if (place == Place::absent) return 1;
-    return place == Place::node && !is_periodic() ? cells_ + 1 : cells_;
+    return place == Place::node && !is_periodic() && !was_periodic_ ? cells_ + 1 : cells_;
   }
 
   /// Follows wraps and mirrors. The image lies outside [begin, end) only past a closed end.
@@ -77,6 +84,8 @@ class Axis {
   double lower_;
   double upper_;
   int cells_;
+  bool is_folded_ = false;
+  bool was_periodic_ = false;
   std::vector<double> nodes_;  ///< Empty if the axis is uniform.
 };
 

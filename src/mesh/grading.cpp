@@ -45,4 +45,33 @@ std::vector<double> graded_nodes(const Zone& whole, const std::vector<Zone>& zon
   return nodes;
 }
 
+std::vector<double> mirrored_nodes(const Zone& whole, const std::vector<Zone>& zones, double growth) {
+  const double sum = whole.lower + whole.upper;
+  const double middle = sum / 2;
+  std::vector<Zone> below;
+  for (const Zone& zone : zones) {
+    const double from = std::min(zone.lower, sum - zone.upper);
+    const double to = std::min({zone.upper, sum - zone.lower, middle});
+    // The middle node halves a zone that crosses it, whose end must still get its node.
+    const bool is_halved = to == middle && middle - from > 0.01 * zone.spacing;
+    below.push_back({from, to, is_halved ? std::min(zone.spacing, middle - from) : zone.spacing});
+  }
+  std::vector<double> nodes = graded_nodes({whole.lower, middle, whole.spacing}, below, growth);
+  for (std::size_t n = nodes.size() - 1; n-- > 0;) nodes.push_back(sum - nodes[n]);
+  return nodes;
+}
+
+std::vector<Zone> merged(std::vector<Zone> zones) {
+  std::ranges::sort(zones, {}, [](const Zone& zone) { return std::pair(zone.spacing, zone.lower); });
+  std::vector<Zone> joined;
+  for (const Zone& zone : zones) {
+    if (joined.empty() || joined.back().spacing != zone.spacing || joined.back().upper < zone.lower) {
+      joined.push_back(zone);
+    } else {
+      joined.back().upper = std::max(joined.back().upper, zone.upper);
+    }
+  }
+  return joined;
+}
+
 }  // namespace undula

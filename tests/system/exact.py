@@ -1,7 +1,7 @@
 """Closed-form answers."""
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special
 
 
 def ricker_wavelet(t, frequency, delay):
@@ -37,8 +37,8 @@ def mie_cylinder(frequency, index, radius, along):
     return 2 / x * (np.abs(terms) ** 2).sum(axis=0)
 
 
-def mie_sphere(frequency, index, radius):
-    """The scattering cross-section over πr²."""
+def mie_terms(frequency, index, radius):
+    """The electric and magnetic coefficients of a sphere, by order from 1 and then frequency."""
     n = np.arange(1, 31)[:, None]
     x = 2 * np.pi * frequency * radius
 
@@ -47,7 +47,40 @@ def mie_sphere(frequency, index, radius):
 
     (psi, dpsi), (chi, dchi) = riccati(special.spherical_jn, x), riccati(special.spherical_yn, x)
     inner, dinner = riccati(special.spherical_jn, index * x)
-    total = 0
-    for ratio in (dinner / inner / index, dinner / inner * index):
-        total += (2 * n + 1) * np.abs((ratio * psi - dpsi) / (ratio * (psi + 1j * chi) - dpsi - 1j * dchi)) ** 2
-    return 2 / x**2 * total.sum(axis=0)
+    ratios = (dinner / inner / index, dinner / inner * index)
+    return [(ratio * psi - dpsi) / (ratio * (psi + 1j * chi) - dpsi - 1j * dchi) for ratio in ratios]
+
+
+def mie_sphere(frequency, index, radius):
+    """The scattering cross-section over πr²."""
+    squares = (np.abs(mie_terms(frequency, index, radius)) ** 2).sum(axis=0)
+    return 2 / (2 * np.pi * frequency * radius) ** 2 * ((2 * np.arange(1, 31) + 1) @ squares)
+
+
+def mie_radar_cross_section(frequency, index, radius, theta, phi):
+    """Of a wave that goes along z with E along x."""
+    before, now, across, along = 0, np.ones_like(theta), 0, 0
+    for n, (a, b) in enumerate(np.transpose(mie_terms(frequency, index, radius))[0], 1):
+        slope = n * np.cos(theta) * now - (n + 1) * before
+        across = across + (2 * n + 1) / (n * (n + 1)) * (a * now + b * slope)
+        along = along + (2 * n + 1) / (n * (n + 1)) * (a * slope + b * now)
+        before, now = now, ((2 * n + 1) * np.cos(theta) * now - (n + 1) * before) / n
+    return (np.abs(along * np.cos(phi)) ** 2 + np.abs(across * np.sin(phi)) ** 2) / (np.pi * frequency**2)
+
+
+def slab_index(frequency, core, cladding, width, order, has_hz):
+    """The effective index of a symmetric slab's mode."""
+
+    def mismatch(index):
+        inside, outside = np.sqrt(core**2 - index**2), np.sqrt(index**2 - cladding**2)
+        turn = np.arctan2(((core / cladding) ** 2 if has_hz else 1) * outside, inside)
+        return np.pi * frequency * inside * width - turn - order * np.pi / 2
+
+    return optimize.brentq(mismatch, cladding, core, xtol=1e-14)
+
+
+def mirror_purcell(frequency, height, is_normal):
+    """Of an electric dipole above a perfect conductor."""
+    x = 4 * np.pi * frequency * height
+    near = np.sin(x) / x**3 - np.cos(x) / x**2
+    return 1 + 3 * near if is_normal else 1 - 1.5 * (np.sin(x) / x - near)

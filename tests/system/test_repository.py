@@ -1,5 +1,6 @@
 """The layers of the source, and the inputs that ship with it."""
 
+import json
 import re
 
 import pytest
@@ -39,6 +40,6 @@ EXAMPLES = [path for path in sorted((ROOT / "inputs").rglob("*.toml")) if path.p
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_every_example_runs_without_a_warning(undula, path):
-    summary = undula.run(path).summary
-    assert summary["status"] == "done"
-    assert summary["warnings"] == []
+    summaries = [json.loads(file.read_text()) for file in undula.run(path).folder.rglob("summary.json")]
+    assert {summary["status"] for summary in summaries} == {"done"}
+    assert [warning for summary in summaries for warning in summary["warnings"]] == []

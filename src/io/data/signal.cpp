@@ -21,6 +21,15 @@ const double kBandEdge = std::sqrt(2 * std::log(10.0));
 
 }  // namespace
 
+Signal Signal::pulse(double lowest, double highest) {
+  Signal signal;
+  signal.shape_ = Shape::pulse;
+  signal.frequency_ = (lowest + highest) / 2;
+  signal.width_ = kBandEdge / (kPi * (highest - lowest));
+  signal.delay_ = kPulseDelay * signal.width_;
+  return signal;
+}
+
 void Signal::describe(Section& section) {
   const std::string kind =
       section.kind({"ricker", "pulse", "burst", "continuous", "formula", "file"}, section.has("file") ? "file" : "");
@@ -85,8 +94,9 @@ void Signal::describe_pulse(Section& section) {
     if (frequency_ > 0 && !given->band.is_given()) {
       width_ = given->cycles.value_or(3) / frequency_ / std::sqrt(8 * std::log(2.0));
     } else if (frequency_ == 0 && given->band.is_given() && !given->cycles) {
-      frequency_ = (given->band.lowest() + given->band.highest()) / 2;
-      width_ = kBandEdge / (kPi * (given->band.highest() - given->band.lowest()));
+      const Signal spanning = pulse(given->band.lowest(), given->band.highest());
+      frequency_ = spanning.frequency_;
+      width_ = spanning.width_;
     } else {
       throw InputError("a pulse needs band = [lowest, highest], or else frequency and, if wanted, cycles");
     }

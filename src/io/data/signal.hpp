@@ -24,6 +24,9 @@ class Signal {
   explicit Signal(double frequency_scale = 1, double wave_speed = 0)
       : frequency_scale_(frequency_scale), wave_speed_(wave_speed) {}
 
+  /// The pulse whose spectrum is a tenth of its peak at these frequencies, in cycles per time.
+  static Signal pulse(double lowest, double highest);
+
   void read_plain(const Value& value) { series_.read_plain(value); }
   void describe(Section& section);
 

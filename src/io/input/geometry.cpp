@@ -61,6 +61,19 @@ void MeshInput::complete(const Grid& data, Document& document) {
 }
 
 void MeshInput::describe_grading(Section& section, const std::vector<std::string>& axes) {
+  section
+      .optional(
+          "cells_per_wavelength", cells_per_wavelength_,
+          "Grades the mesh so that each material has this many. `cells` or `spacing` may still cap the cell size.")
+      .at_least(2)
+      .at_most(1e6);
+  section
+      .optional("wavelength", wavelength_,
+                "That in vacuum for `cells_per_wavelength`. By default the shortest of the sources and monitors.")
+      .above(0);
+  section.then([this] {
+    if (wavelength_ && !cells_per_wavelength_) throw InputError("wavelength has no use without cells_per_wavelength");
+  });
   section.optional("growth", growth_, "The ratio of neighbouring cells away from a zone.").above(1).at_most(2);
   section.optional("subdivide", subdivide_, "Cuts every cell into this many along each axis.").at_least(1);
   section.table_list("zone", "A stretch of an axis with finer cells. Its ends fall on nodes.",
@@ -77,6 +90,12 @@ void MeshInput::describe_grading(Section& section, const std::vector<std::string
   section.table("nodes", "Every node of an axis, in place of its spacing and zones.", [this, axes](Section& table) {
     for (std::size_t a = 0; a < axes.size(); ++a) table.optional(axes[a], nodes_[a], "Rising from `lower` to `upper`.");
   });
+}
+
+void MeshInput::regrade(std::vector<Grading> gradings) {
+  gradings_ = std::move(gradings);
+  grid_ = {};
+  add_axes();
 }
 
 void MeshInput::check_corners() const {
@@ -109,26 +128,33 @@ Axis MeshInput::make_axis(const std::string& name, std::size_t a) const {
   if (!(length > 0) || !std::isfinite(length)) {
     throw InputError(fmt::format("upper must exceed lower, but {} runs from {} to {}", name, lower_[a], upper_[a]));
   }
-  std::vector<double> nodes = nodes_[a];
-  if (nodes.empty() && cells_.empty() && spacing_.empty()) throw InputError("needs cells or spacing");
-  const double cells = !nodes.empty()   ? static_cast<double>(nodes.size())
-                       : cells_.empty() ? std::max(1.0, parts_needed(length / spacing_[a]))
-                                        : cells_[a];
-  std::vector<Zone> zones;
-  double most = cells;
+  const std::vector<double>& nodes = nodes_[a];
+  if (nodes.empty() && cells_.empty() && spacing_.empty() && !cells_per_wavelength_)
+    throw InputError("needs cells or spacing");
+  const Grading& asked = gradings_[a];
+  const double spacing = std::min(asked.spacing, !cells_.empty()    ? length / cells_[a]
+                                                 : spacing_.empty() ? length
+                                                                    : spacing_[a]);
+  double cells = nodes.empty() ? std::max(1.0, parts_needed(length / spacing)) : static_cast<double>(nodes.size());
+  if (asked.is_mirrored && cells_per_wavelength_) cells += std::fmod(cells, 2);
+  std::vector<Zone> zones = asked.zones;
   for (const ZoneInput& input : zones_) {
-    if (input.axis != name) continue;
-    const Zone& zone = zones.emplace_back(input.zone);
-    most += (std::min(zone.upper - zone.lower, length) + 1e-4 * length) / zone.spacing;
+    if (input.axis == name) zones.push_back(input.zone);
   }
+  double most = cells;
+  for (const Zone& zone : zones) most += (std::min(zone.upper - zone.lower, length) + 1e-4 * length) / zone.spacing;
   if (!(most * subdivide_ <= kMostCellsPerAxis)) {
     throw InputError(fmt::format("it makes {:.3g} cells along {}, too many for memory; the limit is {}",
                                  most * subdivide_, name, kMostCellsPerAxis));
   }
-  if (nodes.empty() && zones.empty()) return {name, lower_[a], upper_[a], static_cast<int>(cells) * subdivide_};
+  if (!nodes.empty()) return subdivided(name, a, nodes);
+  if (zones.empty()) return {name, lower_[a], upper_[a], static_cast<int>(cells) * subdivide_};
+  return subdivided(
+      name, a, (asked.is_mirrored ? mirrored_nodes : graded_nodes)({lower_[a], upper_[a], spacing}, zones, growth_));
+}
 
-  if (nodes.empty())
-    nodes = graded_nodes({lower_[a], upper_[a], cells_.empty() ? spacing_[a] : length / cells}, zones, growth_);
+Axis MeshInput::subdivided(const std::string& name, std::size_t a, const std::vector<double>& nodes) const {
+  const double length = upper_[a] - lower_[a];
   const bool spans = std::abs(nodes.front() - lower_[a]) + std::abs(nodes.back() - upper_[a]) < 1e-9 * length;
   if (!spans || std::ranges::adjacent_find(nodes, std::greater_equal{}) != nodes.end()) {
     throw InputError(fmt::format("the nodes of {} must rise from {} to {}", name, lower_[a], upper_[a]));
@@ -143,7 +169,7 @@ Axis MeshInput::make_axis(const std::string& name, std::size_t a) const {
 }
 
 void MeshInput::report(Document& document) const {
-  for (std::size_t a = 0; a < spacing_.size(); ++a) {
+  for (std::size_t a = 0; a < spacing_.size() && !cells_per_wavelength_; ++a) {
     const Axis& axis = grid_.axes[a];
     if (!axis.is_uniform() || axis.spacing() * subdivide_ > spacing_[a] * (1 - 1e-9)) continue;
     document.warn("mesh.spacing", fmt::format("{} does not divide the box along {}, so the spacing there is {:.6g}",

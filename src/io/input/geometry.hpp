@@ -30,6 +30,12 @@ class MeshInput {
   /// Takes the box or the cells from `data`. A box without cells grows to whole ones of those. Throws InputError.
   void complete(const Grid& data, Document& document);
 
+  /// With the first, the axes are only a stand-in until `regrade`.
+  const std::optional<double>& cells_per_wavelength() const { return cells_per_wavelength_; }
+  const std::optional<double>& wavelength() const { return wavelength_; }
+  /// Makes the axes anew, with one of these for each. Throws InputError.
+  void regrade(std::vector<Grading> gradings);
+
   /// The axes, all with closed ends.
   const Grid& grid() const { return grid_; }
   /// Warns of a spacing that had to shrink.
@@ -45,6 +51,7 @@ class MeshInput {
   void check_corners() const;
   void add_axes();
   Axis make_axis(const std::string& name, std::size_t a) const;
+  Axis subdivided(const std::string& name, std::size_t a, const std::vector<double>& nodes) const;
 
   MeshRules rules_;
   std::vector<double> lower_;
@@ -55,6 +62,9 @@ class MeshInput {
   std::deque<ZoneInput> zones_;
   double growth_ = 1.15;
   int subdivide_ = 1;
+  std::optional<double> cells_per_wavelength_;
+  std::optional<double> wavelength_;
+  std::vector<Grading> gradings_{kMaxAxes};
   Grid grid_;
 };
 

@@ -7,6 +7,7 @@
 #include "src/io/monitors/region.hpp"
 #include "src/io/output/sidecars.hpp"
 #include "src/mesh/boxes.hpp"
+#include "src/mesh/folding.hpp"
 #include "src/mesh/stopwatch.hpp"
 
 namespace undula {
@@ -35,9 +36,14 @@ class Snapshot final : public Monitor {
     std::int64_t largest = 1;
     std::size_t count = 0;
     for (std::size_t n = 0; n < plan_.fields.size(); ++n) {
-      const Box mine = plan_.selections[n].samples_in(context.domain.owned(plan_.fields[n].location));
-      std::vector<Box>& parts = slabs_.emplace_back(slabs(mine, kCellsPerWrite));
-      for (const Box& part : parts) largest = std::max(largest, part.size());
+      const FieldInfo& field = plan_.fields[n];
+      std::vector<Slab>& parts = slabs_.emplace_back();
+      for (const Reflection& image :
+           reflections(context.domain.grid, context.domain.owned(field.location), field.location, field.odd)) {
+        for (const Box& part : slabs(plan_.selections[n].samples_in(image.cells), kCellsPerWrite))
+          parts.push_back({part, image});
+      }
+      for (const Slab& part : parts) largest = std::max(largest, part.samples.size());
       parts.resize(std::ranges::max(context.domain.communicator.all_gather(parts.size())));  // Writes are collective.
       count += parts.size();
     }
@@ -93,13 +99,18 @@ class Snapshot final : public Monitor {
   template <class Real>
   void write(std::size_t n, const View<Real>& field) {
     const Selection& selection = plan_.selections[n];
-    for (const Box& slab : slabs_[n]) {
+    for (const Slab& part : slabs_[n]) {
+      const Box& slab = part.samples;
+      Index stride = selection.stride;
+      for (int a = 0; a < kMaxAxes; ++a) stride[a] *= part.image.direction[a];
       Stage& stage = stages_[staged_++ % stages_.size()];
       writer_.wait_for(stage.written);
       Real* values = reinterpret_cast<Real*>(stage.memory.data());
       for_each(context_.domain.stream, slab,
-               Extract<Real>{field, View<Real>::dense(values, slab), selection.first, selection.stride});
+               Extract<Real>{field, View<Real>::dense(values, slab), part.image.source(selection.first), stride});
       context_.domain.stream.synchronize();
+      if (part.image.negates)
+        std::transform(values, values + slab.size(), values, [](Real value) { return 0 - value; });
       stage.written = writer_.submit([this, n, slab, values] {
         write_samples(file_, n, context_.domain.grid, plan_.fields[n].location, slab, plan_.layout.arrays[n].type,
                       values);
@@ -116,6 +127,11 @@ class Snapshot final : public Monitor {
     in_sidecars_ = times_.size();
   }
 
+  struct Slab {
+    Box samples;
+    Reflection image;
+  };
+
   struct Stage {
     Buffer<char> memory;
     Writer::Ticket written = 0;
@@ -125,7 +141,7 @@ class Snapshot final : public Monitor {
   Schedule schedule_;
   MonitorContext context_;
   Writer& writer_;
-  std::vector<std::vector<Box>> slabs_;
+  std::vector<std::vector<Slab>> slabs_;
   std::vector<Stage> stages_;
   std::size_t staged_ = 0;
   std::int64_t next_ = 0;

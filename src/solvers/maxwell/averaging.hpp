@@ -29,7 +29,7 @@ inline Matrix averaged_inverse(const Mixture& mixture, const Diagonals& tensors)
         mean += mixture.shares[n].fraction * tensors[n][c];
         mean_inverse += mixture.shares[n].fraction / tensors[n][c];
       }
-      const double across = trace > 0 ? normals[c][c] / trace : 0;
+      const double across = mixture.across(c);
       result[c][c] = across * mean_inverse + (1 - across) / mean;
     }
     return result;
@@ -53,8 +53,7 @@ inline Matrix averaged_inverse(const Mixture& mixture, const Diagonals& tensors)
 /// How much of share n's susceptibility component c of the average has, over its ε: the filled fraction along an
 /// interface, and across one what a small change of that share's ε does to the harmonic mean.
 inline double pole_weight(const Mixture& mixture, const Diagonals& tensors, int n, int c, double inverse) {
-  const double trace = mixture.normals[0][0] + mixture.normals[1][1] + mixture.normals[2][2];
-  const double across = trace > 0 && mixture.count > 1 ? mixture.normals[c][c] / trace : 0;
+  const double across = mixture.across(c);
   double mean = 0;
   for (int m = 0; m < mixture.count; ++m) mean += mixture.shares[m].fraction * tensors[m][c];
   return mixture.shares[n].fraction * (across / (tensors[n][c] * tensors[n][c]) + (1 - across) / (mean * mean)) /

@@ -10,8 +10,8 @@ namespace undula::maxwell {
 class CellBlock {
  public:
   struct Edge {
-    double inverse = 0;  ///< 1 / ε; zero in a conductor.
-    bool has_poles = false;
+    double inverse = 0;      ///< 1 / ε; zero in a conductor.
+    bool has_poles = false;  ///< Or a lumped load.
   };
 
   struct PoleShare {
@@ -29,9 +29,13 @@ class CellBlock {
   std::optional<Coupling<double>> coupling(int c, const Index& at) const;
 
  private:
+  void mark_unmixed(const Scene& outer, const Box& cells);
   void sample_varying(int material);
   Mixture mixture(int component, const Index& at) const;
-  Diagonals permittivities(const Mixture& mixture, const Index& at) const;
+  Diagonals permittivities(const Mixture& mixture, int component, const Index& at) const;
+  double varying_at(int material, int c, int component, const Index& at) const;
+  void correct_strong_poles(const Mixture& mixture, Diagonals tensors, int c, const Index& at,
+                            std::vector<PoleShare>& shares) const;
   Edge find_edge(int c, const Index& at) const;
   Matrix find_correlations(const Index& at) const;
   Index moved(Index at, int axis, int by) const;
@@ -41,9 +45,11 @@ class CellBlock {
   Scene dielectrics_;  ///< The scene without its conductors, which are not smoothed.
   std::vector<bool> is_conductor_;
   Box reach_;
+  Box sampled_;       ///< Where `varying_` has values.
   View<char> cells_;  ///< Only for offsets.
   std::vector<std::array<std::vector<double>, 3>> varying_;
   std::array<std::vector<Edge>, 3> edges_;
+  std::vector<int> unmixed_;  ///< The one material round each cell, where that is plain; else negative.
   std::vector<Matrix> correlations_;
 };
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "src/device/launch.hpp"
+#include "src/mesh/interpolation.hpp"
 #include "src/solvers/maxwell/input.hpp"
 #include "src/solvers/solver.hpp"
 
@@ -16,10 +17,11 @@ class Drives {
       : stream_(domain.stream), timeline_(timeline) {
     std::vector<Entry> entries;
     for (const auto& source : input.sources) {
-      Emitter& emitter = *emitters_.emplace_back(source->emitter(input.structure, domain, timeline));
+      Emitter& emitter = *emitters_.emplace_back(source->emitter(input.structure, domain.owned(), timeline));
       paths_.push_back(source->path);
       if (source.get() == input.reference()) reference_ = &emitter;
       for (const Current& current : std::exchange(emitter.currents, {})) {
+        if (!is_free(input.structure, domain, current)) continue;
         cells_.push_back(current.at);
         for (int part = 0; part < input.structure.parts(); ++part) {
           const auto weight = static_cast<Real>(part == 0 ? current.weight.real() : current.weight.imag());
@@ -77,6 +79,18 @@ class Drives {
     std::int64_t cell;
     Term<Real> term;
   };
+
+  /// Sources know nothing of folds: the cells past one are images, and on one an odd component is zero.
+  static bool is_free(const Structure& structure, const Domain& domain, const Current& current) {
+    for (int a = 0; a < domain.grid.dimension(); ++a) {
+      const Axis& axis = domain.grid.axes[a];
+      const Place place = place_of(current.component, a);
+      if (axis.is_folded() && (current.at[a] >= axis.end(place) ||
+                               is_held_at_zero(axis, place, structure.field(current.component).odd[a], current.at[a])))
+        return false;
+    }
+    return true;
+  }
 
   void upload(std::vector<Entry> entries) {
     std::ranges::stable_sort(entries, {}, [](const Entry& entry) { return std::pair(entry.component, entry.cell); });

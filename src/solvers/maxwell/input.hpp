@@ -1,7 +1,8 @@
 // The Maxwell solver's own tables.
 #pragma once
 
-#include "src/solvers/maxwell/sources/source.hpp"
+#include "src/solvers/maxwell/ports/port.hpp"
+#include "src/solvers/solver.hpp"
 
 namespace undula::maxwell {
 
@@ -9,8 +10,12 @@ struct Input {
   Structure structure;
   std::array<std::optional<Quantity>, kComponents> initial;
   std::vector<std::unique_ptr<Source>> sources;
+  std::deque<Port> ports;
   std::optional<double> decay;
-  bool has_spectra = false;  ///< Set by the monitors that need the fields to die away.
+
+  // Set by monitors.
+  std::map<std::string, FrequencyRange> spectra;  ///< By the monitor's path.
+  std::optional<Repetition> port_sweep;
 
   void describe(Section& section);
 
@@ -18,6 +23,12 @@ struct Input {
   const Source* reference() const;
   /// When the last source has ended; infinite if one never does.
   double sources_end(const Timeline& timeline) const;
+  /// All that the sources' bands and the spectra cover; from 0 to infinity if none is known.
+  FrequencyRange frequency_range() const;
+  /// That of the reference source, or else of the spectra; zero if neither is known.
+  double central_frequency() const;
+  /// Complains of a spectrum or a signal's centre outside a material's range, and warns of a band that reaches outside.
+  void check_ranges(Document& document) const;
   bool has_initial_fields() const;
 };
 

@@ -1,16 +1,17 @@
 #include "src/solvers/maxwell/material.hpp"
 
-#include <complex>
+#include <fmt/format.h>
+
 #include <numbers>
 
 #include "src/io/input/geometry.hpp"
+#include "src/io/monitors/monitor.hpp"
 #include "src/solvers/maxwell/components.hpp"
+#include "src/solvers/maxwell/materials/index_table.hpp"
+#include "src/solvers/maxwell/materials/library.hpp"
 
 namespace undula::maxwell {
 namespace {
-
-constexpr double kLightSpeed = 299'792'458;
-constexpr double kVacuumImpedance = 376.730313412;
 
 struct DrudePole {
   double frequency = 0;
@@ -73,13 +74,20 @@ struct Given {
 
 Units Units::named(const std::string& name) {
   if (name == "natural") return {};
-  if (name == "si") return {kLightSpeed, 1, kVacuumImpedance, "m", "s", "Hz"};
+  if (name == "si") return {kLightSpeed, 1, kVacuumImpedance, "m", "s", "Hz", 1};
   const double metres = name == "um" ? 1e-6 : 1e-9;
-  return {kLightSpeed * 1e-15 / metres, 1e-3, kVacuumImpedance * metres, name, "fs", "THz"};
+  return {kLightSpeed * 1e-15 / metres, 1e-3, kVacuumImpedance * metres, name, "fs", "THz", metres};
 }
 
 double Units::angular(double frequency) const {
   return 2 * std::numbers::pi * frequency * frequency_scale / light_speed;
+}
+
+void require_in_range(double omega, const FrequencyRange& range, const std::string& what) {
+  if (omega >= range[0] * (1 - 1e-9) && omega <= range[1] * (1 + 1e-9)) return;
+  constexpr double kTurn = 2 * std::numbers::pi;
+  throw InputError(fmt::format("the wavelength {:.6g} is outside the range of {}, {:.6g} to {:.6g}", kTurn / omega,
+                               what, kTurn / range[1], kTurn / range[0]));
 }
 
 Pole<double> Susceptibility::discretised(double step) const {
@@ -108,13 +116,53 @@ void Material::describe(Section& section, const Units& units) {
   section.optional("drude", given->drude, "A list of poles.");
   section.optional("lorentz", given->lorentz, "A list of poles.");
   section.optional("debye", given->debye, "A list of poles.");
+  section.optional("library", library, "A built-in material, in place of the permittivity and poles.")
+      .one_of(library_names());
+  // The reference, which has no path, lists the keys of a table too.
+  if (section.has("file") || path.empty()) (table = std::make_shared<IndexTable>())->describe(section, units);
+  section
+      .optional(
+          "wavelength", wavelength,
+          "With `library` or `file`: take n and k as they are at this wavelength, with no poles, which is faster.")
+      .above(0);
   section.then([this, given, &units] {
+    const bool is_given =
+        !permittivity.empty() || given->index || given->drude.size() + given->lorentz.size() + given->debye.size() > 0;
+    if (int{is_given} + int{library.has_value()} + int{table != nullptr} > 1)
+      throw InputError("give just one of: a library, a file, or a permittivity and poles");
+    if (wavelength && !library && !table) throw InputError("wavelength has no use without a library or a file");
+    if (is_fitted()) require_plain_name(name, "_-");
     fit_to_axes(permeability, "permeability", 3);
     if (permittivity.empty())
       permittivity.emplace_back(given->index ? std::pow(*given->index, 2) / permeability[0] : 1);
     fit_to_axes(permittivity, "permittivity", 3);
     poles = given->poles(units);
   });
+}
+
+void Material::settle(const Units& units, const FrequencyRange& used, Document& document) {
+  if (!library && !table) return;
+  Dispersion found = library      ? library_dispersion(*library, units)
+                     : wavelength ? Dispersion{.valid = table->range()}
+                                  : table->fit(used);
+  if (is_fitted() && table->error() > table->tolerance()) {
+    document.warn(
+        path,
+        fmt::format("the fit is off by up to {:.2g}%, more than its tolerance; narrow its band or allow more poles",
+                    100 * table->error()));
+  }
+  if (wavelength) {
+    const double omega = 2 * std::numbers::pi / *wavelength;
+    require_in_range(omega, found.valid, library.value_or("its table"));
+    const Phasor epsilon = library ? found(omega) : std::pow(table->index(omega), 2);
+    if (epsilon.real() <= 0)
+      throw InputError("it is a metal at that wavelength, and needs its poles; leave wavelength out");
+    found = {epsilon.real(), {}, found.valid};
+    if (epsilon.imag() > 0) found.poles.push_back({epsilon.imag() * omega, 0, 1, false});
+  }
+  permittivity.assign(3, Quantity(found.at_infinity));
+  poles.insert(poles.end(), found.poles.begin(), found.poles.end());
+  valid = found.valid;
 }
 
 void Material::place(const Grid& grid, Document& document) {
@@ -130,18 +178,16 @@ Vector Material::constant_permittivity() const {
           permittivity[2].constant().value_or(1)};
 }
 
-bool Material::is_simple() const {
+bool Material::is_simple() const { return poles.empty() && is_uniform_and_isotropic(); }
+
+bool Material::is_uniform_and_isotropic() const {
   const Vector epsilon = constant_permittivity();
-  return !is_conductor && poles.empty() && !varies() && std::ranges::count(epsilon, epsilon[0]) == 3 &&
+  return !is_conductor && !varies() && std::ranges::count(epsilon, epsilon[0]) == 3 &&
          std::ranges::count(permeability, permeability[0]) == 3;
 }
 
 double Material::real_index(double permittivity_at_infinity, double angular_frequency) const {
-  std::complex<double> epsilon = permittivity_at_infinity;
-  for (const Susceptibility& pole : poles) {
-    const double inertia = pole.has_inertia ? angular_frequency * angular_frequency : 0;
-    epsilon += pole.strength / std::complex(pole.resonance_squared - inertia, -pole.damping * angular_frequency);
-  }
+  const Phasor epsilon = permittivity_at_infinity + susceptibility(poles, angular_frequency);
   return std::sqrt(epsilon * std::ranges::max(permeability)).real();
 }
 

@@ -1,10 +1,15 @@
 #pragma once
 
-#include "kernels/maxwell/sparse.hpp"
 #include "src/io/data/quantity.hpp"
 #include "src/solvers/maxwell/geometry/vector.hpp"
+#include "src/solvers/maxwell/materials/dispersion.hpp"
 
 namespace undula::maxwell {
+
+inline constexpr double kLightSpeed = 299'792'458;
+inline constexpr double kVacuumImpedance = 376.730313412;
+/// That of a photon of 1 eV, in metres.
+inline constexpr double kElectronVoltWavelength = 1.239841984e-6;
 
 /// The solver measures time in length / c, so that c = ε₀ = μ₀ = 1.
 struct Units {
@@ -14,24 +19,17 @@ struct Units {
   std::string length_name = "a";
   std::string time_name = "a/c";
   std::string frequency_name = "c/a";
+  double metres = 0;  ///< In the unit of length; zero in natural units.
 
   static Units named(const std::string& name);
   /// In radians per length.
   double angular(double frequency) const;
 };
 
-/// A susceptibility strength / (resonance² − i damping ω − inertia ω²), in radians per length. Conductivity has neither
-/// resonance nor inertia, and a Debye pole no inertia.
-struct Susceptibility {
-  double strength = 0;
-  double resonance_squared = 0;
-  double damping = 0;
-  bool has_inertia = false;
+/// Throws InputError, which names `what` and the wavelengths, unless the frequency is in the range.
+void require_in_range(double omega, const FrequencyRange& range, const std::string& what);
 
-  Pole<double> discretised(double step) const;
-  /// By how much it lowers ε for the fastest oscillation of the scheme; infinite if the pole alone is unstable.
-  double loss_at_nyquist(double step) const;
-};
+class IndexTable;
 
 struct Material {
   std::string name;
@@ -40,14 +38,22 @@ struct Material {
   std::vector<Quantity> permittivity;  ///< For each component, after `place`.
   std::vector<double> permeability{1};
   std::vector<Susceptibility> poles;
+  std::optional<std::string> library;
+  std::shared_ptr<IndexTable> table;
+  std::optional<double> wavelength;  ///< At which the library's or the table's index is taken as constant.
+  FrequencyRange valid{0, INFINITY};
 
   void describe(Section& section, const Units& units);
+  /// Takes in the library's or the table's values, for a run at these frequencies. Throws InputError.
+  void settle(const Units& units, const FrequencyRange& used, Document& document);
   void place(const Grid& grid, Document& document);
 
+  bool is_fitted() const { return table && !wavelength; }
   bool varies() const;
   bool is_magnetic() const { return permeability != std::vector<double>{1, 1, 1}; }
   /// Whether it has one real, constant index.
   bool is_simple() const;
+  bool is_uniform_and_isotropic() const;
   /// For one that does not vary.
   Vector constant_permittivity() const;
   /// The real part of the refractive index, with the poles at that frequency.

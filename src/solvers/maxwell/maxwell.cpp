@@ -1,6 +1,7 @@
 #include "src/solvers/maxwell/maxwell.hpp"
 
 #include "src/mesh/axis_tables.hpp"
+#include "src/mesh/folding.hpp"
 #include "src/mesh/halo.hpp"
 #include "src/solvers/maxwell/busy_cells.hpp"
 #include "src/solvers/maxwell/cpu_sweep.hpp"
@@ -100,8 +101,14 @@ class Maxwell final : public Fields {
     const auto lengths = [&](Place place) {
       return AxisTableSet(stream_, domain_.owned(), [&](int a, int index) {
         if (a >= domain_.grid.dimension()) return 1.0;
-        const Axis& axis = domain_.grid.axes[a];
-        return overlap(axis, place, index, std::max(lower[a], axis.lower()), std::min(upper[a], axis.upper()));
+        const Axis& axis = structure_.grid().axes[a];
+        const auto within = [&](int cell) {
+          return overlap(axis, place, cell, std::max(lower[a], axis.lower()), std::min(upper[a], axis.upper()));
+        };
+        if (!structure_.is_mirrored(a)) return within(index);
+        // A cell stands for its image too, unless it is its own.
+        const int image = axis.image(place, index_sum(axis, place) - index).index;
+        return image < index ? 0 : within(index) + (image > index ? within(image) : 0);
       });
     };
     const AxisTableSet node = lengths(Place::node);
@@ -270,7 +277,7 @@ class Maxwell final : public Fields {
   }
 
   void sample_initial(int c) {
-    Box box = domain_.grid.interior(location_of(c, domain_.grid));
+    Box box = domain_.grid.interior(location_of(c, domain_.grid)) & domain_.grid.whole(location_of(c, domain_.grid));
     const FieldInfo info = structure_.field(c);
     for (int a = 0; a < domain_.grid.dimension(); ++a) {
       if (info.location[a] == Place::node)

@@ -5,9 +5,11 @@
 #include <numbers>
 
 #include "src/mesh/boxes.hpp"
+#include "src/solvers/maxwell/automatic_mesh.hpp"
 #include "src/solvers/maxwell/device_medium.hpp"
 #include "src/solvers/maxwell/maxwell.hpp"
 #include "src/solvers/maxwell/monitors/monitors.hpp"
+#include "src/solvers/maxwell/symmetry.hpp"
 
 namespace undula::maxwell {
 namespace {
@@ -37,8 +39,14 @@ class MaxwellModel final : public Model {
             {"diffraction", [this] { return make_diffraction_spec(input_); }},
             {"frequency_field", [this] { return make_frequency_field_spec(input_); }},
             {"resonances", [this] { return make_resonances_spec(input_); }},
-            {"energy", [this] { return make_energy_spec(input_); }}};
+            {"energy", [this] { return make_energy_spec(input_); }},
+            {"modes", [this] { return make_modes_spec(input_); }},
+            {"s_parameters", [this] { return make_s_parameters_spec(input_); }},
+            {"far_field", [this] { return make_far_field_spec(input_); }},
+            {"purcell", [this] { return make_purcell_spec(input_); }}};
   }
+
+  std::optional<Repetition> repetition() const override { return input_.port_sweep; }
 
   std::string unit_of(const std::string& name) const override {
     const Units& units = input_.structure.units();
@@ -49,6 +57,8 @@ class MaxwellModel final : public Model {
       const int power = dimension_ - 1;
       return power < 1 ? "1" : units.length_name + (power == 2 ? "2" : "");
     }
+    if (name == "theta" || name == "phi") return "degree";
+    if (name == "resistance" || name == "reactance") return "ohm";
     return name == "phase" ? "rad" : "1";
   }
 
@@ -56,12 +66,27 @@ class MaxwellModel final : public Model {
     return {{"parameters.n=256", "parameters.steps=480"}, {"parameters.n=80", "parameters.steps=480"}};
   }
 
+  void shape_mesh(MeshInput& mesh, Document& document) override {
+    input_.structure.settle(mesh.grid(), input_.frequency_range(), input_.central_frequency(), document);
+    document.raise_complaints();
+    document.attempt("mesh", [&] {
+      std::vector<Grading> gradings = mesh.cells_per_wavelength() ? automatic_grading(input_, mesh, document)
+                                                                  : std::vector<Grading>(mesh.grid().dimension());
+      for (int a = 0; a < std::ssize(gradings); ++a) gradings[a].is_mirrored = input_.structure.is_mirrored(a);
+      mesh.regrade(std::move(gradings));
+    });
+    document.raise_complaints();
+  }
+
   Needs lay_out(Grid& grid, bool /*is_double*/, Document& document) override {
     // Sources are checked against the structure, so not while that has faults.
-    const bool is_sound = document.attempt("", [&] { input_.structure.lay_out(grid, document); });
-    if (!is_sound) document.raise_complaints();
+    document.attempt("", [&] { input_.structure.lay_out(grid, document); });
+    document.raise_complaints();
+    for (Port& port : input_.ports) document.attempt(port.path, [&] { port.resolve(input_.structure); });
+    document.raise_complaints();
+    input_.check_ranges(document);
     for (int c = 0; c < kComponents; ++c) {
-      if (input_.initial[c]) input_.initial[c]->place(grid, location_of(c, grid), document);
+      if (input_.initial[c]) input_.initial[c]->place(input_.structure.grid(), location_of(c, grid), document);
     }
     for (const auto& source : input_.sources)
       document.attempt(source->path, [&] { source->resolve(input_.structure); });
@@ -129,8 +154,14 @@ class MaxwellModel final : public Model {
   void review(const Grid& grid, const Timeline& timeline, Document& document) const override {
     for (const auto& source : input_.sources) {
       document.attempt(source->path + ".signal", [&] { source->signal.require_cover(timeline); });
-      warn_if_coarse(grid, source->signal.band(timeline).highest, source->path + ".signal", document);
+      document.attempt(source->path, [&] { source->review(input_.structure, timeline); });
+      const double highest = source->has_own_signal ? source->signal.band(timeline).highest
+                                                    : input_.frequency_range()[1] *
+                                                          input_.structure.units().light_speed / (2 * std::numbers::pi);
+      warn_if_coarse(grid, highest, source->path + ".signal", document);
     }
+    document.raise_complaints();
+    check_symmetry(input_, timeline, document);
     if (input_.decay && !std::isfinite(input_.sources_end(timeline)))
       document.warn("time.decay", "it has no effect, since a source does not end");
   }
@@ -176,8 +207,10 @@ class MaxwellModel final : public Model {
   }
 
   std::unique_ptr<Monitor> open_own_monitor(const MonitorContext& context) const override {
-    return open_decay_watch(input_, context);
+    return with_fit_report(open_decay_watch(input_, context), input_.structure, context);
   }
+  std::vector<std::string> own_file_names() const override { return fit_file_names(input_.structure); }
+  std::vector<std::string> own_result_names() const override { return fit_result_names(input_.structure); }
 
  private:
   /// The step at which the shortest wave reaches the Nyquist frequency, where poles lower the permittivity.

@@ -19,8 +19,8 @@ constexpr std::size_t kMostEntries = kBusyBit - 1;
 template <class Real>
 class Painter {
  public:
-  Painter(const Structure& structure, double step, const View<std::uint32_t>& layout)
-      : structure_(structure), step_(step), layout_(layout) {
+  Painter(const Structure& structure, const Grid& run, double step, const View<std::uint32_t>& layout)
+      : structure_(structure), run_(run), step_(step), layout_(layout) {
     is_magnetic_ = std::ranges::any_of(structure.used_materials(), &Material::is_magnetic);
     for (const Material& material : structure.materials()) {
       Entry entry{};
@@ -30,19 +30,19 @@ class Painter {
       }
       append(entry);
       first_pole_.push_back(static_cast<int>(painting_.poles.size()));
-      for (const Susceptibility& each : material.poles) {
-        const Pole<double> pole = each.discretised(step);
-        painting_.poles.push_back({static_cast<Real>(pole.inertia), static_cast<Real>(pole.restoring),
-                                   static_cast<Real>(pole.before), static_cast<Real>(pole.after)});
-      }
+      for (const Susceptibility& each : material.poles) add_pole(each);
     }
+    first_pole_.push_back(static_cast<int>(painting_.poles.size()));
+    for (const Load& load : structure.loads()) add_pole({load.conductivity, 0, 1, false});
   }
 
   /// May run on many threads at once.
   void paint(const Scene& outer, const Box& box, const View<std::uint32_t>& indices) {
     const Scene scene = outer.within(structure_.voxel(box.grown(2, structure_.grid().dimension()), {}));
     const Material& bulk = structure_.materials()[scene.background];
-    if (scene.solids.empty() && !bulk.varies() && bulk.poles.empty()) {
+    const auto meets_box = [&](const Load& load) { return !(load.edges & box).empty(); };
+    if (scene.solids.empty() && !bulk.varies() && bulk.poles.empty() &&
+        std::ranges::none_of(structure_.loads(), meets_box)) {
       for (std::int64_t row = 0; row < box.rows(); ++row)
         std::fill_n(&indices[box.row_start(row)], box.extent(0), scene.background);
       if (!bulk.is_magnetic()) return;
@@ -61,6 +61,12 @@ class Painter {
   using Entry = std::array<Coefficients<Real>, 2>;
 
   Real scaled(double inverse) const { return static_cast<Real>(step_ * inverse); }
+
+  void add_pole(const Susceptibility& susceptibility) {
+    const Pole<double> pole = susceptibility.discretised(step_);
+    painting_.poles.push_back({static_cast<Real>(pole.inertia), static_cast<Real>(pole.restoring),
+                               static_cast<Real>(pole.before), static_cast<Real>(pole.after)});
+  }
 
   static bool is_same(const Entry& a, const Entry& b) {
     return std::ranges::equal(a[kE].of, b[kE].of) && std::ranges::equal(a[kH].of, b[kH].of);
@@ -104,19 +110,23 @@ class Painter {
   }
 
   bool add_sparse(const CellBlock& block, int c, const Index& at, Painting<Real>& own) const {
+    if (!run_.whole(location_of(c, run_)).contains(at)) return false;
     if (const std::optional<Coupling<double>> found = block.coupling(c, at)) {
       Coupling<Real>& coupling = own.couplings.emplace_back(Coupling<Real>{at, c});
       for (int n = 0; n < 8; ++n)
         coupling.weight[n / 4][n / 2 % 2][n % 2] = scaled(found->weight[n / 4][n / 2 % 2][n % 2]);
       return true;
     }
-    if (!block.edge(c, at).has_poles || !structure_.grid().whole(location_of(c, structure_.grid())).contains(at))
-      return false;
+    if (!block.edge(c, at).has_poles) return false;
     Site site{layout_.offset(at), c, static_cast<int>(own.pole_terms.size())};
     for (const auto& [material, weight] : block.pole_shares(c, at)) {
       for (int n = 0; n < std::ssize(structure_.materials()[material].poles); ++n) {
         own.pole_terms.push_back({first_pole_[material] + n, static_cast<Real>(weight)});
       }
+    }
+    for (int n = 0; n < std::ssize(structure_.loads()); ++n) {
+      if (structure_.loads()[n].component == c && structure_.loads()[n].edges.contains(at))
+        own.pole_terms.push_back({first_pole_.back() + n, static_cast<Real>(block.edge(c, at).inverse)});
     }
     site.last_term = static_cast<int>(own.pole_terms.size());
     own.pole_sites.push_back(site);
@@ -145,11 +155,12 @@ class Painter {
   }
 
   const Structure& structure_;
+  const Grid& run_;  ///< Folded where the structure has a symmetry.
   double step_;
   View<std::uint32_t> layout_;
   bool is_magnetic_ = false;
   std::vector<Entry> bulk_;
-  std::vector<int> first_pole_;
+  std::vector<int> first_pole_;  ///< Of each material, and then of the loads.
   std::mutex mutex_;
   Painting<Real> painting_;
 };
@@ -159,7 +170,7 @@ class Painter {
 template <class Real>
 Painting<Real> paint(const Structure& structure, const Domain& domain, double step,
                      const View<std::uint32_t>& material) {
-  Painter<Real> painter(structure, step, material);
+  Painter<Real> painter(structure, domain.grid, step, material);
   const Buffer<std::uint32_t> staged(domain.device(), std::min(domain.owned().size(), kCellsPerUpload), Space::pinned);
   for (const Box& part : blocks(domain.owned(), kCellsPerUpload)) {
     const auto indices = View<std::uint32_t>::dense(staged.data(), part);

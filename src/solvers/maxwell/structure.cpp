@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <numbers>
+#include <utility>
 
 #include "src/formula/spelling.hpp"
+#include "src/solvers/maxwell/materials/library.hpp"
 
 namespace undula::maxwell {
 
@@ -46,7 +48,18 @@ void Structure::describe(Section& section) {
   });
   section.table("boundary", "The more specific key wins.",
                 [this](Section& table) { boundaries_.describe(table, kAxes, "pml"); });
-  section.named_tables("material", "`vacuum` and `pec`, a perfect conductor, are built in.",
+  section.table("symmetry", "Mirror planes through the middle of the mesh. Each halves the work; outputs stay whole.",
+                [this](Section& table) {
+                  for (int a = 0; a < 3; ++a) {
+                    table
+                        .optional(
+                            kAxes[a], mirrors_[a],
+                            "The plane across " + kAxes[a] + ": `pec` if E is normal to it, `pmc` if E lies in it.")
+                        .one_of({"pec", "pmc"});
+                  }
+                });
+  section.named_tables("material",
+                       "`vacuum` and `pec`, a perfect conductor, are built in, and so are those of `library`.",
                        [this](const std::string& name, Section& table) {
                          if (name == "vacuum" || name == "pec")
                            throw InputError("this material is built in; choose another name");
@@ -56,25 +69,88 @@ void Structure::describe(Section& section) {
                      [this](Section& table) { objects_.emplace_back().describe(table); });
 }
 
-int Structure::material_named(const std::string& name) const {
+int Structure::material_named(const std::string& name, Document& document) {
   std::vector<std::string> names;
   for (const Material& material : materials_) names.push_back(material.name);
   const auto found = std::ranges::find(names, name);
-  if (found == names.end()) throw InputError(fmt::format("unknown material {}{}", quote(name), suggest(name, names)));
-  return static_cast<int>(found - names.begin());
+  if (found != names.end()) return static_cast<int>(found - names.begin());
+  std::ranges::copy(library_names(), std::back_inserter(names));
+  if (std::ranges::count(names, name) == 0)
+    throw InputError(fmt::format("unknown material {}{}", quote(name), suggest(name, names)));
+  Material material{.name = name, .path = name, .permeability = {1, 1, 1}, .library = name};
+  material.settle(units_, {}, document);
+  materials_.push_back(std::move(material));
+  return static_cast<int>(materials_.size()) - 1;
+}
+
+void Structure::settle(const Grid& box, const FrequencyRange& used, double centre, Document& document) {
+  central_frequency_ = centre;
+  for (Material& material : materials_)
+    document.attempt(material.path, [&] { material.settle(units_, used, document); });
+  document.attempt("background", [&] { scene_.background = material_named(background_, document); });
+  for (const Object& object : objects_) add_solids(object, box, shapes_.emplace_back(), document);
+}
+
+void Structure::add_solids(const Object& object, const Grid& box, std::vector<Solid>& solids, Document& document) {
+  if (object.shape == "layout") {
+    // The members of a layout tend to share their faults, so the first is enough.
+    for (const Object& member : object.members) {
+      if (!document.attempt(member.path, [&] { add_solids(member, box, solids, document); })) break;
+    }
+    return;
+  }
+  int material = 0;
+  document.attempt(object.path + ".material", [&] { material = material_named(object.material, document); });
+  document.attempt(object.path, [&] {
+    for (const Solid& solid : object.solids(box)) solids.emplace_back(solid).material = material;
+  });
+}
+
+std::vector<std::pair<Extent, int>> Structure::extents(const Grid& box) const {
+  std::vector<std::pair<Extent, int>> all;
+  for (const std::vector<Solid>& shape : shapes_) {
+    for (const Solid& solid : shape) all.emplace_back(solid.extent(), solid.material);
+  }
+  for (int a = 0; a < box.dimension(); ++a) {
+    const Axis& axis = box.axes[a];
+    for (std::size_t n = given_side(a, 0).wraps() ? all.size() : 0; n-- > 0;) {
+      const auto [extent, material] = all[n];
+      const Vector period = (axis.upper() - axis.lower()) * unit_vector(a);
+      if (extent.lower[a] < axis.lower()) all.push_back({{extent.lower + period, extent.upper + period}, material});
+      if (extent.upper[a] > axis.upper()) all.push_back({{extent.lower - period, extent.upper - period}, material});
+    }
+  }
+  return all;
+}
+
+void Structure::fold_axis(Axis& axis, int a) {
+  const std::array<Side, 2>& ends = sides_[a];
+  if (ends[0].kind != ends[1].kind || ends[0].cells != ends[1].cells)
+    throw InputError("the boundary breaks it: the two ends of " + axis.name() + " differ");
+  if (ends[0].k != 0) throw InputError("the boundary breaks it: a Bloch wave goes one way along " + axis.name());
+  if (axis.cells() % 2 != 0)
+    throw InputError(fmt::format("its plane must lie on nodes, so {} needs an even number of cells; it has {}",
+                                 axis.name(), axis.cells()));
+  for (int cell = 0; cell < axis.cells() / 2 && !axis.is_uniform(); ++cell) {
+    if (std::abs(axis.spacing(cell) / axis.spacing(axis.cells() - 1 - cell) - 1) < 1e-6) continue;
+    throw InputError(fmt::format("the mesh breaks it: the cell from {} = {:.6g} differs from its image", axis.name(),
+                                 axis.coordinate(Place::node, cell)));
+  }
+  if (axis.is_periodic()) sides_[a][0] = {*mirrors_[a]};
+  sides_[a][1] = {*mirrors_[a]};
+  axis.fold();
 }
 
 void Structure::set_ends(Grid& grid, Document& document) {
   for (int a = 0; a < 3; ++a) {
+    sides_[a] = {given_side(a, 0), given_side(a, 1)};
     if (a >= grid.dimension()) {
+      if (is_mirrored(a)) document.complain("symmetry." + kAxes[a], fmt::format("the mesh has no {} axis", kAxes[a]));
       if (boundaries_.names_axis(a)) document.complain("boundary", fmt::format("the mesh has no {} axis", kAxes[a]));
       continue;
     }
     for (int end = 0; end < 2; ++end) {
-      const std::string& kind = side(a, end).kind;
-      const Edge edge = kind == "periodic" || kind == "bloch" ? Edge::periodic
-                        : side(a, end).cells > 0              ? Edge::closed
-                                                              : Edge::mirror;
+      const Edge edge = side(a, end).wraps() ? Edge::periodic : side(a, end).cells > 0 ? Edge::closed : Edge::mirror;
       grid.axes[a].ends[end] = {edge, side(a, end).cells};
     }
     const bool wraps = grid.axes[a].ends[0].edge == Edge::periodic;
@@ -91,19 +167,14 @@ void Structure::set_ends(Grid& grid, Document& document) {
 void Structure::lay_out(Grid& grid, Document& document) {
   set_ends(grid, document);
   grid_ = grid;
-  for (Material& material : materials_) material.place(grid, document);
-  document.attempt("background", [&] { scene_.background = material_named(background_); });
-  for (const Object& object : objects_) {
-    int material = 0;
-    document.attempt(object.path + ".material", [&] { material = material_named(object.material); });
-    document.attempt(object.path, [&] {
-      const std::size_t before = solids_.size();
-      for (Solid& solid : object.solids(grid)) {
-        solid.material = material;
-        add_with_images(solid, 0);
-      }
-      if (solids_.size() == before) document.warn(object.path, "it lies outside the mesh");
-    });
+  for (int a = 0; a < grid.dimension(); ++a) {
+    if (is_mirrored(a)) document.attempt("symmetry." + kAxes[a], [&] { fold_axis(grid.axes[a], a); });
+  }
+  for (Material& material : materials_) material.place(grid_, document);
+  for (std::size_t n = 0; n < objects_.size(); ++n) {
+    const std::size_t before = solids_.size();
+    for (const Solid& solid : std::exchange(shapes_[n], {})) add_with_images(solid, 0);
+    if (solids_.size() == before) document.warn(objects_[n].path, "it lies outside the mesh");
   }
 }
 
@@ -146,7 +217,7 @@ std::complex<double> Structure::fold(Index& at) const {
   return std::polar(1.0, phase);
 }
 
-FieldInfo Structure::field(int number) const {
+FieldInfo Structure::field_between(int number, const Side& (Structure::*side_at)(int, int) const) const {
   const bool is_permittivity = number >= kComponents;
   FieldInfo info{kFieldNames[number],
                  is_permittivity ? "relative permittivity of Ez at infinite frequency"
@@ -158,7 +229,7 @@ FieldInfo Structure::field(int number) const {
   for (int a = 0; a < grid_.dimension() && !is_permittivity; ++a) {
     // An electric wall holds at zero the components on its nodes, and a magnetic wall those between.
     for (int end = 0; end < 2; ++end)
-      info.odd[a][end] = side(a, end).kind == (place_of(number, a) == Place::node ? "pec" : "pmc");
+      info.odd[a][end] = (this->*side_at)(a, end).kind == (place_of(number, a) == Place::node ? "pec" : "pmc");
   }
   return info;
 }

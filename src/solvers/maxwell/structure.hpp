@@ -20,6 +20,15 @@ struct Side {
   double k = 0;
 
   void describe(Section& section);
+  bool wraps() const { return kind == "periodic" || kind == "bloch"; }
+};
+
+/// A lumped resistor, as a conductivity on a box of edges.
+struct Load {
+  std::string path;
+  int component = 0;
+  Box edges;
+  double conductivity = 0;
 };
 
 class Structure {
@@ -28,12 +37,24 @@ class Structure {
 
   /// Declares `units` first, which the rest of the input is read in.
   void describe(Section& section);
-  /// Sets the ends of the axes, and finds the objects' materials. What follows needs this to have passed.
+  /// Finds the materials and the objects' shapes, for a mesh with this box and a run at these frequencies.
+  void settle(const Grid& box, const FrequencyRange& used, double centre, Document& document);
+  /// A box round each shape and each of its periodic images, with its material.
+  std::vector<std::pair<Extent, int>> extents(const Grid& box) const;
+  /// Sets the ends of the axes, and folds those with a symmetry. What follows needs this to have passed.
   void lay_out(Grid& grid, Document& document);
+  void add_load(const Load& load) { loads_.push_back(load); }
 
   const Units& units() const { return units_; }
+  /// The whole mesh, with no axis folded. Its indices are the run's.
   const Grid& grid() const { return grid_; }
-  const Side& side(int axis, int end) const { return boundaries_.at(axis, end); }
+  const Side& given_side(int axis, int end) const { return boundaries_.at(axis, end); }
+  bool is_mirrored(int axis) const { return mirrors_[axis].has_value(); }
+  /// Of the part that is run: a plane of symmetry is a wall.
+  const Side& side(int axis, int end) const { return sides_[axis][end]; }
+  const std::vector<Load>& loads() const { return loads_; }
+  /// In radians per length; zero if the input names none.
+  double central_frequency() const { return central_frequency_; }
   bool is_smoothed() const { return is_smoothed_; }
   const std::deque<Material>& materials() const { return materials_; }
   const Scene& scene() const { return scene_; }
@@ -46,7 +67,9 @@ class Structure {
   /// Moves `at` into the grid along periodic axes, and returns the factor from the field there to where it was.
   std::complex<double> fold(Index& at) const;
 
-  FieldInfo field(int number) const;
+  /// With the walls of the part that is run, and with those of the whole mesh.
+  FieldInfo field(int number) const { return field_between(number, &Structure::side); }
+  FieldInfo given_field(int number) const { return field_between(number, &Structure::given_side); }
   Vector position(int component, const Index& at) const;
 
   /// The voxels of the indices in `box` at `location`, as one. Past the user's box they shrink onto its edge, so the
@@ -56,7 +79,11 @@ class Structure {
   const Material* sole_material(const Box& nodes) const;
 
  private:
-  int material_named(const std::string& name) const;
+  /// Adds a built-in one on first use.
+  int material_named(const std::string& name, Document& document);
+  void add_solids(const Object& object, const Grid& box, std::vector<Solid>& solids, Document& document);
+  void fold_axis(Axis& axis, int a);
+  FieldInfo field_between(int number, const Side& (Structure::*side_at)(int, int) const) const;
   void set_ends(Grid& grid, Document& document);
   void add_with_images(const Solid& solid, int axis);
 
@@ -67,8 +94,13 @@ class Structure {
   Boundaries<Side> boundaries_;
   std::deque<Material> materials_;
   std::deque<Object> objects_;
+  std::array<std::optional<std::string>, 3> mirrors_;
+  std::vector<std::vector<Solid>> shapes_;  ///< Of each object.
 
+  double central_frequency_ = 0;
   Grid grid_;
+  std::array<std::array<Side, 2>, 3> sides_;
+  std::vector<Load> loads_;
   Vector bloch_vector_{};
   std::deque<Solid> solids_;
   Scene scene_;

@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "src/formula/spelling.hpp"
+#include "src/io/data/stl_file.hpp"
 #include "src/io/input/geometry.hpp"
+#include "src/io/text_file.hpp"
 
 namespace undula {
 
@@ -27,6 +30,7 @@ namespace maxwell {
 namespace {
 
 constexpr double kMostCopies = 1e6;
+constexpr std::size_t kLargestLayout = 64U << 20U;
 
 /// In a mesh of fewer than three axes, an object may still be given in three; the mesh is its cut through zero.
 Vector position_in(const Grid& grid, const std::vector<double>& values, double rest = 0) {
@@ -34,8 +38,8 @@ Vector position_in(const Grid& grid, const std::vector<double>& values, double r
   return padded(values, rest);
 }
 
-std::shared_ptr<const Solid::Outline> outline_of(const std::vector<std::vector<double>>& vertices, Vector& middle) {
-  Solid::Outline outline;
+Outline outline_of(const std::vector<std::vector<double>>& vertices, Vector& middle) {
+  Outline outline;
   for (const std::vector<double>& vertex : vertices) {
     if (vertex.size() != 2) throw InputError("each of the vertices has two coordinates");
     outline.push_back({vertex[0], vertex[1]});
@@ -51,7 +55,7 @@ std::shared_ptr<const Solid::Outline> outline_of(const std::vector<std::vector<d
   if (area == 0) throw InputError("the vertices enclose no area");
   middle = (1 / (3 * area)) * middle;
   if (area < 0) std::ranges::reverse(outline);
-  return std::make_shared<const Solid::Outline>(std::move(outline));
+  return outline;
 }
 
 }  // namespace
@@ -81,10 +85,15 @@ void Object::Lattice::describe(Section& section) {
 
 void Object::describe(Section& section) {
   path = section.path();
-  shape = section.kind({"box", "sphere", "ellipsoid", "cylinder", "ring", "polygon"}, {}, "shape");
+  shape = section.kind({"box", "sphere", "ellipsoid", "cylinder", "ring", "polygon", "stl", "layout"}, {}, "shape");
   section.optional("name", name, "For overrides, as in `object.NAME.radius=2`.");
-  section.required("material", material, "A [material.NAME], or `vacuum` or `pec`.");
-  if (shape == "box") {
+  if (shape == "layout") return describe_layout(section);
+  section.required("material", material, "A [material.NAME], or a built-in one.");
+  if (shape == "stl") {
+    section.required("file", file, "An STL file, text or binary, of closed surfaces.");
+    section.optional("scale", scale, "The file's unit of length, in the input's.").above(0);
+    section.optional("center", center, "Moves it: the file's origin goes here.");
+  } else if (shape == "box") {
     section.required("lower", lower, "The corner with the lowest coordinates.");
     section.required("upper", upper, "The opposite corner.");
   } else if (shape == "sphere" || shape == "ellipsoid") {
@@ -109,6 +118,40 @@ void Object::describe_prism(Section& section) {
   if (shape == "ring") section.required("inner_radius", inner_radius, "The radius of its hole.").at_least(0);
   section.optional("height", height, "Its length along `axis`. Left out, it has no ends.").at_least(0);
   section.optional("axis", axis, "z if left out.");
+}
+
+void Object::describe_layout(Section& section) {
+  section.about("The objects of a file, in its order. `undula-layout` writes one from a GDSII layout.");
+  if (is_member) throw InputError("a layout cannot hold another");
+  section.required("file", file, "A TOML file of [[object]] tables.").read = [this](const Value& value) {
+    file = value.file();
+    Node root = parse_toml(read_text(file, kLargestLayout), file.string());
+    if (root.find("object") == nullptr) throw InputError(quote(file.string()) + " holds no [[object]]");
+    Value{root, value.path, value.key, value.document}.table([this](Section& top) {
+      top.table_list("object", "",
+                     [this](Section& table) { members.emplace_back(Object{.is_member = true}).describe(table); });
+    });
+  };
+}
+
+std::vector<Solid> Object::bodies(const Grid& grid) const {
+  std::vector<Triangle> triangles = read_stl(file);
+  Extent extent;
+  for (const Triangle& triangle : triangles) {
+    for (const Vector& corner : triangle) extent.include(corner);
+  }
+  const Vector middle = 0.5 * scale * (extent.lower + extent.upper);
+  for (Triangle& triangle : triangles) {
+    for (Vector& corner : triangle) corner = scale * corner - middle;
+  }
+  std::vector<Solid> all;
+  const Vector centre = center.empty() ? middle : middle + position_in(grid, center);
+  try {
+    for (const auto& surface : make_bodies(triangles, middle)) all.push_back({.centre = centre, .surface = surface});
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", quote(file.string()), error.what()));
+  }
+  return all;
 }
 
 Solid Object::box(const Grid& grid) const {
@@ -137,30 +180,32 @@ Solid Object::prism(const Grid& grid) const {
   }
   if (shape != "polygon") return solid;
   Vector middle{};
-  solid.outline = outline_of(vertices, middle);
-  if (rotation.empty()) return solid;
-  Solid::Outline centred = *solid.outline;
-  for (std::array<double, 2>& vertex : centred) vertex = {vertex[0] - middle[0], vertex[1] - middle[1]};
-  solid.outline = std::make_shared<const Solid::Outline>(std::move(centred));
+  Outline outline = outline_of(vertices, middle);
+  if (rotation.empty()) middle = {};
+  for (std::array<double, 2>& vertex : outline) vertex = {vertex[0] - middle[0], vertex[1] - middle[1]};
+  solid.surface = make_prism_surface(outline);
   solid.centre = solid.centre + middle[0] * solid.axes[0] + middle[1] * solid.axes[1];
   return solid;
 }
 
 std::vector<Solid> Object::solids(const Grid& grid) const {
-  Solid solid;
+  std::vector<Solid> copies(1);
   if (shape == "sphere" || shape == "ellipsoid") {
-    solid.centre = position_in(grid, center);
-    solid.semi_axes = shape == "sphere" ? Vector{radius, radius, radius} : position_in(grid, radii, radii[0]);
+    copies[0].centre = position_in(grid, center);
+    copies[0].semi_axes = shape == "sphere" ? Vector{radius, radius, radius} : position_in(grid, radii, radii[0]);
   } else {
-    solid = shape == "box" ? box(grid) : prism(grid);
+    copies = shape == "stl" ? bodies(grid) : std::vector{shape == "box" ? box(grid) : prism(grid)};
   }
   if (rotation.size() == 2 || rotation.size() > 3) throw InputError("rotation is one angle or three");
-  for (int n = 0; n < std::ssize(rotation); ++n) solid.turn(rotation.size() == 1 ? 2 : n, rotation[n]);
+  for (Solid& solid : copies) {
+    for (int n = 0; n < std::ssize(rotation); ++n) solid.turn(rotation.size() == 1 ? 2 : n, rotation[n]);
+  }
 
-  std::vector<Solid> copies{solid};
   for (std::size_t n = 0; repeat && n < repeat->count.size(); ++n) {
     const Vector step = position_in(grid, repeat->vectors[n]);
     const std::size_t so_far = copies.size();
+    if (static_cast<double>(so_far) * repeat->count[n] > kMostCopies)
+      throw InputError(fmt::format("its bodies and their copies number over {:g}", kMostCopies));
     for (std::size_t copy = so_far; copy < so_far * repeat->count[n]; ++copy) {
       const std::size_t steps = copy / so_far;
       Solid moved = copies[copy % so_far];

@@ -1,6 +1,8 @@
 // An [[object]] of the input.
 #pragma once
 
+#include <list>
+
 #include "src/io/input/section.hpp"
 #include "src/mesh/grid.hpp"
 #include "src/solvers/maxwell/geometry/solid.hpp"
@@ -40,6 +42,11 @@ struct Object {
   std::vector<double> rotation;
   std::optional<Lattice> repeat;
 
+  std::filesystem::path file;
+  double scale = 1;
+  std::list<Object> members;  ///< Of a layout.
+  bool is_member = false;
+
   void describe(Section& section);
 
   /// Its copies on the lattice. Throws InputError if it does not suit the grid.
@@ -47,6 +54,8 @@ struct Object {
 
  private:
   void describe_prism(Section& section);
+  void describe_layout(Section& section);
+  std::vector<Solid> bodies(const Grid& grid) const;
   Solid box(const Grid& grid) const;
   Solid prism(const Grid& grid) const;
 };

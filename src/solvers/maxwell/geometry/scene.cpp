@@ -81,7 +81,7 @@ class Cuts {
     for (int n = 0; n < faces.count; ++n) {
       const Face& face = faces.all[n];
       const double reach = voxel.reach(face.normal);
-      const bool is_near = !face.is_flat && !solid.outline && std::abs(face.distance) < 1.2 * reach;
+      const bool is_near = !face.is_flat && !solid.surface && std::abs(face.distance) < 1.2 * reach;
       const double distance = is_near ? mean_distance(solid, n, voxel) : face.distance;
       if (distance <= slack - reach) continue;
       if (distance >= reach - slack) return false;
@@ -177,7 +177,11 @@ std::array<Voxel, 2> Voxel::split(int axis, double offset) const {
   return parts;
 }
 
-int Voxel::longest_axis() const { return static_cast<int>(std::ranges::max_element(half) - half.begin()); }
+/// Rounding breaks no tie, so that a voxel and its mirror image are cut alike.
+int Voxel::longest_axis() const {
+  const double least = std::ranges::max(half) * (1 - 1e-9);
+  return static_cast<int>(std::ranges::find_if(half, [&](double each) { return each >= least; }) - half.begin());
+}
 
 void Mixture::add(int material, double fraction) {
   int n = 0;

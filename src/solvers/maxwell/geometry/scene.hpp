@@ -34,6 +34,11 @@ struct Mixture {
 
   void add(int material, double fraction);
   double fraction_of(int material) const;
+  /// The mean square of the normal's part along an axis.
+  double across(int axis) const {
+    const double trace = normals[0][0] + normals[1][1] + normals[2][2];
+    return trace > 0 && count > 1 ? normals[axis][axis] / trace : 0;
+  }
 };
 
 /// Solids over a background; later ones cover earlier ones.

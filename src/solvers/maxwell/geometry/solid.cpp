@@ -14,30 +14,6 @@ Face ellipsoid_face(const Vector& p, const Vector& semi_axes) {
   return {direction_of(gradient), level > 0 ? (level - 1) * level / length(gradient) : bound, bound, false};
 }
 
-/// The nearest edge. A point is inside if a ray from it crosses the outline an odd number of times.
-Face outline_face(const Vector& p, const Solid::Outline& outline) {
-  double nearest = kEndless;
-  Vector away{};
-  Vector edge_normal{};
-  bool inside = false;
-  for (std::size_t n = 0; n < outline.size(); ++n) {
-    const Vector a{outline[n][0], outline[n][1], p[2]};
-    const Vector b{outline[(n + 1) % outline.size()][0], outline[(n + 1) % outline.size()][1], p[2]};
-    const Vector edge = b - a;
-    if (dot(edge, edge) == 0) continue;
-    if ((a[1] > p[1]) != (b[1] > p[1]) && p[0] < a[0] + edge[0] * (p[1] - a[1]) / edge[1]) inside = !inside;
-    const Vector offset = p - a - std::clamp(dot(p - a, edge) / dot(edge, edge), 0.0, 1.0) * edge;
-    if (dot(offset, offset) >= nearest) continue;
-    nearest = dot(offset, offset);
-    away = offset;
-    edge_normal = {edge[1], -edge[0], 0};
-  }
-  const double distance = (inside ? -1 : 1) * std::sqrt(nearest);
-  // On the edge itself the offset is only rounding; outlines run anticlockwise, so the edge gives the normal.
-  const bool on_edge = nearest < 1e-16 * dot(edge_normal, edge_normal);
-  return {direction_of(on_edge ? edge_normal : (inside ? -1.0 : 1.0) * away), distance, distance, false};
-}
-
 }  // namespace
 
 Faces Solid::faces(const Vector& point) const {
@@ -52,7 +28,7 @@ Faces Solid::faces(const Vector& point) const {
     if (upper[a] < kEndless) add({unit_vector(a), p[a] - upper[a], p[a] - upper[a], true});
   }
   if (semi_axes[0] > 0) add(ellipsoid_face(p, semi_axes));
-  if (outline) add(outline_face(p, *outline));
+  if (surface) add(surface->face(p));
   if (radius > 0) {
     const Vector across{p[0], p[1], 0};
     const double r = length(across);
@@ -60,6 +36,26 @@ Faces Solid::faces(const Vector& point) const {
     if (inner_radius > 0) add({-1.0 * direction_of(across), inner_radius - r, inner_radius - r, false});
   }
   return found;
+}
+
+Extent Solid::extent() const {
+  Extent own = surface ? surface->extent : Extent{lower, upper};
+  for (int a = 0; a < 3; ++a)
+    own.lower[a] = std::max(own.lower[a], lower[a]), own.upper[a] = std::min(own.upper[a], upper[a]);
+  const Vector round = radius > 0 ? Vector{radius, radius, 0} : semi_axes;
+  Extent whole{centre, centre};
+  for (int a = 0; a < 3; ++a) {
+    Vector curved{};
+    for (int n = 0; n < 3; ++n) {
+      curved[n] = round[n] * axes[n][a];
+      if (round[n] > 0) continue;
+      whole.lower[a] += std::min(own.lower[n] * axes[n][a], own.upper[n] * axes[n][a]);
+      whole.upper[a] += std::max(own.lower[n] * axes[n][a], own.upper[n] * axes[n][a]);
+    }
+    whole.lower[a] -= length(curved);
+    whole.upper[a] += length(curved);
+  }
+  return whole;
 }
 
 void Solid::turn(int axis, double degrees) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <vector>
@@ -21,6 +22,12 @@ inline Vector unit_vector(int axis) { return {axis == 0 ? 1.0 : 0.0, axis == 1 ?
 /// Along x if `a` is zero.
 inline Vector direction_of(const Vector& a) { return length(a) > 0 ? (1 / length(a)) * a : unit_vector(0); }
 inline Vector operator*(const Matrix& m, const Vector& a) { return {dot(m[0], a), dot(m[1], a), dot(m[2], a)}; }
+
+/// From the nearest point between `a` and `b`, which differ, to `p`.
+inline Vector offset_from_segment(const Vector& p, const Vector& a, const Vector& b) {
+  const Vector edge = b - a;
+  return p - a - std::clamp(dot(p - a, edge) / dot(edge, edge), 0.0, 1.0) * edge;
+}
 
 /// Adds `weight` a aᵀ.
 inline void add_outer(Matrix& m, double weight, const Vector& a) {

@@ -30,8 +30,8 @@ class DiffractionSpec final : public SpectralSpec {
     describe_frequencies(section);
   }
 
-  void resolve(const MonitorSetting& setting, Document& document) override {
-    document.attempt("monitor." + name, [&] { find_orders(setting.grid); });
+  void resolve(const MonitorSetting& /*setting*/, Document& document) override {
+    document.attempt("monitor." + name, [&] { find_orders(input().structure.grid()); });
   }
 
   int node() const { return nearest_node(input().structure.grid().axes[entrance.axis], *where.position); }
@@ -145,10 +145,19 @@ class Diffraction final : public SurfaceMonitor {
     return area;
   }
 
-  /// The Fourier coefficients of a patch over the cell, found one axis at a time.
+  /// The Fourier coefficients of a patch over the cell.
   std::vector<Phasor> harmonics(const Pair& pair, const Patch& patch, std::size_t n) const {
-    std::vector<Phasor> data = values(patch, n);
-    Box box = patch.cells;
+    std::vector<Phasor> all(spec_.orders.size());
+    for (Piece& piece : pieces(patch, n)) {
+      const std::vector<Phasor> sums = transformed(pair, patch, piece.cells, std::move(piece.values));
+      for (std::size_t m = 0; m < sums.size(); ++m) all[m] += sums[m] / cell_area();
+    }
+    context().domain.communicator.sum({reinterpret_cast<double*>(all.data()), 2 * all.size()});
+    return all;
+  }
+
+  /// One axis at a time; empty if the data are.
+  std::vector<Phasor> transformed(const Pair& pair, const Patch& patch, Box box, std::vector<Phasor> data) const {
     for (int a = 0; a < 3 && !data.empty(); ++a) {
       const Box reduced = box.with(a, spec_.orders.lower[a], spec_.orders.upper[a]);
       std::vector<Phasor> sums(reduced.size());
@@ -158,7 +167,7 @@ class Diffraction final : public SurfaceMonitor {
           Index where{};
           where[a] = index;
           const Phasor weight =
-              std::polar(pair.lengths[a][index - box.lower[a]],
+              std::polar(pair.lengths[a][index - patch.cells.lower[a]],
                          -wave_number_along(a, order) * structure().position(patch.component, where)[a]);
           const Box line = reduced.with(a, order, order + 1);
           for (std::int64_t cell = 0; cell < line.size(); ++cell) {
@@ -172,9 +181,6 @@ class Diffraction final : public SurfaceMonitor {
       data = std::move(sums);
       box = reduced;
     }
-    data.resize(spec_.orders.size());
-    context().domain.communicator.sum({reinterpret_cast<double*>(data.data()), 2 * data.size()});
-    for (Phasor& value : data) value /= cell_area();
     return data;
   }
 

@@ -115,7 +115,7 @@ class DecayWatch final : public Monitor {
     if (share <= input_.decay.value_or(kDecayedShare)) return;
     findings.warnings.push_back(
         fmt::format("the fields have not decayed: {:.2g} of their peak energy is left at the end{}; raise time.end",
-                    share, input_.has_spectra ? ", so spectra are cut short" : ""));
+                    share, !input_.spectra.empty() ? ", so spectra are cut short" : ""));
   }
 
  private:
@@ -140,7 +140,7 @@ class DecayWatch final : public Monitor {
 std::unique_ptr<MonitorSpec> make_energy_spec(Input& /*input*/) { return std::make_unique<EnergySpec>(); }
 
 std::unique_ptr<Monitor> open_decay_watch(const Input& input, const MonitorContext& context) {
-  return input.decay || input.has_spectra ? std::make_unique<DecayWatch>(input, context) : nullptr;
+  return input.decay || !input.spectra.empty() ? std::make_unique<DecayWatch>(input, context) : nullptr;
 }
 
 }  // namespace undula::maxwell

@@ -106,18 +106,14 @@ class Flux final : public SurfaceMonitor {
 
  private:
   double power(const Pair& pair, std::size_t n) const {
-    const std::vector<Phasor> electric = values(*pair.electric, n);
-    const std::vector<Phasor> magnetic = values(*pair.magnetic, n);
+    const std::vector<Piece> electric = pieces(*pair.electric, n);
+    const std::vector<Piece> magnetic = pieces(*pair.magnetic, n);
     double sum = 0;
-    std::size_t cell = 0;
-    for (std::size_t k = 0; k < pair.lengths[2].size() && !electric.empty(); ++k) {
-      for (const double dy : pair.lengths[1]) {
-        for (const double dx : pair.lengths[0]) {
-          sum += dx * dy * pair.lengths[2][k] *
-                 (electric[cell].real() * magnetic[cell].real() + electric[cell].imag() * magnetic[cell].imag());
-          ++cell;
-        }
-      }
+    for (std::size_t piece = 0; piece < electric.size(); ++piece) {
+      const Box& cells = electric[piece].cells;
+      for (std::int64_t cell = 0; cell < cells.size(); ++cell)
+        sum += pair.area(cells.index(cell)) *
+               (electric[piece].values[cell] * std::conj(magnetic[piece].values[cell])).real();
     }
     return pair.sign * sum / 2;
   }

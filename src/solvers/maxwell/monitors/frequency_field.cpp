@@ -55,8 +55,7 @@ class FrequencyField final : public SpectralMonitor {
   FrequencyField(const FrequencyFieldSpec& spec, const MonitorContext& context)
       : SpectralMonitor(spec, context), spec_(spec) {
     for (std::size_t n = 0; n < spec.selections.size(); ++n) {
-      patches_.push_back(&add_patch(spec.field_numbers()[n],
-                                    spec.selections[n].cells() & context.domain.owned(spec.fields()[n].location)));
+      patches_.push_back(&add_patch(spec.field_numbers()[n], spec.selections[n].cells()));
     }
   }
 
@@ -66,21 +65,24 @@ class FrequencyField final : public SpectralMonitor {
     for (std::size_t n = 0; n < spec_.frequencies().size(); ++n) {
       file.add_rows(1);
       for (std::size_t field = 0; field < patches_.size(); ++field) {
-        std::vector<Phasor> found = values(*patches_[field], n);
-        for (Phasor& value : found) value /= incidence(n).amplitude;
-        const Box samples = spec_.selections[field].samples_in(patches_[field]->cells);
-        std::vector<double> part(found.size() + 1);
-        for (const int imaginary : {0, 1}) {
-          std::ranges::transform(found, part.begin(),
-                                 [&](const Phasor& value) { return imaginary != 0 ? value.imag() : value.real(); });
-          write_samples(file, 2 * field + imaginary, domain.grid, {}, samples, H5T_NATIVE_DOUBLE, part.data());
-        }
+        for (const Piece& piece : pieces(*patches_[field], n)) write(file, field, piece, incidence(n).amplitude);
       }
       file.commit(std::span(spec_.frequencies()).subspan(n, 1));
     }
   }
 
  private:
+  void write(SeriesFile& file, std::size_t field, const Piece& piece, Phasor amplitude) const {
+    const Box samples = spec_.selections[field].samples_in(piece.cells);
+    std::vector<double> part(piece.values.size() + 1);
+    for (const int imaginary : {0, 1}) {
+      std::ranges::transform(piece.values, part.begin(), [&](const Phasor& value) {
+        return imaginary != 0 ? (value / amplitude).imag() : (value / amplitude).real();
+      });
+      write_samples(file, 2 * field + imaginary, context().domain.grid, {}, samples, H5T_NATIVE_DOUBLE, part.data());
+    }
+  }
+
   const FrequencyFieldSpec& spec_;
   std::vector<const Patch*> patches_;
 };

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "src/device/launch.hpp"
+#include "src/mesh/folding.hpp"
 
 namespace undula::maxwell {
 namespace {
@@ -53,7 +54,26 @@ void SpectralSpec::describe_frequencies(Section& section) {
     frequencies_ = (frequencies ? frequencies : wavelengths)->values;
     for (std::size_t n = 0; wavelengths && n < frequencies_.size(); ++n)
       frequencies_[n] = wavelength(n);  // Its own inverse.
+    input_.spectra["monitor." + name] = {extreme_frequencies().front(), extreme_frequencies().back()};
   });
+}
+
+std::vector<double> SpectralSpec::extreme_frequencies() const {
+  const auto [lowest, highest] = std::ranges::minmax(frequencies_);
+  std::vector ends{input_.structure.units().angular(lowest)};
+  if (highest > lowest) ends.push_back(input_.structure.units().angular(highest));
+  return ends;
+}
+
+void SpectralSpec::require_clear(const Material& material, const std::string& who) const {
+  bool is_clear = material.is_uniform_and_isotropic();
+  for (std::size_t n = 0; n < frequencies_.size(); ++n) {
+    const Phasor epsilon = material.constant_permittivity()[0] + susceptibility(material.poles, angular(n));
+    is_clear = is_clear && epsilon.imag() < 1e-3 * epsilon.real();
+  }
+  if (!is_clear)
+    throw InputError(
+        fmt::format("{} is in {}, but needs a uniform, lossless and isotropic material", who, material.name));
 }
 
 double SpectralSpec::wavelength(std::size_t n) const {
@@ -84,8 +104,26 @@ SpectralMonitor::SpectralMonitor(const SpectralSpec& spec, const MonitorContext&
       reference_(spec.frequencies().size()) {}
 
 const SpectralMonitor::Patch& SpectralMonitor::add_patch(int component, const Box& cells, std::optional<int> across) {
+  const Domain& domain = context_.domain;
+  Location location = location_of(component, domain.grid);
+  if (across) location[*across] = Place::node;
+  const Box held = folded(domain.grid, cells, location) & domain.owned(location);
   return patches_.emplace_back(
-      Patch{component, cells, across, {context_.domain.device(), cells.size() * reference_.size()}});
+      Patch{component, cells, across, location, held, {domain.device(), held.size() * reference_.size()}});
+}
+
+Phasor SpectralMonitor::weight(std::size_t n, double time) const {
+  return std::polar(static_cast<double>(stride_) * context_.timeline.step,
+                    spec_.angular(n) * (time * structure().units().light_speed));
+}
+
+Phasor SpectralMonitor::transform_of(const Signal& signal, std::size_t n, std::int64_t last_step) const {
+  Phasor sum = 0;
+  for (std::int64_t step = 0; step <= last_step; step += stride_) {
+    const double time = context_.timeline.time(step);
+    sum += signal(time) * weight(n, time);
+  }
+  return sum;
 }
 
 void SpectralMonitor::observe(std::int64_t step) {
@@ -97,10 +135,8 @@ void SpectralMonitor::observe(std::int64_t step) {
       fields_.reference() != nullptr ? fields_.reference()->samples(time) : Emitter::Samples{};
   std::vector<Complex> phases(2 * count);
   for (const int kind : {kE, kH}) {
-    const double path = (time - kind * context_.timeline.step / 2) * structure().units().light_speed;
     for (std::size_t n = 0; n < count; ++n) {
-      const Phasor phase = std::polar(static_cast<double>(stride_) * context_.timeline.step,
-                                      structure().units().angular(spec_.frequencies()[n]) * path);
+      const Phasor phase = weight(n, time - kind * context_.timeline.step / 2);
       phases[kind * count + n] = {phase.real(), phase.imag()};
       for (const int entry : {2 * kind, 2 * kind + 1}) reference_[n][entry] += emitted[entry] * phase;
     }
@@ -109,10 +145,10 @@ void SpectralMonitor::observe(std::int64_t step) {
   phases_.copy_from(stream, phases.data(), phases.size());
   for (const Patch& patch : patches_) {
     const auto add = [&]<class Real>(const View<Real>& field) {
-      for_each(stream, patch.cells,
+      for_each(stream, patch.held,
                Transform<Real>{field, patch.across ? -field.stride[*patch.across] : 0, structure().parts() == 2,
                                phases_.data() + patch.component / 3 * count, static_cast<int>(count),
-                               View<Complex>::dense(patch.sums.data(), patch.cells)});
+                               View<Complex>::dense(patch.sums.data(), patch.held)});
     };
     std::visit(add, fields_.raw(patch.component));
   }
@@ -125,7 +161,7 @@ void SpectralMonitor::keep(Archive& archive) {
   archive.doubles("reference", reference_);
   for (std::size_t n = 0; n < patches_.size(); ++n) {
     // Real and imaginary parts alternate along x, and frequencies take the fourth axis.
-    const Box& cells = patches_[n].cells;
+    const Box& cells = patches_[n].held;
     const Box box =
         cells.with(0, 2 * cells.lower[0], 2 * cells.upper[0]).with(3, 0, static_cast<int>(reference_.size()));
     archive.field("patch" + std::to_string(n),
@@ -133,33 +169,51 @@ void SpectralMonitor::keep(Archive& archive) {
   }
 }
 
-std::vector<Phasor> SpectralMonitor::values(const Patch& patch, std::size_t n) const {
-  std::vector<Phasor> found(patch.cells.size());
+std::vector<SpectralMonitor::Piece> SpectralMonitor::pieces(const Patch& patch, std::size_t n) const {
+  std::vector<Phasor> found(patch.held.size());
   if (!found.empty())
     context_.domain.stream.copy(found.data(), patch.sums.data() + n * found.size(), found.size() * sizeof(Phasor));
   context_.domain.stream.synchronize();
-  return found;
+  const auto held = View<Phasor>::dense(found.data(), patch.held);
+  std::vector<Piece> all;
+  for (const Reflection& image :
+       reflections(context_.domain.grid, patch.held, patch.location, structure().field(patch.component).odd)) {
+    Piece& piece = all.emplace_back(Piece{image.cells & patch.cells, {}});
+    for (std::int64_t cell = 0; cell < piece.cells.size(); ++cell)
+      piece.values.push_back((image.negates ? -1.0 : 1.0) * held[image.source(piece.cells.index(cell))]);
+  }
+  return all;
+}
+
+std::vector<Phasor> SpectralMonitor::gathered(const Patch& patch, std::size_t n) const {
+  std::vector<Phasor> all(patch.cells.size());
+  const auto whole = View<Phasor>::dense(all.data(), patch.cells);
+  for (const Piece& piece : pieces(patch, n)) {
+    for (std::int64_t cell = 0; cell < piece.cells.size(); ++cell) whole[piece.cells.index(cell)] = piece.values[cell];
+  }
+  context_.domain.communicator.sum({reinterpret_cast<double*>(all.data()), 2 * all.size()});
+  return all;
 }
 
 Incidence SpectralMonitor::incidence(std::size_t n) const {
   if (fields_.reference() == nullptr) return {};
-  return fields_.reference()->incidence(reference_[n], structure().units().angular(spec_.frequencies()[n]));
+  return fields_.reference()->incidence(reference_[n], spec_.angular(n));
 }
 
 std::array<SurfaceMonitor::Pair, 2> SurfaceMonitor::add_surface(int normal, int node, const std::vector<double>& lower,
                                                                 const std::vector<double>& upper) {
-  const Domain& domain = context().domain;
+  const Grid& grid = structure().grid();
   std::array<Pair, 2> pairs{};
   for (int n = 0; n < 2; ++n) {
     const int electric = (normal + 1 + n) % 3;
-    const int inside = domain.grid.axes[normal].image(Place::node, node).index;
-    Box cells = domain.owned(location_of(electric, domain.grid));
+    const int inside = grid.axes[normal].image(Place::node, node).index;
+    Box cells = grid.whole(location_of(electric, grid));
     cells = cells & cells.with(normal, inside, inside + 1);
     for (int a = 0; a < 3; ++a) {
       const auto length_of = [&](int index) {
-        return a == normal || a >= domain.grid.dimension()
+        return a == normal || a >= grid.dimension()
                    ? 1
-                   : overlap(domain.grid.axes[a], place_of(electric, a), index, lower[a], upper[a]);
+                   : overlap(grid.axes[a], place_of(electric, a), index, lower[a], upper[a]);
       };
       while (cells.extent(a) > 0 && length_of(cells.lower[a]) == 0) ++cells.lower[a];
       while (cells.extent(a) > 0 && length_of(cells.upper[a] - 1) == 0) --cells.upper[a];

@@ -19,11 +19,14 @@ struct NumberList {
 /// The base of the monitors that take `frequencies`.
 class SpectralSpec : public MonitorSpec {
  public:
-  explicit SpectralSpec(Input& input) : input_(input) { input.has_spectra = true; }
+  explicit SpectralSpec(Input& input) : input_(input) {}
 
   const Input& input() const { return input_; }
   const std::vector<double>& frequencies() const { return frequencies_; }
   double wavelength(std::size_t n) const;
+  /// In radians per length: frequency `n`; and the lowest, followed by the highest if that differs.
+  double angular(std::size_t n) const { return input_.structure.units().angular(frequencies_[n]); }
+  std::vector<double> extreme_frequencies() const;
 
   void review(const Timeline& timeline, Document& document) const override;
   std::vector<std::string> file_names() const override { return {name + ".h5", name + ".csv"}; }
@@ -33,9 +36,11 @@ class SpectralSpec : public MonitorSpec {
 
  protected:
   void describe_frequencies(Section& section);
+  /// Throws InputError, which says that `who` is in it, unless light at these frequencies goes freely through it.
+  void require_clear(const Material& material, const std::string& who) const;
 
  private:
-  const Input& input_;
+  Input& input_;
   std::vector<double> frequencies_;
 };
 
@@ -49,23 +54,37 @@ class SpectralMonitor : public Monitor {
   void keep(Archive& archive) override;
 
  protected:
-  /// A component on some of this rank's cells. With `across`, the mean of each cell and the one below on that axis.
+  /// A component on a box of the whole mesh. With `across`, the mean of each cell and the one below on that axis.
   struct Patch {
     int component = 0;
     Box cells;
     std::optional<int> across;
+    Location location{};
+    Box held;  ///< The cells of this rank that the box or its mirror images take in.
     Buffer<Complex> sums;
   };
 
-  const Patch& add_patch(int component, const Box& cells, std::optional<int> across = {});
-  /// The patch's values at frequency `n`, x fastest.
-  std::vector<Phasor> values(const Patch& patch, std::size_t n) const;
-  Incidence incidence(std::size_t n) const;
+  struct Piece {
+    Box cells;
+    std::vector<Phasor> values;  ///< x runs fastest.
+  };
 
+  const Patch& add_patch(int component, const Box& cells, std::optional<int> across = {});
+  /// This rank's share of the patch at frequency `n`. All ranks have as many pieces, some of them empty.
+  std::vector<Piece> pieces(const Patch& patch, std::size_t n) const;
+  /// All of it, on all ranks; zero in cells that the mesh lacks. Collective.
+  std::vector<Phasor> gathered(const Patch& patch, std::size_t n) const;
+  Incidence incidence(std::size_t n) const;
+  /// The same transform of a signal, up to that step.
+  Phasor transform_of(const Signal& signal, std::size_t n, std::int64_t last_step) const;
+
+  const SpectralSpec& spec() const { return spec_; }
   const MonitorContext& context() const { return context_; }
   const Structure& structure() const { return spec_.input().structure; }
 
  private:
+  Phasor weight(std::size_t n, double time) const;
+
   const SpectralSpec& spec_;
   MonitorContext context_;
   const Fields& fields_;
@@ -88,6 +107,11 @@ class SurfaceMonitor : public SpectralMonitor {
     const Patch* magnetic;
     double sign;
     std::array<std::vector<double>, 3> lengths;  ///< For each axis, by index from the patch's corner.
+
+    double area(const Index& at) const {
+      const Index& corner = electric->cells.lower;
+      return lengths[0][at[0] - corner[0]] * lengths[1][at[1] - corner[1]] * lengths[2][at[2] - corner[2]];
+    }
   };
 
   std::array<Pair, 2> add_surface(int normal, int node, const std::vector<double>& lower,

@@ -10,12 +10,12 @@ namespace {
 /// flat.
 class CurrentSource : public Source {
  public:
-  std::unique_ptr<Emitter> emitter(const Structure& structure, const Domain& domain,
+  std::unique_ptr<Emitter> emitter(const Structure& structure, const Box& cells,
                                    const Timeline& timeline) const override {
     auto emitter = std::make_unique<SignalEmitter>(signal, timeline.step);
     for (int c = 0; c < 3; ++c) {
       if (polarization.vector[c] != 0)
-        add_currents(structure, domain, c + (type == "magnetic" ? 3 : 0), emitter->currents);
+        add_currents(structure, cells, c + (type == "magnetic" ? 3 : 0), emitter->currents);
     }
     return emitter;
   }
@@ -46,7 +46,7 @@ class CurrentSource : public Source {
     std::vector<Share> all;
     if (lower[a] == upper[a]) {
       for (const auto& [index, weight] :
-           axis_weights(axis, place, structure.field(component).odd[a], lower[a], false)) {
+           axis_weights(axis, place, structure.given_field(component).odd[a], lower[a], false)) {
         Index at{};
         at[a] = index;
         const Phasor factor = structure.fold(at);
@@ -57,7 +57,7 @@ class CurrentSource : public Source {
     // A sheet that reaches a side goes on through its layer, or into its mirror image.
     const double from = lower[a] <= axis.lower() && !axis.is_periodic() ? -kEndless : std::max(lower[a], axis.lower());
     const double to = upper[a] >= axis.upper() && !axis.is_periodic() ? kEndless : std::min(upper[a], axis.upper());
-    const AxisParity odd = structure.field(component).odd[a];
+    const AxisParity odd = structure.given_field(component).odd[a];
     for (int index = axis.begin(); index < axis.end(place); ++index) {
       const double part = overlap(axis, place, index, from, to) / cell_width(axis, place, index);
       if (part > 0 && !is_held_at_zero(axis, place, odd, index)) {
@@ -67,14 +67,12 @@ class CurrentSource : public Source {
     return all;
   }
 
-  void add_currents(const Structure& structure, const Domain& domain, int component,
-                    std::vector<Current>& currents) const {
+  void add_currents(const Structure& structure, const Box& cells, int component, std::vector<Current>& currents) const {
     const std::array<std::vector<Share>, 3> along{shares(structure, component, 0), shares(structure, component, 1),
                                                   shares(structure, component, 2)};
     const Box choices{
         {},
         {static_cast<int>(along[0].size()), static_cast<int>(along[1].size()), static_cast<int>(along[2].size()), 1}};
-    const Box owned = domain.owned();
     for (std::int64_t n = 0; n < choices.size(); ++n) {
       const Index choice = choices.index(n);
       Current current{component, {}, -polarization.vector[component % 3], SignalEmitter::signal_for(component)};
@@ -82,7 +80,7 @@ class CurrentSource : public Source {
         current.at[a] = along[a][choice[a]].index;
         current.weight *= along[a][choice[a]].density;
       }
-      if (!owned.contains(current.at)) continue;
+      if (!cells.contains(current.at)) continue;
       Vector point = structure.position(component, current.at);
       for (std::size_t a = 0; a < lower.size(); ++a) point[a] = std::clamp(point[a], lower[a], upper[a]);
       const double strength = profile({point[0], point[1], point[2], 0, 0});
@@ -107,6 +105,10 @@ class Dipole final : public CurrentSource {
   void resolve(const Structure& structure) override {
     require_inside(structure.grid(), lower);
     upper = lower;
+  }
+
+  std::optional<PointCurrent> point_current() const override {
+    return PointCurrent{padded(lower), polarization.vector, type == "magnetic" ? kH : kE};
   }
 };
 

@@ -37,7 +37,7 @@ class GaussianBeam final : public Source {
     region_.emplace(structure, where_.lower, where_.upper, axis, along_[axis] > 0 ? 1 : -1);
   }
 
-  std::unique_ptr<Emitter> emitter(const Structure& structure, const Domain& domain,
+  std::unique_ptr<Emitter> emitter(const Structure& structure, const Box& cells,
                                    const Timeline& timeline) const override {
     const double carrier = 2 * std::numbers::pi * signal.band(timeline).centre;
     if (!(carrier > 0)) throw InputError(path + ".signal: a beam needs a signal that oscillates");
@@ -49,7 +49,7 @@ class GaussianBeam final : public Source {
     const double start = (*where_.position - focus_[axis]) / along_[axis];
 
     auto emitter = std::make_unique<SignalEmitter>(signal, timeline.step, carrier);
-    region_->for_corrections(domain.owned(), [&](const Current& current, int component, const Index& at) {
+    region_->for_corrections(cells, [&](const Current& current, int component, const Index& at) {
       const Vector offset = structure.position(component, at) - padded(focus_);
       const double z = dot(offset, along_);
       const Vector across = offset - z * along_;

@@ -8,7 +8,7 @@ namespace {
 /// Its signals are the real and imaginary parts of the incident line's values, as far as this rank needs them.
 class PlaneWaveEmitter final : public Emitter {
  public:
-  PlaneWaveEmitter(const Structure& structure, const Domain& domain, const TotalField& region, const Entrance& entrance,
+  PlaneWaveEmitter(const Structure& structure, const Box& cells, const TotalField& region, const Entrance& entrance,
                    const Signal& signal, double step)
       : structure_(structure),
         region_(region),
@@ -19,7 +19,7 @@ class PlaneWaveEmitter final : public Emitter {
     const int axis = region.axis();
     const Vector magnetic = cross(unit_vector(axis), entrance.polarization);
     std::map<std::pair<int, int>, int> numbers;
-    region.for_corrections(domain.owned(), [&](Current current, int component, const Index& at) {
+    region.for_corrections(cells, [&](Current current, int component, const Index& at) {
       if (structure.parts() == 1 && (component < 3 ? entrance.polarization : magnetic)[component % 3] == 0) return;
       const auto [entry, is_new] = numbers.try_emplace({component, at[axis]}, signal_count());
       if (is_new) values_.push_back(entry->first);
@@ -110,9 +110,9 @@ class PlaneWave final : public Source {
                     (region_->sign() > 0 ? where_.lower : where_.upper)[region_->axis()], polarization_.vector};
   }
 
-  std::unique_ptr<Emitter> emitter(const Structure& structure, const Domain& domain,
+  std::unique_ptr<Emitter> emitter(const Structure& structure, const Box& cells,
                                    const Timeline& timeline) const override {
-    return std::make_unique<PlaneWaveEmitter>(structure, domain, *region_, *entrance(), signal, timeline.step);
+    return std::make_unique<PlaneWaveEmitter>(structure, cells, *region_, *entrance(), signal, timeline.step);
   }
 
  private:

@@ -7,8 +7,6 @@
 
 namespace undula::maxwell {
 
-using Phasor = std::complex<double>;
-
 /// A step adds weight × signal × dt / ε to a component of E, or × dt / μ to one of H.
 struct Current {
   int component = 0;
@@ -31,7 +29,7 @@ class Emitter {
 
   virtual ~Emitter() = default;
 
-  /// Those on this rank's cells.
+  /// Those on the cells that it was made for.
   std::vector<Current> currents;
 
   virtual int signal_count() const = 0;
@@ -55,18 +53,31 @@ struct Entrance {
   Vector polarization{};
 };
 
+struct PointCurrent {
+  Vector position{};
+  Vector current{};
+  int kind = kE;
+};
+
 class Source {
  public:
   virtual ~Source() = default;
 
   std::string path;
   Signal signal;
+  bool has_own_signal = true;  ///< False if the user left it to be chosen.
 
   virtual void describe(Section& section) = 0;
   /// Throws InputError if it does not suit the structure, which must outlive it.
   virtual void resolve(const Structure& structure) = 0;
+  /// What needs the run's times. Throws InputError; `emitter` needs this to have passed.
+  virtual void review(const Structure& /*structure*/, const Timeline& /*timeline*/) {}
   virtual std::optional<Entrance> entrance() const { return std::nullopt; }
-  virtual std::unique_ptr<Emitter> emitter(const Structure& structure, const Domain& domain,
+  virtual std::optional<PointCurrent> point_current() const { return std::nullopt; }
+  /// Whether it offers a known power, as a guide or a port does.
+  virtual bool has_incident_power() const { return false; }
+  /// For `cells` of the whole mesh, whatever its symmetry.
+  virtual std::unique_ptr<Emitter> emitter(const Structure& structure, const Box& cells,
                                            const Timeline& timeline) const = 0;
 };
 
@@ -74,9 +85,10 @@ std::unique_ptr<Source> make_dipole();
 std::unique_ptr<Source> make_sheet();
 std::unique_ptr<Source> make_plane_wave();
 std::unique_ptr<Source> make_gaussian_beam();
+std::unique_ptr<Source> make_mode_source();
 
 /// Emits a signal at the times of the update of E and of H, and then the same a quarter period of `carrier` later.
-class SignalEmitter final : public Emitter {
+class SignalEmitter : public Emitter {
  public:
   SignalEmitter(const Signal& signal, double step, double carrier = 0)
       : signal_(signal), step_(step), carrier_(carrier) {}

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "src/io/input/geometry.hpp"
+#include "src/solvers/maxwell/input.hpp"
+
+namespace undula::maxwell {
+
+/// Cells for each axis such that every material has `mesh.cells_per_wavelength` at every frequency of the input, and
+/// the faces of conductors and lumped ports lie on nodes. Throws InputError.
+std::vector<Grading> automatic_grading(const Input& input, const MeshInput& mesh, Document& document);
+
+}  // namespace undula::maxwell

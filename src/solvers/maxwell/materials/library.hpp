@@ -1,0 +1,13 @@
+// The built-in materials, from published coefficients.
+#pragma once
+
+#include "src/solvers/maxwell/material.hpp"
+
+namespace undula::maxwell {
+
+std::vector<std::string> library_names();
+
+/// Throws InputError in natural units, which have no scale.
+Dispersion library_dispersion(const std::string& name, const Units& units);
+
+}  // namespace undula::maxwell

@@ -1,0 +1,313 @@
+#include <fmt/format.h>
+
+#include <numbers>
+
+#include "src/io/input/geometry.hpp"
+#include "src/io/output/series_file.hpp"
+#include "src/solvers/maxwell/monitors/monitors.hpp"
+#include "src/solvers/maxwell/monitors/radiation.hpp"
+#include "src/solvers/maxwell/monitors/spectrum.hpp"
+
+namespace undula::maxwell {
+namespace {
+
+constexpr double kPi = std::numbers::pi;
+constexpr double kDegree = kPi / 180;
+constexpr double kMostValues = 2e8;
+
+std::vector<double> evenly(double first, double step, int count) {
+  std::vector<double> all(count);
+  for (int n = 0; n < count; ++n) all[n] = first + n * step;
+  return all;
+}
+
+class FarFieldSpec final : public SpectralSpec {
+ public:
+  using SpectralSpec::SpectralSpec;
+
+  struct Side {
+    int axis = 0;
+    int node = 0;
+    double sign = 1;
+  };
+
+  std::vector<double> lower;
+  std::vector<double> upper;
+  std::vector<Side> faces;
+  std::vector<Side> walls;  ///< Of the mesh, on which the box stands.
+  const Material* medium = nullptr;
+  std::vector<double> thetas{90};
+  std::vector<double> phis;
+
+  void describe(Section& section, const std::vector<std::string>& /*fields*/) override {
+    section.about(
+        "The radiation pattern of all that lies in a box, whose faces must be in one lossless material. It may stand "
+        "on a `pec` or `pmc` side, which then reaches without end.");
+    section.required("lower", lower, "The corner with the lowest coordinates.");
+    section.required("upper", upper, "The opposite corner.");
+    describe_frequencies(section);
+    section.optional("angle_step", step_, "Degrees between directions, at most. 5 if left out, or 1 in two dimensions.")
+        .at_least(0.01)
+        .at_most(90);
+  }
+
+  void resolve(const MonitorSetting& /*setting*/, Document& document) override {
+    document.attempt("monitor." + name, [&] {
+      const Grid& grid = input().structure.grid();
+      if (grid.dimension() < 2) throw InputError("a far field needs a mesh of two or three axes");
+      require_box_inside(grid, lower, upper);
+      find_medium(find_faces(grid));
+      const auto parts = static_cast<int>(parts_needed(90 / step_.value_or(grid.dimension() == 3 ? 5 : 1)));
+      if (grid.dimension() == 3) thetas = evenly(0, 90.0 / parts, 2 * parts + 1);
+      phis = evenly(0, 90.0 / parts, 4 * parts);
+      if (values() > kMostValues)
+        throw InputError(
+            fmt::format("it asks for {:.3g} values of the pattern; the limit is {:g}", values(), kMostValues));
+    });
+  }
+
+  std::vector<std::string> file_names() const override { return {name + ".h5"}; }
+  std::vector<std::string> result_names() const override { return {name + ".peak_directivity"}; }
+  double disk_bytes(const Timeline& /*timeline*/) const override { return 6 * sizeof(double) * values(); }
+
+  double memory_bytes() const override {
+    double bytes = 0;
+    for (const Side& face : faces)
+      bytes += surface_bytes(input().structure.grid(), lower, upper, face.axis, frequencies().size());
+    return bytes;
+  }
+
+  std::unique_ptr<Monitor> open(const MonitorContext& context) const override;
+
+ private:
+  double values() const { return static_cast<double>(frequencies().size() * thetas.size() * phis.size()); }
+
+  /// Returns the box's nodes.
+  Box find_faces(const Grid& grid) {
+    Box nodes = Box::line(1);
+    for (int a = 0; a < grid.dimension(); ++a) {
+      const Axis& axis = grid.axes[a];
+      if (axis.is_periodic()) throw InputError("a periodic structure has no such pattern; use a diffraction monitor");
+      for (const int end : {0, 1}) {
+        double& place = (end == 0 ? lower : upper)[a];
+        const Side side{a, nearest_node(axis, place), end == 0 ? -1.0 : 1.0};
+        place = axis.coordinate(Place::node, side.node);
+        (end == 0 ? nodes.lower : nodes.upper)[a] = side.node + end;
+        const bool is_wall = axis.ends[end].edge == Edge::mirror;
+        if (is_wall && (side.node != end * axis.cells() || axis.ends[1 - end].edge == Edge::mirror))
+          throw InputError(
+              fmt::format("the box must reach a wall along {}, and the opposite side must be open", kAxes[a]));
+        (is_wall ? walls : faces).push_back(side);
+      }
+      if (lower[a] == upper[a])
+        throw InputError("it must be a closed box, but is less than a cell wide along " + kAxes[a]);
+    }
+    return nodes;
+  }
+
+  void find_medium(const Box& nodes) {
+    for (const Side& face : faces) {
+      const Material* found = input().structure.sole_material(nodes.with(face.axis, face.node, face.node + 1));
+      const std::string where =
+          fmt::format("{} = {:.6g}", kAxes[face.axis], (face.sign < 0 ? lower : upper)[face.axis]);
+      if (found == nullptr || (medium != nullptr && found != medium))
+        throw InputError(fmt::format("an object crosses the box at {}; the box must enclose every object", where));
+      require_clear(*found, "at " + where + " the box");
+      medium = found;
+    }
+  }
+
+  std::optional<double> step_;
+};
+
+class FarFieldMonitor final : public SurfaceMonitor {
+ public:
+  FarFieldMonitor(const FarFieldSpec& spec, const MonitorContext& context)
+      : SurfaceMonitor(spec, context), spec_(spec), is_plane_(context.domain.grid.dimension() == 2) {
+    for (const FarFieldSpec::Side& face : spec.faces)
+      pairs_.push_back(add_surface(face.axis, face.node, spec.lower, spec.upper));
+  }
+
+  void conclude(std::int64_t /*step*/, Findings& findings) override {
+    std::optional<SeriesFile> file;
+    const SeriesLayout arrays = layout();
+    if (context().domain.communicator.is_root())
+      file.emplace(context().folder / (spec_.name + ".h5"), arrays, context().provenance, Communicator::self());
+    double& highest = findings.results[spec_.result_names()[0]];
+    for (std::size_t n = 0; n < spec_.frequencies().size(); ++n) {
+      const std::vector<std::vector<double>> values = describe_pattern(n);
+      highest = std::max(highest, values[1][0]);
+      if (!file) continue;
+      file->add_rows(1);
+      for (std::size_t array = 0; array < arrays.arrays.size(); ++array) {
+        const hdf5::Shape& row = arrays.arrays[array].chunk;
+        file->write(array, hdf5::Shape(row.size()), row, H5T_NATIVE_DOUBLE, values[array].data());
+      }
+      file->commit(std::span(spec_.frequencies()).subspan(n, 1));
+    }
+  }
+
+ private:
+  struct Survey {
+    double power = 0;
+    double peak = 0;
+    Bearing bearing;
+  };
+
+  SeriesLayout layout() const {
+    SeriesLayout layout{{{"phi", spec_.phis}}, {}, "frequency"};
+    if (!is_plane_) layout.coordinates.push_back({"theta", spec_.thetas});
+    for (const auto& [name, meaning] : {std::pair("wavelength", "in vacuum"),
+                                        {"peak_directivity", "the highest in any direction"},
+                                        {"peak_theta", "of that direction, from z"},
+                                        {"peak_phi", "of that direction, from x toward y"},
+                                        {"radiated_power", "over the source's"}}) {
+      layout.arrays.push_back({name, meaning, H5T_IEEE_F64LE, {}, {1}});
+    }
+    const auto add_pattern = [&](const char* name, const char* meaning) {
+      layout.arrays.push_back(
+          {name, meaning, H5T_IEEE_F64LE, {"theta", "phi"}, {1, spec_.thetas.size(), spec_.phis.size()}});
+      if (is_plane_) layout.arrays.back() = {name, meaning, H5T_IEEE_F64LE, {"phi"}, {1, spec_.phis.size()}};
+    };
+    add_pattern("directivity", "intensity over its mean in all directions");
+    for (const char* name : {"Etheta_re", "Etheta_im", "Ephi_re", "Ephi_im"})
+      add_pattern(name, is_plane_ ? "E sqrt(r) exp(-ikr), over the source's spectrum"
+                                  : "E r exp(-ikr), over the source's spectrum");
+    const Source* source = spec_.input().reference();
+    if (source != nullptr && source->entrance()) add_pattern("radar_cross_section", "bistatic");
+    if (source != nullptr && source->has_incident_power())
+      add_pattern("realized_gain", "directivity times radiated_power");
+    return layout;
+  }
+
+  /// In the order of the layout's arrays.
+  std::vector<std::vector<double>> describe_pattern(std::size_t n) const {
+    const Radiator radiator = radiator_at(n);
+    const Survey whole = survey(radiator);
+    const Incidence incident = incidence(n);
+    const double all_round = is_plane_ ? 2 * kPi : 4 * kPi;
+    std::vector<std::vector<double>> values{{spec_.wavelength(n)},
+                                            {all_round * whole.peak / whole.power},
+                                            {whole.bearing.theta / kDegree},
+                                            {whole.bearing.phi / kDegree},
+                                            {whole.power / incident.power}};
+    values.resize(11);
+    const auto in_radians = [](std::vector<double> angles) {
+      for (double& angle : angles) angle *= kDegree;
+      return angles;
+    };
+    const std::vector<double> thetas = in_radians(spec_.thetas);
+    const std::vector<double> phis = in_radians(spec_.phis);
+    const std::vector<FarField> fields = pattern(radiator, thetas, phis);
+    for (std::size_t m = 0; m < fields.size(); ++m) {
+      const FarField field = is_hidden({thetas[m / phis.size()], phis[m % phis.size()]}) ? FarField{} : fields[m];
+      const double spread = all_round * radiator.intensity(field);
+      const FarField scaled{field[0] / incident.amplitude, field[1] / incident.amplitude};
+      const std::array row{spread / whole.power, scaled[0].real(), scaled[0].imag(),
+                           scaled[1].real(),     scaled[1].imag(), spread / incident.intensity};
+      for (std::size_t array = 0; array < row.size(); ++array) values[5 + array].push_back(row[array]);
+    }
+    return values;
+  }
+
+  bool is_hidden(const Bearing& bearing) const {
+    return std::ranges::any_of(spec_.walls,
+                               [&](const auto& wall) { return bearing.unit()[wall.axis] * wall.sign > 1e-9; });
+  }
+
+  CurrentSheet sheet_of(const FarFieldSpec::Side& face, const Pair& pair, bool is_magnetic, std::size_t n) const {
+    const Patch& patch = is_magnetic ? *pair.electric : *pair.magnetic;
+    const int component = (is_magnetic ? pair.magnetic : pair.electric)->component;
+    CurrentSheet sheet{component, face.axis, cell_width(structure().grid().axes[face.axis], Place::node, face.node)};
+    for (int a = 0; a < 3; ++a) {
+      for (Index at = patch.cells.lower; at[a] < patch.cells.upper[a]; ++at[a])
+        sheet.coordinates[a].push_back(structure().position(pair.electric->component, at)[a]);
+    }
+    sheet.values = gathered(patch, n);
+    for (std::int64_t cell = 0; cell < patch.cells.size(); ++cell)
+      sheet.values[cell] *= -face.sign * pair.sign * pair.area(patch.cells.index(cell));
+    return sheet;
+  }
+
+  Radiator radiator_at(std::size_t n) const {
+    const double index = spec_.medium->real_index(spec_.medium->constant_permittivity()[0], spec_.angular(n));
+    Radiator radiator{is_plane_ ? 2 : 3, index * spec_.angular(n), spec_.medium->permeability[0] / index};
+    for (std::size_t face = 0; face < pairs_.size(); ++face) {
+      for (int part = 0; part < 4; ++part)
+        radiator.sheets.push_back(sheet_of(spec_.faces[face], pairs_[face][part / 2], part % 2 == 1, n));
+    }
+    for (const FarFieldSpec::Side& wall : spec_.walls) {
+      radiator.reflect(wall.axis, (wall.sign < 0 ? spec_.lower : spec_.upper)[wall.axis],
+                       structure().given_side(wall.axis, wall.sign < 0 ? 0 : 1).kind == "pec");
+    }
+    return radiator;
+  }
+
+  /// By θ and then φ. Ranks and threads share the rings. Collective.
+  std::vector<FarField> pattern(const Radiator& radiator, const std::vector<double>& thetas,
+                                const std::vector<double>& phis) const {
+    const Communicator& communicator = context().domain.communicator;
+    std::vector<FarField> fields(thetas.size() * phis.size());
+    const std::size_t ranks = communicator.size();
+#pragma omp parallel for schedule(dynamic)
+    for (std::size_t n = communicator.rank(); n < thetas.size(); n += ranks)
+      std::ranges::copy(radiator.ring(thetas[n], phis), &fields[n * phis.size()]);
+    communicator.sum({reinterpret_cast<double*>(fields.data()), 4 * fields.size()});
+    return fields;
+  }
+
+  /// The intensity holds harmonics up to the box's diagonal in radians, which Fejér's rule on this grid sums exactly.
+  Survey survey(const Radiator& radiator) const {
+    const double diagonal = length(padded(spec_.upper) - padded(spec_.lower)) * (spec_.walls.empty() ? 1 : 2);
+    const int count = static_cast<int>(radiator.wave_number * diagonal) + 12;
+    const std::vector<double> thetas = is_plane_ ? std::vector{kPi / 2} : evenly(kPi / (2 * count), kPi / count, count);
+    const std::vector<double> phis = evenly(0, kPi / count, 2 * count);
+    const std::vector<FarField> fields = pattern(radiator, thetas, phis);
+    Survey found;
+    for (std::size_t ring = 0; ring < thetas.size(); ++ring) {
+      double weight = 1;
+      for (int m = 1; m <= count / 2 && !is_plane_; ++m) weight -= 2 * std::cos(2 * m * thetas[ring]) / (4 * m * m - 1);
+      weight *= (is_plane_ ? 1 : 2.0 / count) * kPi / count / std::pow(2, spec_.walls.size());
+      for (std::size_t n = 0; n < phis.size(); ++n) {
+        const double intensity = radiator.intensity(fields[ring * phis.size() + n]);
+        found.power += weight * intensity;
+        consider({thetas[ring], phis[n]}, intensity, found);
+      }
+    }
+    climb(radiator, kPi / count, found);
+    return found;
+  }
+
+  /// Lobes that are equal but for rounding yield to the first.
+  void consider(const Bearing& bearing, double intensity, Survey& found) const {
+    if (intensity > found.peak * (1 + 1e-9) && !is_hidden(bearing)) found = {found.power, intensity, bearing};
+  }
+
+  /// From the best point of a grid with this `step` to the top of its lobe.
+  void climb(const Radiator& radiator, double step, Survey& found) const {
+    for (int round = 0; round < 16; ++round, step *= 0.6) {
+      const Bearing from = found.bearing;
+      const std::vector<double> phis = evenly(from.phi - step, step, 3);
+      for (const double theta : is_plane_ ? std::vector{from.theta} : evenly(from.theta - step, step, 3)) {
+        const double held = std::clamp(theta, 0.0, kPi);
+        const std::vector<FarField> fields = radiator.ring(held, phis);
+        for (std::size_t n = 0; n < phis.size(); ++n)
+          consider({held, std::fmod(phis[n] + 2 * kPi, 2 * kPi)}, radiator.intensity(fields[n]), found);
+      }
+    }
+  }
+
+  const FarFieldSpec& spec_;
+  bool is_plane_;
+  std::vector<std::array<Pair, 2>> pairs_;
+};
+
+std::unique_ptr<Monitor> FarFieldSpec::open(const MonitorContext& context) const {
+  return std::make_unique<FarFieldMonitor>(*this, context);
+}
+
+}  // namespace
+
+std::unique_ptr<MonitorSpec> make_far_field_spec(Input& input) { return std::make_unique<FarFieldSpec>(input); }
+
+}  // namespace undula::maxwell

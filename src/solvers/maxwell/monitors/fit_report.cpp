@@ -1,0 +1,103 @@
+// How well the poles of each fitted material match its table.
+#include <fmt/format.h>
+
+#include <numbers>
+
+#include "src/io/output/table_file.hpp"
+#include "src/solvers/maxwell/materials/index_table.hpp"
+#include "src/solvers/maxwell/monitors/monitors.hpp"
+
+namespace undula::maxwell {
+namespace {
+
+/// As the keys of a [material] table, so that a fit can be kept.
+std::string as_input(const Dispersion& fit, const Units& units) {
+  std::string drude;
+  std::string lorentz;
+  const double unit = units.angular(1);
+  for (const Susceptibility& pole : fit.poles) {
+    const double resonance = std::sqrt(pole.resonance_squared);
+    if (resonance < 1e-6 * fit.valid[0]) {
+      drude +=
+          fmt::format("  {{ frequency = {}, damping = {} }},\n", std::sqrt(pole.strength) / unit, pole.damping / unit);
+    } else {
+      lorentz += fmt::format("  {{ frequency = {}, damping = {}, strength = {} }},\n", resonance / unit,
+                             pole.damping / unit, pole.strength / pole.resonance_squared);
+    }
+  }
+  return fmt::format("permittivity = {}\ndrude = [\n{}]\nlorentz = [\n{}]\n", fit.at_infinity, drude, lorentz);
+}
+
+void write_fit(const Material& material, const Units& units, const MonitorContext& context) {
+  const SeriesLayout layout{.arrays = {{"wavelength", "in vacuum"},
+                                       {"n", "of the table"},
+                                       {"k", "of the table"},
+                                       {"fitted_n", "of the poles"},
+                                       {"fitted_k", "of the poles"}},
+                            .leading = "frequency",
+                            .attributes = {{"fit", as_input(material.table->fitted(), units)}}};
+  TableFile file(context.folder / material.path, layout, context.provenance);
+  for (const IndexSample& row : material.table->fitted_rows()) {
+    const Phasor fitted = material.table->fitted().index(row.angular_frequency);
+    file.append(row.angular_frequency / units.angular(1),
+                std::array{2 * std::numbers::pi / row.angular_frequency, row.index.real(), row.index.imag(),
+                           fitted.real(), fitted.imag()});
+  }
+  file.close();
+}
+
+class FitReport final : public Monitor {
+ public:
+  FitReport(std::unique_ptr<Monitor> watch, const Structure& structure, const MonitorContext& context)
+      : watch_(std::move(watch)), structure_(structure), context_(context) {}
+
+  std::int64_t next_pause() const override { return watch_ ? watch_->next_pause() : kNever; }
+  bool ends_run() const override { return watch_ && watch_->ends_run(); }
+  void observe(std::int64_t step) override {
+    if (watch_) watch_->observe(step);
+  }
+  void keep(Archive& archive) override {
+    if (watch_) watch_->keep(archive);
+  }
+
+  void conclude(std::int64_t step, Findings& findings) override {
+    if (watch_) watch_->conclude(step, findings);
+    for (const Material& material : structure_.materials()) {
+      if (!material.is_fitted()) continue;
+      findings.results["fit_error." + material.name] = material.table->error();
+      findings.results["fit_poles." + material.name] = static_cast<double>(material.table->fitted().poles.size());
+      if (context_.domain.communicator.is_root()) write_fit(material, structure_.units(), context_);
+    }
+  }
+
+ private:
+  std::unique_ptr<Monitor> watch_;
+  const Structure& structure_;
+  MonitorContext context_;
+};
+
+}  // namespace
+
+std::unique_ptr<Monitor> with_fit_report(std::unique_ptr<Monitor> watch, const Structure& structure,
+                                         const MonitorContext& context) {
+  if (std::ranges::none_of(structure.materials(), &Material::is_fitted)) return watch;
+  return std::make_unique<FitReport>(std::move(watch), structure, context);
+}
+
+std::vector<std::string> fit_file_names(const Structure& structure) {
+  std::vector<std::string> names;
+  for (const Material& material : structure.materials()) {
+    if (material.is_fitted()) names.insert(names.end(), {material.path + ".h5", material.path + ".csv"});
+  }
+  return names;
+}
+
+std::vector<std::string> fit_result_names(const Structure& structure) {
+  std::vector<std::string> names;
+  for (const Material& material : structure.materials()) {
+    if (material.is_fitted()) names.insert(names.end(), {"fit_error." + material.name, "fit_poles." + material.name});
+  }
+  return names;
+}
+
+}  // namespace undula::maxwell

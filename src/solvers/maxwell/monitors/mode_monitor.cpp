@@ -1,0 +1,71 @@
+#include "src/solvers/maxwell/monitors/mode_monitor.hpp"
+
+namespace undula::maxwell {
+namespace {
+
+/// Enough for a rank's threads, and few enough to hold.
+constexpr std::size_t kFrequenciesAtOnce = 64;
+
+struct Sample {
+  std::size_t frequency = 0;
+  std::array<std::vector<Phasor>, 2> fields;  ///< e and h.
+};
+
+/// With amplitudes F and B, the plane holds (F + B) e. Its H is the mean of that half a cell to either side, which is
+/// (F f − B b) h; the scheme's own flux is then |F|² Re f.
+ModeReading project(const CrossSection& section, const GuidedMode& mode, const Sample& sample) {
+  const Axis& axis = section.structure().grid().axes[section.normal()];
+  const Phasor below = mode.half_cell_factor(axis.spacing(section.node() - 1));
+  const Phasor above = mode.half_cell_factor(axis.spacing(section.node()));
+  const Phasor f = (1.0 / below + above) / 2.0;
+  const Phasor b = (below + 1.0 / above) / 2.0;
+  const Phasor sum = overlap(section, sample.fields[0], mode.h);
+  const Phasor difference = overlap(section, mode.e, sample.fields[1]);
+  const Phasor scale = 1.0 / std::sqrt(2.0 * (f + b));
+  const Phasor carried = std::exp(Phasor(0, section.offset()) * mode.wave_number);
+  return {mode.index(), (sum * b + difference) * scale * carried, (sum * f - difference) * scale / carried,
+          mode.group_index, mode.share_along_a};
+}
+
+}  // namespace
+
+ModeMonitor::Plane ModeMonitor::add_plane(const Guide& guide) {
+  const CrossSection& section = guide.section();
+  Plane plane{&guide};
+  for (const int part : {0, 1}) {
+    plane.patches[part] = &add_patch(section.axis_of(part), section.nodes());
+    plane.patches[2 + part] = &add_patch(3 + section.axis_of(1 - part), section.nodes(), section.normal());
+  }
+  return plane;
+}
+
+std::vector<ModeReading> ModeMonitor::read_modes(const Plane& plane, int count) const {
+  const Communicator& communicator = context().domain.communicator;
+  const std::size_t frequencies = spec().frequencies().size();
+  std::vector<ModeReading> readings(frequencies * count);
+  std::vector<Sample> mine;
+  for (std::size_t n = 0; n < frequencies; ++n) {
+    Sample sample{n};
+    for (int part = 0; part < 4; ++part) {
+      for (const Phasor& value : gathered(*plane.patches[part], n))
+        sample.fields[part / 2].push_back(part == 3 ? -value : value);
+    }
+    if (static_cast<int>(n % communicator.size()) == communicator.rank()) mine.push_back(std::move(sample));
+    if (n + 1 < frequencies && (n + 1) % (kFrequenciesAtOnce * communicator.size()) != 0) continue;
+#pragma omp parallel for schedule(dynamic)
+    for (const Sample& each : mine) {
+      const std::vector<GuidedMode> modes = plane.guide->modes(spec().angular(each.frequency), count);
+      const Phasor none(NAN, NAN);
+      for (int m = 0; m < count; ++m) {
+        readings[each.frequency * count + m] = m < std::ssize(modes) ? project(plane.guide->section(), modes[m], each)
+                                                                     : ModeReading{none, none, none, NAN, NAN};
+      }
+    }
+    mine.clear();
+  }
+  communicator.sum(
+      {reinterpret_cast<double*>(readings.data()), readings.size() * sizeof(ModeReading) / sizeof(double)});
+  return readings;
+}
+
+}  // namespace undula::maxwell

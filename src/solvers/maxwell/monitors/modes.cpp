@@ -1,0 +1,199 @@
+#include <numeric>
+
+#include "src/io/monitors/region.hpp"
+#include "src/io/output/table_file.hpp"
+#include "src/solvers/maxwell/monitors/mode_monitor.hpp"
+#include "src/solvers/maxwell/monitors/monitors.hpp"
+
+namespace undula::maxwell {
+namespace {
+
+class ModesSpec final : public SpectralSpec {
+ public:
+  using SpectralSpec::SpectralSpec;
+
+  std::optional<Guide> guide;
+  int count = 1;
+  bool has_profiles = false;
+
+  void describe(Section& section, const std::vector<std::string>& /*fields*/) override {
+    section.about(
+        "The modes of a straight guide, highest index first, and how much of each passes either way. With "
+        "`time.end = 0` it is a mode solver alone.");
+    search_.describe(section);
+    describe_frequencies(section);
+    section.optional("count", count, "How many modes. Each must be guided at every frequency.")
+        .at_least(1)
+        .at_most(kMostModes);
+    section.optional("profiles", has_profiles, "Also write their fields, to NAME.profiles.h5.");
+  }
+
+  void resolve(const MonitorSetting& /*setting*/, Document& document) override {
+    document.attempt("monitor." + name, [&] { guide.emplace(input().structure, search_); });
+  }
+
+  void review(const Timeline& timeline, Document& document) const override {
+    SpectralSpec::review(timeline, document);
+    document.attempt(path("count"), [&] { guide->require_mode(extreme_frequencies(), count - 1); });
+  }
+
+  std::vector<std::string> file_names() const override {
+    std::vector<std::string> names = SpectralSpec::file_names();
+    if (has_profiles) names.push_back(name + ".profiles.h5");
+    return names;
+  }
+
+  std::vector<std::string> result_names() const override {
+    return {name + ".effective_index", name + ".group_index", name + ".mean_forward", name + ".mean_backward"};
+  }
+
+  double memory_bytes() const override {
+    return guide ? 4.0 * sizeof(Complex) * guide->section().size() * static_cast<double>(frequencies().size()) : 0;
+  }
+  double disk_bytes(const Timeline& timeline) const override {
+    return count * (2 * SpectralSpec::disk_bytes(timeline) + (has_profiles ? 1.5 * memory_bytes() : 0));
+  }
+  std::unique_ptr<Monitor> open(const MonitorContext& context) const override;
+
+ private:
+  ModeSearch search_;
+};
+
+class Modes final : public ModeMonitor {
+ public:
+  Modes(const ModesSpec& spec, const MonitorContext& context)
+      : ModeMonitor(spec, context), spec_(spec), section_(spec.guide->section()), plane_(add_plane(*spec.guide)) {}
+
+  void conclude(std::int64_t /*step*/, Findings& findings) override {
+    const std::vector<ModeReading> readings = read_modes(plane_, spec_.count);
+    std::optional<TableFile> file;
+    if (context().domain.communicator.is_root())
+      file.emplace(context().folder / spec_.name, layout(), context().provenance);
+    const std::size_t count = spec_.count;
+    const std::size_t frequencies = spec_.frequencies().size();
+    const std::vector<std::string> names = spec_.result_names();
+    for (std::size_t n = 0; n < frequencies; ++n) {
+      std::vector<double> row(1 + kArrays * count, spec_.wavelength(n));
+      for (std::size_t m = 0; m < count; ++m) {
+        const std::array values = describe_mode(readings[n * count + m], incidence(n));
+        for (std::size_t array = 0; array < kArrays; ++array) row[1 + array * count + m] = values[array];
+      }
+      if (file) file->append(spec_.frequencies()[n], row);
+      for (std::size_t result = 0; result < names.size(); ++result) {
+        const double weight = result >= 2 ? 1.0 / static_cast<double>(frequencies) : n == frequencies / 2 ? 1 : 0;
+        if (weight > 0) findings.results[names[result]] += weight * row[1 + result * count];
+      }
+    }
+    if (file) file->close();
+    if (file && spec_.has_profiles) write_profiles();
+    if (std::ranges::any_of(readings, [](const ModeReading& each) { return std::isnan(each.group_index); }))
+      findings.warnings.push_back("monitor." + spec_.name +
+                                  ": a mode is not guided at some frequencies, and is NaN there");
+  }
+
+ private:
+  static constexpr std::size_t kArrays = 10;
+
+  static std::array<double, kArrays> describe_mode(const ModeReading& mode, const Incidence& incident) {
+    const Phasor scale = std::polar(1 / std::sqrt(incident.power), -std::arg(incident.amplitude));
+    const Phasor forward = mode.forward * scale;
+    const Phasor backward = mode.backward * scale;
+    return {mode.index.real(),  mode.group_index, std::norm(forward), std::norm(backward), mode.index.imag(),
+            mode.share_along_a, forward.real(),   forward.imag(),     backward.real(),     backward.imag()};
+  }
+
+  SeriesLayout::Coordinate numbers() const {
+    SeriesLayout::Coordinate modes{"mode", std::vector<double>(spec_.count), {}, true};
+    std::iota(modes.values.begin(), modes.values.end(), 0);
+    return modes;
+  }
+
+  SeriesLayout layout() const {
+    SeriesLayout layout{{numbers()}, {{"wavelength", "in vacuum"}}, "frequency"};
+    const std::array<std::pair<std::string, std::string>, kArrays> arrays{
+        {{"effective_index", "the real part of the wave number over that of vacuum"},
+         {"group_index", "c over the group velocity"},
+         {"forward", "power toward higher coordinates, over the source's"},
+         {"backward", "power toward lower coordinates, over the source's"},
+         {"extinction", "the imaginary part of the effective index"},
+         {"polarization", "the share of " + kFieldNames[section_.axis_of(0)] + " in the square of the transverse E"},
+         {"forward_re", "amplitude toward higher coordinates"},
+         {"forward_im", "its imaginary part"},
+         {"backward_re", "amplitude toward lower coordinates"},
+         {"backward_im", "its imaginary part"}}};
+    for (const auto& [name, meaning] : arrays) layout.arrays.push_back({name, meaning, {}, {"mode"}});
+    return layout;
+  }
+
+  /// The window's values of a component, less those half a cell past its upper edges.
+  Selection selection(int component) const {
+    const Grid& grid = structure().grid();
+    Selection all{section_.nodes().lower};
+    for (int a = 0; a < grid.dimension(); ++a) {
+      const int extent = section_.nodes().extent(a);
+      const bool is_whole = place_of(component, a) == Place::node || a == section_.normal() ||
+                            (grid.axes[a].is_periodic() && extent == grid.axes[a].cells());
+      all.samples.upper[a] = extent - (is_whole ? 0 : 1);
+    }
+    return all;
+  }
+
+  Phasor profile(const GuidedMode& mode, int component, const Index& at) const {
+    const std::int64_t n = View<char>::dense(nullptr, section_.nodes()).offset(at);
+    const int part = (component + 2 - section_.normal()) % 3;
+    if (part == 2) return (component < 3 ? mode.normal_e : mode.normal_h)[n];
+    if (component < 3) return mode.e[part * section_.size() + n];
+    return part == 1 ? mode.h[n] : -mode.h[section_.size() + n];
+  }
+
+  void write_profiles() const {
+    SeriesLayout layout{{numbers()}, {}, "frequency"};
+    for (int array = 0; array < 2 * kComponents; ++array) {
+      FieldInfo field = structure().field(array / 2);
+      field.name += array % 2 == 0 ? "_re" : "_im";
+      field.location[section_.normal()] = Place::absent;
+      add_array(layout, structure().grid(), field, selection(array / 2), H5T_NATIVE_DOUBLE);
+      layout.arrays.back().dimensions.insert(layout.arrays.back().dimensions.begin(), "mode");
+      layout.arrays.back().chunk.insert(layout.arrays.back().chunk.begin(), 1);
+    }
+    SeriesFile file(context().folder / (spec_.name + ".profiles.h5"), layout, context().provenance,
+                    Communicator::self());
+    for (std::size_t n = 0; n < spec_.frequencies().size(); ++n) {
+      const std::vector<GuidedMode> modes = spec_.guide->modes(spec_.angular(n), spec_.count);
+      file.add_rows(1);
+      for (int array = 0; array < 2 * kComponents; ++array) write_profile(file, array, modes);
+      file.commit(std::span(spec_.frequencies()).subspan(n, 1));
+    }
+  }
+
+  void write_profile(SeriesFile& file, int array, const std::vector<GuidedMode>& modes) const {
+    const Box cells = selection(array / 2).cells();
+    std::vector<double> values;
+    for (const GuidedMode& mode : modes) {
+      for (std::int64_t cell = 0; cell < cells.size(); ++cell) {
+        const Phasor value = profile(mode, array / 2, cells.index(cell));
+        values.push_back(array % 2 == 0 ? value.real() : value.imag());
+      }
+    }
+    values.resize(spec_.count * cells.size(), NAN);
+    hdf5::Shape shape{1, static_cast<hsize_t>(spec_.count)};
+    for (int a = structure().grid().dimension() - 1; a >= 0; --a) {
+      if (a != section_.normal()) shape.push_back(cells.extent(a));
+    }
+    file.write(array, hdf5::Shape(shape.size()), shape, H5T_NATIVE_DOUBLE, values.data());
+  }
+
+  const ModesSpec& spec_;
+  const CrossSection& section_;
+  Plane plane_;
+};
+
+std::unique_ptr<Monitor> ModesSpec::open(const MonitorContext& context) const {
+  return std::make_unique<Modes>(*this, context);
+}
+
+}  // namespace
+
+std::unique_ptr<MonitorSpec> make_modes_spec(Input& input) { return std::make_unique<ModesSpec>(input); }
+
+}  // namespace undula::maxwell

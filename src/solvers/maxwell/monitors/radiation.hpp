@@ -1,0 +1,45 @@
+// The far field of currents on the faces of a box, by the equivalence principle.
+#pragma once
+
+#include "src/solvers/maxwell/geometry/vector.hpp"
+#include "src/solvers/maxwell/materials/dispersion.hpp"
+
+namespace undula::maxwell {
+
+/// One component of J = n × H or of M = E × n on one face, times the area of each point.
+struct CurrentSheet {
+  int component = 0;  ///< From 3 on it is magnetic.
+  int normal = 0;
+  double spacing = 0;  ///< Of the mesh along the normal.
+  std::array<std::vector<double>, 3> coordinates;
+  std::vector<Phasor> values;  ///< x runs fastest.
+};
+
+/// θ is from the z axis and φ from x toward y, in radians. A mesh of two axes has only θ = π/2.
+struct Bearing {
+  double theta = 0;
+  double phi = 0;
+
+  Vector unit() const { return {std::sin(theta) * std::cos(phi), std::sin(theta) * std::sin(phi), std::cos(theta)}; }
+};
+
+/// Eθ and Eφ, less the factor exp(ikr) / r, or exp(ikr) / √r in two dimensions; r is from the origin.
+using FarField = std::array<Phasor, 2>;
+
+struct Radiator {
+  int dimension = 3;
+  double wave_number = 0;
+  double impedance = 1;
+  std::vector<CurrentSheet> sheets;
+
+  /// At one θ and each of `phis`.
+  std::vector<FarField> ring(double theta, const std::vector<double>& phis) const;
+  /// Power per solid angle, or per angle.
+  double intensity(const FarField& field) const {
+    return (std::norm(field[0]) + std::norm(field[1])) / (2 * impedance);
+  }
+  /// Adds the images of all currents in an electric or magnetic wall.
+  void reflect(int axis, double position, bool is_electric);
+};
+
+}  // namespace undula::maxwell

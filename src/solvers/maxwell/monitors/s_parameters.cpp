@@ -1,0 +1,225 @@
+#include <fmt/format.h>
+
+#include <numbers>
+#include <numeric>
+
+#include "src/formula/spelling.hpp"
+#include "src/io/output/table_file.hpp"
+#include "src/solvers/maxwell/monitors/mode_monitor.hpp"
+#include "src/solvers/maxwell/monitors/monitors.hpp"
+#include "src/solvers/maxwell/ports/scattering.hpp"
+
+namespace undula::maxwell {
+namespace {
+
+/// The half width of the default pulse's band is at least this share of its centre, so that the pulse is short.
+constexpr double kNarrowestPulse = 0.15;
+
+class SParametersSpec final : public SpectralSpec {
+ public:
+  explicit SParametersSpec(Input& given) : SpectralSpec(given), input_(given) {}
+
+  PortSet set;
+  std::size_t driven = 0;
+
+  void describe(Section& section, const std::vector<std::string>& /*fields*/) override {
+    section.about(
+        "The waves at the ports while one of them is driven. Without `drive` each is driven in turn, as a sweep, and "
+        "the whole matrix is written as Touchstone. It takes the place of all sources.");
+    describe_frequencies(section);
+    section.optional("ports", names_, "The ports, in the order of their numbers. By default all, by name.");
+    section.optional("drive", drive_, "The one port to drive.");
+    const Units& units = input_.structure.units();
+    signal_ = Signal(units.frequency_scale, units.light_speed);
+    section.optional("signal", signal_, "A mode's amplitude, or a voltage. By default a pulse over the frequencies.");
+    section.then([this, has_signal = section.has("signal")] {
+      find_ports();
+      add_source(has_signal);
+    });
+  }
+
+  void resolve(const MonitorSetting& /*setting*/, Document& /*document*/) override {}
+
+  void review(const Timeline& timeline, Document& document) const override {
+    SpectralSpec::review(timeline, document);
+    for (const Port* port : set.ports) {
+      if (!port->is_lumped())
+        document.attempt(port->path, [&] { port->guide().require_mode(extreme_frequencies(), port->mode); });
+    }
+  }
+
+  std::vector<std::string> file_names() const override {
+    std::vector<std::string> names = SpectralSpec::file_names();
+    if (set.ports.size() == 1) names.push_back(set.file_names()[1]);
+    return names;
+  }
+
+  std::vector<std::string> result_names() const override {
+    std::vector<std::string> names;
+    for (const Port* port : set.ports) names.push_back(name + ".mean_power_" + port->name);
+    return names;
+  }
+
+  double memory_bytes() const override {
+    double values = 0;
+    for (const Port* port : set.ports)
+      values +=
+          port->is_lumped() ? static_cast<double>(port->load().edges.size()) : 4.0 * port->guide().section().size();
+    return values * static_cast<double>(frequencies().size() * sizeof(Complex));
+  }
+
+  std::unique_ptr<Monitor> open(const MonitorContext& context) const override;
+
+ private:
+  void find_ports() {
+    std::vector<std::string> known;
+    for (const Port& port : input_.ports) known.push_back(port.name);
+    if (known.empty()) throw InputError("S-parameters need ports, as in [port.left]");
+    std::ranges::sort(known);
+    if (names_.empty()) names_ = known;
+    set = {name, {}, frequencies(), &input_.structure.units()};
+    for (const std::string& each : names_) {
+      const auto port = std::ranges::find(input_.ports, each, &Port::name);
+      if (port == input_.ports.end())
+        throw InputError(fmt::format("unknown port {}{}", quote(each), suggest(each, known)));
+      if (std::ranges::count(names_, each) > 1) throw InputError(fmt::format("ports names {} twice", quote(each)));
+      set.ports.push_back(&*port);
+    }
+    driven = std::ranges::find(names_, drive_.value_or(names_[0])) - names_.begin();
+    if (driven == names_.size())
+      throw InputError(
+          fmt::format("drive is {}, which is none of its ports{}", quote(*drive_), suggest(*drive_, names_)));
+  }
+
+  void add_source(bool has_signal) {
+    if (!input_.sources.empty() || input_.has_initial_fields()) {
+      throw InputError(fmt::format("S-parameters need their port to be all that drives the fields, but there is {} too",
+                                   input_.sources.empty() ? "[initial]" : input_.sources[0]->path));
+    }
+    const std::vector<double> ends = extreme_frequencies();
+    const Port& port = *set.ports[driven];
+    Source& source = *input_.sources.emplace_back(
+        port.is_lumped() ? make_lumped_source(port) : make_port_mode_source(port, {ends[0], ends.back()}));
+    source.path = port.path;
+    source.has_own_signal = has_signal;
+    const double scale = input_.structure.units().light_speed / (2 * std::numbers::pi);
+    const double centre = scale * (ends[0] + ends.back()) / 2;
+    const double half = std::max(scale * ends.back() - centre, kNarrowestPulse * centre);
+    source.signal = has_signal ? signal_ : Signal::pulse(centre - half, centre + half);
+    if (drive_ || set.ports.size() == 1) return;
+    input_.port_sweep = {path("drive"), Node::of(names_).children,
+                         [this](const auto& runs, const auto& folder, const Provenance& provenance) {
+                           set.combine(runs, folder, provenance);
+                         },
+                         set.file_names()};
+  }
+
+  Input& input_;
+  std::vector<std::string> names_;
+  std::optional<std::string> drive_;
+  Signal signal_;
+};
+
+class SParameters final : public ModeMonitor {
+ public:
+  SParameters(const SParametersSpec& spec, const MonitorContext& context) : ModeMonitor(spec, context), spec_(spec) {
+    for (const Port* port : spec.set.ports) {
+      planes_.push_back(port->is_lumped() ? Plane{nullptr, {&add_patch(port->load().component, port->load().edges)}}
+                                          : add_plane(port->guide()));
+    }
+  }
+
+  void conclude(std::int64_t /*step*/, Findings& findings) override {
+    const std::size_t count = planes_.size();
+    std::vector<Waves> waves(count);
+    for (std::size_t p = 0; p < count; ++p)
+      waves[p] = spec_.set.ports[p]->is_lumped() ? lumped_waves(p) : mode_waves(p);
+    std::optional<TableFile> file;
+    if (context().domain.communicator.is_root())
+      file.emplace(context().folder / spec_.name, layout(), context().provenance);
+    const Port& driven = *spec_.set.ports[spec_.driven];
+    const std::vector<std::string> names = spec_.result_names();
+    std::vector<Phasor> reflections;
+    for (std::size_t n = 0; n < spec_.frequencies().size(); ++n) {
+      const Phasor incident = waves[spec_.driven][n].incoming;
+      std::vector<double> row(1 + 5 * count, spec_.wavelength(n));
+      for (std::size_t p = 0; p < count; ++p) {
+        const Phasor s = waves[p][n].outgoing / incident;
+        const Phasor incoming = waves[p][n].incoming / incident;
+        const std::array values{std::norm(s), s.real(), s.imag(), incoming.real(), incoming.imag()};
+        for (std::size_t array = 0; array < values.size(); ++array) row[1 + array * count + p] = values[array];
+        findings.results[names[p]] += std::norm(s) / static_cast<double>(spec_.frequencies().size());
+      }
+      const Phasor reflection = reflections.emplace_back(waves[spec_.driven][n].outgoing / incident);
+      const Phasor impedance = driven.resistance * (1.0 + reflection) / (1.0 - reflection);
+      if (driven.is_lumped()) row.insert(row.end(), {impedance.real(), -impedance.imag()});
+      if (file) file->append(spec_.frequencies()[n], row);
+    }
+    if (file) file->close();
+    if (file && count == 1) spec_.set.write_touchstone(context().folder, reflections);
+  }
+
+ private:
+  struct Pair {
+    Phasor incoming;
+    Phasor outgoing;
+  };
+  using Waves = std::vector<Pair>;
+
+  Waves mode_waves(std::size_t p) const {
+    const Port& port = *spec_.set.ports[p];
+    const std::vector<ModeReading> readings = read_modes(planes_[p], port.mode + 1);
+    Waves waves;
+    for (std::size_t n = port.mode; n < readings.size(); n += port.mode + 1) {
+      waves.push_back(port.sign() > 0 ? Pair{readings[n].forward, readings[n].backward}
+                                      : Pair{readings[n].backward, readings[n].forward});
+    }
+    return waves;
+  }
+
+  /// With V across the port and I = (Vs − V) / R into the device, the waves are (V ± R I) / 2. The resistor acts on the
+  /// mean of E over a step.
+  Waves lumped_waves(std::size_t p) const {
+    const Port& port = *spec_.set.ports[p];
+    Waves waves;
+    for (std::size_t n = 0; n < spec_.frequencies().size(); ++n) {
+      const std::vector<Phasor> field = gathered(*planes_[p].patches[0], n);
+      const Phasor voltage = std::inner_product(field.begin(), field.end(), port.voltage_weights().begin(), Phasor()) *
+                             std::cos(spec_.angular(n) * structure().units().light_speed * context().timeline.step / 2);
+      const Phasor incoming = p == spec_.driven ? incidence(n).amplitude / 2.0 : 0;
+      waves.push_back({incoming * port.wave_scale(), (voltage - incoming) * port.wave_scale()});
+    }
+    return waves;
+  }
+
+  SeriesLayout layout() const {
+    SeriesLayout layout{
+        {{"port", std::vector<double>(planes_.size()), {}, true}}, {{"wavelength", "in vacuum"}}, "frequency"};
+    std::iota(layout.coordinates[0].values.begin(), layout.coordinates[0].values.end(), 1);
+    for (const auto& [name, meaning] : {std::pair("power", "outgoing power over that which enters the driven port"),
+                                        {"s_re", "outgoing amplitude over that which enters the driven port"},
+                                        {"s_im", "its imaginary part"},
+                                        {"incoming_re", "incoming amplitude over that which enters the driven port"},
+                                        {"incoming_im", "its imaginary part"}}) {
+      layout.arrays.push_back({name, meaning, {}, {"port"}});
+    }
+    if (spec_.set.ports[spec_.driven]->is_lumped()) {
+      layout.arrays.insert(layout.arrays.end(), {{"resistance", "of the device, as the driven port sees it"},
+                                                 {"reactance", "of the device; positive if it is inductive"}});
+    }
+    return layout;
+  }
+
+  const SParametersSpec& spec_;
+  std::vector<Plane> planes_;
+};
+
+std::unique_ptr<Monitor> SParametersSpec::open(const MonitorContext& context) const {
+  return std::make_unique<SParameters>(*this, context);
+}
+
+}  // namespace
+
+std::unique_ptr<MonitorSpec> make_s_parameters_spec(Input& input) { return std::make_unique<SParametersSpec>(input); }
+
+}  // namespace undula::maxwell

@@ -1,0 +1,185 @@
+#include "src/solvers/maxwell/ports/cross_section.hpp"
+
+#include <fmt/format.h>
+
+#include "src/io/input/geometry.hpp"
+
+namespace undula::maxwell {
+namespace {
+
+/// The sparse factors of a larger window take minutes and gigabytes.
+constexpr std::int64_t kMostNodes = 250'000;
+
+}  // namespace
+
+CrossSection::CrossSection(const Structure& structure, const std::vector<double>& lower,
+                           const std::vector<double>& upper)
+    : structure_(&structure) {
+  const Grid& grid = structure.grid();
+  require_box_inside(grid, lower, upper);
+  if (structure.parts() > 1) throw InputError("modes cannot be found in a mesh with Bloch sides");
+  int flat_axes = 0;
+  for (int a = 0; a < grid.dimension(); ++a) {
+    if (lower[a] != upper[a]) continue;
+    normal_ = a;
+    ++flat_axes;
+  }
+  if (flat_axes != 1) throw InputError("lower and upper must be equal along just one axis, that of the guide");
+  const Axis& along = grid.axes[normal_];
+  const int nearest = nearest_node(along, lower[normal_]);
+  offset_ = lower[normal_] - along.coordinate(Place::node, nearest);
+  const int inside = along.image(Place::node, nearest).index;
+  nodes_ = nodes_.with(normal_, inside, inside + 1);
+  for (const int part : {0, 1}) {
+    if (axis_of(part) < grid.dimension()) set_span(part, lower[axis_of(part)], upper[axis_of(part)]);
+  }
+  if (nodes_.size() > kMostNodes) {
+    throw InputError(
+        fmt::format("the window has {} nodes, and the mode solver takes {}; draw it closer round the guide",
+                    nodes_.size(), kMostNodes));
+  }
+  sample();
+}
+
+void CrossSection::set_span(int part, double lower, double upper) {
+  const int a = axis_of(part);
+  const Axis& axis = structure_->grid().axes[a];
+  // Ties go outward, so that a window that is symmetric about a node stays so.
+  const std::array span{static_cast<int>(std::ceil(axis.locate(Place::node, lower) - 0.5 - 1e-9)),
+                        nearest_node(axis, upper)};
+  const bool wraps = axis.is_periodic() && span[0] == 0 && span[1] == axis.cells();
+  nodes_ = nodes_.with(a, span[0], span[1] + (wraps ? 0 : 1));
+  if (wraps) return;
+  if (span[0] == span[1]) throw InputError("the window is less than a cell wide along " + kAxes[a]);
+  for (const int end : {0, 1}) {
+    const std::string kind = span[end] == end * axis.cells() ? structure_->given_side(a, end).kind : "";
+    ends_[part][end] = kind == "pec" ? End::electric : kind == "pmc" ? End::magnetic : End::open;
+  }
+}
+
+CrossSection CrossSection::shifted(int by) const {
+  if (node() + by <= 0 || node() + by >= structure_->grid().axes[normal_].cells()) {
+    throw InputError(fmt::format("it must lie at least {} inside the mesh along {}", by == 0 ? "a cell" : "two cells",
+                                 kAxes[normal_]));
+  }
+  CrossSection other = *this;
+  other.nodes_ = nodes_.with(normal_, node() + by, node() + by + 1);
+  if (by != 0) other.sample();
+  return other;
+}
+
+std::vector<CrossSection> CrossSection::open_edges() const {
+  std::vector<CrossSection> all;
+  for (int side = 0; side < 4; ++side) {
+    const int part = side / 2;
+    if (ends_[part][side % 2] != End::open) continue;
+    const int index = side % 2 == 0 ? nodes_.lower[axis_of(part)] : nodes_.upper[axis_of(part)] - 1;
+    CrossSection& edge = all.emplace_back(*this);
+    edge.nodes_ = nodes_.with(axis_of(part), index, index + 1);
+    edge.ends_[part] = {End::joined, End::joined};
+    edge.sample();
+  }
+  return all;
+}
+
+void CrossSection::sample() {
+  const Scene scene =
+      structure_->scene().within(structure_->voxel(nodes_.grown(2, structure_->grid().dimension()), {}));
+  const CellBlock block(*structure_, scene, nodes_);
+  const bool is_magnetic = std::ranges::any_of(structure_->used_materials(), &Material::is_magnetic);
+  has_conductor_ = false;
+  for (int part = 0; part < 3; ++part) {
+    edges_[part].assign(size(), {});
+    inverse_permeability_[part].assign(size(), 1);
+    for (int n = 0; n < size(); ++n) {
+      const Index at = nodes_.index(n);
+      const CellBlock::Edge& edge = block.edge(axis_of(part), at);
+      edges_[part][n].inverse = edge.inverse;
+      has_conductor_ = has_conductor_ || edge.inverse == 0;
+      if (edge.has_poles) edges_[part][n].poles = block.pole_shares(axis_of(part), at);
+      if (is_magnetic)
+        inverse_permeability_[part][n] = block.inverse_permeability(axis_of(part < 2 ? 1 - part : 2), at);
+    }
+  }
+  hold_walls_at_zero();
+  couplings_.clear();
+  for (int entry = 0; entry < 2 * size(); ++entry) add_couplings(block, entry / size(), entry % size());
+}
+
+void CrossSection::hold_walls_at_zero() {
+  for (int entry = 0; entry < 2 * size(); ++entry) {
+    const int part = entry / size();
+    const int n = entry % size();
+    // A conductor's edge holds the normal field at both its ends, and one that fills a node fills a flat window there.
+    if (is_flat(part) && !is_free(2, n)) edges_[part][n].inverse = 0;
+    for (const auto& [end, weight] : difference(part, n)) {
+      if (!is_free(part, n)) edges_[2][end].inverse = 0;
+    }
+  }
+  for (int entry = 0; entry < 2 * size(); ++entry) {
+    const int part = entry / size();
+    const int n = entry % size();
+    const int index = nodes_.index(n)[axis_of(part)];
+    for (const int end : {0, 1}) {
+      const int wall = end == 0 ? nodes_.lower[axis_of(part)] : nodes_.upper[axis_of(part)] - 1;
+      if (index != wall || ends_[part][end] == End::joined) continue;
+      if (end == 1) edges_[part][n].inverse = 0;
+      if (ends_[part][end] != End::magnetic) edges_[1 - part][n].inverse = edges_[2][n].inverse = 0;
+    }
+  }
+}
+
+void CrossSection::add_couplings(const CellBlock& block, int part, int n) {
+  const std::optional<Coupling<double>> found = block.coupling(axis_of(part), nodes_.index(n));
+  if (!found || !is_free(part, n)) return;
+  for (int term = 0; term < 4; ++term) {
+    Index at = nodes_.index(n);
+    at[axis_of(part)] += term / 2;
+    at[axis_of(1 - part)] += term % 2 - 1;
+    const std::optional<int> other = entry_at(at);
+    const double weight = found->weight[part][term / 2][term % 2];
+    if (weight != 0 && other && is_free(1 - part, *other))
+      couplings_.push_back({part * size() + n, (1 - part) * size() + *other, weight});
+  }
+}
+
+std::optional<int> CrossSection::entry_at(Index at) const {
+  for (const int part : {0, 1}) {
+    const int a = axis_of(part);
+    if (ends_[part][0] == End::joined)
+      at[a] = nodes_.lower[a] + (at[a] - nodes_.lower[a] + nodes_.extent(a)) % nodes_.extent(a);
+  }
+  if (!nodes_.contains(at)) return std::nullopt;
+  return static_cast<int>(View<char>::dense(nullptr, nodes_).offset(at));
+}
+
+double CrossSection::width(int part, int index, Place place) const {
+  const int a = axis_of(part);
+  return a < structure_->grid().dimension() ? structure_->grid().axes[a].weight(place, index) : 1;
+}
+
+double CrossSection::area(int n, Place along_a, Place along_b) const {
+  const Index at = nodes_.index(n);
+  return width(0, at[axis_of(0)], along_a) * width(1, at[axis_of(1)], along_b);
+}
+
+double CrossSection::edge_area(int entry) const {
+  return entry < size() ? area(entry, Place::half, Place::node) : area(entry - size(), Place::node, Place::half);
+}
+
+std::vector<std::pair<int, double>> CrossSection::difference(int part, int n) const {
+  Index at = nodes_.index(n);
+  const double inverse_spacing = 1 / width(part, at[axis_of(part)]++, Place::half);
+  const std::optional<int> next = entry_at(at);
+  if (is_flat(part) || !next) return {};
+  return {{n, -inverse_spacing}, {*next, inverse_spacing}};
+}
+
+Phasor CrossSection::inverse_permittivity(int part, int n, double omega) const {
+  Phasor factor = 1;
+  for (const auto& [material, weight] : edges_[part][n].poles)
+    factor += weight * susceptibility(structure_->materials()[material].poles, omega);
+  return edges_[part][n].inverse / factor;
+}
+
+}  // namespace undula::maxwell

@@ -1,0 +1,94 @@
+#include "src/solvers/maxwell/ports/scattering.hpp"
+
+#include <fmt/format.h>
+
+#include <Eigen/LU>
+#include <numbers>
+
+#include "src/io/output/series_file.hpp"
+#include "src/io/output/touchstone.hpp"
+
+namespace undula::maxwell {
+namespace {
+
+std::vector<Phasor> read_complex(const std::filesystem::path& path, const std::string& name, std::size_t count) {
+  const hdf5::Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, hdf5::file_access()));
+  std::array parts{std::vector<double>(count), std::vector<double>(count)};
+  for (const int part : {0, 1}) {
+    const hdf5::Handle dataset(H5Dopen2(file, (name + (part == 0 ? "_re" : "_im")).c_str(), H5P_DEFAULT));
+    hdf5::check(H5Dread(dataset, H5T_NATIVE_DOUBLE, hdf5::space({count}), H5S_ALL, H5P_DEFAULT, parts[part].data()));
+  }
+  std::vector<Phasor> values(count);
+  for (std::size_t n = 0; n < count; ++n) values[n] = {parts[0][n], parts[1][n]};
+  return values;
+}
+
+void write_matrices(const PortSet& set, const std::vector<Phasor>& s, const std::filesystem::path& path,
+                    const Provenance& provenance) {
+  const hsize_t count = set.ports.size();
+  std::vector<std::string> names;
+  for (const Port* port : set.ports) names.push_back(port->name);
+  const SeriesLayout layout{
+      {{.name = "to_port", .texts = names}, {.name = "from_port", .texts = names}},
+      {{"wavelength", "in vacuum", H5T_IEEE_F64LE, {}, {512}},
+       {"s_re", "outgoing over incoming amplitude", H5T_IEEE_F64LE, {"to_port", "from_port"}, {16, count, count}},
+       {"s_im", "its imaginary part", H5T_IEEE_F64LE, {"to_port", "from_port"}, {16, count, count}}},
+      "frequency"};
+  std::array<std::vector<double>, 3> arrays;
+  for (const double frequency : set.frequencies)
+    arrays[0].push_back(2 * std::numbers::pi / set.units->angular(frequency));
+  for (const Phasor& entry : s) {
+    arrays[1].push_back(entry.real());
+    arrays[2].push_back(entry.imag());
+  }
+  SeriesFile file(path, layout, provenance, Communicator::self());
+  const hsize_t rows = set.frequencies.size();
+  file.add_rows(rows);
+  file.write(0, {0}, {rows}, H5T_NATIVE_DOUBLE, arrays[0].data());
+  for (const int part : {1, 2})
+    file.write(part, {0, 0, 0}, {rows, count, count}, H5T_NATIVE_DOUBLE, arrays[part].data());
+  file.commit(set.frequencies);
+}
+
+}  // namespace
+
+std::vector<std::string> PortSet::file_names() const {
+  return {name + ".matrix.h5", name + touchstone_extension(ports.size())};
+}
+
+void PortSet::write_touchstone(const std::filesystem::path& folder, const std::vector<Phasor>& s) const {
+  Network network{.s = s, .comments = {fmt::format("Undula {}", kVersion)}};
+  for (const Port* port : ports) network.ports.push_back({port->name, port->resistance});
+  if (!std::ranges::all_of(ports, &Port::is_lumped))
+    network.comments.emplace_back("The waves of mode ports are scaled by their power, and their resistance is nominal");
+  if (units->metres == 0) network.comments.emplace_back("Frequencies are in natural units, c over the unit of length");
+  const double hertz =
+      units->metres > 0 ? units->frequency_scale / units->light_speed * kLightSpeed / units->metres : 1;
+  for (const double frequency : frequencies) network.frequencies.push_back(frequency * hertz);
+  undula::write_touchstone(folder / file_names()[1], network);
+}
+
+/// With the waves of each run as columns, outgoing = S incoming. So what the layers send back in leaves no trace in S.
+void PortSet::combine(const std::vector<std::filesystem::path>& runs, const std::filesystem::path& folder,
+                      const Provenance& provenance) const {
+  const auto count = static_cast<Eigen::Index>(ports.size());
+  const std::size_t values = frequencies.size() * ports.size();
+  std::array<Eigen::MatrixXcd, 2> waves{Eigen::MatrixXcd(values, count), Eigen::MatrixXcd(values, count)};
+  for (Eigen::Index run = 0; run < count; ++run) {
+    for (const int way : {0, 1}) {
+      std::ranges::copy(read_complex(runs[run] / (name + ".h5"), way == 0 ? "incoming" : "s", values),
+                        waves[way].col(run).data());
+    }
+  }
+  std::vector<Phasor> s(values * ports.size());
+  for (Eigen::Index row = 0; row < waves[0].rows(); row += count) {
+    const Eigen::MatrixXcd incoming = waves[0].middleRows(row, count).transpose();
+    const Eigen::MatrixXcd outgoing = waves[1].middleRows(row, count).transpose();
+    const Eigen::MatrixXcd transposed = incoming.fullPivLu().solve(outgoing);
+    std::copy_n(transposed.data(), count * count, &s[row * count]);
+  }
+  write_matrices(*this, s, folder / file_names()[0], provenance);
+  write_touchstone(folder, s);
+}
+
+}  // namespace undula::maxwell
