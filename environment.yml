@@ -22,6 +22,7 @@ dependencies:
   - fftw
   - zlib
   - segyio
+  - assimp
   - gtest
   - python >=3.11
   - pip

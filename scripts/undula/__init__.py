@@ -7,6 +7,7 @@
 The package only drives the program: every key, default and check is the program's.
 """
 
+from undula import layout
 from undula.commands import Options, converge, run, sweep
 from undula.errors import InputError, RunError, Stopped, UndulaError, UndulaWarning
 from undula.installation import EXAMPLES, program
@@ -25,6 +26,7 @@ __all__ = [
     "UndulaError",
     "UndulaWarning",
     "converge",
+    "layout",
     "load",
     "program",
     "run",

@@ -118,10 +118,10 @@ void PointList::complete(int dimension, Document& document) {
   if (file_)
     table_ = document.memo().of<Table>(fmt::format("points {} {}", dimension, file_->string()), "",
                                        [&] { return load(*file_, dimension); });
-  for (std::size_t n = 0; n < points().size(); ++n) {
-    if (std::ssize(points()[n]) != dimension)
+  for (const std::vector<double>& point : points()) {
+    if (std::ssize(point) != dimension)
       throw InputError(fmt::format("expected a list of points with {} coordinates each, found [{}]", dimension,
-                                   fmt::join(points()[n], ", ")));
+                                   fmt::join(point, ", ")));
   }
 }
 

@@ -9,7 +9,7 @@ namespace undula {
 /// Positive numbers, such as frequencies.
 struct NumberList {
   static constexpr const char* kTypeName = "range";
-  static constexpr int kMost = 10'000;
+  static constexpr int kMost = 100'000;
 
   std::vector<double> values;
 

@@ -10,8 +10,6 @@
 namespace undula::maxwell {
 namespace {
 
-constexpr int kMostFrequencies = 100'000;
-
 /// Samples this far apart fold nothing that the sources emit onto a monitored frequency. Strides are even, so that
 /// they cut no pass short.
 std::int64_t stride_for(const SpectralSpec& spec, const Timeline& timeline) {
@@ -24,23 +22,6 @@ std::int64_t stride_for(const SpectralSpec& spec, const Timeline& timeline) {
 }
 
 }  // namespace
-
-void NumberList::describe(Section& section) {
-  struct Range {
-    double from = 0;
-    double to = 0;
-    int count = 0;
-  };
-  const auto range = std::make_shared<Range>();
-  section.about("A number, a list of them, or a table with these keys.");
-  section.required("from", range->from, "The first.").above(0);
-  section.required("to", range->to, "The last.").above(0);
-  section.required("count", range->count, "How many, evenly spaced.").at_least(1).at_most(kMostFrequencies);
-  section.then([this, range] {
-    for (int n = 0; n < range->count; ++n)
-      values.push_back(std::lerp(range->from, range->to, n / std::max(1.0, range->count - 1.0)));
-  });
-}
 
 void SpectralSpec::describe_frequencies(Section& section) {
   const auto given = std::make_shared<std::array<std::optional<NumberList>, 2>>();

@@ -2,19 +2,10 @@
 #pragma once
 
 #include "kernels/maxwell/readout.hpp"
+#include "src/io/input/number_list.hpp"
 #include "src/solvers/maxwell/maxwell.hpp"
 
 namespace undula::maxwell {
-
-/// A list of numbers, or evenly spaced ones.
-struct NumberList {
-  static constexpr const char* kTypeName = "range";
-
-  std::vector<double> values;
-
-  void read_plain(const Value& value) { Codec<std::vector<double>>::read(value, values); }
-  void describe(Section& section);
-};
 
 /// The base of the monitors that take `frequencies`.
 class SpectralSpec : public MonitorSpec {
@@ -50,6 +41,7 @@ class SpectralMonitor : public Monitor {
   SpectralMonitor(const SpectralSpec& spec, const MonitorContext& context);
 
   std::int64_t next_pause() const override { return next_; }
+  bool only_accumulates() const override { return true; }
   void observe(std::int64_t step) override;
   void keep(Archive& archive) override;
 
