@@ -66,6 +66,13 @@ def test_the_maxwell_curls_need_no_more_than_the_lean_halo(anywhere):
     maxwell_cases.assert_same(anywhere.run(case, "run.stress=true", "run.split=[2,2,1]", ranks=4), alone)
 
 
+@pytest.mark.parametrize("smoothing", ["false", "true"])
+def test_maxwell_ghost_cells_that_never_travel_do_not_overflow(anywhere, smoothing):
+    case = maxwell_cases.lively_case([27, 25, 23], "bloch") | {"scheme": {"smoothing": smoothing}}
+    case |= {"time": {"end": 160, "step": 0.4}, "monitor": {}}
+    assert anywhere.run(case, "run.split=[2,1,1]", ranks=2).results == anywhere.run(case).results
+
+
 @pytest.mark.parametrize(
     ("solver", "monitor", "field"),
     [("wave", "field", "u"), ("maxwell", "field", "Ez"), ("water", "movie", "depth"), ("wigner", "last", "W")],

@@ -34,8 +34,9 @@ class Maxwell final : public Fields {
   }
 
   void start(const std::vector<Tap>& taps) override {
+    has_whole_halo_ = domain_.communicator.max(medium_.couples_at_faces() ? 1 : 0) > 0;
     halos_.push_back(make_halo(kE, false));
-    halos_.push_back(make_halo(kH, domain_.communicator.max(medium_.couples_at_faces() ? 1 : 0) > 0));
+    halos_.push_back(make_halo(kH, has_whole_halo_));
     for (const int kind : {kE, kH}) {
       for (int c = 3 * kind; c < 3 * kind + 3 && setup_.input.has_initial_fields(); ++c) {
         for (int part = 0; part < parts_; ++part) {
@@ -162,6 +163,7 @@ class Maxwell final : public Fields {
     drives_.apply(kE, in_batch, medium_.view(), fields);
     medium_.polarise(fields);
     exchange(kE, fields, tiles);
+    if ((step_ + in_batch) % 4 == 0) clear_ghosts_in_groups(fields);
     if (taps_.size() > 0) record_taps(fields, &samples(0, in_batch));
   }
 
@@ -210,6 +212,26 @@ class Maxwell final : public Fields {
       if (domain_.owned().upper[a] == axis.end(Place::node) && axis.ends[1].edge == Edge::mirror) box.upper[a] -= width;
     }
     return box.empty() ? Box{} : box;
+  }
+
+  /// Ghost cells along x are advanced with their groups. Those that no exchange refreshes could grow until they
+  /// overflow, and NaN would spread from them even through a factor of zero.
+  void clear_ghosts_in_groups(const View<Real>& fields) const {
+    const Axis& axis = domain_.grid.axes[0];
+    const Box owned = domain_.owned();
+    for (const int x : {owned.lower[0] - 1, owned.upper[0]}) {
+      if (!axis.is_periodic() && (x < axis.begin() || x >= axis.end(Place::node))) continue;
+      const Box face = layout_.updated & layout_.updated.with(0, x, x + 1);
+      for (int n = 0; n < kComponents * parts_; ++n) {
+        if (is_unread(n % kComponents, 0)[x < owned.lower[0] ? 0 : 1] && !(n % kComponents >= 3 && has_whole_halo_))
+          for_each(stream_, face, Convert<Real>{{zero_.data(), -x}, fields.component(n)});
+      }
+    }
+  }
+
+  /// Whether the curls have no use for a component's ghost cells at each end of an axis.
+  static std::array<bool, 2> is_unread(int component, int axis) {
+    return {axis == component % 3 || component < 3, axis == component % 3 || component >= 3};
   }
 
   void exchange(int kind, const View<Real>& fields, std::size_t tiles_meanwhile = 0) {
@@ -300,9 +322,7 @@ class Maxwell final : public Fields {
     for (int n = 0; n < 3 * parts_; ++n) {
       const FieldInfo info = structure_.field(3 * kind + n % 3);
       FieldShape& shape = shapes.emplace_back(FieldShape{info.location, info.odd});
-      // Ghost cells along x are advanced with their groups. Left unrefreshed, they can grow until they overflow.
-      for (int a = 1; a < 3 && !is_whole; ++a)
-        shape.is_unread[a] = {a == n % 3 || kind == kE, a == n % 3 || kind == kH};
+      for (int a = 0; a < 3 && !is_whole; ++a) shape.is_unread[a] = is_unread(3 * kind + n % 3, a);
     }
     return {domain_, {1, 1}, shapes, views_of(kind, now_.fields.view())};
   }
@@ -319,6 +339,8 @@ class Maxwell final : public Fields {
   State<Real> now_;
   Drives<Real> drives_;
   std::vector<Halo<Real>> halos_;
+  bool has_whole_halo_ = false;  ///< Of H.
+  Buffer<double> zero_{domain_.device(), 1};
   Buffer<PhasedTap<Real>> taps_;
   Field<Real> derived_;
   std::int64_t step_ = 0;

@@ -42,8 +42,8 @@ class WaveModel final : public Model {
 
   std::string unit_of(const std::string& name) const override {
     if (input_.units == "natural") return "1";
-    const std::string length = input_.units == "si" ? "m" : "mm";
-    const std::string time = input_.units == "si" ? "s" : "us";
+    std::string length = input_.units == "si" ? "m" : "mm";
+    std::string time = input_.units == "si" ? "s" : "us";
     if (std::ranges::count(kAxes, name) > 0) return length;
     if (name == "frequency") return input_.units == "si" ? "Hz" : "MHz";
     return name == "time" ? time : name == "speed" ? length + "/" + time : "1";
