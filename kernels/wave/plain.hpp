@@ -94,7 +94,7 @@ struct SetCourant {
 template <class Real, int R>
 HOST_DEVICE double laplacian(const Pass<Real>& pass, const Index& at) {
   const std::int64_t cell = pass.now.offset(at);
-  double sum = unstretched<Real, R>(pass, 0, cell);
+  auto sum = static_cast<double>(unstretched<Real, R>(pass, 0, cell));
   if (pass.dimension > 1) sum += double{pass.aspect} * unstretched<Real, R>(pass, 1, cell);
   if (pass.dimension > 2) sum += double{pass.aspect_z} * unstretched<Real, R>(pass, 2, cell);
   return sum;

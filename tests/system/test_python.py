@@ -141,7 +141,9 @@ def test_what_cannot_be_sent_is_refused_before_anything_is_written(monkeypatch):
 
 
 def test_an_interrupt_leaves_a_checkpoint():
-    script = f"import undula; undula.run({SHOT!r}, {{'time.end': 1e6}})"
+    # A shell starts background jobs with SIGINT ignored.
+    script = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    script += f"import undula; undula.run({SHOT!r}, {{'time.end': 1e6}})"
     with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE, text=True) as python:
         while not Path("undula.out/ear.h5").exists() and python.poll() is None:
             time.sleep(0.05)
