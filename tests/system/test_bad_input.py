@@ -30,7 +30,7 @@ RAW = "medium.speed={file='%s', type='float32', shape=[33, 33]}"
         ("mesh.lower=[0,0,0]", "this solver takes 2 (x, y)"),
         ("scheme.order=3", "expected one of 2, 4, 6, 8, found 3"),
         ("run.precision=dubble", 'did you mean "double"?'),
-        ("run.device=tpu", "expected auto, cpu, gpu or gpu:N"),
+        ("run.device=tpu", "expected auto, cpu, gpu, gpu:N or cpu+gpu"),
         ("run.device=gpu:99", "run.device asks for"),
         ("run.split=[2,1]", "whose product is the number of ranks, 1"),
         ("boundary.all=wall", "expected one of pml, dirichlet, neumann, periodic"),

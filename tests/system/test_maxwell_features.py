@@ -139,7 +139,7 @@ def test_a_closed_cavity_with_a_smoothed_sphere_keeps_its_energy(anywhere):
         source={"kick": dipole([0.4, 0.33, -0.27], [1, 2, 3], pulse(0.2, 6))},
     )
     step = anywhere.run(case).summary["step"]
-    result = anywhere.run(case, f"time.end={200_000 * step}", f"time.step={step}")
+    result = anywhere.run(case, f"time.end={200_000 * step}", f"time.step={step}", env={"OMP_NUM_THREADS": "1"})
     energy = result.read("diagnostics", "energy")[1:]
     print(f"figure: energy over {result.summary['steps']} steps, {anywhere.device}: {np.ptp(energy) / energy[0]:.1e}")
     assert result.summary["steps"] == 200_000
