@@ -24,7 +24,7 @@ BYTES_PER_SECOND, LATENCY = 20e9, 5e-6
 # The cells along an axis of each of 8 GPUs, the axes, the steps to time, and then for each step: the bytes that leave
 # for each cell of a pair of faces, the exchanges, and the all-reduces.
 CASES = {
-    "maxwell": (768, 3, 96, 2 * (2 + 2 + 6) / 3 * 4, 2, 0),
+    "maxwell": (768, 3, 96, 2 * 2 * 4, 2, 0),
     "wave": (16384, 2, 1920, 2 * 2 * 4 * 4, 1 / 4, 0),
     "shallow_water": (8192, 2, 300, 2 * 2 * 3 * 2 * 4, 2, 1),
 }

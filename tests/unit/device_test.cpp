@@ -106,7 +106,8 @@ struct SymmetricField {
 
 void check_exchange(const SymmetricField& exact, int depth, Stream& stream) {
   const Communicator world = Communicator::world();
-  const Domain domain{exact.grid, *Partition::best(exact.grid.whole(), world.size(), 1), world, stream};
+  const Domain domain{exact.grid, *Partition::best(exact.grid.whole(), world.size(), 1), world, stream,
+                      choose_transport(world, stream.device(), "auto")};
   const Box stored = exact.grid.with_ghosts(domain.owned(), depth, 1);
   const Box padded = Field<double>::padded(stored);
   std::vector<double> values(padded.size() * exact.shape.components);

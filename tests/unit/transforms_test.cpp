@@ -42,7 +42,8 @@ std::vector<double> transformed(const Trial& trial, Device& device, const Commun
   const std::unique_ptr<Stream> stream = device.make_stream(false);
   Index split{1, 1, 1, 1};
   split[trial.cells.size() - 1] = ranks.size();
-  const Domain domain{trial.grid(), Partition(trial.grid().whole(), split), ranks, *stream};
+  const Domain domain{trial.grid(), Partition(trial.grid().whole(), split), ranks, *stream,
+                      choose_transport(ranks, stream->device(), "auto")};
   const Box box = domain.owned();
   if (owned != nullptr) *owned = box;
   PhaseSpace space(domain, trial.is_double);
