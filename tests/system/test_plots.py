@@ -153,6 +153,12 @@ def test_an_unknown_kind_of_file_is_drawn_by_its_dimensions(sizes, name, expecte
         figure.draw_without_rendering()
 
 
+def test_a_set_up_shows_the_shots_and_the_first_one_s_receivers():
+    shots, receivers = draw_setup(EXAMPLES / "wave/survey.toml").axes[0].lines
+    assert shots.get_xdata().tolist() == [200, 600, 1000]
+    assert receivers.get_xydata()[[0, -1]].tolist() == [[300, 20], [1100, 20]]
+
+
 def test_a_set_up_shows_materials_layers_sources_and_monitors():
     figure = draw_setup(EXAMPLES / "maxwell/grating.toml", ["monitor.transmitted.position=2/4"])
     assert key_of(figure) == [

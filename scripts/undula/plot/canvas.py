@@ -119,7 +119,7 @@ def colours(name: Hashable, values: Array) -> dict[str, Any]:
     usual = float(np.quantile(np.abs(finite), 0.999)) if finite.size else 0
     is_wigner = name in ("W", "W1", "W2")
     top = usual if largest / 30 < usual < largest / 1.5 and not is_wigner else largest
-    if low < -1e-3 * largest or low == high == 0 or is_wigner or str(name).startswith("Re "):
+    if low < -1e-3 * largest or low == high == 0 or is_wigner or str(name).startswith(("Re ", "Im ")):
         return {"cmap": "RdBu_r", "norm": Normalize(-top, top)}
     return {"cmap": "magma", "norm": Normalize(low if largest / 4 < low < top else 0, top)}
 

@@ -58,6 +58,8 @@ def read(array: xr.DataArray, selection: Selection) -> xr.DataArray:
         return plane
     if set(_ANGLES) & set(plane.dims):
         return plane.copy(data=np.abs(plane.values)).rename(f"|{plane.name}|")
+    if np.abs(plane.real).max() < 1e-3 * np.abs(plane.imag).max():  # As a mode's field along its guide is.
+        return plane.copy(data=plane.values.imag).rename(f"Im {plane.name}")
     return plane.copy(data=plane.values.real).rename(f"Re {plane.name}")
 
 

@@ -38,7 +38,8 @@ def draw_markings(axes: Axes, layout: Mapping[str, Any], view: Sequence[str]) ->
     columns = [names.index(name) for name in view]
     regions = {region.get("name", n + 1): region for n, region in enumerate(tables.get("region", []))}
     groups = [
-        ("source", tables.get("source", {}), _WARM, "*", "-"),
+        ("source", tables.get("source", {}) | _shots(tables), _WARM, "*", "-"),
+        ("port", tables.get("port", {}), _WARM[::-1], "s", "-"),
         ("monitor", tables.get("monitor", {}), _COOL, "v", "--"),
         ("region", regions, ["#5c3a00", "#a0148c", "#004d40"], "s", ":"),
         ("boundary", tables.get("boundary", {}).get("stretch", {}), ["#00b3b3", "#b38f00"], "s", "-"),
@@ -48,7 +49,7 @@ def draw_markings(axes: Axes, layout: Mapping[str, Any], view: Sequence[str]) ->
     for group, entries, tints, marker, dashes in groups:
         for (name, entry), tint in zip(entries.items(), itertools.cycle(tints)):
             handle = Line2D([], [], linestyle="none")  # What has no place, such as rain, is only listed.
-            for points, joined in _outlines(entry, box, columns, _axis_of_plane(entry, tables)):
+            for points, joined in _outlines(_placed(entry, tables), box, columns, _axis_of_plane(entry, tables)):
                 if len(view) == 1:
                     for x in np.unique(points):
                         handle = axes.axvline(x, color=tint, linestyle=dashes)
@@ -62,6 +63,31 @@ def draw_markings(axes: Axes, layout: Mapping[str, Any], view: Sequence[str]) ->
             kind = f" ({entry['kind']})" if "kind" in entry else ""
             key.append((handle, plain(f"{group} {name}{kind}")))
     return key
+
+
+def _shots(tables: Mapping[str, Any]) -> dict[str, Any]:
+    shots = tables.get("survey", {}).get("shots")
+    return {} if shots is None else {"survey": {"elements": shots}}
+
+
+def _listed(points: Any) -> Array | None:
+    """Those of a list or a line. Files are the program's to read."""
+    if isinstance(points, Mapping) and "count" in points:
+        return np.linspace(points["from"], points["to"], min(int(points["count"]), 200))
+    return _numbers(points)
+
+
+def _placed(entry: Mapping[str, Any], tables: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The wave solver's lists of points, lines and pistons, in the keys that others use."""
+    if "from" in entry:
+        return {"line": [entry["from"], entry["to"]]}
+    if entry.get("kind") in ("disc", "bowl"):
+        return {"points": [entry[name] for name in ("center", "focus") if name in entry]}
+    points = _listed(entry.get("elements", entry.get("receivers")))
+    if points is not None and entry.get("relative"):
+        shots = _listed(tables.get("survey", {}).get("shots"))
+        points = None if shots is None else points + np.append(shots[0, :-1], 0)
+    return entry if points is None else {"points": points}
 
 
 def _numbers(value: Any) -> Array | None:
