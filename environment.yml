@@ -24,6 +24,8 @@ dependencies:
   - fftw
   - zlib
   - assimp
+  - udunits2
+  - yaml-cpp
   - gtest
   - python >=3.11
   - pip

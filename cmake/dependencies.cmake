@@ -19,6 +19,10 @@ find_package(Iconv REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PROJ REQUIRED IMPORTED_TARGET proj)
 pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3 fftw3f)
+find_package(yaml-cpp REQUIRED)
+# conda-forge's UDUNITS-2 describes itself to neither CMake nor pkg-config.
+find_path(UDUNITS_INCLUDE_DIR udunits2.h PATH_SUFFIXES udunits2 REQUIRED)
+find_library(UDUNITS_LIBRARY udunits2 REQUIRED)
 # Debian's libgeotiff describes itself to neither CMake nor pkg-config.
 find_path(GEOTIFF_INCLUDE_DIR geotiff.h PATH_SUFFIXES geotiff libgeotiff REQUIRED)
 find_library(GEOTIFF_LIBRARY geotiff REQUIRED)
@@ -29,6 +33,10 @@ target_link_libraries(undula_dependencies INTERFACE ${HDF5_HL_LIBRARIES} ${HDF5_
   OpenMP::OpenMP_CXX fmt::fmt tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json Eigen3::Eigen
   Spectra::Spectra assimp::assimp
   ${GEOTIFF_LIBRARY} TIFF::TIFF ZLIB::ZLIB PkgConfig::PROJ PkgConfig::FFTW Iconv::Iconv)
+target_include_directories(undula_dependencies SYSTEM INTERFACE ${UDUNITS_INCLUDE_DIR})
+# The target of yaml-cpp has a namespace from 0.8 on.
+target_link_libraries(undula_dependencies INTERFACE ${UDUNITS_LIBRARY}
+  $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 if(CMAKE_CUDA_COMPILER_LOADED)
   # The static runtime lets the program start where there is no driver.
   target_link_libraries(undula_dependencies INTERFACE $<LINK_ONLY:CUDA::cudart_static> $<LINK_ONLY:CUDA::cufft>)
