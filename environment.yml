@@ -18,9 +18,8 @@ dependencies:
   - nlohmann_json
   - eigen 3.4.*
   - spectralib
-  - geotiff
-  - libtiff >=4.5
-  - proj
+  - libgdal-core
+  - libgdal-netcdf
   - fftw
   - zlib
   - assimp

@@ -31,4 +31,5 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # No library shows the need for mpirun, nor for the daemon that Open MPI starts for even one rank.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS mpi-default-bin)
+string(REPLACE ".so." "" CPACK_DEBIAN_PACKAGE_RECOMMENDS ${gdal_name})
 include(CPack)

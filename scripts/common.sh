@@ -46,7 +46,7 @@ build() {
   local target=$1
   shift
   need_packages g++ cmake ninja-build pkg-config openmpi-bin libopenmpi-dev libhdf5-openmpi-dev libfmt-dev \
-    libtomlplusplus-dev libcli11-dev nlohmann-json3-dev libeigen3-dev libgeotiff-dev libtiff-dev libproj-dev \
+    libtomlplusplus-dev libcli11-dev nlohmann-json3-dev libeigen3-dev libgdal-dev \
     libfftw3-dev zlib1g-dev libspectra-dev libassimp-dev libudunits2-dev libyaml-cpp-dev
   if (($# > 0)) || [[ ! -f $root/build/build.ninja ]]; then
     say "configuring in $root/build"

@@ -79,13 +79,9 @@ Case::Case(Document document, const Communicator& communicator, std::optional<in
 }
 
 void Case::lay_out(int ranks) {
-  if (input_->mesh.follows_data()) {
-    if (const std::optional<Grid> data = input_->model->data_grid(document_))
-      document_.attempt("mesh", [&] { input_->mesh.complete(*data, document_); });
-    document_.raise_complaints();
-  }
   input_->model->shape_mesh(input_->mesh, document_);
   grid_ = input_->mesh.grid();
+  grid_.length_unit = input_->model->unit_of(grid_.axes[0].name());
   input_->mesh.report(document_);
   numerics_.is_double = input_->run.precision == "double";
   needs_ = input_->model->lay_out(grid_, numerics_.is_double, document_);

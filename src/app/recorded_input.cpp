@@ -28,6 +28,7 @@ constexpr std::string_view kSiCurrents = "si_currents";
 constexpr auto kAddedSwitches = std::to_array<AddedSwitch>(
     {{"mesh", ".refine_conductors", "false"},
      {"material.", ".fit_loss", "false"},
+     {"", ".convert", "false"},
      {"source.", ".frame", "false"},
      {"source.", ".paraxial", "true",
       "the run goes on with the beam that it began with, whose shape is right only at its centre frequency and whose "
@@ -142,6 +143,9 @@ void RecordedInput::require_same_physics(const Document& resolved, const std::se
     if (!is_physics(path, now) || shown(before) == shown(now)) return;
     if (before == nullptr && is_default(now)) return;  // A key of a later release.
     if (is_relabelled(path, before, now)) return;
+    if (before != nullptr && now != nullptr && known_file_keys.contains(path + ".1") &&
+        before->children.size() == now->children.size())
+      return;  // Tiles.
     if (before != nullptr && file_keys.contains(path)) {
       const auto name = [](const Node* node) { return std::filesystem::path(node->text).filename(); };
       if (known_file_keys.contains(path) || name(before) == name(now)) return;

@@ -1,4 +1,5 @@
 #include "src/app/report.hpp"
+#include "src/io/geo/georeference.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -60,6 +61,8 @@ std::string describe_plan(const Case& plan) {
                                    std::ranges::any_of(grid.axes, &Axis::is_folded) ? "that symmetry leaves"
                                    : grid.whole() == grid.interior()                ? "in all"
                                                                                     : "with absorbing layers"));
+  if (const auto& place = grid.georeference)
+    text += line("system", place->mesh.name() + (place->is_warped ? "; the terrain is warped from " + place->terrain.name() : ""));
   text += line("time", describe_steps(plan));
   text += line("split", fmt::format("{} on {} rank{}; pass depth {}",
                                     for_each_axis(grid, [&](int a) { return plan.partition().split()[a]; }), ranks,

@@ -1,6 +1,7 @@
 #include "src/io/hdf5.hpp"
 
 #include <algorithm>
+#include <memory>
 
 namespace undula::hdf5 {
 namespace {
@@ -70,6 +71,12 @@ std::string text_attribute(hid_t object, const char* name) {
   if (check(H5Aexists(object, name)) == 0) return {};
   const Handle attribute(H5Aopen(object, name, H5P_DEFAULT));
   const Handle type(H5Aget_type(attribute));
+  if (check(H5Tis_variable_str(type)) > 0) {
+    char* text = nullptr;
+    check(H5Aread(attribute, type, &text));
+    const std::unique_ptr<char, decltype(&H5free_memory)> owner(text, H5free_memory);
+    return text != nullptr ? text : "";
+  }
   std::vector<char> text(H5Tget_size(type) + 1);
   check(H5Aread(attribute, type, text.data()));
   return text.data();

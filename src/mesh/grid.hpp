@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -20,9 +21,13 @@ inline bool changes_sign(const Image& image, const AxisParity& odd) {
   return ((odd[0] ? image.reflections[0] : 0) + (odd[1] ? image.reflections[1] : 0)) % 2 == 1;
 }
 
+struct Georeference;
+
 /// The whole grid, of one to four axes. It holds no data.
 struct Grid {
   std::vector<Axis> axes;
+  std::string length_unit = "1";
+  std::shared_ptr<const Georeference> georeference = {};  ///< If it has a place on the Earth.
 
   int dimension() const { return static_cast<int>(axes.size()); }
 

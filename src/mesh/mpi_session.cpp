@@ -50,3 +50,18 @@ void require_joined_tasks(const Communicator& world) {
 }
 
 }  // namespace undula
+
+/// Stands between HDF5 and MPI, through MPI's profiling interface. Open MPI reports a failed write only by its count,
+/// and HDF5 then leaves a flush half way on that rank alone, so that all ranks wait for each other.
+extern "C" int MPI_File_write_at(MPI_File file, MPI_Offset offset, const void* values, int count, MPI_Datatype type,
+                                 MPI_Status* status) {
+  MPI_Status own;
+  if (status == MPI_STATUS_IGNORE) status = &own;
+  const int result = PMPI_File_write_at(file, offset, values, count, type, status);
+  MPI_Count written = 0;
+  MPI_Count size = 0;
+  MPI_Get_elements_x(status, MPI_BYTE, &written);
+  MPI_Type_size_x(type, &size);
+  if (written != size * count) MPI_File_call_errhandler(file, MPI_ERR_IO);
+  return result;
+}

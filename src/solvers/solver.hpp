@@ -119,9 +119,7 @@ class Model {
   virtual std::string unit_of(const std::string& /*name*/) const { return "1"; }
   /// A case that takes a moment and is as fast a cell as this input, by which to share cells between unequal devices.
   virtual BenchCase likeness() const = 0;
-  /// The cells of its data, for a solver whose [mesh] may be left out; none if it has complained.
-  virtual std::optional<Grid> data_grid(Document& /*document*/) { return {}; }
-  /// Lets a solver whose mesh may be graded have a say in its cells.
+  /// Lets a solver whose mesh may be graded, or may follow its data, have a say in its cells.
   virtual void shape_mesh(MeshInput& /*mesh*/, Document& /*document*/) {}
   /// Sets the ends of the axes, and checks what the input places on the grid.
   virtual Needs lay_out(Grid& grid, bool is_double, Document& document) = 0;

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <geovalues.h>
-#include <xtiffio.h>
 
 #include <algorithm>
 #include <cmath>
@@ -12,7 +10,6 @@
 #include <numeric>
 #include <utility>
 
-#include "src/io/geo/tiff.hpp"
 #include "src/io/text_file.hpp"
 
 namespace undula {
@@ -92,56 +89,6 @@ std::uint32_t ibm_float(double value) {
   const auto power = static_cast<int>(std::floor(std::log2(std::abs(value)) / 4)) + 1;
   return (value < 0 ? 1U << 31U : 0) + ((64U + power) << 24U) +
          static_cast<std::uint32_t>(std::ldexp(std::abs(value), 24 - 4 * power));
-}
-
-void write_geo_tags(Random& random, TIFF* file, const ArraySample& sample) {
-  const bool is_point = random.one_in(2);
-  const double step = sample.spacing;
-  const double left = sample.first[0] - (is_point ? 0 : step / 2);
-  const double top = sample.first[1] + (is_point ? 0 : step / 2);
-  if (random.one_in(2)) {
-    TIFFSetField(file, TIFFTAG_GEOPIXELSCALE, 3, std::array{step, step, 0.0}.data());
-    TIFFSetField(file, TIFFTAG_GEOTIEPOINTS, 6, std::array{2.0, 1.0, 0.0, left + 2 * step, top - step, 0.0}.data());
-  } else {
-    const std::array<double, 16> matrix{step, 0, 0, left, 0, -step, 0, top, 0, 0, 0, 0, 0, 0, 0, 1};
-    TIFFSetField(file, TIFFTAG_GEOTRANSMATRIX, 16, matrix.data());
-  }
-  // A version and a count of keys, then each key's number, place, length and value.
-  std::array<std::uint16_t, 12> keys{1, 1, 0, 2, 1025, 0, 1, RasterPixelIsArea, 3072, 0, 1, 32611};
-  if (is_point) keys[7] = RasterPixelIsPoint;
-  TIFFSetField(file, TIFFTAG_GEOKEYDIRECTORY, 12, keys.data());
-  TIFFSetField(file, TIFFTAG_GDAL_NODATA, fmt::format("{}", kMissing).c_str());
-}
-
-void write_pixels(Random& random, TIFF* file, const ArraySample& sample, std::string_view type) {
-  const auto bands = static_cast<int>(sample.shape.size() == 3 ? sample.shape[0] : 1);
-  const auto rows = static_cast<int>(sample.shape.end()[-2]);
-  const auto columns = static_cast<int>(sample.shape.back());
-  const bool is_tiled = random.one_in(2);
-  const int together = random.pick({1, bands});
-  const int height = is_tiled ? 16 : random.integer(1, rows);
-  const int width = is_tiled ? 16 : columns;
-  TIFFSetField(file, TIFFTAG_IMAGELENGTH, rows);
-  TIFFSetField(file, TIFFTAG_IMAGEWIDTH, columns);
-  TIFFSetField(file, TIFFTAG_SAMPLESPERPIXEL, bands);
-  TIFFSetField(file, TIFFTAG_PLANARCONFIG, together == bands ? PLANARCONFIG_CONTIG : PLANARCONFIG_SEPARATE);
-  TIFFSetField(file, is_tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, height);
-  if (is_tiled) TIFFSetField(file, TIFFTAG_TILEWIDTH, width);
-  int block = 0;
-  for (int plane = 0; plane < bands; plane += together) {
-    for (int top = 0; top < rows; top += height) {
-      for (int left = 0; left < columns; left += width) {
-        std::string bytes;
-        for (int n = 0; n < (is_tiled ? height : std::min(height, rows - top)) * width * together; ++n) {
-          const int row = std::min(top + n / together / width, rows - 1);
-          const int column = std::min(left + n / together % width, columns - 1);
-          const double value = sample.values[((plane + n % together) * rows + row) * columns + column];
-          bytes += bytes_as(type, std::isnan(value) ? kMissing : value);
-        }
-        (is_tiled ? TIFFWriteEncodedTile : TIFFWriteEncodedStrip)(file, block++, bytes.data(), std::ssize(bytes));
-      }
-    }
-  }
 }
 
 }  // namespace
@@ -287,33 +234,6 @@ ArraySample random_segy(Random& random) {
     const double value = sample.values[trace * samples + n % samples];
     sample.bytes += is_ibm ? bytes_of(ibm_float(value), is_big_endian) : bytes_as("f4", value, is_big_endian);
   }
-  return sample;
-}
-
-ArraySample random_geotiff(Random& random) {
-  const std::string_view type = random_type(random);
-  ArraySample sample = random.one_in(4) ? random_array(random, 3, 4, type) : random_array(random, 2, 20, type);
-  place_with_gaps(random, sample);
-  const fs::path path = scratch_file("written.tif", "");
-  {
-    const Tiff file(path, random.pick({"wl", "wb", "w8"}));
-    TIFFSetField(file, TIFFTAG_BITSPERSAMPLE, 8 * (type[1] - '0'));
-    TIFFSetField(file, TIFFTAG_SAMPLEFORMAT,
-                 type[0] == 'f'   ? SAMPLEFORMAT_IEEEFP
-                 : type[0] == 'i' ? SAMPLEFORMAT_INT
-                                  : SAMPLEFORMAT_UINT);
-    TIFFSetField(file, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
-    TIFFSetField(file, TIFFTAG_COMPRESSION, random.pick({COMPRESSION_NONE, COMPRESSION_LZW, COMPRESSION_PACKBITS}));
-    write_geo_tags(random, file, sample);
-    const bool is_scaled = sample.shape.size() == 2 && random.one_in(3);
-    if (is_scaled) {
-      TIFFSetField(file, TIFFTAG_GDAL_METADATA,
-                   R"(<Item sample="0" role="scale">0.5</Item><Item sample="0" role="offset">-3</Item>)");
-    }
-    write_pixels(random, file, sample, type);
-    for (double& value : sample.values) value = is_scaled ? 0.5 * value - 3 : value;
-  }
-  sample.bytes = read_text(path, 1U << 20U);
   return sample;
 }
 

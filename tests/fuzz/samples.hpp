@@ -33,7 +33,6 @@ struct ArraySample {
 ArraySample random_ascii_grid(Random& random);
 ArraySample random_numpy(Random& random);
 ArraySample random_segy(Random& random);
-ArraySample random_geotiff(Random& random);
 
 /// Of triangles whose corners are the rows of `xyz`, three at a time.
 std::string stl_bytes(Random& random, const Columns& xyz);

@@ -146,12 +146,10 @@ std::string seed_options(Random& random) {
 
 void use_polygons(const std::filesystem::path& file) {
   Area area;
-  // PROJ is given no system that the file names.
-  const char* crs = read_polygons(file).crs ? "crs = 'mesh'" : "";
-  read_keys(fmt::format("file = '{}'\n{}", file.filename().string(), crs),
+  Document document = read_keys(fmt::format("file = '{}'\ncrs = 'mesh'", file.filename().string()),
             [&](Section& section) { area.describe(section); });
   const Grid grid{{Axis("x", 0, 100, 20), Axis("y", 0, 10, 20)}};
-  area.place(grid, {});
+  area.place(grid, document);
   const Box cells = grid.whole(kCellCentres);
   for (const Box& run : area.runs(grid, cells)) require((run & cells) == run, "an area's cells are the mesh's");
 }
@@ -225,15 +223,11 @@ void use_array(const std::shared_ptr<ArrayFile>& file) {
 }
 
 bool feed_ascii_grid(std::string_view bytes) {
-  return is_taken([&] { use_array(open_ascii_grid(scratch_file("grid.asc", bytes))); });
+  return is_taken([&] { use_array(open_gdal_raster({scratch_file("grid.asc", bytes)})); });
 }
 
 bool feed_numpy(std::string_view bytes) {
   return is_taken([&] { use_array(open_numpy(scratch_file("array.npy", bytes))); });
-}
-
-bool feed_geotiff(std::string_view bytes) {
-  return is_taken([&] { use_array(open_geotiff(scratch_file("terrain.tif", bytes))); });
 }
 
 bool feed_segy(std::string_view bytes) {
@@ -271,7 +265,6 @@ const std::vector<FuzzTarget>& fuzz_targets() {
                                                 {"ascii_grid", feed_ascii_grid, seed_array<random_ascii_grid>},
                                                 {"numpy", feed_numpy, seed_array<random_numpy>},
                                                 {"segy", feed_segy, seed_array<random_segy>},
-                                                {"geotiff", feed_geotiff, seed_array<random_geotiff>},
                                                 {"shapes", feed_shapes, seed_shapes}};
   return kTargets;
 }

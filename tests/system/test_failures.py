@@ -66,8 +66,6 @@ def complete_rows(job, field, unbroken):
 
 @pytest.mark.parametrize(("solver", "ranks"), [*((solver, 1) for solver in CASES), ("wave", 2)])
 def test_a_write_may_fail_anywhere(undula, failing_writes, full, solver, ranks):
-    if ranks > 1 and not full:
-        pytest.skip("Open MPI 4.1 may hang in a collective write that fails although its room was taken; pass --full")
     case, field = CASES[solver]
     job = Job(undula, case)
     unbroken = job.unbroken()
@@ -82,7 +80,7 @@ def test_a_write_may_fail_anywhere(undula, failing_writes, full, solver, ranks):
         return launch(job, "--resume", f"run.checkpoint_every={every}", ranks=ranks, before=["env", *settings])
 
     writes = max(map(int, re.findall(r"writes: (\d+)", resume_failing_at(10**9).stderr)))
-    places = 40 if ranks > 1 else 200 if full else 8
+    places = (200 if ranks == 1 else 60) if full else 4
     random = np.random.default_rng(len(solver))
     reached = []
     for write in (np.arange(places) + random.random(places)) * writes / places + 1:

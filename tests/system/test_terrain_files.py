@@ -129,9 +129,10 @@ def test_an_ascii_grid_as_people_save_it_reads_like_a_clean_one(undula, variant)
 
 @pytest.mark.parametrize("system", [UTM, TIFFS["own projection"]["crs"]])
 def test_a_prj_file_gives_the_maps_their_system(undula, system):
+    change = str if system == UTM else ASCII_VARIANTS["semicolons"]
     crs = rasterio.CRS.from_user_input(system)
     (undula.directory / "bed.prj").write_text(crs.to_wkt(version="WKT1_ESRI"))
-    with rasterio.open(undula.run(terrain(ascii_bed(undula))).folder / "flood.max_level.tif") as found:
+    with rasterio.open(undula.run(terrain(ascii_bed(undula, change))).folder / "flood.max_level.tif") as found:
         assert np.ravel(warp.transform(found.crs, crs, [WEST], [SOUTH])) == pytest.approx([WEST, SOUTH], abs=1e-3)
 
 
@@ -232,20 +233,9 @@ def cut(path, share=0.6):
     return path
 
 
-DEGREES = rasterio.Affine(1e-4, 0, -118.2, 0, -1e-4, 34.3)
 FAULTS = {
-    "gdalwarp -t_srs EPSG:32611 -r bilinear '": lambda u: write_tiff(
-        u.directory / "a.tif", crs="EPSG:4326", transform=DEGREES
-    ),
-    "in feet, and must be in metres; this mends them: gdalwarp -t_srs EPSG:32611": lambda u: write_tiff(
+    'give unit = "ft" or unit = "m"': lambda u: write_tiff(
         u.directory / "a.tif", crs="EPSG:2229", transform=rasterio.Affine(30, 0, 6.5e6, 0, -30, 1.9e6)
-    ),
-    "heights are in feet": lambda u: write_tiff(u.directory / "a.tif", crs="EPSG:26911+6360"),
-    "gdalwarp -s_srs EPSG:4326 -t_srs EPSG:32611": lambda u: write_ascii_grid(
-        u.directory / "a.asc", BED, (-118.2, 34.3), 1e-4
-    ),
-    "it'\\''s.tif' upright.tif": lambda u: write_tiff(
-        u.directory / "it's.tif", transform=rasterio.Affine(9, 1, WEST, 1, -9, SOUTH)
     ),
     "nodata = -9999 masks them": lambda u: write_tiff(u.directory / "a.tif", nodata=None),
     "cannot read": lambda u: cut(write_tiff(u.directory / "a.tif")),
@@ -270,11 +260,11 @@ def test_a_bad_raster_is_refused_with_the_cause(undula, message):
     [
         (f"monitor.a={{kind='probe', points=[[{WEST + 5},{SOUTH + 350}]]}}", "lies on NODATA"),
         (f"source.a={{kind='inflow', position=[{WEST + 5},{SOUTH + 350}], discharge=1}}", "lies on NODATA"),
-        ("terrain.manning={file='other.tif'}", "is EPSG:32612, but the terrain's is EPSG:32611"),
+        ("terrain.manning={file='other.tif'}", "it lies nowhere on the mesh"),
         ("terrain.manning={file='holes.tif'}", "where the file has NODATA"),
         ("mesh={lower=[0,0], upper=[9,9]}", "no part of the raster"),
         ("region=[{file='line.json', raise=1}]", "encloses nothing"),
-        ("region=[{file='cut.json', raise=1}]", "is not GeoJSON"),
+        ("region=[{file='cut.json', raise=1}]", "cannot read"),
     ],
 )
 def test_what_does_not_fit_the_terrain_is_refused(undula, word, message):
@@ -287,17 +277,22 @@ def test_what_does_not_fit_the_terrain_is_refused(undula, word, message):
     )
 
 
-def test_what_a_raster_says_elsewhere_or_otherwise_is_not_passed_over(undula):
-    path = write_tiff(undula.directory / "bed.tif")
-    assert "gdalwarp -t_srs 'EPSG:32612'" in undula.refuse(terrain(path), "terrain.crs=EPSG:32612")
-    assert_is_the_bed(undula.run(terrain(path), f"terrain.crs={UTM}"))
+def test_what_a_raster_says_in_files_beside_it_is_heeded(undula):
+    path = undula.directory / "bed.tif"
     with rasterio.open(write_tiff(path, np.nan_to_num(BED), nodata=None), "r+") as file:
         file.write_mask(np.isfinite(BED))
-    assert "-dstnodata" in undula.refuse(terrain(path))
+    assert_is_the_bed(undula.run(terrain(path), f"terrain.crs={UTM}"))
+    write_tiff(path, np.nan_to_num(4 * BED - 8, nan=-1), nodata=None)
+    band = '<PAMRasterBand band="1"><NoDataValue>-1</NoDataValue><Offset>2</Offset><Scale>0.25</Scale></PAMRasterBand>'
+    (undula.directory / "bed.tif.aux.xml").write_text(f"<PAMDataset>{band}</PAMDataset>")
+    assert_is_the_bed(undula.run(terrain(path)))
     old = write_ascii_grid(undula.directory / "old.asc", BED, (WEST, SOUTH), SIZE)
-    old.with_suffix(".prj").write_text("Projection UTM\nZone 11\n")
-    assert "terrain.crs would name it" in undula.refuse(terrain(old))
-    assert_is_the_bed(undula.run(terrain(old), f"terrain.crs={UTM}"))
+    old.with_suffix(".prj").write_text("Projection UTM\nZone 11\nDatum WGS84\nUnits METERS\nParameters\n")
+    result = undula.run(terrain(old))
+    assert_is_the_bed(result)
+    assert set(result.summary["data_files"]) == {"terrain.bed.file", "old.prj"}
+    with rasterio.open(result.folder / "flood.max_level.tif") as found:
+        assert found.crs.to_epsg() == 32611
 
 
 def test_a_column_of_names_parts_polygons(undula):

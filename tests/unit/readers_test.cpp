@@ -10,7 +10,6 @@
 #include "src/io/data/stl_file.hpp"
 #include "src/io/data/time_series.hpp"
 #include "src/io/geo/polygon_file.hpp"
-#include "src/io/geo/tiff.hpp"
 #include "src/io/input/number_list.hpp"
 #include "src/solvers/maxwell/materials/index_table.hpp"
 #include "tests/fuzz/targets.hpp"
@@ -72,8 +71,8 @@ struct ArrayFormat {
   const char* file;
   ArraySample (*make)(Random&);
 };
-constexpr std::array<ArrayFormat, 4> kArrayFormats{
-    {{"a.asc", random_ascii_grid}, {"a.npy", random_numpy}, {"a.sgy", random_segy}, {"a.tif", random_geotiff}}};
+constexpr std::array<ArrayFormat, 3> kArrayFormats{
+    {{"a.asc", random_ascii_grid}, {"a.npy", random_numpy}, {"a.sgy", random_segy}}};
 
 std::shared_ptr<ArrayFile> open_array(const std::string& name, std::string_view bytes) {
   return RasterInput{.file = scratch_file(name, bytes)}.open();
@@ -96,8 +95,8 @@ std::string shown(const std::vector<double>& values) { return fmt::format("{}", 
 
 TEST(ArrayFiles, TheWholeAndAnyWindowHaveTheValuesThatWereWritten) {
   Random random;
-  for (int trial = 0; trial < 4 * kTrials; ++trial) {
-    const ArrayFormat& format = kArrayFormats[trial % 4];
+  for (int trial = 0; trial < 3 * kTrials; ++trial) {
+    const ArrayFormat& format = kArrayFormats[trial % 3];
     SCOPED_TRACE(fmt::format("{}, trial {}", format.file, trial));
     const ArraySample sample = format.make(random);
     const auto file = open_array(format.file, sample.bytes);
@@ -118,11 +117,10 @@ TEST(ArrayFiles, TheWholeAndAnyWindowHaveTheValuesThatWereWritten) {
 TEST(ArrayFiles, EachSampleOfAMapLiesWhereItsHeaderPutsIt) {
   Random random;
   for (int trial = 0; trial < kTrials; ++trial) {
-    const ArrayFormat& format = kArrayFormats[trial % 2 == 0 ? 0 : 3];
+    const ArrayFormat& format = kArrayFormats[0];
     const ArraySample sample = format.make(random);
     const auto file = open_array(format.file, sample.bytes);
-    RasterInput input;
-    if (sample.shape.size() == 3) input.index = 0;
+    const RasterInput input;
     const Grid grid = Raster::pixels(input, file, {"x", "y"});
     const Box cells = grid.whole(kCellCentres);
     const int top = cells.upper[1] - 1;
@@ -158,25 +156,9 @@ TEST(ArrayFiles, HeadersThatDescribeNoArrayAreRefused) {
   EXPECT_TRUE(is_refused("damaged header", [&] { open_array("a.npy", numpy); }));
 }
 
-TEST(ArrayFiles, APictureWithFewerSamplesThanPixelsIsRefused) {
-  const std::filesystem::path path = scratch_file("photo.tif", "");
-  {
-    const Tiff file(path, "w");
-    for (const auto& [tag, value] : {std::pair(TIFFTAG_IMAGEWIDTH, 8),
-                                     {TIFFTAG_IMAGELENGTH, 8},
-                                     {TIFFTAG_BITSPERSAMPLE, 8},
-                                     {TIFFTAG_SAMPLESPERPIXEL, 3},
-                                     {TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_YCBCR}})
-      TIFFSetField(file, tag, value);
-    std::vector<char> bytes(TIFFStripSize(file));
-    TIFFWriteEncodedStrip(file, 0, bytes.data(), std::ssize(bytes));
-  }
-  EXPECT_TRUE(is_refused("subsampled", [&] { open_geotiff(path); }));
-}
-
 TEST(ArrayFiles, ANameMayBeTooLongToHaveFilesBesideIt) {
   const std::string grid = "ncols 2\nnrows 1\nxllcorner 0\nyllcorner 0\ncellsize 1\n1 2\n";
-  EXPECT_EQ(open_ascii_grid(scratch_file(std::string(255, 'a'), grid))->axes()[1].count, 2);
+  EXPECT_EQ(open_gdal_raster({scratch_file(std::string(255, 'a'), grid)})->axes()[1].count, 2);
 }
 
 TEST(Tables, ATimeSeriesInAnyStylePassesThroughItsRows) {
@@ -272,7 +254,7 @@ TEST(Shapes, PolygonsReadAlikeFromGeoJsonAndFromTables) {
 TEST(Shapes, GeoJsonThatIsEmptyOrEndlesslyNestedIsRefused) {
   const auto read = [](const std::string& text) { read_polygons(scratch_file("a.json", text)); };
   EXPECT_TRUE(is_refused("holds no polygon", [&] { read(R"({"type": "Polygon", "coordinates": []})"); }));
-  EXPECT_TRUE(is_refused("nests over 64", [&] { read(repeated(R"(["\"]",)", 100)); }));
+  EXPECT_TRUE(is_refused("cannot read", [&] { read(R"({"type": "Polygon", "coordinates": )" + repeated("[", 100'000)); }));
 }
 
 TEST(Shapes, AnStlFileHasTheCornersThatWereDrawn) {

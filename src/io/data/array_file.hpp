@@ -20,6 +20,20 @@ struct ArrayAxis {
   std::optional<double> first;
   std::optional<double> step;
   bool is_uneven = false;
+  std::string unit;
+  /// Of an axis of time: its coordinates, and the two ends of each one's interval if the file has them.
+  std::vector<double> times;
+  std::vector<double> bounds;
+  std::string calendar;
+};
+
+/// What a file says of its values.
+struct Meaning {
+  std::string unit;
+  std::optional<double> metres_up;  ///< In a unit of its vertical coordinate system; negative for depths.
+  bool is_downward = false;
+
+  bool operator==(const Meaning&) const = default;
 };
 
 using ArrayIndex = std::vector<std::int64_t>;
@@ -36,6 +50,9 @@ class ArrayFile {
   /// In the order in which the file's shape is written.
   const std::vector<ArrayAxis>& axes() const { return axes_; }
   const std::optional<Crs>& crs() const { return crs_; }
+  const Meaning& meaning() const { return meaning_; }
+  /// The files that it draws on: tiles, masks, coordinate systems.
+  const std::vector<std::filesystem::path>& companions() const { return companions_; }
   /// Whether it is a picture without coordinates, whose first row is the top one.
   bool rows_fall() const { return rows_fall_; }
   /// For a file whose traces make an array of two axes or of three. Throws InputError.
@@ -54,6 +71,8 @@ class ArrayFile {
 
   std::vector<ArrayAxis> axes_;
   std::optional<Crs> crs_;
+  Meaning meaning_;
+  std::vector<std::filesystem::path> companions_;
   bool rows_fall_ = false;
 };
 
@@ -77,9 +96,11 @@ std::unique_ptr<ArrayFile> open_raw(const std::filesystem::path& path, const Raw
 std::unique_ptr<ArrayFile> open_numpy(const std::filesystem::path& path);
 /// `shape` may be empty.
 std::unique_ptr<ArrayFile> open_segy(const std::filesystem::path& path, const ArrayIndex& shape);
-std::unique_ptr<ArrayFile> open_geotiff(const std::filesystem::path& path);
-std::unique_ptr<ArrayFile> open_ascii_grid(const std::filesystem::path& path);
-/// `dataset` may be left out if the file has only one of two or more axes, or else only one at all.
-std::unique_ptr<ArrayFile> open_hdf5(const std::filesystem::path& path, const std::optional<std::string>& dataset);
+std::unique_ptr<ArrayFile> open_gdal_raster(const std::vector<std::filesystem::path>& tiles);
+/// HDF5 or netCDF. `dataset` may be left out if the file has only one of two or more axes, or else only one at all.
+std::unique_ptr<ArrayFile> open_cf(const std::filesystem::path& path, const std::optional<std::string>& dataset);
+
+/// Checks an ESRI ASCII grid, and gives its text in the plain form if it is in another, as spreadsheets save.
+std::optional<std::string> tidy_ascii_grid(const std::filesystem::path& path);
 
 }  // namespace undula

@@ -53,6 +53,7 @@ void Quantity::place(const Grid& grid, const Location& location, Document& docum
   location_ = location;
   if (!file_) return;
   if (!document.attempt(path_, [&] { reopen(grid); })) return;
+  document.note_companions(array_->companions());
   if (!raster_->doubt().empty()) document.warn(path_, raster_->doubt());
   if (document.memo().room > 0 && !document.text_of(path_).empty()) keep_blocks(version(grid, document), document);
 }
@@ -79,6 +80,8 @@ std::string Quantity::version(const Grid& grid, const Document& document) const 
       fmt::format("{} {} {} {} {} {} {} {}", document.text_of(path_), file_->index.value_or(-1),
                   fmt::join(file_->origin, " "), fmt::join(file_->spacing, " "), fmt::join(file_->shape, " "),
                   file_->nodata.value_or(NAN), file_->header_bytes.value_or(0), file_->may_have_gaps);
+  version += fmt::format(" {} {} {} {}", file_->wanted_unit, file_->scale, grid.length_unit,
+                         grid.georeference ? grid.georeference->mesh.definition : "");
   for (int a = 0; a < grid.dimension(); ++a) {
     const Axis& axis = grid.axes[a];
     version += axis.is_periodic() ? " periodic" : " bounded";
@@ -118,7 +121,7 @@ std::vector<double> Quantity::sketch(const Grid& coarse) const {
   Quantity other = *this;
   other.location_ = kCellCentres;
   other.sampler_ = {};
-  other.reopen(coarse);
+  if (raster_) other.reopen({coarse.axes, raster_->grid().length_unit, raster_->grid().georeference});
   const Box box = coarse.interior(kCellCentres);
   std::vector<double> values(box.size());
   for (const Box& block : blocks(box, 1 << 12))
@@ -213,7 +216,7 @@ ValueRange Quantity::survey(const Domain& domain, double time, const Bounds& bou
   throw InputError(fmt::format("{}: expected {}, found {}{}{}", where_, bounds.expected,
                                std::isnan(value) ? "NaN" : fmt::format("{:.6g}", value),
                                constant() ? "" : " at " + domain.grid.describe(range.refused.at, location_),
-                               raster_ && std::isnan(value) ? ", where the file has NODATA" : ""));
+                               raster_ && std::isnan(value) ? ", where the file has NODATA or has ended" : ""));
 }
 
 }  // namespace undula

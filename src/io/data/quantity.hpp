@@ -19,6 +19,7 @@ class Quantity {
   /// Null unless it comes from a file, which this opens. Throws InputError.
   const std::shared_ptr<ArrayFile>& array();
   const std::optional<RasterInput>& file() const { return file_; }
+  std::optional<RasterInput>& file() { return file_; }
   const std::string& path() const { return path_; }
   /// Lets NODATA through as NaN, without spreading it to cells whose nearest sample has a value.
   void allow_gaps() {
@@ -26,6 +27,10 @@ class Quantity {
   }
   void keep_slope() {
     if (file_) file_->keeps_slope = true;
+  }
+  /// A file that states another unit is converted to this one.
+  void expect_unit(const std::string& unit) {
+    if (file_) file_->wanted_unit = unit;
   }
   /// For stacks of arrays: the same quantity at another index of its file's leading axis; and freeing the file, until
   /// `reopen`.

@@ -7,7 +7,9 @@
 #include <cmath>
 #include <mutex>
 
+#include "src/formula/spelling.hpp"
 #include "src/io/input/geometry.hpp"
+#include "src/io/units.hpp"
 #include "src/mesh/boxes.hpp"
 
 namespace undula {
@@ -18,6 +20,22 @@ constexpr double kFarthestSample = 1e15;  ///< In samples from zero.
 constexpr double kSlack = 1e-7;           ///< In samples: what rounding may move a position by.
 
 }  // namespace
+
+struct Raster::Reach {
+  std::array<std::int64_t, kMaxAxes> least{INT64_MAX, INT64_MAX, INT64_MAX, INT64_MAX};
+  std::array<std::int64_t, kMaxAxes> most{};
+
+  const Blend& add(int a, const Blend& blend) {
+    least[a] = std::min({least[a], blend.low, blend.high});
+    most[a] = std::max({most[a], blend.low, blend.high});
+    return blend;
+  }
+  bool is_too_wide(int dimension) const {
+    double samples = 1;
+    for (int a = 0; a < dimension; ++a) samples *= static_cast<double>(most[a] - least[a] + 1);
+    return samples > kMostSamplesAtOnce;
+  }
+};
 
 double coordinate_in_box(const Axis& axis, Place place, int index) {
   if (axis.is_periodic()) index = axis.image(place, index).index;
@@ -31,21 +49,24 @@ Raster::Raster(const RasterInput& input, std::shared_ptr<ArrayFile> file, const 
       is_linear_(input.interpolation == "linear"),
       may_have_gaps_(input.may_have_gaps),
       keeps_slope_(input.keeps_slope && input.outside == "error"),
-      nodata_(input.nodata) {
+      continues_edge_(input.outside == "edge"),
+      nodata_(input.nodata),
+      factor_(input.factor_of(*file_)) {
   RasterInput fitted = input;
   if (!input.origin.empty()) require_coordinates(grid, input.origin);
   fit_to_axes(fitted.spacing, "spacing", grid.axes.size());
   file_->arrange(grid.dimension());
   choose_slice(input);
   const std::vector<std::size_t> file_axes = match_axes(input);
-  for (int a = 0; a < grid.dimension(); ++a) {
-    placings_.push_back(place(fitted, a, file_axes[a]));
-    if (input.outside == "error") require_cover(a);
-  }
+  for (int a = 0; a < grid.dimension(); ++a) placings_.push_back(place(fitted, a, file_axes[a]));
+  if (input.converts) choose_system(input);
+  for (int a = 0; a < grid.dimension() && !continues_edge_ && !system_; ++a) require_cover(a);
 }
 
-Grid Raster::pixels(RasterInput input, const std::shared_ptr<ArrayFile>& file, const std::vector<std::string>& axes) {
-  Grid grid;
+Grid Raster::pixels(RasterInput input, const std::shared_ptr<ArrayFile>& file, const std::vector<std::string>& axes,
+                    const std::string& length_unit) {
+  Grid grid{.length_unit = length_unit};
+  input.may_be_in_degrees = true;
   for (const std::string& name : axes) grid.axes.emplace_back(name, 0, 1, 1);
   input.outside = "edge";
   const Raster raster(input, file, grid, {});
@@ -120,8 +141,9 @@ Raster::Placing Raster::place(const RasterInput& input, int a, std::size_t file_
   }
   double spacing = length / std::max(1.0, axis.is_periodic() ? gaps + 1 : gaps);
   double inset = 0;
+  const auto [of_file, of_keys] = length_factors(input, own);
   if (!input.spacing.empty() || own.step) {
-    spacing = input.spacing.empty() ? std::abs(*own.step) : input.spacing[a];
+    spacing = input.spacing.empty() ? std::abs(*own.step) * of_file : input.spacing[a] * of_keys;
   } else if (!input.origin.empty()) {
     throw InputError("origin needs a spacing too, since the file states none");
   } else if (location_[a] == Place::half && own.count == axis.cells() && axis.is_uniform()) {
@@ -140,8 +162,8 @@ Raster::Placing Raster::place(const RasterInput& input, int a, std::size_t file_
         own.count, axis.name(), axis.box_end(Place::node));
   }
   const bool falls = own.step ? *own.step < 0 : file_->rows_fall() && own.name == "y";
-  double lowest = own.first ? *own.first + (falls ? gaps * *own.step : 0) : axis.lower() + inset;
-  if (!input.origin.empty()) lowest = input.origin[a];
+  double lowest = own.first ? (*own.first + (falls ? gaps * *own.step : 0)) * of_file : axis.lower() + inset;
+  if (!input.origin.empty()) lowest = input.origin[a] * of_keys;
   if (!std::isnormal(spacing) || !((std::abs(lowest) + (gaps + 1) * spacing) / spacing < kFarthestSample)) {
     throw InputError(fmt::format(
         "double precision cannot hold samples {} apart from {} = {} on; origin and spacing would place them anew",
@@ -149,6 +171,53 @@ Raster::Placing Raster::place(const RasterInput& input, int a, std::size_t file_
   }
   const bool wraps = axis.is_periodic() && std::abs((gaps + 1) - length / spacing) < kSlack;
   return {file_axis, own.count, falls ? lowest + gaps * spacing : lowest, falls ? -spacing : spacing, wraps};
+}
+
+/// For the file's own coordinates, and for `origin` and `spacing`, which are in the unit of its coordinate system.
+std::array<double, 2> Raster::length_factors(const RasterInput& input, const ArrayAxis& own) const {
+  if (!input.converts || grid_.length_unit == "1") return {1, 1};
+  const std::optional<Crs> crs = input.crs_of(*file_);
+  if (crs ? crs->is_geographic() : own.unit == "degree" && input.spacing.empty()) {
+    if (grid_.georeference || input.may_be_in_degrees) return {1, 1};
+    throw InputError(
+        "it is in longitude and latitude, but the mesh has no coordinate system to bring it into; in shallow water, "
+        "terrain.crs gives it one");
+  }
+  const double of_system = crs ? crs->metres() * required_unit_factor("m", grid_.length_unit) : 1;
+  if (own.unit.empty() || own.unit == "1" || (!input.origin.empty() && !input.spacing.empty())) return {of_system, of_system};
+  if (const auto factor = is_known_unit(own.unit) ? unit_factor(own.unit, grid_.length_unit) : std::nullopt)
+    return {*factor, of_system};
+  throw InputError(fmt::format("its coordinate {} is in {}, which is no known length; origin and spacing would place it",
+                               own.name, quote(own.unit)));
+}
+
+void Raster::choose_system(const RasterInput& input) {
+  if (!grid_.georeference || (!file_->axes().back().step && input.origin.empty())) return;
+  const Georeference& place = *grid_.georeference;
+  std::array<Vertex, 2> corners{};
+  const auto find_corners = [&] {
+    for (int a = 0; a < 2; ++a) {
+      corners[0][a] = placings_[a].first - placings_[a].step / 2;
+      corners[1][a] = corners[0][a] + static_cast<double>(placings_[a].count) * placings_[a].step;
+    }
+    return extent_of(corners);
+  };
+  std::optional<Crs> own = input.crs_of(*file_);
+  if (!own) {
+    own = system_of(find_corners(), place, extent_of(grid_));
+    for (Placing& placing : placings_) placing.first *= own->metres(), placing.step *= own->metres();
+  }
+  const Crs system = own->in_metres();
+  if (!place.is_warped && agree(place.mesh, system, extent_of(grid_))) return;
+  system_ = system;
+  Extent mesh = transformed(extent_of(grid_), place.mesh, system);
+  if (system.is_geographic()) {
+    placings_[0].wraps = std::abs(std::abs(placings_[0].step) * static_cast<double>(placings_[0].count) - 360) < 1e-3;
+    mesh = turned_toward(mesh, find_corners());
+  }
+  if (placings_[0].wraps || !is_empty(overlap(mesh, find_corners()))) return;
+  throw InputError(fmt::format("it lies nowhere on the mesh: in {} it runs from {::.9g} to {::.9g}, and the mesh from {::.9g} to {::.9g}",
+                               system.name(), find_corners()[0], find_corners()[1], mesh[0], mesh[1]));
 }
 
 void Raster::require_cover(int a) const {
@@ -172,7 +241,7 @@ void Raster::require_cover(int a) const {
 
 std::optional<Lattice> Raster::lattice(int a) const {
   const Placing& placing = placings_[a];
-  return placing.count > 1 ? std::optional(Lattice{placing.first, std::abs(placing.step)}) : std::nullopt;
+  return placing.count > 1 && !system_ ? std::optional(Lattice{placing.first, std::abs(placing.step)}) : std::nullopt;
 }
 
 Raster::Blend Raster::blend(int a, double coordinate) const {
@@ -197,6 +266,7 @@ ArrayWindow Raster::read(const ArrayIndex& start, const ArrayIndex& count) const
   if (nodata_)
     std::ranges::replace_if(
         window.values, [&](double value) { return is_missing(value, nodata_); }, NAN);
+  for (std::size_t n = 0; factor_ != 1 && n < window.values.size(); ++n) window.values[n] *= factor_;
   return window;
 }
 
@@ -205,36 +275,65 @@ void Raster::sample(const Box& box, const View<double>& out) const {
 }
 
 void Raster::sample(const Positions& positions, const Box& box, const View<double>& out) const {
-  ArrayIndex start(file_->axes().size(), slice_.value_or(0));
-  ArrayIndex count(start.size(), 1);
-  Blends blends;
-  double samples = 1;
+  if (system_) return sample_reprojected(positions, box, out);
+  std::array<std::vector<Blend>, kMaxAxes> blends;
+  Reach reach;
   for (int a = 0; a < grid_.dimension(); ++a) {
-    std::int64_t least = placings_[a].count;
-    std::int64_t most = 0;
-    for (int index = box.lower[a]; index < box.upper[a]; ++index) {
-      const Blend& next = blends[a].emplace_back(blend(a, positions(a, index)));
-      least = std::min({least, next.low, next.high});
-      most = std::max({most, next.low, next.high});
-    }
-    for (Blend& each : blends[a]) each = {each.low - least, each.high - least, each.weight};
-    start[placings_[a].file_axis] = least;
-    samples *= static_cast<double>(count[placings_[a].file_axis] = most - least + 1);
+    for (int index = box.lower[a]; index < box.upper[a]; ++index)
+      blends[a].push_back(reach.add(a, blend(a, positions(a, index))));
   }
-  if (samples <= kMostSamplesAtOnce || box.size() == 1) return interpolate(box, blends, read(start, count), out);
+  if (!reach.is_too_wide(grid_.dimension()) || box.size() == 1)
+    return interpolate(box, reach, [&](int a, const Index& at) { return blends[a][at[a] - box.lower[a]]; }, out);
   for (const Box& half : halves(box)) sample(positions, half, out);
 }
 
-void Raster::interpolate(const Box& box, const Blends& blends, const ArrayWindow& window,
-                         const View<double>& out) const {
+void Raster::sample_reprojected(const Positions& positions, const Box& box, const View<double>& out) const {
+  std::array<std::vector<double>, 2> along;
+  for (int a = 0; a < 2; ++a) {
+    for (int index = box.lower[a]; index < box.upper[a]; ++index) along[a].push_back(positions(a, index));
+  }
+  const auto middle = [&](int a) { return placings_[a].first + placings_[a].step * static_cast<double>(placings_[a].count - 1) / 2; };
+  const auto is_within = [&](const Vertex& point, int a) {
+    const double half = static_cast<double>(placings_[a].count) / 2 + kSlack;
+    return std::abs((point[a] - middle(a)) / placings_[a].step) <= (continues_edge_ || placings_[a].wraps ? kFarthestSample : half);
+  };
+  const bool is_geographic = system_->is_geographic();
+  std::vector<std::array<Blend, 2>> blends;
+  Reach reach;
+  for (Vertex point : reprojected(grid_, along[0], along[1], *system_)) {
+    if (is_geographic) point[0] += 360 * std::round((middle(0) - point[0]) / 360);
+    if (is_within(point, 0) && is_within(point, 1)) {
+      blends.push_back({reach.add(0, blend(0, point[0])), reach.add(1, blend(1, point[1]))});
+    } else {
+      blends.push_back({Blend{-1}, Blend{-1}});
+    }
+  }
+  if (reach.least[0] > reach.most[0]) reach.least = {};
+  if (!reach.is_too_wide(2) || box.size() == 1) {
+    const auto all = View<const std::array<Blend, 2>>::dense(blends.data(), box);
+    return interpolate(box, reach, [&](int a, const Index& at) { return all[at][a]; }, out);
+  }
+  for (const Box& half : halves(box)) sample_reprojected(positions, half, out);
+}
+
+template <class BlendAt>
+void Raster::interpolate(const Box& box, const Reach& reach, const BlendAt& blend_at, const View<double>& out) const {
+  ArrayIndex start(file_->axes().size(), slice_.value_or(0));
+  ArrayIndex count(start.size(), 1);
+  for (int a = 0; a < grid_.dimension(); ++a) {
+    start[placings_[a].file_axis] = reach.least[a];
+    count[placings_[a].file_axis] = reach.most[a] - reach.least[a] + 1;
+  }
+  const ArrayWindow window = read(start, count);
   // A sample of weight zero is never read, so a missing value spoils only the places that depend on it.
   const auto along = [&](const auto& self, int a, const Index& at, std::int64_t offset) -> double {
     if (a < 0) return window.values[offset];
-    const Blend& blend = blends[a][at[a] - box.lower[a]];
+    const Blend blend = blend_at(a, at);
+    if (blend.low < 0) return NAN;
     const std::int64_t stride = window.strides[placings_[a].file_axis];
-    const double low = self(self, a - 1, at, offset + blend.low * stride);
+    const double low = self(self, a - 1, at, offset + (blend.low - reach.least[a]) * stride);
     if (blend.weight == 0) return low;
-    const double high = self(self, a - 1, at, offset + blend.high * stride);
+    const double high = self(self, a - 1, at, offset + (blend.high - reach.least[a]) * stride);
     if (may_have_gaps_ && std::isnan(high - low)) return blend.weight < 0.5 ? low : high;
     return low + blend.weight * (high - low);
   };

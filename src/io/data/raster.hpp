@@ -2,36 +2,10 @@
 #pragma once
 
 #include "kernels/core/view.hpp"
-#include "src/io/data/array_file.hpp"
-#include "src/io/input/section.hpp"
-#include "src/mesh/grid.hpp"
+#include "src/io/data/raster_input.hpp"
+#include "src/io/geo/georeference.hpp"
 
 namespace undula {
-
-struct RasterInput {
-  std::filesystem::path file;
-  std::optional<std::string> dataset;
-  std::optional<int> index;
-  std::optional<std::string> type;
-  std::vector<int> shape;
-  std::optional<std::string> byte_order;
-  std::optional<int> header_bytes;
-  std::vector<std::string> axes;
-  std::vector<double> origin;
-  std::vector<double> spacing;
-  std::optional<double> nodata;
-  std::string interpolation = "linear";
-  std::string outside = "error";
-  /// Beside a missing sample the nearest one is taken, so that gaps keep their size.
-  bool may_have_gaps = false;
-  /// In the last half sample the slope goes on, where else the value would.
-  bool keeps_slope = false;
-
-  void describe(Section& section);
-  /// All keys but `interpolation` and `outside`.
-  void describe_samples(Section& section);
-  std::unique_ptr<ArrayFile> open() const;
-};
 
 /// Evenly spaced samples along an axis. `step` is positive, and the count is left open both ways.
 struct Lattice {
@@ -50,8 +24,10 @@ class Raster {
   /// Throws InputError unless the file can give a value at every `location` in the user's box.
   Raster(const RasterInput& input, std::shared_ptr<ArrayFile> file, const Grid& grid, const Location& location);
 
-  /// The grid with a cell round each sample. Throws InputError unless they have a place.
-  static Grid pixels(RasterInput input, const std::shared_ptr<ArrayFile>& file, const std::vector<std::string>& axes);
+  /// The grid with a cell round each sample, in `length_unit` or in degrees. Throws InputError unless they have a place.
+  static Grid pixels(RasterInput input, const std::shared_ptr<ArrayFile>& file, const std::vector<std::string>& axes,
+                     const std::string& length_unit = "1");
+  const Grid& grid() const { return grid_; }
 
   /// What had to be assumed about the file's place and may be wrong; else empty.
   const std::string& doubt() const { return doubt_; }
@@ -79,15 +55,21 @@ class Raster {
     std::int64_t high = 0;
     double weight = 0;
   };
-  using Blends = std::array<std::vector<Blend>, kMaxAxes>;
+  /// The samples that some blends need along each axis of the grid.
+  struct Reach;
 
   void choose_slice(const RasterInput& input);
   std::vector<std::size_t> match_axes(const RasterInput& input) const;
   Placing place(const RasterInput& input, int a, std::size_t file_axis);
+  std::array<double, 2> length_factors(const RasterInput& input, const ArrayAxis& own) const;
+  void choose_system(const RasterInput& input);
   void require_cover(int a) const;
   Blend blend(int a, double coordinate) const;
   ArrayWindow read(const ArrayIndex& start, const ArrayIndex& count) const;
-  void interpolate(const Box& box, const Blends& blends, const ArrayWindow& window, const View<double>& out) const;
+  void sample_reprojected(const Positions& positions, const Box& box, const View<double>& out) const;
+  /// `blend_at(a, at)` counts samples from the file's start, and `reach` holds all that it gives.
+  template <class BlendAt>
+  void interpolate(const Box& box, const Reach& reach, const BlendAt& blend_at, const View<double>& out) const;
 
   std::shared_ptr<ArrayFile> file_;
   Grid grid_;
@@ -95,7 +77,10 @@ class Raster {
   bool is_linear_;
   bool may_have_gaps_;
   bool keeps_slope_;
+  bool continues_edge_;
   std::optional<double> nodata_;
+  double factor_;
+  std::optional<Crs> system_;  ///< Of the placings, if each point must be brought into it. Past the file is NaN then.
   std::optional<std::int64_t> slice_;  ///< Along the file's first axis, if it has one more than the grid.
   std::vector<Placing> placings_;
   std::string doubt_;

@@ -1,10 +1,13 @@
 #include "src/io/geo/area.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 
+#include "kernels/core/view.hpp"
 #include "src/formula/spelling.hpp"
+#include "src/io/geo/georeference.hpp"
 #include "src/io/input/geometry.hpp"
 
 namespace undula {
@@ -113,7 +116,9 @@ std::vector<Vertex> vertices_of(const std::vector<std::vector<double>>& points, 
 }
 
 void Area::describe(Section& section) {
-  section.optional("file", file_, "Polygons in GeoJSON (.geojson, .json), or a text table of x and y.");
+  section.optional("file", file_, "Polygons in GeoJSON, a Shapefile or a GeoPackage, or a text table of x and y.");
+  section.optional("layer", choice_.layer, "Of a file that has several.");
+  section.optional("where", choice_.where, "Keeps some of its features, as in `kind = 'house' AND height > 3`.");
   section.optional("crs", crs_,
                    "The file's coordinate system, as in `EPSG:4326`; or `mesh` to take its numbers as they are.");
   section.optional("polygon", outline_, "The vertices of one polygon.");
@@ -126,49 +131,55 @@ void Area::describe(Section& section) {
     if (std::ranges::count(given, true) > 1) throw InputError("give only one of file, polygon, center and lower");
     if (centre_.empty() == radius_.has_value()) throw InputError("a circle needs both center and radius");
     if (lower_.empty() != upper_.empty()) throw InputError("a box needs both lower and upper");
-    if (crs_ && !file_) throw InputError("crs is for a file");
+    if ((crs_ || choice_.layer || choice_.where) && !file_) throw InputError("crs, layer and where are for a file");
   });
 }
 
-void Area::place(const Grid& grid, const std::optional<Crs>& crs) {
+void Area::place(const Grid& grid, Document& document, const std::vector<std::string>& attributes) {
   if ((file_ || !outline_.empty()) && grid.dimension() < 2) throw InputError("polygons need a mesh of two axes");
-  if (file_) read_file(crs);
+  if (!file_ && !attributes.empty()) throw InputError("attributes need a file of polygons");
+  choice_.attributes = attributes;
+  std::optional<Crs> own = file_ ? read_file(grid, document) : std::nullopt;
   if (!outline_.empty()) polygons_ = {{vertices_of(outline_, 3)}};
-  if (!centre_.empty()) require_coordinates(grid, centre_);
-  if (lower_.empty()) return;
-  require_coordinates(grid, lower_);
-  require_coordinates(grid, upper_);
-  const double south = grid.dimension() > 1 ? lower_[1] : -1;
-  const double north = grid.dimension() > 1 ? upper_[1] : 1;
-  polygons_ = {{{{lower_[0], south}, {upper_[0], south}, {upper_[0], north}, {lower_[0], north}}}};
+  if (!centre_.empty()) require_coordinates(grid, centre_), bring_onto(grid, centre_);
+  if (!lower_.empty()) {
+    require_coordinates(grid, lower_);
+    require_coordinates(grid, upper_);
+    const double south = grid.dimension() > 1 ? lower_[1] : -1;
+    const double north = grid.dimension() > 1 ? upper_[1] : 1;
+    polygons_ = {{{{lower_[0], south}, {upper_[0], south}, {upper_[0], north}, {lower_[0], north}}}};
+  }
+  if (!grid.georeference || crs_ == "mesh" || polygons_.empty()) return;
+  Ring outlines;
+  for (const Polygon& polygon : polygons_) outlines.insert(outlines.end(), polygon[0].begin(), polygon[0].end());
+  if (!own) own = system_of(outlines, *grid.georeference, extent_of(grid));
+  if (agree(grid.georeference->mesh, *own, extent_of(grid))) return;
+  for (Polygon& polygon : polygons_) {
+    for (Ring& ring : polygon) {
+      const Vertex first = ring[0];
+      own->transform(ring, grid.georeference->mesh);
+      if (std::ranges::any_of(ring, [](const Vertex& point) { return std::isnan(point[0]); }))
+        throw InputError(fmt::format("the polygon from {} on in {} has no place on the mesh", first, own->name()));
+    }
+  }
 }
 
-void Area::read_file(const std::optional<Crs>& crs) {
-  PolygonFile file = read_polygons(*file_);
+std::optional<Crs> Area::read_file(const Grid& grid, Document& document) {
+  PolygonFile file = read_polygons(*file_, choice_);
+  document.note_companions(file.companions);
   polygons_ = std::move(file.polygons);
-  if (crs_ == "mesh") return;
-  std::vector<Vertex> points;
-  for (const Polygon& polygon : polygons_) {
-    for (const Ring& ring : polygon) points.insert(points.end(), ring.begin(), ring.end());
-  }
-  const bool has_target = crs && !crs->definition.empty();
-  const auto [west, east] = std::ranges::minmax(points);
-  if (file.may_be_degrees && (has_target || east[0] - west[0] <= kMostDegrees)) file.crs = Crs::longitude_latitude();
+  attributes_ = std::move(file.attributes);
+  if (crs_ == "mesh") return {};
   if (crs_) file.crs = Crs{*crs_};
-  if (!file.crs || (!has_target && file.crs->unit() == "metre")) return;
-  if (!has_target) {
-    throw InputError(
-        fmt::format("{} {} in {}, and the terrain states no coordinate system to bring it into; give terrain.crs, or "
-                    "crs = \"mesh\" "
-                    "if its numbers are the mesh's",
-                    quote(file_->string()), file.may_be_degrees ? "seems to be" : "is",
-                    file.crs->unit() == "degree" ? "longitude and latitude" : file.crs->name()));
-  }
-  file.crs->transform(points, *crs);
-  auto moved = points.begin();
-  for (Polygon& polygon : polygons_) {
-    for (Ring& ring : polygon) std::ranges::generate(ring, [&] { return *moved++; });
-  }
+  if (grid.georeference || !file.crs || (!file.crs->is_geographic() && file.crs->metres() == 1)) return file.crs;
+  Ring starts;
+  for (const Polygon& polygon : polygons_) starts.insert(starts.end(), polygon[0].begin(), polygon[0].end());
+  if (const auto [low, high] = extent_of(starts); !crs_ && file.may_be_degrees && high[0] - low[0] > kMostDegrees) return {};
+  throw InputError(fmt::format(
+      R"({} {} in {}, and the terrain states no coordinate system to bring it into; give terrain.crs, or crs = "mesh" )"
+      "if its numbers are the mesh's",
+      quote(file_->string()), file.may_be_degrees ? "seems to be" : "is",
+      file.crs->is_geographic() ? "longitude and latitude" : file.crs->name()));
 }
 
 std::vector<Box> Area::runs(const Grid& grid, const Box& box) const {
@@ -202,6 +213,29 @@ std::vector<Box> Area::seams(const Grid& grid, const Box& box) const {
     return after != covered.begin() && after[-1].contains(cell.lower);
   });
   return merged(std::move(seams));
+}
+
+std::map<double, Area::Cells> Area::cells_by(const std::string& attribute, const Grid& grid, const Box& box) const {
+  std::vector<int> owners(box.size());  // The number of a polygon, counted from 1; negative for its seam.
+  const auto owner = View<int>::dense(owners.data(), box);
+  Area one;
+  for (int n = 0; n < std::ssize(polygons_); ++n) {
+    one.polygons_ = {polygons_[n]};
+    for (const Box& run : one.runs(grid, box)) std::fill_n(&owner[run.lower], run.size(), n + 1);
+    for (const Box& run : one.seams(grid, box))
+      std::replace_if(&owner[run.lower], &owner[run.lower] + run.size(), [](int other) { return other <= 0; }, -n - 1);
+  }
+  std::map<double, Cells> cells;
+  for (int row = box.lower[1]; row < box.upper[1]; ++row) {
+    for (int from = box.lower[0], to = from; from < box.upper[0]; from = to) {
+      const int number = owner[{from, row}];
+      while (to < box.upper[0] && owner[{to, row}] == number) ++to;
+      if (number == 0) continue;
+      Cells& same = cells[values_of(attribute)[std::abs(number) - 1]];
+      (number > 0 ? same.runs : same.seams).push_back(Box::plane(from, row, to, row + 1));
+    }
+  }
+  return cells;
 }
 
 }  // namespace undula

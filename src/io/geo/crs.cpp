@@ -1,95 +1,90 @@
 #include "src/io/geo/crs.hpp"
 
 #include <fmt/format.h>
-#include <proj.h>
+#include <ogr_srs_api.h>
 
 #include <cmath>
-#include <memory>
+#include <map>
 
 #include "src/formula/spelling.hpp"
-#include "src/mesh/failure.hpp"
+#include "src/io/geo/gdal.hpp"
 
 namespace undula {
 namespace {
 
-using Object = std::unique_ptr<PJ, decltype(&proj_destroy)>;
+gdal::Handle parse(const std::string& definition, bool keeps_heights = false) {
+  const auto held = gdal::lock();
+  gdal::Handle system = gdal::own(GDAL(OSRNewSpatialReference)(nullptr), GDAL(OSRDestroySpatialReference));
+  gdal::check(GDAL(OSRSetFromUserInput)(system.get(), definition.c_str()) == OGRERR_NONE,
+              fmt::format("the coordinate system {} is not known", quote(definition)));
+  if (!keeps_heights) GDAL(OSRDemoteTo2D)(system.get(), nullptr);
+  GDAL(OSRSetAxisMappingStrategy)(system.get(), OAMS_TRADITIONAL_GIS_ORDER);
+  return system;
+}
 
-Object own(PJ* object) { return {object, proj_destroy}; }
+/// A stack of maps asks for the same few again and again.
+void* horizontal(const Crs& crs) {
+  static auto& known = *new std::map<std::string, gdal::Handle>;  // GDAL may end before our statics do.
+  const auto held = gdal::lock();
+  gdal::Handle& system = known[crs.definition];
+  return (system ? system : system = parse(crs.definition)).get();
+}
 
-/// Its horizontal part, without any shift of datum that is tied to it.
-Object parse(const std::string& definition) {
-  proj_log_level(nullptr, PJ_LOG_NONE);
-  Object crs = own(proj_create(nullptr, definition.c_str()));
-  if (crs && proj_get_type(crs.get()) == PJ_TYPE_COMPOUND_CRS) crs = own(proj_crs_get_sub_crs(nullptr, crs.get(), 0));
-  if (crs && proj_get_type(crs.get()) == PJ_TYPE_BOUND_CRS) crs = own(proj_get_source_crs(nullptr, crs.get()));
-  if (crs && proj_is_crs(crs.get()) != 0) return crs;
-  throw InputError(fmt::format("PROJ{} does not know the coordinate system {}",
-                               proj_context_get_database_path(nullptr) == nullptr ? ", which finds no proj.db," : "",
-                               quote(definition)));
+Crs from(void* reference) {
+  char* text = nullptr;
+  GDAL(OSRExportToWktEx)(reference, &text, std::array<const char*, 2>{"FORMAT=WKT2_2019"}.data());
+  const gdal::Handle owner = gdal::own(text, GDAL(VSIFree));
+  return {gdal::text(text)};
 }
 
 }  // namespace
 
-bool Crs::is_known() const {
-  try {
-    return parse(definition) != nullptr;
-  } catch (const InputError&) {
-    return false;
-  }
+std::optional<Crs> Crs::of(void* reference) {
+  if (reference == nullptr || GDAL(OSRIsProjected)(reference) + GDAL(OSRIsGeographic)(reference) == 0) return {};
+  return from(reference);
 }
 
 std::string Crs::name() const {
-  const std::optional<int> code = epsg_code();
-  return code ? fmt::format("EPSG:{}", *code) : quote(proj_get_name(parse(definition).get()));
+  const std::string authority = gdal::text(GDAL(OSRGetAuthorityName)(horizontal(*this), nullptr));
+  const std::string title = gdal::text(GDAL(OSRGetName)(horizontal(*this)));
+  if (authority.empty()) return definition.starts_with('+') ? definition : title;
+  return fmt::format("{}:{} ({})", authority, GDAL(OSRGetAuthorityCode)(horizontal(*this), nullptr), title);
 }
 
-std::string Crs::unit() const {
-  if (!stated_unit.empty()) return stated_unit;
-  const Object axes = own(proj_crs_get_coordinate_system(nullptr, parse(definition).get()));
-  double factor = 0;
-  const char* name = "";
-  proj_cs_get_axis_info(nullptr, axes.get(), 0, nullptr, nullptr, nullptr, &factor, &name, nullptr, nullptr);
-  if (proj_cs_get_type(nullptr, axes.get()) == PJ_CS_TYPE_ELLIPSOIDAL) return "degree";
-  return factor == 1 ? "metre" : name;
+std::string Crs::wkt() const { return from(horizontal(*this)).definition; }
+
+bool Crs::is_geographic() const { return GDAL(OSRIsGeographic)(horizontal(*this)) != 0; }
+
+double Crs::metres() const { return is_geographic() ? 1 : GDAL(OSRGetLinearUnits)(horizontal(*this), nullptr); }
+
+Crs Crs::in_metres() const {
+  if (metres() == 1) return *this;
+  const gdal::Handle system = parse(definition);
+  const std::string title = gdal::text(GDAL(OSRGetName)(system.get())) + ", in metres";
+  GDAL(OSRSetLinearUnitsAndUpdateParameters)(system.get(), SRS_UL_METER, 1);
+  GDAL(OSRSetProjCS)(system.get(), title.c_str());
+  return from(system.get());
 }
 
-std::optional<int> Crs::epsg_code() const {
-  if (definition.starts_with("EPSG:")) return std::atoi(definition.c_str() + 5);
-  int* confidence = nullptr;
-  PJ_OBJ_LIST* matches = proj_identify(nullptr, parse(definition).get(), "EPSG", nullptr, &confidence);
-  std::optional<int> code;
-  constexpr int kEquivalent = 70;
-  if (matches != nullptr && proj_list_get_count(matches) > 0 && confidence[0] >= kEquivalent)
-    code = std::atoi(proj_get_id_code(own(proj_list_get(nullptr, matches, 0)).get(), 0));
-  proj_int_list_destroy(confidence);
-  proj_list_destroy(matches);
-  return code;
-}
-
-std::string Crs::esri_text() const {
-  const Object crs = parse(definition);
-  const char* text = proj_as_wkt(nullptr, crs.get(), PJ_WKT1_ESRI, nullptr);
-  return text != nullptr ? text : "";
-}
-
-bool Crs::is_same_as(const Crs& other) const {
-  if (definition == other.definition) return true;
-  if (const auto mine = epsg_code(), theirs = other.epsg_code(); mine && theirs) return mine == theirs;
-  return proj_is_equivalent_to(parse(definition).get(), parse(other.definition).get(), PJ_COMP_EQUIVALENT) != 0;
-}
-
-void Crs::transform(std::vector<Vertex>& points, const Crs& to) const {
-  if (is_same_as(to)) return;
-  Object way = own(
-      proj_create_crs_to_crs_from_pj(nullptr, parse(definition).get(), parse(to.definition).get(), nullptr, nullptr));
-  if (way) way = own(proj_normalize_for_visualization(nullptr, way.get()));
-  if (!way) throw InputError(fmt::format("PROJ has no way from {} to {}", name(), to.name()));
-  for (Vertex& point : points) {
-    const PJ_XY moved = proj_trans(way.get(), PJ_FWD, proj_coord(point[0], point[1], 0, HUGE_VAL)).xy;
-    if (!std::isfinite(moved.x + moved.y))
-      throw InputError(fmt::format("[{}, {}] in {} has no place in {}", point[0], point[1], name(), to.name()));
-    point = {moved.x, moved.y};
+void Crs::transform(std::span<Vertex> points, const Crs& to) const {
+  if (definition == to.definition) return;
+  static auto& known = *new std::map<std::string, OGRCoordinateTransformationH>;
+  const auto held = gdal::lock();
+  OGRCoordinateTransformationH& way = known[definition + to.definition];
+  if (way == nullptr) way = GDAL(OCTNewCoordinateTransformation)(horizontal(*this), horizontal(to));
+  if (way == nullptr) gdal::check(false, fmt::format("there is no way from {} to {}", name(), to.name()));
+  const auto move = GDAL(OCTTransform);
+  for (auto& [x, y] : points) {
+    if (!std::isfinite(x + y) || move(way, 1, &x, &y, nullptr) == 0 || !std::isfinite(x + y)) x = y = NAN;
   }
+}
+
+std::optional<double> Crs::metres_up() const {
+  const gdal::Handle system = parse(definition, true);
+  if (GDAL(OSRIsVertical)(system.get()) == 0) return {};
+  OGRAxisOrientation way = OAO_Up;
+  GDAL(OSRGetAxis)(system.get(), nullptr, 2, &way);
+  return GDAL(OSRGetTargetLinearUnits)(system.get(), "VERT_CS", nullptr) * (way == OAO_Down ? -1 : 1);
 }
 
 }  // namespace undula

@@ -1,43 +1,36 @@
-// Coordinate reference systems, through PROJ. Every fault is an InputError.
+// Coordinate reference systems. Every fault is an InputError.
 #pragma once
 
 #include <array>
-#include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
-#include <vector>
 
 namespace undula {
 
 /// East, then north; or longitude, then latitude.
 using Vertex = std::array<double, 2>;
 
-/// The three tags in which a GeoTIFF states its system.
-struct GeoKeys {
-  std::vector<std::uint16_t> directory;
-  std::vector<double> numbers;
-  std::string text;
-};
-
 struct Crs {
   std::string definition;  ///< An EPSG code, WKT or a PROJ string.
-  GeoKeys keys = {};       ///< Empty unless it came from a GeoTIFF.
-  /// As the file itself states them, if it does.
-  std::string stated_unit = {};
-  std::string height_unit = {};
 
-  static Crs longitude_latitude() { return {"OGC:CRS84"}; }
+  static Crs longitude_latitude() { return {"EPSG:4326"}; }
+  /// That of an OGRSpatialReferenceH; none for a null, and for a drawing's own system that lies nowhere on the Earth.
+  static std::optional<Crs> of(void* reference);
 
+  /// These leave out its vertical part.
   std::string name() const;
-  /// Of the coordinates, as in "metre", "degree" and "US survey foot".
-  std::string unit() const;
-  std::optional<int> epsg_code() const;
-  /// As a .prj file has it.
-  std::string esri_text() const;
-  /// Whether PROJ can make sense of it.
-  bool is_known() const;
-  bool is_same_as(const Crs& other) const;
-  void transform(std::vector<Vertex>& points, const Crs& to) const;
+  std::string wkt() const;
+  bool is_geographic() const;
+  /// Metres in a unit of its coordinates; 1 if they are degrees.
+  double metres() const;
+  /// The same projection with coordinates in metres.
+  Crs in_metres() const;
+  /// A point that has no place in `to` becomes NaN.
+  void transform(std::span<Vertex> points, const Crs& to) const;
+
+  /// Metres in a unit of its vertical part, if it has one; negative for depths.
+  std::optional<double> metres_up() const;
 };
 
 }  // namespace undula

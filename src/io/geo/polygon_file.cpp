@@ -1,82 +1,85 @@
 #include "src/io/geo/polygon_file.hpp"
 
 #include <fmt/format.h>
-
-#include <nlohmann/json.hpp>
+#include <fmt/ranges.h>
+#include <ogr_api.h>
 
 #include "src/formula/spelling.hpp"
 #include "src/io/data/text_table.hpp"
+#include "src/io/geo/gdal.hpp"
+#include "src/io/geo/georeference.hpp"
 #include "src/io/text_file.hpp"
 #include "src/mesh/failure.hpp"
 
 namespace undula {
 namespace {
 
-using Json = nlohmann::json;
+constexpr std::size_t kLargestTable = 512U << 20U;
 
-constexpr std::size_t kLargestFile = 512U << 20U;
-constexpr int kDeepestNesting = 64;
-
-Polygon polygon_of(const Json& rings) {
-  Polygon polygon;
-  for (const Json& positions : rings) {
-    Ring& ring = polygon.emplace_back();
-    for (const Json& position : positions) ring.push_back({position.at(0), position.at(1)});
-  }
-  return polygon;
-}
-
-void collect(const Json& object, const std::string& name, std::vector<Polygon>& polygons) {
-  if (object.is_null()) return;
-  const std::string type = object.at("type");
-  if (type == "Feature") return collect(object.at("geometry"), name, polygons);
-  if (type == "Polygon") return polygons.push_back(polygon_of(object.at("coordinates")));
-  if (type == "MultiPolygon") {
-    for (const Json& rings : object.at("coordinates")) polygons.push_back(polygon_of(rings));
-  } else if (type == "FeatureCollection" || type == "GeometryCollection") {
-    for (const Json& part : object.at(type[0] == 'F' ? "features" : "geometries")) collect(part, name, polygons);
-  } else {
-    throw InputError(fmt::format("{} holds a {}, which encloses nothing; expected polygons only", name, quote(type)));
+void collect(OGRGeometryH shape, const std::string& name, std::vector<Polygon>& polygons) {
+  if (shape == nullptr || GDAL(OGR_G_IsEmpty)(shape) != 0) return;
+  const OGRwkbGeometryType type = GDAL(OGR_GT_Flatten)(GDAL(OGR_G_GetGeometryType)(shape));
+  if (type != wkbPolygon && GDAL(OGR_GT_IsSubClassOf)(type, wkbGeometryCollection) == 0)
+    throw InputError(fmt::format("{} holds a {}, which encloses nothing; expected polygons only", name,
+                                 quote(GDAL(OGRGeometryTypeToName)(type))));
+  if (type == wkbPolygon) polygons.emplace_back();
+  for (int n = 0; n < GDAL(OGR_G_GetGeometryCount)(shape); ++n) {
+    OGRGeometryH part = GDAL(OGR_G_GetGeometryRef)(shape, n);
+    if (type != wkbPolygon) collect(part, name, polygons);
+    if (type != wkbPolygon || GDAL(OGR_G_IsEmpty)(part) != 0) continue;
+    Ring& ring = polygons.back().emplace_back(GDAL(OGR_G_GetPointCount)(part));
+    GDAL(OGR_G_GetPoints)(part, ring[0].data(), sizeof(Vertex), &ring[0][1], sizeof(Vertex), nullptr, 0);
   }
 }
 
-/// The parser's own hook for this takes time in the square of the count of features.
-void refuse_deep_nesting(const std::string& text, const std::string& name) {
-  int depth = 0;
-  bool quoted = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (c == '\\') ++at;
-    if (c == '"') quoted = !quoted;
-    if (!quoted) depth += (c == '[' || c == '{' ? 1 : 0) - (c == ']' || c == '}' ? 1 : 0);
-    if (depth > kDeepestNesting) throw InputError(fmt::format("{} nests over {} deep", name, kDeepestNesting));
-  }
+OGRLayerH layer_of(void* dataset, const std::string& name, const std::optional<std::string>& wanted) {
+  std::vector<std::string> names(GDAL(GDALDatasetGetLayerCount)(dataset));
+  for (int n = 0; n < std::ssize(names); ++n) names[n] = GDAL(OGR_L_GetName)(GDAL(GDALDatasetGetLayer)(dataset, n));
+  std::erase(names, "layer_styles");  // QGIS keeps its colours there.
+  if (wanted ? std::ranges::count(names, *wanted) == 0 : names.size() != 1)
+    throw InputError(fmt::format("{} has the layers {}; name one with the key layer", name, names));
+  return GDAL(GDALDatasetGetLayerByName)(dataset, wanted.value_or(names[0]).c_str());
 }
 
-PolygonFile read_geojson(const std::string& text, const std::string& name) {
-  refuse_deep_nesting(text, name);
-  PolygonFile file;
-  try {
-    const Json root = Json::parse(text);
-    collect(root, name, file.polygons);
-    if (root.contains("crs") && !root["crs"].is_null()) file.crs = Crs{root["crs"].at("properties").at("name")};
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    throw InputError(fmt::format("{} is not GeoJSON:{}", name, message.substr(message.find(']') + 1)));
+double attribute_of(OGRFeatureH feature, const std::string& attribute, const std::string& name) {
+  const int field = GDAL(OGR_F_GetFieldIndex)(feature, attribute.c_str());
+  if (field < 0) {
+    std::vector<std::string> names(GDAL(OGR_F_GetFieldCount)(feature));
+    for (int n = 0; n < std::ssize(names); ++n) names[n] = GDAL(OGR_Fld_GetNameRef)(GDAL(OGR_F_GetFieldDefnRef)(feature, n));
+    throw InputError(fmt::format("{} has no attribute {}, but has {}", name, quote(attribute), names));
   }
-  std::erase(file.polygons, Polygon{});  // GeoJSON allows an empty geometry in place of null.
-  file.may_be_degrees = !file.crs;
-  for (const Polygon& polygon : file.polygons) {
-    for (const Ring& ring : polygon) {
-      for (const auto& [x, y] : ring)
-        file.may_be_degrees = file.may_be_degrees && std::abs(x) <= 360 && std::abs(y) <= 90;
-    }
+  const std::string text = GDAL(OGR_F_GetFieldAsString)(feature, field);
+  if (const std::optional<double> value = parse_number(text); value && std::isfinite(*value)) return *value;
+  throw InputError(fmt::format("feature {} of {} has {} for {}; expected a number, or a key where that leaves it out",
+                               GDAL(OGR_F_GetFID)(feature), name, text.empty() ? "nothing" : quote(text), quote(attribute)));
+}
+
+PolygonFile read_features(const std::filesystem::path& path, const std::string& name, const FeatureChoice& choice) {
+  const auto held = gdal::lock();
+  const gdal::Handle dataset = gdal::open(path.extension() == ".zip" ? "/vsizip/" + path.string() : path.string(), GDAL_OF_VECTOR);
+  OGRLayerH layer = layer_of(dataset.get(), name, choice.layer);
+  if (choice.where)
+    gdal::check(GDAL(OGR_L_SetAttributeFilter)(layer, choice.where->c_str()) == OGRERR_NONE, "where is not understood");
+  PolygonFile file{.crs = Crs::of(GDAL(OGR_L_GetSpatialRef)(layer)), .companions = gdal::files_of(dataset)};
+  while (const gdal::Handle feature = gdal::own(GDAL(OGR_L_GetNextFeature)(layer), GDAL(OGR_F_Destroy))) {
+    OGRGeometryH shape = GDAL(OGR_F_GetGeometryRef)(feature.get());
+    if (shape == nullptr) continue;
+    collect(gdal::own(GDAL(OGR_G_GetLinearGeometry)(shape, 0, nullptr), GDAL(OGR_G_DestroyGeometry)).get(), name, file.polygons);
+    for (const std::string& attribute : choice.attributes)
+      file.attributes[attribute].resize(file.polygons.size(), attribute_of(feature.get(), attribute, name));
   }
+  gdal::check(true, "cannot read " + name);
+  // GeoJSON is in degrees by its standard, but is often written in any system without a word.
+  if (!lower_case(path.extension().string()).ends_with("json") || !file.crs || !file.crs->is_geographic()) return file;
+  file.may_be_degrees = std::ranges::all_of(file.polygons, [](const Polygon& polygon) { return may_be_degrees(extent_of(polygon[0])); });
+  if (!file.may_be_degrees) file.crs.reset();
   return file;
 }
 
 /// A polygon ends where it returns to its first vertex, or where a column headed `id` changes.
-PolygonFile read_table(const std::string& text, const std::string& name) {
+PolygonFile read_table(const std::string& text, const std::string& name, const FeatureChoice& choice) {
+  if (choice.layer || choice.where || !choice.attributes.empty())
+    throw InputError(name + " is a text table, which has no layers or attributes");
   const TextTable table(text, name);
   const auto lon = table.column_headed({"lon", "long", "longitude"});
   const auto lat = table.column_headed({"lat", "latitude"});
@@ -102,11 +105,11 @@ PolygonFile read_table(const std::string& text, const std::string& name) {
 
 }  // namespace
 
-PolygonFile read_polygons(const std::filesystem::path& path) {
+PolygonFile read_polygons(const std::filesystem::path& path, const FeatureChoice& choice) {
   const std::string name = quote(path.string());
-  const std::string text = read_text(path, kLargestFile);
-  PolygonFile file =
-      lower_case(path.extension().string()).ends_with("json") ? read_geojson(text, name) : read_table(text, name);
+  constexpr std::string_view kOfGis = ".json .geojson .shp .zip .gpkg .sqlite .gdb .fgb .kml .gml .mif ";
+  const bool is_table = !path.has_extension() || kOfGis.find(lower_case(path.extension().string()) + " ") == std::string::npos;
+  PolygonFile file = is_table ? read_table(read_text(path, kLargestTable), name, choice) : read_features(path, name, choice);
   if (file.polygons.empty()) throw InputError(fmt::format("{} holds no polygon", name));
   for (const Polygon& polygon : file.polygons) {
     for (const Ring& ring : polygon) {

@@ -1,7 +1,9 @@
-// Polygons in GeoJSON and CSV files. Every fault is an InputError.
+// Polygons in the files of GIS programs, and in text tables. Every fault is an InputError.
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <vector>
 
 #include "src/io/geo/crs.hpp"
 
@@ -11,12 +13,21 @@ using Ring = std::vector<Vertex>;
 /// What lies within an odd number of the rings.
 using Polygon = std::vector<Ring>;
 
-struct PolygonFile {
-  std::vector<Polygon> polygons;
-  std::optional<Crs> crs;       ///< If the file states one.
-  bool may_be_degrees = false;  ///< It states none, but its format and its numbers suggest longitude and latitude.
+/// Which features of a file are wanted, and which of their attributes.
+struct FeatureChoice {
+  std::optional<std::string> layer;
+  std::optional<std::string> where;
+  std::vector<std::string> attributes;
 };
 
-PolygonFile read_polygons(const std::filesystem::path& path);
+struct PolygonFile {
+  std::vector<Polygon> polygons;
+  std::map<std::string, std::vector<double>> attributes;  ///< Each has a value for each polygon.
+  std::optional<Crs> crs;                                 ///< If the file states one.
+  bool may_be_degrees = false;  ///< It states none, but its format and its numbers suggest longitude and latitude.
+  std::vector<std::filesystem::path> companions;
+};
+
+PolygonFile read_polygons(const std::filesystem::path& path, const FeatureChoice& choice = {});
 
 }  // namespace undula

@@ -143,6 +143,14 @@ fs::path Document::find_file(const Node& name) {
   throw InputError(fmt::format("{} does not exist; looked for {}", quote(name.text), fmt::join(tried, " and ")));
 }
 
+void Document::note_companions(const std::vector<fs::path>& paths) {
+  for (const fs::path& path : paths) {
+    // A GIS program writes statistics and overviews beside a raster when it merely shows it.
+    const bool is_of_viewer = path.string().ends_with(".aux.xml") || path.extension() == ".ovr";
+    if (!is_of_viewer && is_there(path)) files_read_.insert(fs::canonical(path));
+  }
+}
+
 std::string Document::where(const std::string& path) const {
   const Node* node = &root_;
   std::string origin = root_.origin;

@@ -39,6 +39,8 @@ class Document {
   /// The existing file that `name` stands for: beside the input, in `run.data`, or, for an override, in the working
   /// directory.
   std::filesystem::path find_file(const Node& name);
+  /// Counts those among the files read that a file of the input draws on.
+  void note_companions(const std::vector<std::filesystem::path>& paths);
   const std::set<std::filesystem::path>& files_read() const { return files_read_; }
 
   /// As in "drum.toml:12: medium.speed".

@@ -49,10 +49,28 @@ void MeshInput::complete(const Grid& data, Document& document) {
     if (keeps_cells) cells_.push_back(static_cast<int>(to - from));
   }
   add_axes();
+  record_box(document);
+  if (keeps_cells) document.root().find("mesh")->set("cells", Node::of(cells_));
+}
+
+void MeshInput::move_box(std::vector<double> lower, std::vector<double> upper, bool may_grow, Document& document) {
+  lower_ = std::move(lower);
+  upper_ = std::move(upper);
+  fit_to_axes(spacing_, "spacing", lower_.size());
+  for (std::size_t a = 0; a < spacing_.size(); ++a) {
+    if (may_grow) lower_[a] = std::floor(lower_[a] / spacing_[a]) * spacing_[a];
+    const double cells = (upper_[a] - lower_[a]) / spacing_[a];
+    upper_[a] = lower_[a] + spacing_[a] * std::max(1.0, may_grow ? std::ceil(cells) : std::floor(cells + 1e-6));
+  }
+  grid_ = {};
+  if (!cells_.empty() || !spacing_.empty()) add_axes();
+  record_box(document);
+}
+
+void MeshInput::record_box(Document& document) const {
   Node& table = *document.root().find("mesh");
   table.set("lower", Node::of(lower_));
   table.set("upper", Node::of(upper_));
-  if (keeps_cells) table.set("cells", Node::of(cells_));
 }
 
 void MeshInput::describe_grading(Section& section, const std::vector<std::string>& axes) {

@@ -31,6 +31,11 @@ class MeshInput {
   bool follows_data() const { return grid_.axes.empty(); }
   /// Takes the box or the cells from `data`. A box without cells grows to whole ones of those. Throws InputError.
   void complete(const Grid& data, Document& document);
+  /// Empty if they were left out.
+  const std::vector<double>& lower() const { return lower_; }
+  const std::vector<double>& upper() const { return upper_; }
+  /// Replaces them. With a `spacing`, the box grows or else shrinks to whole cells. Throws InputError.
+  void move_box(std::vector<double> lower, std::vector<double> upper, bool may_grow, Document& document);
 
   /// With the first, the axes are only a stand-in until `regrade`.
   const std::optional<double>& cells_per_wavelength() const { return cells_per_wavelength_; }
@@ -50,6 +55,7 @@ class MeshInput {
   };
 
   void describe_grading(Section& section, const std::vector<std::string>& axes);
+  void record_box(Document& document) const;
   void check_corners() const;
   void add_axes();
   Axis make_axis(const std::string& name, std::size_t a) const;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "src/io/geo/georeference.hpp"
 #include "src/io/input/geometry.hpp"
 #include "src/io/monitors/root_table.hpp"
 #include "src/io/monitors/sampler.hpp"
@@ -22,6 +23,7 @@ SeriesLayout layout_of(const Grid& grid, const std::vector<FieldInfo>& fields, c
     for (const std::vector<double>& point : points) layout.coordinates.back().values.push_back(point[a]);
   }
   for (const FieldInfo& field : fields) layout.arrays.push_back({field.name, field.meaning, {}, {"point"}, {}});
+  if (grid.georeference) layout.crs = grid.georeference->mesh.wkt();
   return layout;
 }
 
@@ -134,7 +136,10 @@ class ProbeSpec final : public MonitorSpec {
   void resolve(const MonitorSetting& setting, Document& document) override {
     resolve_fields(setting);
     document.attempt(path(line_ ? "line" : "points"), [&] {
+      for (std::vector<double>& point : points_) bring_onto(setting.grid, point);
       if (line_) {
+        bring_onto(setting.grid, line_->from);
+        bring_onto(setting.grid, line_->to);
         require_inside(setting.grid, line_->from);
         require_inside(setting.grid, line_->to);
         points_ = line_->points();

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "src/io/geo/georeference.hpp"
 #include "src/io/input/geometry.hpp"
 #include "src/mesh/boxes.hpp"
 
@@ -70,6 +71,7 @@ Selection Region::select(const Grid& grid, const Location& location, const std::
 void add_array(SeriesLayout& layout, const Grid& grid, const FieldInfo& field, const Selection& selection, hid_t type) {
   SeriesLayout::Array& array =
       layout.arrays.emplace_back(SeriesLayout::Array{field.name, field.meaning, type, {}, {1}});
+  if (grid.georeference) layout.crs = grid.georeference->mesh.wkt();
   const Index most = slab_extent(selection.samples, kCellsPerChunk);
   for (int a = 0; a < grid.dimension(); ++a) {
     const Axis& axis = grid.axes[a];

@@ -3,6 +3,7 @@
 #include "kernels/core/field_ops.hpp"
 #include "src/device/host.hpp"
 #include "src/device/launch.hpp"
+#include "src/io/geo/georeference.hpp"
 #include "src/io/input/geometry.hpp"
 #include "src/io/monitors/region.hpp"
 #include "src/io/output/sidecars.hpp"
@@ -176,6 +177,7 @@ class SnapshotSpec final : public MonitorSpec {
     file_names_ = sidecar_names(name, grid, fields());
     file_names_.push_back(name + ".h5");
     document.attempt("monitor." + name, [&] {
+      bring_onto(grid, region_.lower, region_.upper);
       for (const FieldInfo& field : fields()) {
         plan_.selections.push_back(region_.select(grid, field.location, stride_));
         add_array(plan_.layout, grid, field, plan_.selections.back(),

@@ -35,8 +35,8 @@ std::vector<std::string> map_file_names(const std::string& stem, const Grid& gri
   return names;
 }
 
-void write_maps(const MonitorContext& context, const std::string& stem, const std::vector<FieldInfo>& fields,
-                bool is_double, const std::optional<Crs>& crs, const MapValues& values) {
+bool write_maps(const MonitorContext& context, const std::string& stem, const std::vector<FieldInfo>& fields,
+                bool is_double, const MapValues& values) {
   const Domain& domain = context.domain;
   const Grid& grid = domain.grid;
   SeriesLayout layout{.leading = ""};
@@ -46,11 +46,12 @@ void write_maps(const MonitorContext& context, const std::string& stem, const st
   std::optional<SeriesFile> file;
   if (domain.communicator.is_root())
     file.emplace(context.folder / (stem + ".h5"), layout, context.provenance, Communicator::self());
+  const bool wants_tiffs = file && grid.dimension() == 2;
 
   for (std::size_t n = 0; n < fields.size(); ++n) {
     std::optional<GeoTiffWriter> tiff;
-    if (file && grid.dimension() == 2)
-      tiff.emplace(context.folder / tiff_name(stem, fields[n]), grid, crs, fields[n].meaning);
+    if (wants_tiffs && gdal::is_installed())
+      tiff.emplace(context.folder / tiff_name(stem, fields[n]), grid, fields[n].meaning, context.provenance.unit_of(fields[n].name));
     const Box whole = grid.interior(fields[n].location);
     const auto width = static_cast<std::size_t>(whole.extent(0));
     const int height = std::max(1, kCellsPerBand / whole.extent(0));
@@ -62,11 +63,12 @@ void write_maps(const MonitorContext& context, const std::string& stem, const st
       hdf5::Shape count{static_cast<hsize_t>(band.extent(1)), width};
       for (hdf5::Shape* shape : {&start, &count}) shape->erase(shape->begin(), shape->end() - grid.dimension());
       file->write(n, start, count, H5T_NATIVE_DOUBLE, rows.data());
-      for (std::size_t end = rows.size(); tiff && end > 0; end -= width) tiff->add_row({&rows[end - width], width});
+      if (tiff) tiff->add_rows(band.lower[1], rows);
     }
     if (tiff) tiff->finish();
   }
   if (file) file->flush();
+  return !wants_tiffs || gdal::is_installed();
 }
 
 }  // namespace undula

@@ -1,7 +1,6 @@
 // Fields that a run has once, such as its highest water: all in STEM.h5 and, in 2D, each in STEM.FIELD.tif.
 #pragma once
 
-#include "src/io/geo/crs.hpp"
 #include "src/io/monitors/monitor.hpp"
 
 namespace undula {
@@ -10,9 +9,9 @@ std::vector<std::string> map_file_names(const std::string& stem, const Grid& gri
                                         const std::vector<FieldInfo>& fields);
 
 /// `values(n, box)` gives field n on some of this rank's cells, x fastest, and NaN where it has none. The root holds a
-/// band of rows at a time. Collective.
+/// band of rows at a time. False on the root if the GeoTIFFs had to be left out, for lack of GDAL. Collective.
 using MapValues = std::function<std::vector<double>(std::size_t field, const Box& box)>;
-void write_maps(const MonitorContext& context, const std::string& stem, const std::vector<FieldInfo>& fields,
-                bool is_double, const std::optional<Crs>& crs, const MapValues& values);
+bool write_maps(const MonitorContext& context, const std::string& stem, const std::vector<FieldInfo>& fields,
+                bool is_double, const MapValues& values);
 
 }  // namespace undula

@@ -72,7 +72,20 @@ std::vector<std::string> labels_of(const SeriesLayout::Array& array, const Serie
     if (other.is_label && !array.is_label && std::ranges::all_of(other.dimensions, is_its))
       labels.push_back(other.name);
   }
+  if (!layout.crs.empty()) labels.emplace_back("crs");
   return labels;
+}
+
+/// As the CF conventions have it.
+void write_grid_mapping(hid_t file, const std::string& wkt, const std::map<std::string, Handle>& scales) {
+  const Handle mapping = create_dataset(file, "crs", H5T_STD_I32LE, {}, {});
+  const int nothing = 0;
+  check(H5Dwrite(mapping, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, H5P_DEFAULT, &nothing));
+  hdf5::set_attribute(mapping, "crs_wkt", wkt);
+  for (const char* axis : {"x", "y"}) {
+    if (scales.contains(axis))
+      hdf5::set_attribute(scales.at(axis), "standard_name", fmt::format("projection_{}_coordinate", axis));
+  }
 }
 
 void write_skeleton(hid_t file, const SeriesLayout& layout, const Provenance& provenance) {
@@ -89,6 +102,7 @@ void write_skeleton(hid_t file, const SeriesLayout& layout, const Provenance& pr
                                    : H5DSattach_scale(dataset, scales.at(coordinate.along), 0));
   }
   for (const auto& [name, dataset] : scales) hdf5::set_attribute(dataset, "units", provenance.unit_of(name));
+  if (!layout.crs.empty()) write_grid_mapping(file, layout.crs, scales);
   for (const SeriesLayout::Array& array : layout.arrays) {
     std::vector<std::string> dimensions = array.dimensions;
     if (!layout.leading.empty()) dimensions.insert(dimensions.begin(), layout.leading);
@@ -100,6 +114,7 @@ void write_skeleton(hid_t file, const SeriesLayout& layout, const Provenance& pr
     hdf5::set_attribute(dataset, "long_name", array.meaning);
     for (const auto& [name, text] : array.attributes) hdf5::set_attribute(dataset, name.c_str(), text);
     hdf5::set_attribute(dataset, "units", provenance.unit_of(array.name));
+    if (!layout.crs.empty()) hdf5::set_attribute(dataset, "grid_mapping", "crs");
     if (const std::vector<std::string> labels = labels_of(array, layout); !labels.empty())
       hdf5::set_attribute(dataset, "coordinates", fmt::format("{}", fmt::join(labels, " ")));
   }

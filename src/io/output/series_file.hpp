@@ -36,6 +36,7 @@ struct SeriesLayout {
   std::string leading = "time";
   bool is_leading_integer = false;
   std::map<std::string, std::string> attributes = {};
+  std::string crs = {};  ///< That of x and y as WKT, if they have one.
 };
 
 /// Of arrays of text, whose values are `const char*`. Only one rank can write them.

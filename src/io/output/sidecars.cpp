@@ -89,6 +89,31 @@ std::string xdmf_name(const std::string& name, const Grid& grid, const FieldInfo
   return fmt::format("{}.{}.xdmf", name, location_name(grid, field.location));
 }
 
+std::string vrt_name(const std::string& name, const std::string& field) { return name + "." + field + ".vrt"; }
+
+/// A band for each snapshot. GDAL takes a file named .h5 for one with no coordinates, unless it is told otherwise.
+std::string vrt(const std::string& name, const Grid& grid, const SeriesLayout& layout, const SeriesLayout::Array& array,
+                std::span<const double> times) {
+  const auto& x = std::ranges::find(layout.coordinates, "x", &SeriesLayout::Coordinate::name)->values;
+  const auto& y = std::ranges::find(layout.coordinates, "y", &SeriesLayout::Coordinate::name)->values;
+  const auto step = [&](const std::vector<double>& along, int a) {
+    return along.size() > 1 ? (along.back() - along[0]) / static_cast<double>(along.size() - 1) : grid.axes[a].spacing();
+  };
+  std::string system;
+  for (const char c : layout.crs) system += c == '&' || c == '<' ? fmt::format("&#{};", int{c}) : std::string(1, c);
+  std::string text = fmt::format(
+      "<VRTDataset rasterXSize=\"{}\" rasterYSize=\"{}\">\n <SRS>{}</SRS>\n <GeoTransform>{}, {}, 0, {}, 0, {}</GeoTransform>\n",
+      x.size(), y.size(), system, x[0] - step(x, 0) / 2, step(x, 0), y.back() + step(y, 1) / 2, -step(y, 1));
+  for (std::size_t n = 0; n < times.size(); ++n) {
+    text += fmt::format(
+        " <VRTRasterBand dataType=\"Float{0}\" band=\"{1}\"><Description>{2} s</Description><NoDataValue>nan</NoDataValue>\n"
+        "  <SimpleSource><SourceFilename relativeToVRT=\"1\">NETCDF:\"{3}.h5\":{4}</SourceFilename>"
+        "<SourceBand>{1}</SourceBand></SimpleSource>\n </VRTRasterBand>\n",
+        8 * H5Tget_size(array.type), n + 1, times[n], name, array.name);
+  }
+  return text + "</VRTDataset>\n";
+}
+
 }  // namespace
 
 std::string location_name(const Grid& grid, const Location& location) {
@@ -105,6 +130,7 @@ std::vector<std::string> sidecar_names(const std::string& name, const Grid& grid
   std::vector<std::string> names{name + ".views.h5"};
   for (const FieldInfo& field : fields) {
     if (std::ranges::count(names, xdmf_name(name, grid, field)) == 0) names.push_back(xdmf_name(name, grid, field));
+    if (grid.georeference) names.push_back(vrt_name(name, field.name));
   }
   return names;
 }
@@ -128,6 +154,9 @@ void write_sidecars(const std::filesystem::path& stem, const Grid& grid, const s
   for (std::size_t n = 0; n < fields.size(); ++n)
     by_file[xdmf_name(name, grid, fields[n])].push_back(&layout.arrays[n]);
   for (const auto& [file, arrays] : by_file) write_text(stem.parent_path() / file, xdmf(name, layout, arrays, times));
+  for (const SeriesLayout::Array& array : layout.arrays) {
+    if (grid.georeference) write_text(stem.parent_path() / vrt_name(name, array.name), vrt(name, grid, layout, array, times));
+  }
 }
 
 }  // namespace undula

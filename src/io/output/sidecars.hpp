@@ -1,5 +1,6 @@
 // What lets ParaView open a file of snapshots: an XDMF file for each grid location, and a file of virtual datasets,
-// one a snapshot, since the XDMF 3 readers cannot take a slice of an array.
+// one a snapshot, since the XDMF 3 readers cannot take a slice of an array. For QGIS, each field of a mesh with a
+// coordinate system has a VRT file.
 #pragma once
 
 #include "src/io/output/series_file.hpp"

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 #include <numeric>
+#include <set>
 
 namespace undula {
 namespace {
@@ -51,13 +52,18 @@ Item describe(hid_t dataset, const std::string& name) {
   return item;
 }
 
-std::vector<Item> survey(const std::vector<std::filesystem::path>& parts) {
+/// `systems` gets the coordinate systems of the parts.
+std::vector<Item> survey(const std::vector<std::filesystem::path>& parts, std::set<std::string>& systems) {
   std::vector<Item> items;
   for (const std::filesystem::path& part : parts) {
     if (part.empty()) continue;
     const Handle file = open_part(part);
     for (const std::string& name : hdf5::names_in(file)) {
       const Handle dataset(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
+      if (name == "crs") {
+        systems.insert(hdf5::text_attribute(dataset, "crs_wkt"));
+        continue;
+      }
       const auto known = std::ranges::find(items, name, &Item::name);
       Item& item = known != items.end() ? *known : items.emplace_back(describe(dataset, name));
       if (!item.meaning.empty()) continue;  // Only arrays have one.
@@ -73,8 +79,11 @@ std::vector<Item> survey(const std::vector<std::filesystem::path>& parts) {
 
 class Stack {
  public:
-  Stack(const std::vector<SeriesLayout::Coordinate>& cases, std::vector<Item> items)
-      : items_(std::move(items)), layout_{cases, {}, ""} {
+  Stack(const std::vector<SeriesLayout::Coordinate>& cases, const std::vector<std::filesystem::path>& parts)
+      : layout_{cases, {}, ""} {
+    std::set<std::string> systems;
+    items_ = survey(parts, systems);
+    if (systems.size() == 1) layout_.crs = *systems.begin();
     std::vector<std::string> leading;
     for (const SeriesLayout::Coordinate& coordinate : cases) {
       if (!coordinate.along.empty()) continue;
@@ -158,7 +167,7 @@ class Stack {
 
 void stack_files(const std::filesystem::path& path, const std::vector<SeriesLayout::Coordinate>& cases,
                  const std::vector<std::filesystem::path>& parts, Provenance provenance) {
-  Stack(cases, survey(parts)).write(path, parts, std::move(provenance));
+  Stack(cases, parts).write(path, parts, std::move(provenance));
 }
 
 }  // namespace undula

@@ -1,4 +1,5 @@
 #include "kernels/shallow_water/readout.hpp"
+#include "src/io/geo/georeference.hpp"
 #include "src/io/input/geometry.hpp"
 #include "src/io/monitors/root_table.hpp"
 #include "src/io/monitors/sampler.hpp"
@@ -24,6 +25,7 @@ void add_face(const Grid& grid, int axis, double position, int other, double wid
 
 /// The faces between cells whose centres the line parts.
 Faces faces_along(const Grid& grid, std::vector<Vertex> line) {
+  bring_onto(grid, line);
   // In cells, and moved a little, so that it runs through no centre.
   for (Vertex& point : line)
     point = {grid.axes[0].locate(Place::half, point[0]) + 1e-6,

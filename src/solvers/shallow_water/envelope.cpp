@@ -23,7 +23,6 @@ class EnvelopeSpec final : public MonitorSpec {
 
   double wet_depth = 0.001;
   bool is_double = false;
-  const std::optional<Crs>& crs() const { return input_.crs; }
 
   void describe(Section& section, const std::vector<std::string>& /*fields*/) override {
     section.about(
@@ -69,6 +68,8 @@ class EnvelopeMonitor final : public Monitor {
 
   void conclude(std::int64_t /*step*/, Findings& findings) override {
     close();
+    if (!is_whole_)
+      findings.warnings.push_back(fmt::format("GDAL is not installed, so the maps are in {}.h5 alone, and no GeoTIFF", spec_.name));
     const Domain& domain = context_.domain;
     const std::vector<std::string> names = spec_.result_names();
     domain.communicator.sum({&wet_cells_, 1});
@@ -79,7 +80,7 @@ class EnvelopeMonitor final : public Monitor {
 
   void close() override {
     if (std::exchange(is_written_, true)) return;
-    write_maps(context_, spec_.name, kMaps, spec_.is_double, spec_.crs(), [this](std::size_t field, const Box& cells) {
+    is_whole_ = write_maps(context_, spec_.name, kMaps, spec_.is_double, [this](std::size_t field, const Box& cells) {
       std::vector<double> values = flow_.read_envelope(number_, static_cast<int>(field), cells);
       for (const double value : values) {
         highest_[field] = std::max(highest_[field], value);
@@ -95,6 +96,7 @@ class EnvelopeMonitor final : public Monitor {
   Flow& flow_;
   int number_;
   bool is_written_ = false;
+  bool is_whole_ = true;
   std::array<double, kArrivalTime + 1> highest_{};
   double wet_cells_ = 0;
 };

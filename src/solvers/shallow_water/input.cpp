@@ -2,23 +2,19 @@
 
 #include <fmt/format.h>
 
+#include "src/formula/spelling.hpp"
+#include "src/io/units.hpp"
+
 namespace undula::shallow_water {
 namespace {
 
-const std::map<std::string, double> kRateUnits{{"mm/h", 1e-3 / 3600},
-                                               {"mm/min", 1e-3 / 60},
-                                               {"mm/d", 1e-3 / 86400},
-                                               {"mm/s", 1e-3},
-                                               {"cm/h", 1e-2 / 3600},
-                                               {"in/h", 0.0254 / 3600},
-                                               {"m/s", 1}};
-
-void describe_unit(Section& section, double& unit, const std::string& help) {
-  const auto name = std::make_shared<std::string>();
-  std::vector<std::string> names(kRateUnits.size());
-  std::ranges::transform(kRateUnits, names.begin(), [](const auto& each) { return each.first; });
-  section.required("unit", *name, help).one_of(names);
-  section.then([name, &unit] { unit = kRateUnits.at(*name); });
+void describe_unit(Section& section, std::optional<std::string>& name, double& unit, const std::string& help) {
+  section.optional("unit", name, help + " It may be left out where a file states it.");
+  section.then([&name, &unit] {
+    const std::optional<double> factor = name ? water_unit_factor(*name, "m/s") : 1;
+    if (!factor) throw InputError(fmt::format(R"(unit is {}; expected a rate, as in "mm/h" or "in/h")", quote(*name)));
+    unit = *factor;
+  });
 }
 
 }  // namespace
@@ -61,6 +57,43 @@ void Stretch::describe(Section& section) {
   });
 }
 
+void FeatureValue::describe(Section& section) {
+  section.about("A number, or for a region with a `file`, a table with these keys.");
+  section.required("attribute", attribute, "The attribute that gives each polygon its value.");
+  section.optional("scale", scale, "Multiplies it: 0.3048 for feet, or the height of a storey.");
+}
+
+void Patch::place(const Grid& grid, Document& document) {
+  std::vector<std::string> attributes;
+  for (const auto* key : {&raise, &manning, &level, &depth}) {
+    if (*key && (*key)->attribute) attributes.push_back(*(*key)->attribute);
+  }
+  area.place(grid, document, attributes);
+  const auto require = [&](const std::optional<FeatureValue>& key, double most, const char* expected) {
+    if (!key || !key->attribute) return;
+    const auto [least, highest] = std::ranges::minmax(area.values_of(*key->attribute));
+    if (least * key->scale < 0 || highest * key->scale > most ||
+        (&key == &manning && least * key->scale >= 1 && highest > least))
+      throw InputError(fmt::format("its attribute {} runs from {} to {}; expected {}", quote(*key->attribute), least, highest, expected));
+  };
+  require(manning, kMostManning, "Manning's n, and no land-use code");
+  require(depth, INFINITY, "no negative depth");
+}
+
+std::map<double, Area::Cells> Patch::cells_by(const std::optional<FeatureValue>& key, const Grid& grid, const Box& box) const {
+  std::map<double, Area::Cells> cells;
+  if (!key) return cells;
+  if (key->attribute) {
+    for (auto& [value, own] : area.cells_by(*key->attribute, grid, box)) cells[value * key->scale] = std::move(own);
+  } else {
+    cells[key->number] = {area.runs(grid, box), &key == &raise ? area.seams(grid, box) : std::vector<Box>()};
+  }
+  for (auto& [value, own] : cells) {
+    if (&key != &raise || value <= 0) own.seams.clear();
+  }
+  return cells;
+}
+
 void Patch::describe(Section& section) {
   path = section.path();
   section.mention("name", "text", "For overrides, as in `region.NAME.raise=2`.");
@@ -91,17 +124,23 @@ void Inflow::describe(Section& section) {
 void Rain::describe(Section& section) {
   path = section.path();
   section.about("Rain of `rate` times any `map`.");
-  describe_unit(section, unit, "The unit of `rate` times `map`.");
+  describe_unit(section, stated_unit, unit, "That of `rate` times `map`, as in `mm/h`.");
   section.optional("rate", rate, "The same everywhere. With a map, it is 1 if left out.");
   section.optional("map", maps, "One field; or a stack, as a list of fields or one file with a leading axis or bands.");
-  section.optional("times", times, "The time of each map of a stack.");
+  section.optional("times", times, "The time of each map of a stack. By default the file's own.");
+  section
+      .optional("period", period,
+                "For maps of the depth that fell, whose file gives no bounds in time: whether each is of the period "
+                "before its time or after it.")
+      .one_of({"before", "after"});
   const auto time_unit = std::make_shared<std::string>("s");
   section.optional("time_unit", *time_unit, "Of `times`.").one_of(time_units());
   section.optional("interpolation", interpolation, "Of a stack. With `step`, a map holds until the next one's time.")
       .one_of({"step", "linear"});
   section.optional("outside", outside, "Before a stack's first time and after its last.")
       .one_of({"error", "hold", "zero"});
-  section.then([this, time_unit, has_rate = section.has("rate")] {
+  has_rate = section.has("rate");
+  section.then([this, time_unit] {
     if (!has_rate && maps.empty()) throw InputError("needs a rate or a map");
     const bool is_one_file = maps.size() == 1 && maps[0].file() && !times.empty();
     if (times.size() == 1 || (!is_one_file && times.size() != (maps.size() > 1 ? maps.size() : 0)))
@@ -116,7 +155,7 @@ void Rain::describe(Section& section) {
 void Infiltration::describe(Section& section) {
   section.about("With `suction` and `moisture_deficit` it follows Green and Ampt's law; without, it is constant.");
   section.required("rate", rate, "The constant rate, or the saturated hydraulic conductivity.");
-  describe_unit(section, unit, "The unit of `rate`.");
+  describe_unit(section, stated_unit, unit, "That of `rate`, as in `mm/h`.");
   section.optional("suction", suction, "The suction head at the wetting front, in m.");
   section.optional("moisture_deficit", moisture_deficit, "The porosity less the initial water content.");
   section.then([this] {
@@ -143,7 +182,7 @@ void Input::describe(Section& section) {
     states_manning = table.has("manning");
     table.optional("manning", manning, "Manning's n, in s/m^(1/3). It is required with rain or a raster bed.")
         .defaults_to(Node::of(0));
-    table.optional("crs", stated_crs, "The mesh's coordinate system, as in `EPSG:32611`. By default the bed's.");
+    table.optional("crs", stated_crs, "The mesh's coordinate system, as in `EPSG:32611`, and that of a bed which states none. By default the bed's, or a local one where that is not true to scale.");
   });
   section.table_list("region", "Each changes the cells whose centres lie in it, after earlier ones.",
                      [this](Section& table) { regions.emplace_back().describe(table); });

@@ -56,16 +56,31 @@ struct Stretch {
   void describe(Section& section);
 };
 
+/// A number, or an attribute that each polygon of a file has.
+struct FeatureValue {
+  static constexpr const char* kTypeName = "number or attribute";
+
+  double number = 0;
+  std::optional<std::string> attribute;
+  double scale = 1;
+
+  void read_plain(const Value& value) { number = value.number(); }
+  void describe(Section& section);
+};
+
 struct Patch {
   std::string path;
   Area area;
-  std::optional<double> raise;
-  std::optional<double> manning;
-  std::optional<double> level;
-  std::optional<double> depth;
+  std::optional<FeatureValue> raise;
+  std::optional<FeatureValue> manning;
+  std::optional<FeatureValue> level;
+  std::optional<FeatureValue> depth;
 
   void describe(Section& section);
-  bool is_barrier() const { return raise > 0; }
+  /// Reads its file and checks its attributes. Throws InputError.
+  void place(const Grid& grid, Document& document);
+  /// The cells of `box` that get each value of one of its keys. They have seams only if it raises the bed.
+  std::map<double, Area::Cells> cells_by(const std::optional<FeatureValue>& key, const Grid& grid, const Box& box) const;
 };
 
 struct Inflow {
@@ -79,10 +94,14 @@ struct Inflow {
 
 struct Rain {
   std::string path;
+  std::optional<std::string> stated_unit;
   double unit = 1;  ///< In m/s.
   Series rate{1};
+  bool has_rate = false;
   std::vector<Quantity> maps;
   std::vector<double> times;  ///< Of a stack of maps.
+  bool is_dated = false;      ///< They are its file's.
+  std::optional<std::string> period;
   std::string interpolation = "step";
   std::string outside = "error";
 
@@ -92,6 +111,7 @@ struct Rain {
 };
 
 struct Infiltration {
+  std::optional<std::string> stated_unit;
   double unit = 1;
   std::optional<Quantity> rate;
   std::optional<Quantity> suction;
@@ -124,7 +144,6 @@ struct Input {
   std::deque<Inflow> inflows;
   std::optional<Infiltration> infiltration;
 
-  std::optional<Crs> crs;  ///< Of the mesh, once the rasters are open.
   int envelopes = 0;
 
   void describe(Section& section);

@@ -6,6 +6,7 @@
 #include "src/solvers/shallow_water/monitors.hpp"
 #include "src/solvers/shallow_water/rasters.hpp"
 #include "src/solvers/shallow_water/storage.hpp"
+#include "src/solvers/shallow_water/terrain.hpp"
 
 namespace undula::shallow_water {
 namespace {
@@ -54,28 +55,22 @@ class WaterModel final : public Model {
     return {{"parameters.n=4096", "parameters.steps=480"}, {"parameters.n=512", "parameters.steps=480"}};
   }
 
-  std::optional<Grid> data_grid(Document& document) override {
-    std::optional<Grid> grid;
-    if (!input_.bed.file())
-      document.complain("mesh", "needs lower, upper, and cells or spacing, unless terrain.bed is a raster");
-    if (!input_.bed.file() || !open_bed(input_, document)) return grid;
-    const bool is_profile = input_.bed.array()->axes().size() == 1;
-    document.attempt("terrain.bed", [&] {
-      grid =
-          Raster::pixels(*input_.bed.file(), input_.bed.array(), {kAxes.begin(), kAxes.end() - (is_profile ? 1 : 0)});
-    });
-    return grid;
+  void shape_mesh(MeshInput& mesh, Document& document) override {
+    georeference_ = lay_mesh(input_, mesh, document);
+    document.raise_complaints();
   }
 
   Needs lay_out(Grid& grid, bool /*is_double*/, Document& document) override {
-    if (!open_bed(input_, document)) document.raise_complaints();
+    grid.georeference = georeference_;
     join_periodic_sides(grid, document);
     if (!document.attempt("", [&] { place_fields(input_, grid, document); })) document.raise_complaints();
     for (Patch& region : input_.regions) document.attempt(region.path, [&] { place_region(region, grid, document); });
     for (Inflow& inflow : input_.inflows)
       document.attempt(inflow.path, [&] {
-        inflow.position.empty() ? inflow.area.place(grid, input_.crs) : require_inside(grid, inflow.position);
+        bring_onto(grid, inflow.position);
+        inflow.position.empty() ? inflow.area.place(grid, document) : require_inside(grid, inflow.position);
       });
+    for (Stretch& stretch : input_.stretches) bring_onto(grid, stretch.line);
     refuse_excess(grid, document);
     grid_ = grid;
     return {kReach};
@@ -108,7 +103,7 @@ class WaterModel final : public Model {
   }
 
   StepLimit survey(const Domain& domain, Span span, const Numerics& /*numerics*/) override {
-    ranges_ = survey_fields(input_, domain, span.start);
+    ranges_ = survey_fields(input_, domain, span);
     outline_ = trace_outline(input_, domain);
     double rate = 0;
     for (const Axis& axis : domain.grid.axes)
@@ -118,7 +113,7 @@ class WaterModel final : public Model {
 
   void review(const Grid& grid, const Timeline& timeline, Document& document) const override {
     if (outline_.cells == 0) return document.complain("terrain.bed", "it is NODATA all over the mesh");
-    review_bed(input_, grid, ranges_.bed, document);
+    review_bed(input_, ranges_.bed, document);
     review_manning(input_, ranges_.manning, document);
     review_sides(grid, timeline, document);
     for (std::size_t n = 0; n < input_.inflows.size(); ++n) {
@@ -174,9 +169,9 @@ class WaterModel final : public Model {
   }
 
   void place_region(Patch& region, const Grid& grid, Document& document) const {
-    region.area.place(grid, input_.crs);
+    region.place(grid, document);
     const Box all = grid.interior(kCentres);
-    if (region.area.runs(grid, all).empty() && (!region.is_barrier() || region.area.seams(grid, all).empty()))
+    if (region.area.runs(grid, all).empty() && (!region.raise || region.raise->number < 0 || region.area.seams(grid, all).empty()))
       document.warn(region.path, "it covers the centre of no cell of the mesh, which has " + grid.describe_box());
   }
 
@@ -238,6 +233,7 @@ class WaterModel final : public Model {
   }
 
   Input input_;
+  std::shared_ptr<const Georeference> georeference_;
   Grid grid_;
   FieldRanges ranges_;
   Outline outline_;

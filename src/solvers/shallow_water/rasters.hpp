@@ -1,12 +1,13 @@
-// The rasters of an input: their units and coordinate systems, and the values that each may hold.
+// The rasters of an input: their units, and the values that each may hold.
 #pragma once
 
 #include "src/solvers/shallow_water/input.hpp"
+#include "src/solvers/solver.hpp"
 
 namespace undula::shallow_water {
 
-/// Opens the bed and settles `input.crs`. False, with a complaint, unless it is in metres.
-bool open_bed(Input& input, Document& document);
+/// All but the bed and the rain.
+std::vector<Quantity*> layers_of(Input& input);
 
 /// Places every field of the input on the grid.
 void place_fields(Input& input, const Grid& grid, Document& document);
@@ -19,10 +20,10 @@ struct FieldRanges {
 };
 
 /// Collective; throws InputError.
-FieldRanges survey_fields(Input& input, const Domain& domain, double start);
+FieldRanges survey_fields(Input& input, const Domain& domain, Span span);
 
-/// Complains of a bed whose numbers suggest degrees, or an undeclared NODATA.
-void review_bed(const Input& input, const Grid& grid, const ValueRange& bed, Document& document);
+/// Complains of a bed whose numbers suggest an undeclared NODATA.
+void review_bed(const Input& input, const ValueRange& bed, Document& document);
 
 /// Complains of friction that was forgotten, or of numbers that cannot be Manning's n.
 void review_manning(const Input& input, const ValueRange& manning, Document& document);

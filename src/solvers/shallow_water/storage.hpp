@@ -49,8 +49,9 @@ class Storage {
   }
 
  private:
-  void paint_regions(Real* array, Effect effect, const Patch& region, std::optional<double> value) const {
-    if (value) paint_runs(array, effect, region.area.runs(domain_.grid, fields.owned), *value);
+  void paint_regions(Real* array, Effect effect, const Patch& region, const std::optional<FeatureValue>& key) const {
+    for (const auto& [value, cells] : region.cells_by(key, domain_.grid, fields.owned))
+      paint_runs(array, effect, cells.runs, value);
   }
 
   void paint_runs(Real* array, Effect effect, const std::vector<Box>& cells, double value) const {
@@ -63,10 +64,11 @@ class Storage {
   /// These cells lie outside their region, so the water given for them must not be lifted on to it.
   void close_barriers(const Input& input) {
     for (const Patch& region : input.regions) {
-      if (!region.is_barrier()) continue;
-      const std::vector<Box> seams = region.area.seams(domain_.grid, fields.owned);
-      paint_runs(fields.bed, Effect::add, seams, region.raise.value_or(0));
-      paint_runs(fields.now.depth, Effect::displace, seams, region.raise.value_or(0));
+      for (const auto& [height, cells] : region.cells_by(region.raise, domain_.grid, fields.owned)) {
+        if (cells.seams.empty()) continue;
+        paint_runs(fields.bed, Effect::add, cells.seams, height);
+        paint_runs(fields.now.depth, Effect::displace, cells.seams, height);
+      }
     }
   }
 

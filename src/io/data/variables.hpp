@@ -1,0 +1,28 @@
+// The variables of an HDF5 or netCDF file, as they are stored.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "src/io/data/array_file.hpp"
+
+namespace undula {
+
+struct Variable {
+  ArrayIndex shape;
+  std::vector<std::string> dimensions;  ///< The names of their coordinate variables, where they have them.
+  std::map<std::string, std::string> texts;
+  std::map<std::string, std::vector<double>> numbers;
+  int bits = 0;
+  bool is_float = false;
+  std::function<void(const ArrayIndex& start, const ArrayIndex& count, double* values)> read;
+  std::function<std::optional<Crs>()> crs;  ///< Only GDAL's have it.
+};
+
+/// By their paths, without the first slash.
+using Variables = std::map<std::string, Variable>;
+
+Variables hdf5_variables(const std::filesystem::path& path);
+Variables gdal_variables(const std::filesystem::path& path);
+
+}  // namespace undula
