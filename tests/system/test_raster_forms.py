@@ -52,7 +52,8 @@ def test_a_raster_has_the_values_mask_and_place_that_rasterio_reads(undula, numb
     random = np.random.default_rng(number)
     kind = str(random.choice(types))
     values = random.uniform(1, 200, random.integers(9, 70, 2))
-    values[random.random(values.shape) < 0.1] = np.nan
+    has_gaps = driver != "XYZ"
+    values[random.random(values.shape) < 0.1 * has_gaps] = np.nan
     size = float(random.choice([0.5, 2, 30]))
     place = rasterio.Affine(size, 0, 4e5 + size * random.integers(99), 0, -size, 3.7e6 + size * random.integers(99))
     source = write_raster(
@@ -67,7 +68,7 @@ def test_a_raster_has_the_values_mask_and_place_that_rasterio_reads(undula, numb
     with rasterio.open(path) as file:
         expected = file.read(1, masked=True).astype(float).filled(np.nan) * file.scales[0] + file.offsets[0]
         x, y = centres(file.transform, file.shape)
-        assert np.isnan(expected).any()
+        assert np.isnan(expected).any() == has_gaps
         assert result.read("start", "bed")[0] == pytest.approx(expected[::-1], rel=1e-6, nan_ok=True)
         assert result.read("start", "x") == pytest.approx(x[0], abs=1e-6, rel=0)
         assert result.read("start", "y") == pytest.approx(y[::-1, 0], abs=1e-6, rel=0)

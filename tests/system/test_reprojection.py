@@ -33,28 +33,29 @@ def valley(x, y):
     return np.where(np.hypot(u / 600, v / 800) < 1, 200 + 0.02 * v + 0.05 * np.hypot(u, 40), np.nan)
 
 
-def sampled(system, function=valley, pixel=None, shape=(100, 90)):
-    pixel = pixel or PIXELS[system]
+def sampled(system, function=valley, shape=(100, 90), finer=1):
+    pixel, shape = PIXELS[system] / finer, (shape[0] * finer, shape[1] * finer)
     x, y = moved(EAST, NORTH, UTM, system)
     place = rasterio.Affine(pixel, 0, x - pixel * shape[1] / 2, 0, -pixel, y + pixel * shape[0] / 2)
     return function(*moved(*centres(place, shape), system, UTM)), place
 
 
-def write_terrain(folder, form):
+def write_terrain(folder, form, finer=1):
     if form == "degrees":
-        values, place = sampled(DEGREES)
+        values, place = sampled(DEGREES, finer=finer)
         x, y = centres(place, values.shape)
         axes = {"lat": (y[:, 0], {"units": "degrees_north"}), "lon": (x[0], {"units": "degrees_east"})}
         return write_netcdf(folder / "dem.nc", values, axes, units="m")
     if form == "tiles":
-        values, place = sampled(UTM)
+        values, place = sampled(UTM, finer=finer)
+        high, wide = 50 * finer, 45 * finer
         return [
-            write_raster(folder / f"{i}-{j}.tif", values[j : j + 50, i : i + 45], place * place.translation(i, j), UTM)
-            for i in (0, 45)
-            for j in (0, 50)
+            write_raster(folder / f"{i}-{j}.tif", values[j:, i:][:high, :wide], place * place.translation(i, j), UTM)
+            for i in (0, wide)
+            for j in (0, high)
         ]
     system = {"utm": UTM, "feet": "EPSG:2229+6360", "mercator": "EPSG:3857"}[form]
-    values, place = sampled(system)
+    values, place = sampled(system, finer=finer)
     return write_raster(folder / "dem.tif", values / (FOOT if form == "feet" else 1), place, system)
 
 
@@ -62,17 +63,20 @@ def in_degrees(*points):
     return np.transpose(moved(*np.transpose(np.add(points, [EAST, NORTH])), UTM, DEGREES)).tolist()
 
 
-def test_one_catchment_floods_alike_in_every_form(undula):
+def test_one_catchment_floods_alike_in_every_form(undula, full):
+    """Pixels of 5 m hold its outline well enough for the volume. Without --full, it floods on cells of 20 m."""
     volumes, peaks = {}, {}
     outlet = {"kind": "discharge", "line": in_degrees([-500, -600], [500, -600])}
     for form in ("utm", "degrees", "feet", "mercator", "tiles"):
-        case = terrain(write_terrain(undula.directory, form), time={"end": 2400}, boundary={"all": "open"})
+        case = terrain(write_terrain(undula.directory, form, 4), time={"end": 1800}, boundary={"all": "open"})
         case["monitor"]["outlet"] = outlet
-        result = undula.run(case | {"source": {"storm": rain("60 * (t < 1200)")}})
-        volumes[form], peaks[form] = result.results["rain"], result.results["outlet"]["peak_discharge"]
+        case["source"] = {"storm": rain("60 * (t < 1200)")}
+        result = undula.run(case, *[] if full else ["time.end=1"])
+        volumes[form] = result.results["rain"] * (1 if full else 1200)
+        peaks[form] = (result if full else undula.run(case, "mesh.spacing=20")).results["outlet"]["peak_discharge"]
         error = result.read("start", "bed")[0] - valley(*cells_in(result, UTM))
         assert np.nanmedian(np.abs(error)) < 0.003, form
-    print(volumes, peaks)
+    print("figure:", volumes, peaks)
     assert list(volumes.values()) == pytest.approx([np.pi * 600 * 800 * 0.02] * 5, rel=0.0025)
     assert max(peaks.values()) < 1.05 * min(peaks.values())
     assert (volumes["tiles"], peaks["tiles"]) == (volumes["utm"], peaks["utm"])
@@ -218,7 +222,7 @@ def test_all_outputs_fall_into_place(undula):
     for name in ("movie", "flood", "gauge"):
         with xarray.open_dataset(result.folder / f"{name}.h5", engine="h5netcdf") as data:
             assert all(each.grid_mapping == "crs" and "crs" in each.coords for each in data.data_vars.values())
-    swept = undula.run(case, "--vary", "initial.level=204,205", "--stack", "gauge", command="sweep")
+    swept = undula.run(case, "--vary", "initial.level=204,205", command="sweep")
     assert system_of(swept, "gauge").to_epsg() == 32611
 
 

@@ -280,7 +280,7 @@ def test_what_does_not_fit_the_terrain_is_refused(undula, word, message):
 def test_what_a_raster_says_in_files_beside_it_is_heeded(undula):
     path = undula.directory / "bed.tif"
     with rasterio.open(write_tiff(path, np.nan_to_num(BED), nodata=None), "r+") as file:
-        file.write_mask(np.isfinite(BED))
+        file.write_mask(np.isfinite(BED[::-1]))
     assert_is_the_bed(undula.run(terrain(path), f"terrain.crs={UTM}"))
     write_tiff(path, np.nan_to_num(4 * BED - 8, nan=-1), nodata=None)
     band = '<PAMRasterBand band="1"><NoDataValue>-1</NoDataValue><Offset>2</Offset><Scale>0.25</Scale></PAMRasterBand>'

@@ -75,7 +75,7 @@ class CfFile final : public ArrayFile {
       std::map<std::string, std::string>& stated = variables[mapping].texts;
       const std::string wkt = stated["crs_wkt"].empty() ? stated["spatial_ref"] : stated["crs_wkt"];
       const auto crs = variable_.crs || !wkt.empty() ? variable_.crs : gdal_variables(path)[name].crs;
-      crs_ = !wkt.empty() ? Crs{wkt} : crs ? crs() : std::nullopt;
+      crs_ = !wkt.empty() ? Crs{wkt} : crs ? crs(axes_.back().unit == "km" ? 1000 : 1) : std::nullopt;
     }
     if (!crs_ && std::ranges::count(axes_, "degree", &ArrayAxis::unit) == 2) crs_ = Crs::longitude_latitude();
     if (crs_) meaning_.metres_up = crs_->metres_up();

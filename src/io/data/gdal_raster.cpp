@@ -100,7 +100,7 @@ class GdalRaster final : public ArrayFile {
   gdal::Handle open(fs::path path) {
     std::string head(4096, '\0');
     std::ifstream(path).read(head.data(), std::ssize(head));
-    const bool is_text = lower_case(head.c_str()).find("ncols") != std::string::npos && !head.starts_with('<');
+    const bool is_text = lower_case(head.c_str()).find("xllc") != std::string::npos && !head.starts_with('<');
     if (const std::optional<std::string> tidy = is_text ? tidy_ascii_grid(path) : std::nullopt) {
       for (const char* extension : {".prj", ".PRJ"}) {
         const fs::path beside = fs::path(path).replace_extension(extension);

@@ -67,6 +67,7 @@ Grid Raster::pixels(RasterInput input, const std::shared_ptr<ArrayFile>& file, c
                     const std::string& length_unit) {
   Grid grid{.length_unit = length_unit};
   input.may_be_in_degrees = true;
+  input.unit.reset();
   for (const std::string& name : axes) grid.axes.emplace_back(name, 0, 1, 1);
   input.outside = "edge";
   const Raster raster(input, file, grid, {});

@@ -92,8 +92,10 @@ Variable gdal_variable(const gdal::Handle& file, const gdal::Handle& owner) {
                                       doubles, values, nullptr, 0) != 0,
                 "cannot read " + quote(GDAL(GDALGetDescription)(file.get())));
   };
-  variable.crs = [owner, array] {
-    return Crs::of(gdal::own(GDAL(GDALMDArrayGetSpatialRef)(array), GDAL(OSRDestroySpatialReference)).get());
+  variable.crs = [owner, array](double metres) {
+    const gdal::Handle system = gdal::own(GDAL(GDALMDArrayGetSpatialRef)(array), GDAL(OSRDestroySpatialReference));
+    if (system && metres != 1) GDAL(OSRSetLinearUnits)(system.get(), "unit of the coordinates", metres);
+    return Crs::of(system.get());
   };
   return variable;
 }

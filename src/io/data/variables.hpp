@@ -16,7 +16,8 @@ struct Variable {
   int bits = 0;
   bool is_float = false;
   std::function<void(const ArrayIndex& start, const ArrayIndex& count, double* values)> read;
-  std::function<std::optional<Crs>()> crs;  ///< Only GDAL's have it.
+  /// Only GDAL's have it. Its false origin is in the unit of the coordinates, which has that many metres.
+  std::function<std::optional<Crs>(double metres)> crs;
 };
 
 /// By their paths, without the first slash.

@@ -4,6 +4,8 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "src/formula/spelling.hpp"
 #include "src/mesh/failure.hpp"
 
@@ -54,7 +56,8 @@ std::unique_lock<std::recursive_mutex> lock() {
 
 void check(bool succeeded, const std::string& problem) {
   if (succeeded && GDAL(CPLGetLastErrorType)() < CE_Failure) return;
-  const std::string reason = GDAL(CPLGetLastErrorMsg)();
+  std::string reason = GDAL(CPLGetLastErrorMsg)();
+  std::ranges::replace(reason, '\n', ' ');
   throw InputError(reason.empty() ? problem : fmt::format("{}: {}", problem, reason));
 }
 
