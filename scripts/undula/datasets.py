@@ -27,14 +27,19 @@ class _Complex(xr.backends.BackendArray):
         return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, read)
 
 
-def open_dataset(path: Path) -> xr.Dataset:
-    """Each pair NAME_re and NAME_im becomes a complex NAME. A small file is read and closed; a large one stays open."""
+def open_dataset(path: Path, *, dates: bool = True) -> xr.Dataset:
+    """Each pair NAME_re and NAME_im becomes a complex NAME. A small file is read and closed; a large one stays open.
+
+    With `dates`, the times of a run that starts on a date are dates.
+    """
     file = xr.open_dataset(path, engine="h5netcdf", decode_times=False, decode_timedelta=False)
     data = file.copy()
     if "time" in data.dims:
         # A run that is going on, or was killed, may have rows beyond those that `time` counts as complete.
         with h5py.File(path) as raw:
             data = data.isel(time=slice(len(raw["time"])))
+    if dates and "time" in data.variables and " since " in data["time"].attrs.get("units", ""):
+        data["time"] = xr.decode_cf(xr.Dataset({"time": data["time"].variable}))["time"].variable
     for name in [str(name).removesuffix("_re") for name in data.data_vars if str(name).endswith("_re")]:
         if f"{name}_im" in data and name not in data.variables:
             real, imaginary = data[f"{name}_re"].variable, data[f"{name}_im"].variable

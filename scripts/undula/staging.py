@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import datetime
 import functools
 import hashlib
 import os
@@ -148,7 +149,10 @@ class Staging:
             if name in _field_keys(program()):
                 return {"file": str(self._store(value))}
         if isinstance(value, np.ndarray | np.generic | xr.DataArray):
-            value = np.asarray(value).tolist()
+            array = np.asarray(value)
+            value = (array.astype("datetime64[us]") if array.dtype.kind == "M" else array).tolist()
+        if isinstance(value, datetime.date):
+            return value.isoformat()
         if isinstance(value, list | tuple | range):
             return [self._plain(key, item) for item in value]
         if isinstance(value, os.PathLike):

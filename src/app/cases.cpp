@@ -92,6 +92,10 @@ struct Header {
   char separator = ',';
 };
 
+std::vector<std::string> headings_in(std::string_view line, char separator) {
+  return cells_of(line.substr(0, line.find(" # ")), separator);
+}
+
 /// The first line with a cell that starts as a key of the input does.
 Header find_header(const std::vector<std::string_view>& lines, const Document& input, const std::string& name) {
   const auto is_key = [&](const std::string& cell) {
@@ -104,7 +108,7 @@ Header find_header(const std::vector<std::string_view>& lines, const Document& i
   for (std::size_t line = 0; line < lines.size(); ++line) {
     for (const char separator : {',', ';', '\t', '|', ' '}) {
       const std::vector<std::string> cells =
-          is_comment(lines[line]) ? std::vector<std::string>() : cells_of(lines[line], separator);
+          is_comment(lines[line]) ? std::vector<std::string>() : headings_in(lines[line], separator);
       if (separator == ' ' ? !cells.empty() && std::ranges::all_of(cells, is_key) : std::ranges::any_of(cells, is_key))
         return {line, cells.size() > 1 ? separator : '\n'};
     }
@@ -133,7 +137,7 @@ void add_row(std::vector<std::string> cells, const std::vector<std::string>& hea
     column.cells.push_back(column.is_key && !is_outcome(headings[n]) ? value_in(cells[n]) : without_guard(cells[n]));
     sets_a_key = sets_a_key || (column.is_key && !is_outcome(column.name) && !cells[n].empty());
   }
-  if (!sets_a_key) throw InputError("it sets no key; give it a value, or put # before it");
+  if (!sets_a_key) throw InputError("it sets no key; give it a value, or put \"# \" before it");
 }
 
 }  // namespace
@@ -163,7 +167,7 @@ Factor Factor::reading(const std::filesystem::path& file, const Document& input)
   const std::string text = read_text(file, kLargestTable);
   const std::vector<std::string_view> lines = lines_of(text, name);
   const Header header = find_header(lines, input, name);
-  const std::vector<std::string> headings = cells_of(lines[header.line], header.separator);
+  const std::vector<std::string> headings = headings_in(lines[header.line], header.separator);
   if (headings.size() * std::min(lines.size() - header.line, Cases::kMost) > kMostCells) {
     throw InputError(fmt::format("{} has {} columns and {} lines; the limit is {} cells, empty ones included", name,
                                  headings.size(), lines.size(), kMostCells));
@@ -173,8 +177,10 @@ Factor Factor::reading(const std::filesystem::path& file, const Document& input)
     table.columns.push_back(
         {is_label(heading) ? lower_case(heading) : spelled(heading, input), {}, !is_label(heading)});
   for (std::size_t line = header.line + 1; line < lines.size() && table.size() <= Cases::kMost; ++line) {
-    std::vector<std::string> cells = cells_of(lines[line], header.separator);
-    if (cells.empty() || is_comment(lines[line]) || cells == headings) continue;
+    std::vector<std::string> cells = cells_of(lines[line], header.separator, headings.size());
+    // Spreadsheets put no quotes round a label such as "#3 dry".
+    const bool is_labelled = is_label(headings[0]) && cells.size() > 1 && !trimmed(lines[line]).starts_with("# ");
+    if (cells.empty() || (is_comment(lines[line]) && !is_labelled) || cells == headings) continue;
     try {
       add_row(std::move(cells), headings, table);
     } catch (const InputError& error) {

@@ -7,12 +7,21 @@
 #include "src/app/solvers.hpp"
 #include "src/app/stopping.hpp"
 #include "src/formula/spelling.hpp"
+#include "src/io/dates.hpp"
 
 namespace undula {
 
 void TimeInput::describe(Section& section, Stepping stepping) {
-  section.optional("start", start, "The time of the initial state.");
-  section.required("end", end, "The time at which the run ends.");
+  Key& first = section.optional("start", start, "The time of the initial state. A date makes that time 0.");
+  first.read = [this](const Value& value) { start = date_in(value.node) ? 0 : value.number(); };
+  Key& last = section.required("end", end, "The time at which the run ends. It may be a date if `start` is one.");
+  last.read = [this](const Value& value) {
+    const std::optional<Date> date = date_in(value.node);
+    const std::optional<Date> origin = date ? start_date(value.document) : std::nullopt;
+    if (date && !origin) throw InputError("it is a date, so time.start must be one too");
+    end = date ? seconds_since(*origin, *date) : value.number();
+  };
+  first.type = last.type = "number or date";
   if (stepping == Stepping::adaptive) {
     section.optional("step", step, "The longest step. Steps shorten wherever `courant` needs it.").above(0);
     section.optional("courant", courant, "Each step times the highest sum over the axes of wave speed over spacing.")
@@ -99,6 +108,10 @@ void Input::describe(Section& section) {
   });
   section.table("run", "How the work is done.", [this](Section& table) { run.describe(table); });
   model->describe(section);
+  section.then([this, document = section.document()] {
+    if (start_date(*document) && model->unit_of("time") != "s")
+      document->complain("time.start", "a date needs a run whose unit of time is the second");
+  });
   describe_monitors(section, solver.fields, solver.usual_fields, model->monitor_kinds(), monitors);
   section.table("exact", "A known solution. The error at the end goes into the summary and drives `converge`.",
                 [this](Section& table) {
@@ -128,7 +141,8 @@ std::unique_ptr<Input> read_input(Document& document) {
 }
 
 Provenance provenance_of(const Input& input, const Document& document, Journal& journal) {
-  const auto unit_of = [&input](std::string name) {
+  const auto unit_of = [&input, start = start_date(document)](std::string name) {
+    if (start && name == "time") return cf_time_units("seconds", *start);
     for (const std::string_view ending : {"_half", "_re", "_im"}) {
       if (name.ends_with(ending)) name.resize(name.size() - ending.size());
     }

@@ -115,7 +115,7 @@ bool RecordedInput::is_listed(const std::string& path, const Node& value) const 
 }
 
 bool RecordedInput::is_relabelled(const std::string& path, const Node* before, const Node* now) const {
-  return !defaults_ && path.ends_with(".time_unit") && is_default(now) && shown(before) == R"("s")";
+  return !defaults_ && path.ends_with(".time_unit") && (now == nullptr || is_default(now)) && shown(before) == R"("s")";
 }
 
 std::vector<std::pair<std::string, Node>> RecordedInput::changed_defaults(const Document& resolved,

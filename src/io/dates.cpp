@@ -248,6 +248,7 @@ std::optional<CfTime> CfTime::parse(std::string_view units, std::string_view cal
   const std::optional<Date> date = parse_date(std::regex_replace(epoch, std::regex("(:[0-9.]+) 0?0:00$"), "$1"));
   if (!date) throw InputError(fmt::format("in {}, expected a date after \"since\"", quote(units)));
   time.epoch = {date->clock, date->zone.value_or(chrono::minutes(0))};
+  time.states_zone = date->zone.has_value();
   if (is_julian_at_first && date->clock < chrono::sys_days(chrono::year(1582) / 10 / 15)) {
     const chrono::year_month_day day(chrono::floor<chrono::days>(date->clock));
     const int year = static_cast<int>(day.year()) - (day.month() < chrono::March ? 1 : 0);

@@ -44,6 +44,7 @@ std::optional<Date> start_date(const Document& document);
 struct CfTime {
   double seconds = 1;  ///< In its unit.
   Date epoch;          ///< In UTC unless it says otherwise.
+  bool states_zone = false;
 
   /// None if `units` have no "since". Throws InputError if they are damaged, or the calendar is not the real one.
   static std::optional<CfTime> parse(std::string_view units, std::string_view calendar = {});

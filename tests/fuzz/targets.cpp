@@ -169,7 +169,7 @@ void use_time_series() {
 void use_points() {
   PointList list;
   Document document = read_keys("file = 'table.csv'", [&](Section& section) { list.describe(section); });
-  list.complete(2, document);
+  list.complete(2, {}, document);
   const std::size_t weights = list.column("weight").size();
   require(weights == 0 || weights == list.points().size(), "each point has a weight");
 }

@@ -205,7 +205,7 @@ TEST(Tables, PointsAreFoundByTheirHeadingsInAnyOrder) {
     const auto column = [&](const char* name) { return columns[std::ranges::find(headings, name) - headings.begin()]; };
     PointList list;
     Document document = read_table(list, table_text(random, headings, columns), "");
-    list.complete(2, document);
+    list.complete(2, {}, document);
     ASSERT_EQ(list.column("weight"), column("weight"));
     for (std::size_t n = 0; n < columns[0].size(); ++n)
       ASSERT_EQ(list.points().at(n), std::vector({column("x")[n], column("depth")[n]}));
@@ -234,7 +234,7 @@ TEST(Tables, ARowOfUnitsCountsWithoutAHeaderAboveIt) {
   EXPECT_TRUE(is_refused("headed \"ms\"", [&] { read_table(series, "The second gauge\nms m\n0 1\n1 2\n", ""); }));
   PointList list;
   Document document = read_table(list, "The second line\nkm m\n0 1\n1 2\n", "");
-  EXPECT_TRUE(is_refused("has \"km\"", [&] { list.complete(2, document); }));
+  EXPECT_TRUE(is_refused("has \"km\"", [&] { list.complete(2, {}, document); }));
 }
 
 TEST(Tables, WhatOverflowsInItsUnitIsRefused) {

@@ -10,6 +10,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from undula.datasets import open_dataset
 from undula.errors import UndulaError, UndulaWarning
 from undula.plot.canvas import Film, is_numeric, without_rounding
 from undula.plot.curves import draw_convergence, draw_curves, draw_modes
@@ -36,7 +37,8 @@ def pictures(results: Folder | str | os.PathLike[str]) -> dict[str, Drawing]:
         if columns := [table[name] for name in table.data_vars if _is_worth_a_curve(table[name])]:
             found["sweep.png"] = partial(draw_curves, title, columns, keys)
     backdrop = _terrain(results) if isinstance(results, Run) else None
-    for name, data in results.items():
+    for name in results:
+        data = open_dataset(results.folder / f"{name}.h5", dates=False)
         found.update(_monitor(name, f"{title}: {name}", data, keys, backdrop))
     return found
 

@@ -34,7 +34,7 @@ def sketch(source: Input, overrides: Overrides = None) -> xr.Dataset:
     with tempfile.TemporaryDirectory() as scratch, Staging(Path(scratch)) as staging:
         file = Path(scratch, "sketch.h5")
         call(["check", f"--sketch={file}", *staging.arguments(source, overrides)])
-        with open_dataset(file) as data:
+        with open_dataset(file, dates=False) as data:
             return data.load()
 
 

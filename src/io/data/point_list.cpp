@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
+
 #include "src/formula/spelling.hpp"
 #include "src/io/data/text_table.hpp"
 
@@ -18,7 +20,7 @@ std::optional<std::size_t> only_column(const TextTable& table, Words words,
     if (!table.heading_has(n, words) || std::ranges::count(taken, n) > 0) continue;
     if (found)
       throw InputError(fmt::format("{} has two columns for {}: {} and {}", table.name(), *words.begin(),
-                                   quote(table.heading(*found)), quote(table.heading(n))));
+                                   quote(table.heading(*found).text()), quote(table.heading(n).text())));
     found = n;
   }
   return found;
@@ -41,12 +43,15 @@ std::vector<std::size_t> coordinate_columns(const TextTable& table, int dimensio
                                  columns.size(), dimension,
                                  dimension == 3 ? "x, y and z or depth" : "x, and y or depth"));
   }
-  for (const std::size_t column : columns) {
-    if (table.heading_has(column, {"km", "ft", "feet", "cm"}))
-      throw InputError(fmt::format("{} has {}; give positions in the mesh's own unit, and leave that out", table.name(),
-                                   quote(table.heading(column))));
-  }
   return columns;
+}
+
+/// A run without units has no `unit`. It takes the `si` one, and those that are not known, for its own.
+std::vector<double> converted(const TextTable& table, std::size_t column, const std::string& unit, const char* si) {
+  if (!unit.empty()) return table.column_in(column, unit);
+  if (table.heading(column).find_unit({si}).value_or(Conversion{}).factor == 1) return table.column(column);
+  throw InputError(fmt::format("{} has {}, but the input is in natural units; set units, or mend the heading",
+                               table.name(), quote(table.heading(column).text())));
 }
 
 }  // namespace
@@ -90,12 +95,12 @@ void PointList::describe(Section& section) {
   });
 }
 
-PointList::Table PointList::load(const std::filesystem::path& file, int dimension) {
+PointList::Table PointList::load(const std::filesystem::path& file, int dimension, const RunUnits& units) {
   const TextTable text = TextTable::load(file);
   const std::vector<std::size_t> columns = coordinate_columns(text, dimension);
   Table table;
   for (const std::size_t column : columns) {
-    const std::vector<double> values = text.column(column);
+    const std::vector<double> values = converted(text, column, units.length, "m");
     if (values.size() > kMost)
       throw InputError(fmt::format("{} has {} points; the limit is {}", text.name(), values.size(), kMost));
     table.points.resize(values.size());
@@ -106,18 +111,22 @@ PointList::Table PointList::load(const std::filesystem::path& file, int dimensio
        {Words{"shot", "ffid"}, {"delay", "delays"}, {"weight", "weights", "apodization", "amplitude"}}) {
     const std::optional<std::size_t> found = only_column(text, words, columns);
     if (!found) continue;
-    if (text.heading_has(*found, {"ms", "ns"}))
-      throw InputError(fmt::format("{} has {}; give times in the run's own unit, and leave that out", text.name(),
-                                   quote(text.heading(*found))));
-    table.columns[std::string(*words.begin())] = text.column(*found);
+    const std::string name(*words.begin());
+    table.columns[name] = name == "delay" ? converted(text, *found, units.time, "s") : text.column(*found);
+    if (name != "weight" || text.heading(*found).notes().empty()) continue;
+    // Weights are amplitudes, in any unit, but these two stand for factors.
+    const std::string unit = lower_case(text.heading(*found).notes().back());
+    for (double& weight : table.columns[name])
+      weight = unit == "db" ? std::pow(10, weight / 20) : unit == "%" ? weight / 100 : weight;
   }
   return table;
 }
 
-void PointList::complete(int dimension, Document& document) {
+void PointList::complete(int dimension, const RunUnits& units, Document& document) {
   if (file_)
-    table_ = document.memo().of<Table>(fmt::format("points {} {}", dimension, file_->string()), "",
-                                       [&] { return load(*file_, dimension); });
+    table_ = document.memo().of<Table>(
+        fmt::format("points {} {} {} {}", dimension, units.length, units.time, file_->string()), "",
+        [&] { return load(*file_, dimension, units); });
   for (const std::vector<double>& point : points()) {
     if (std::ssize(point) != dimension)
       throw InputError(fmt::format("expected a list of points with {} coordinates each, found [{}]", dimension,

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "src/io/data/heading.hpp"
 #include "src/io/input/section.hpp"
 
 namespace undula {
@@ -17,7 +18,7 @@ class PointList {
   void read_plain(const Value& value);
   void describe(Section& section);
   /// Reads its file, if it has one, for a mesh of that many axes. Throws InputError.
-  void complete(int dimension, Document& document);
+  void complete(int dimension, const RunUnits& units, Document& document);
 
   const Points& points() const { return table_->points; }
   /// The file's column `shot`, `delay` or `weight`; empty if it has none.
@@ -31,7 +32,7 @@ class PointList {
     std::vector<int> lines = {};
     std::map<std::string, std::vector<double>> columns = {};
   };
-  static Table load(const std::filesystem::path& file, int dimension);
+  static Table load(const std::filesystem::path& file, int dimension, const RunUnits& units);
 
   std::optional<std::filesystem::path> file_;
   std::shared_ptr<const Table> table_ = std::make_shared<Table>();

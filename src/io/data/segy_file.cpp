@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <fstream>
 
 #include "src/formula/spelling.hpp"
@@ -25,21 +26,7 @@ class SegyFile final : public ArrayFile {
     if (!file_ || error) throw InputError(fmt::format("cannot read {}", name_));
     if (size < segy::kFileHeaderBytes)
       throw InputError(fmt::format("{} is truncated: it ends within the 3600 bytes of SEG-Y's headers", name_));
-    const char* header = bytes_at(0, segy::kFileHeaderBytes);
-    // Files seldom mark their byte order, but the code of the format is small only in the right one.
-    is_little_endian_ = segy::get(header, segy::kFormat) % 256 == 0;
-    format_ = segy::get(header, segy::kFormat, is_little_endian_);
-    if (format_ != segy::kIbmFloat && format_ != segy::kIeeeFloat)
-      throw InputError(fmt::format("{} has sample format {}; expected IBM (1) or IEEE (5) floats", name_, format_));
-    samples_ = static_cast<std::uint16_t>(segy::get(header, segy::kSamples, is_little_endian_));
-    if (samples_ == 0) throw InputError(fmt::format("the binary header of {} gives no count of samples", name_));
-    const std::int64_t texts = segy::get(header, segy::kExtendedTexts, is_little_endian_);
-    if (texts < 0) throw InputError(fmt::format("the binary header of {} gives no count of text headers", name_));
-    start_ = segy::kFileHeaderBytes + texts * segy::kTextBytes;
-    traces_ = (size - start_) / trace_bytes();
-    if (traces_ <= 0 || start_ + traces_ * trace_bytes() != size)
-      throw InputError(
-          fmt::format("{} is truncated: its {} bytes are not whole traces of {} samples", name_, size, samples_));
+    read_binary_header(size);
     arrange(2);
   }
 
@@ -76,17 +63,67 @@ class SegyFile final : public ArrayFile {
       for (std::size_t a = 0; a + 1 < count.size(); ++a)
         trace = trace * axes_[a].count + start[a] + n / window.strides[a] % count[a];
       if (!order_.empty()) trace = order_[trace];
-      const char* bytes =
-          bytes_at(start_ + trace * trace_bytes() + segy::kTraceHeaderBytes + start.back() * segy::kSampleBytes,
-                   count.back() * segy::kSampleBytes);
+      const int size = segy::sample_bytes(format_);
+      const std::int64_t first = start_ + trace * trace_bytes();
+      // The last bit of an integer is worth 2 to the minus this.
+      const std::int64_t weighting =
+          segy::is_integer(format_) ? get(bytes_at(first, segy::kTraceHeaderBytes), segy::kWeighting) : 0;
+      const double weight = std::ldexp(1, static_cast<int>(-weighting));
+      const char* bytes = bytes_at(first + header_bytes_ + start.back() * size, count.back() * size);
       for (std::int64_t sample = 0; sample < count.back(); ++sample)
-        window.values.push_back(segy::get_sample(bytes + sample * segy::kSampleBytes, format_, is_little_endian_));
+        window.values.push_back(weight * segy::get_sample(bytes + sample * size, format_, is_little_endian_));
     }
     return window;
   }
 
  private:
-  std::int64_t trace_bytes() const { return segy::kTraceHeaderBytes + samples_ * segy::kSampleBytes; }
+  std::int64_t trace_bytes() const { return header_bytes_ + samples_ * segy::sample_bytes(format_); }
+  std::int64_t get(const char* header, segy::HeaderField field) const {
+    return segy::get(header, field, is_little_endian_);
+  }
+
+  void read_binary_header(std::int64_t size) {
+    const std::string header(bytes_at(0, segy::kFileHeaderBytes), segy::kFileHeaderBytes);
+    // Files seldom mark their byte order, but the code of the format is small only in the right one.
+    is_little_endian_ = segy::get(header.data(), segy::kFormat) % 256 == 0;
+    format_ = static_cast<int>(get(header.data(), segy::kFormat));
+    if (segy::sample_bytes(format_) == 0)
+      throw InputError(fmt::format("{} has sample format {}; expected that of floats or integers", name_, format_));
+    // Earlier revisions may have anything in the fields of the second. Some writers swap its two bytes.
+    const std::int64_t revision = segy::get(header.data(), segy::kRevision);
+    const bool is_second = revision / 256 == 2 || revision == 2;
+    const auto newer = [&](segy::HeaderField field) { return is_second ? get(header.data(), field) : 0; };
+
+    samples_ = newer(segy::kExtendedSamples);
+    if (samples_ == 0) samples_ = static_cast<std::uint16_t>(get(header.data(), segy::kSamples));
+    if (samples_ <= 0) throw InputError(fmt::format("the binary header of {} gives no count of samples", name_));
+    header_bytes_ *= 1 + newer(revision > 0x200 ? segy::kExtraTraceHeadersShort : segy::kExtraTraceHeaders);
+    start_ = newer(segy::kFirstTrace);
+    if (start_ == 0) start_ = end_of_texts(get(header.data(), segy::kExtendedTexts), size);
+    if (header_bytes_ <= 0 || start_ < segy::kFileHeaderBytes)
+      throw InputError(fmt::format("the binary header of {} does not say where its traces lie", name_));
+
+    // A negative count of trailers stands for any number.
+    const std::int64_t trailers = newer(segy::kTrailers);
+    const std::int64_t room = size - std::min(start_, size) - std::max<std::int64_t>(trailers, 0) * segy::kTextBytes;
+    traces_ = trailers < 0 ? newer(segy::kTraceCount) : room / trace_bytes();
+    const bool is_whole = trailers < 0 ? traces_ <= room / trace_bytes() : room % trace_bytes() == 0;
+    if (traces_ <= 0 || !is_whole || traces_ < newer(segy::kTraceCount))
+      throw InputError(
+          fmt::format("{} is truncated: its {} bytes are not whole traces of {} samples", name_, size, samples_));
+  }
+
+  /// With a `count` of −1, the last extended text header says that it is.
+  std::int64_t end_of_texts(std::int64_t count, std::int64_t size) {
+    if (count >= 0) return segy::kFileHeaderBytes + count * segy::kTextBytes;
+    const std::array<std::string, 2> marks{"((SEG: EndText))", segy::in_ebcdic("((SEG: EndText))")};
+    for (std::int64_t at = segy::kFileHeaderBytes; count == -1 && at + segy::kTextBytes <= size;) {
+      const std::string_view text(bytes_at(at, segy::kTextBytes), segy::kTextBytes);
+      at += segy::kTextBytes;
+      if (std::ranges::any_of(marks, [&](const std::string& mark) { return text.find(mark) != text.npos; })) return at;
+    }
+    throw InputError(fmt::format("the binary header of {} gives no count of text headers", name_));
+  }
 
   /// They are valid until the next call.
   const char* bytes_at(std::int64_t offset, std::int64_t count) {
@@ -95,10 +132,9 @@ class SegyFile final : public ArrayFile {
     return bytes_.data();
   }
 
-  std::array<int, 2> line_numbers(std::int64_t trace) {
+  std::array<std::int64_t, 2> line_numbers(std::int64_t trace) {
     const char* header = bytes_at(start_ + trace * trace_bytes(), segy::kTraceHeaderBytes);
-    return {segy::get(header, segy::kInline, is_little_endian_),
-            segy::get(header, segy::kCrossline, is_little_endian_)};
+    return {get(header, segy::kInline), get(header, segy::kCrossline)};
   }
 
   /// If the numbers make a whole grid, orders the traces by rising inline and then crossline, and returns how many an
@@ -133,6 +169,7 @@ class SegyFile final : public ArrayFile {
   std::int64_t samples_ = 0;
   std::int64_t traces_ = 0;
   std::int64_t start_ = 0;
+  std::int64_t header_bytes_ = segy::kTraceHeaderBytes;  ///< Of each trace.
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "src/io/data/signal.hpp"
 
+#include <fmt/format.h>
+
 #include <numbers>
 
 #include "src/io/data/band.hpp"
@@ -172,6 +174,29 @@ double Signal::operator()(double time) const {
     }
     default: return sinc_ && sinc_->covers(time) ? (*sinc_)(time) : series_(time);
   }
+}
+
+void Signal::review(const Timeline& timeline, const std::string& path, Document& document) const {
+  if (!document.attempt(path, [&] { series_.require_cover(timeline.start, timeline.end); })) return;
+  if (timeline.steps == 0) return;
+  if (shape_ != Shape::series) {
+    const double rise = shape_ == Shape::ricker || shape_ == Shape::pulse ? 2 * delay_ - end_time(timeline) : delay_;
+    if (amplitude_ == 0) {
+      document.warn(path, "it is zero for the whole run");
+    } else if (rise >= timeline.end || end_time(timeline) <= timeline.start) {
+      document.warn(path, fmt::format("it is zero for the whole run, from {} to {}; it lasts from {:.6g} to {:.6g}",
+                                      timeline.start, timeline.end, rise, end_time(timeline)));
+    }
+    return;
+  }
+  if (series_.warn_if_zero(timeline.start, timeline.end, document) || !series_.is_table()) return;
+  const std::string& unit = series_.time_unit();
+  const bool is_too_short = end_time(timeline) <= timeline.time(2);
+  const bool may_be_seconds = !unit.empty() && unit != "s";
+  if (is_too_short || (may_be_seconds && band(timeline).centre * (timeline.end - timeline.start) < 0.5))
+    document.warn(
+        path, fmt::format("{}; check the unit of its times, or give their time_unit",
+                          is_too_short ? "it is over within two steps" : "the run holds under half a period of it"));
 }
 
 Band Signal::band(const Timeline& timeline) const {

@@ -23,8 +23,10 @@ class Signal {
 
   /// `frequency_scale` turns the user's frequencies into cycles per time. With a `wave_speed`, wavelengths are taken
   /// too.
-  explicit Signal(double frequency_scale = 1, double wave_speed = 0)
-      : frequency_scale_(frequency_scale), wave_speed_(wave_speed) {}
+  explicit Signal(double frequency_scale = 1, double wave_speed = 0, SeriesUnits table_units = {})
+      : frequency_scale_(frequency_scale), wave_speed_(wave_speed) {
+    series_.convert_to(std::move(table_units));
+  }
 
   /// The pulse whose spectrum is a tenth of its peak at these frequencies, in cycles per time.
   static Signal pulse(double lowest, double highest);
@@ -33,7 +35,9 @@ class Signal {
   void describe(Section& section);
 
   double operator()(double time) const;
-  void require_cover(const Timeline& timeline) const { series_.require_cover(timeline.start, timeline.end); }
+  /// Complains of a table that does not cover the run. Warns if it is zero throughout, or if its times seem to be in
+  /// another unit.
+  void review(const Timeline& timeline, const std::string& path, Document& document) const;
 
   Band band(const Timeline& timeline) const;
   /// From when it stays below 1e-7 of its peak; infinite if it still goes on at the end of `timeline`.

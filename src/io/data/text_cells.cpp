@@ -12,18 +12,6 @@ namespace {
 
 constexpr auto kNone = std::string_view::npos;
 
-/// Without the spaces at its ends, no-break ones included.
-std::string_view trimmed(std::string_view text) {
-  for (std::size_t size = kNone; size != text.size();) {
-    size = text.size();
-    for (const std::string_view space : {" ", "\t", "\u00a0"}) {
-      if (text.starts_with(space)) text.remove_prefix(space.size());
-      if (text.ends_with(space)) text.remove_suffix(space.size());
-    }
-  }
-  return text;
-}
-
 /// A spreadsheet's #N/A or #DIV/0! is a damaged cell, and no comment.
 bool starts_comment(std::string_view text) {
   constexpr std::size_t kLongestError = 64;
@@ -68,14 +56,32 @@ std::vector<std::string_view> lines_of(std::string_view text, const std::string&
   return lines;
 }
 
+std::string_view trimmed(std::string_view text) {
+  for (std::size_t size = kNone; size != text.size();) {
+    size = text.size();
+    for (const std::string_view space : {" ", "\t", "\u00a0"}) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
 bool is_comment(std::string_view line) {
   line = trimmed(line);
   return starts_comment(line) || line.starts_with('%') || line.starts_with("//");
 }
 
-std::vector<std::string> cells_of(std::string_view line, char separator) {
+std::vector<std::string> cells_of(std::string_view line, char separator, std::size_t width) {
   std::vector<std::string> cells(1);
   bool quoted = false;
+  const auto may_end_here = [&] {
+    constexpr std::size_t kLongestNumber = 100;
+    if (cells.back().size() > kLongestNumber) return false;
+    const std::string_view cell = trimmed(cells.back());
+    if (cell.empty()) return separator == ' ' || (width > 0 && cells.size() > width);
+    return cells.size() >= width && parse_number(cell).has_value();
+  };
   for (; !line.empty(); line.remove_prefix(1)) {
     const char c = line[0];
     if (quoted && line.starts_with("\"\"")) {
@@ -83,7 +89,7 @@ std::vector<std::string> cells_of(std::string_view line, char separator) {
       line.remove_prefix(1);
     } else if (c == '"') {
       quoted = !quoted;
-    } else if (c == '#' && !quoted && starts_comment(line)) {
+    } else if (c == '#' && !quoted && starts_comment(line) && may_end_here()) {
       break;
     } else if (quoted || (c != separator && (separator != ' ' || c != '\t'))) {
       cells.back() += c;

@@ -12,9 +12,12 @@ namespace undula {
 
 /// Throws InputError unless `text` is UTF-8; `name` is the file's, in quotes.
 std::vector<std::string_view> lines_of(std::string_view text, const std::string& name);
+/// Without the spaces at its ends, no-break ones included.
+std::string_view trimmed(std::string_view text);
 bool is_comment(std::string_view line);
-/// The cells of a line, less empty ones at its end. A space stands for any run of spaces and tabs.
-std::vector<std::string> cells_of(std::string_view line, char separator);
+/// The cells of a line, less empty ones at its end. A space stands for any run of spaces and tabs, and a word that
+/// starts with # is then a comment. With other separators # is text, except after a number in column `width` or later.
+std::vector<std::string> cells_of(std::string_view line, char separator, std::size_t width = 0);
 
 /// It may have a decimal comma, or Fortran's exponent.
 std::optional<double> parse_number(std::string_view text);

@@ -1,4 +1,4 @@
-// Columns of numbers in a text file, as people and spreadsheets save them.
+// Columns of numbers and dates in a text file, as people and spreadsheets save them.
 #pragma once
 
 #include <filesystem>
@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "src/io/data/heading.hpp"
+#include "src/io/data/table_header.hpp"
 #include "src/io/data/text_cells.hpp"
 
 namespace undula {
@@ -20,17 +22,27 @@ class TextTable {
 
   const std::string& name() const { return name_; }
   /// In lower case; empty if the table has no header.
-  const std::vector<std::string>& header() const { return header_; }
+  std::vector<std::string> header() const;
+  bool header_may_be_title() const { return header_.may_be_title; }
   std::size_t width() const { return width_; }
+  std::size_t rows() const { return rows_.size(); }
   int line_of(std::size_t row) const { return rows_[row].line; }
 
   /// The first column headed by one of `words`, with any unit after it.
   std::optional<std::size_t> column_headed(std::initializer_list<std::string_view> words) const;
-  /// Its cell of the header, or else of the row of units; empty if it has neither.
-  std::string heading(std::size_t column) const;
+  Heading heading(std::size_t column) const;
   /// Whether one of `words` stands anywhere in its heading or its unit.
   bool heading_has(std::size_t column, std::initializer_list<std::string_view> words) const;
+  /// `Heading::unit`, with the table's name in its errors.
+  std::optional<Conversion> unit(std::size_t column, const std::vector<std::string>& targets,
+                                 const std::optional<std::string>& given = {}, std::string_view key = {}) const;
+
+  /// Empty past the end of its row.
+  const std::string& cell(std::size_t row, std::size_t column) const;
+  bool has_numbers(std::size_t column) const;
   std::vector<double> column(std::size_t index) const;
+  /// Converted from the unit of its heading, if it has one.
+  std::vector<double> column_in(std::size_t index, const std::string& target) const;
   std::vector<std::string> labels(std::size_t index) const;
 
   /// Throws InputError, with the row's line.
@@ -43,12 +55,12 @@ class TextTable {
   };
 
   void find_header(const std::vector<std::string_view>& lines_above, char separator);
+  void mend_cut_numbers();
   void drop_margin();
-  void check_decimal_marks() const;
+  void settle_decimal_marks();
 
   std::string name_;
-  std::vector<std::string> header_;
-  std::vector<std::string> units_;  ///< From a row below the header.
+  TableHeader header_;
   std::vector<Row> rows_;
   std::size_t width_ = 0;
 };

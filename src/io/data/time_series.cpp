@@ -7,90 +7,97 @@
 
 #include "src/formula/jumps.hpp"
 #include "src/formula/spelling.hpp"
+#include "src/io/data/time_column.hpp"
 
 namespace undula {
-namespace {
-
-const std::vector<std::pair<std::string, double>> kTimeUnits{{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3}, {"s", 1},
-                                                             {"min", 60},  {"h", 3600},  {"d", 86400}};
-
-/// A header such as "time (ms)" must not be read as seconds by default.
-void require_seconds(const TextTable& table, std::size_t column) {
-  const auto refuse = [&](const char* unit, std::initializer_list<std::string_view> words) {
-    if (!table.heading_has(column, words)) return;
-    throw InputError(fmt::format(
-        R"(the times of {} are headed {}; time_unit = "{}" makes them seconds, and "s" takes them as they are)",
-        table.name(), quote(table.heading(column)), unit));
-  };
-  refuse("ns", {"ns", "nsec", "nanoseconds"});
-  refuse("us", {"us", "µs", "μs", "usec", "microseconds"});
-  refuse("ms", {"ms", "msec", "millis", "milliseconds"});
-  refuse("min", {"min", "mins", "minute", "minutes"});
-  refuse("h", {"h", "hr", "hrs", "hour", "hours"});
-  refuse("d", {"d", "day", "days"});
-}
-
-}  // namespace
-
-std::vector<std::string> time_units() {
-  std::vector<std::string> units(kTimeUnits.size());
-  std::ranges::transform(kTimeUnits, units.begin(), [](const auto& unit) { return unit.first; });
-  return units;
-}
-
-double seconds_in(const std::string& unit) {
-  return std::ranges::find(kTimeUnits, unit, [](const auto& each) { return each.first; })->second;
-}
 
 void TimeSeries::describe(Section& section) {
-  const bool unit_is_given = section.has("time_unit");
-  section.required("file", file_, "A text table. Times are in the column headed `t` or `time`, or else the first.");
+  path_ = section.path();
+  section.required("file", file_,
+                   "A text table. Times are in its column of dates, the one headed `t` or `time`, or else the first.");
   section
       .optional("column", column_,
-                "The values' column, by header or counted from 1. By default the one after the times.")
+                "The values' column, by header or counted from 1. By default the next one of numbers after the times.")
       .at_least(1);
-  section.optional("time_unit", time_unit_, "The unit of the table's times.").one_of(time_units());
-  section.optional("scale", scale_, "A factor on the values.");
+  if (units_.is_strict)
+    section.optional("unit", given_unit_, "Of the values, if their heading has none. By default SI. Not for rain.");
+  section.optional("time_unit", given_time_unit_,
+                   "Of the times, if their heading has none, as in `min` or `days since 2021-07-01`. By default the "
+                   "run's.");
+  section.optional("date_order", date_order_, "For dates such as 01/02/2021, if no row of the table settles it.")
+      .one_of({"day_first", "month_first"});
+  section.optional("scale", scale_, "A factor on the values, beside that of their unit.");
   section.optional("interpolation", interpolation_, "With `step`, a value holds until the next row's time.")
       .one_of({"linear", "step"});
   section.optional("outside", outside_, "Before the first time and after the last.").one_of({"error", "hold", "zero"});
-  section.then([this, unit_is_given, document = section.document()] {
+  section.then([this, document = section.document()] {
     // Many series may be columns of one table.
     load(*document->memo().of<TextTable>("table " + file_.string(), "", [this] { return TextTable::load(file_); }),
-         unit_is_given);
+         *document);
   });
 }
 
-std::size_t TimeSeries::value_column(const TextTable& table, std::size_t time_column) const {
-  if (!column_) return time_column + 1 < table.width() ? time_column + 1 : time_column - 1;
+std::size_t TimeSeries::value_column(const TextTable& table, const std::vector<std::size_t>& time_columns) const {
+  const std::size_t times = time_columns[0];
+  const auto is_free = [&](std::size_t n) { return n < table.width() && std::ranges::count(time_columns, n) == 0; };
+  if (!column_) {
+    for (std::size_t n = times + 1; n < table.width(); ++n) {
+      if (is_free(n) && table.has_numbers(n)) return n;
+    }
+    for (std::size_t n = times; n-- > 0;) {
+      if (is_free(n) && table.has_numbers(n)) return n;
+    }
+    throw InputError(fmt::format("{} has no column of numbers beside its times", table.name()));
+  }
   if (column_->number) {
     const auto index = static_cast<std::size_t>(*column_->number - 1);
-    if (index < table.width() && index != time_column) return index;
+    if (is_free(index)) return index;
     throw InputError(fmt::format("column {} holds no values: {} has columns 1 to {}, with the times in column {}",
-                                 index + 1, table.name(), table.width(), time_column + 1));
+                                 index + 1, table.name(), table.width(), times + 1));
   }
   const std::string name = lower_case(column_->name);
-  const auto matches = std::ranges::count(table.header(), name);
-  if (matches == 1) return std::ranges::find(table.header(), name) - table.header().begin();
+  std::vector<std::string> names = table.header();
+  if (std::ranges::count(names, name) == 0) {
+    for (std::size_t n = 0; n < names.size(); ++n) names[n] = table.heading(n).name();
+  }
+  const auto matches = std::ranges::count(names, name);
+  if (matches == 1) return std::ranges::find(names, name) - names.begin();
   throw InputError(fmt::format("{} has {} column {}{}", table.name(), matches == 0 ? "no" : "more than one",
                                quote(column_->name), matches == 0 ? suggest(name, table.header()) : ""));
 }
 
-void TimeSeries::load(const TextTable& table, bool unit_is_given) {
-  const std::size_t times = table.column_headed({"t", "time", "seconds", "minutes", "hours", "days"}).value_or(0);
-  if (!unit_is_given) require_seconds(table, times);
-  const std::vector<double> written = table.column(times);
-  times_ = written;
-  values_ = table.column(value_column(table, times));
-  const double unit = seconds_in(time_unit_);
+void TimeSeries::load(const TextTable& table, Document& document) {
+  const DateOrder order = !date_order_                  ? DateOrder::none
+                          : *date_order_ == "day_first" ? DateOrder::day_first
+                                                        : DateOrder::month_first;
+  TimeColumn times = TimeColumn::read(table, {units_.time, given_time_unit_, order, start_date(document)});
+  if (!times.doubt.empty()) document.warn(path_, times.doubt);
+  const std::size_t column = value_column(table, times.columns);
+  heading_ = table.heading(column);
+  if (given_unit_ && units_.values.empty()) throw InputError("its unit goes beside it, in the table of the source");
+  const Conversion conversion =
+      (units_.is_strict && !units_.values.empty() ? table.unit(column, units_.values, given_unit_, "unit")
+                                                  : heading_.find_unit(units_.values))
+          .value_or(Conversion{});
+  unit_ = conversion.to;
+  times_ = std::move(times.values);
+  values_ = table.column(column);
+  // Gauge services often put the newest row first.
+  const bool falls = times.are_dates && times_.back() < times_.front();
   for (std::size_t row = 0; row < times_.size(); ++row) {
-    times_[row] *= unit;
-    values_[row] *= scale_;
+    values_[row] *= scale_ * conversion.factor;
     if (!std::isfinite(times_[row] - times_[0]) || !std::isfinite(values_[row]))
       table.refuse(row, "with time_unit and scale, this row is past the range of double precision");
-    if (row > 0 && times_[row] <= times_[row - 1])
-      table.refuse(row, fmt::format("times must rise, but {} follows {}", written[row], written[row - 1]));
+    if (row > 0 && (falls ? times_[row] >= times_[row - 1] : times_[row] <= times_[row - 1]))
+      table.refuse(row, fmt::format("times must {}, but {} follows {}", falls ? "keep falling" : "rise",
+                                    times.text(table, row), times.text(table, row - 1)));
   }
+  const std::size_t last = times_.size() - 1;
+  if (times.are_dates)
+    dates_ = fmt::format(" ({} to {})", times.text(table, falls ? last : 0), times.text(table, falls ? 0 : last));
+  if (!falls) return;
+  std::ranges::reverse(times_);
+  std::ranges::reverse(values_);
 }
 
 Curve TimeSeries::curve() const {
@@ -127,8 +134,19 @@ void TimeSeries::require_cover(double start, double end) const {
   const double slack = 1e-6 * (end - start);
   if (start >= times_.front() - slack && end <= times_.back() + slack) return;
   throw InputError(fmt::format(
-      R"({} covers times from {} to {}, but the run goes from {} to {}; outside = "zero" or "hold" would continue it)",
-      quote(file_.string()), times_.front(), times_.back(), start, end));
+      R"({} covers times from {} to {}{}, but the run goes from {} to {}; outside = "zero" or "hold" would continue it)",
+      quote(file_.string()), times_.front(), times_.back(), dates_, start, end));
+}
+
+bool TimeSeries::warn_if_zero(double start, double end, Document& document) const {
+  if (path_.empty() || end <= start || varies_in_space() || range(start, end) != std::array{0.0, 0.0}) return false;
+  std::string doubt = "it is zero for the whole run";
+  if (std::ranges::any_of(values_, [](double value) { return value != 0; })) {
+    doubt += fmt::format(", from {} to {}; the times of its table go from {} to {}{}", start, end, times_.front(),
+                         times_.back(), dates_.empty() ? ", so check their unit, or give their time_unit" : dates_);
+  }
+  document.warn(path_, doubt);
+  return true;
 }
 
 }  // namespace undula

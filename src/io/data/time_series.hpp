@@ -3,10 +3,12 @@
 
 #include "kernels/formula/curve.hpp"
 #include "src/device/buffer.hpp"
-#include "src/io/data/text_table.hpp"
+#include "src/io/data/heading.hpp"
 #include "src/io/input/section.hpp"
 
 namespace undula {
+
+class TextTable;
 
 /// A column of a table, by its number from 1 or its name in the header.
 struct ColumnChoice {
@@ -23,14 +25,21 @@ struct Codec<ColumnChoice> {
   }
 };
 
-/// The units that times in files may have, and the seconds in one of them.
-std::vector<std::string> time_units();
-double seconds_in(const std::string& unit);
+/// What the columns of a series' table are converted to.
+struct SeriesUnits {
+  std::string time = "s";  ///< Empty if the run has no units.
+  /// The values go to the first of these that fits their unit.
+  std::vector<std::string> values = {};
+  /// Whether they must fit one. Else they are an amplitude, and other units leave them as they are.
+  bool is_strict = false;
+};
 
 class TimeSeries {
  public:
   explicit TimeSeries(double value = 0) : formula_(value) {}
 
+  /// Before it is read.
+  void convert_to(SeriesUnits units) { units_ = std::move(units); }
   void read_plain(const Value& value) { read_formula(value, false); }
   void describe(Section& section);
 
@@ -44,23 +53,43 @@ class TimeSeries {
   bool varies_in_space() const { return formula_.uses(0) || formula_.uses(1); }
   /// Throws InputError unless it has a value at every time from `start` to `end`.
   void require_cover(double start, double end) const;
+  /// Warns if it is zero all that while, and then returns true.
+  bool warn_if_zero(double start, double end, Document& document) const;
+
+  /// Its key; empty if the input does not have it.
+  const std::string& path() const { return path_; }
+  bool is_table() const { return !times_.empty(); }
+  const std::string& time_unit() const { return units_.time; }
+  /// Of a table's values, and which of the `SeriesUnits` they were converted to, if any.
+  const Heading& heading() const { return heading_; }
+  const std::string& unit() const { return unit_; }
 
  protected:
-  void read_formula(const Value& value, bool of_space) { formula_ = value.formula(of_space, true); }
+  void read_formula(const Value& value, bool of_space) {
+    path_ = value.path;
+    formula_ = value.formula(of_space, true);
+  }
 
  private:
-  void load(const TextTable& table, bool unit_is_given);
-  std::size_t value_column(const TextTable& table, std::size_t time_column) const;
+  void load(const TextTable& table, Document& document);
+  std::size_t value_column(const TextTable& table, const std::vector<std::size_t>& time_columns) const;
 
+  SeriesUnits units_;
+  std::string path_;
   Formula formula_;
   std::filesystem::path file_;
   std::optional<ColumnChoice> column_;
-  std::string time_unit_ = "s";
+  std::optional<std::string> given_unit_;
+  std::optional<std::string> given_time_unit_;
+  std::optional<std::string> date_order_;
   double scale_ = 1;
   std::string interpolation_ = "linear";
   std::string outside_ = "error";
   std::vector<double> times_;
   std::vector<double> values_;
+  Heading heading_;
+  std::string unit_;
+  std::string dates_;  ///< The first and the last, for messages.
 };
 
 template <>

@@ -61,6 +61,9 @@ std::vector<Item> survey(const std::vector<std::filesystem::path>& parts) {
       const auto known = std::ranges::find(items, name, &Item::name);
       Item& item = known != items.end() ? *known : items.emplace_back(describe(dataset, name));
       if (!item.meaning.empty()) continue;  // Only arrays have one.
+      // Cases that start on different dates share only the seconds from their starts.
+      if (name == "time" && item.unit != hdf5::text_attribute(dataset, "units") && item.unit.starts_with("seconds"))
+        item.unit = "s";
       std::vector<double> values = hdf5::read_whole(dataset);
       if (values.size() > item.values.size()) std::swap(values, item.values);
       const double slack = item.values.empty() ? 0 : 1e-12 * std::abs(item.values.back() - item.values[0]);

@@ -19,7 +19,7 @@ void Input::describe(Section& section) {
                                            : kind == "mode"       ? make_mode_source()
                                                                   : make_gaussian_beam());
     source.path = table.path();
-    source.signal = Signal(structure.units().frequency_scale, structure.units().light_speed);
+    source.signal = blank_signal();
     source.describe(table);
   });
   section.named_tables("port", "Where waves enter and leave a device, for a monitor of kind `s_parameters`.",
@@ -27,6 +27,13 @@ void Input::describe(Section& section) {
                          ports.emplace_back().name = name;
                          ports.back().describe(table);
                        });
+}
+
+Signal Input::blank_signal() const {
+  const Units& units = structure.units();
+  SeriesUnits table{units.metres > 0 ? units.time_name : ""};
+  if (units.impedance != 1) table.values = {"A", "V", "V/m", "A/m", "A m"};
+  return Signal(units.frequency_scale, units.light_speed, table);
 }
 
 const Source* Input::reference() const {

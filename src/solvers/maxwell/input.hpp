@@ -18,6 +18,8 @@ struct Input {
   std::optional<Repetition> port_sweep;
 
   void describe(Section& section);
+  /// One that will be read in the input's units.
+  Signal blank_signal() const;
 
   /// The source that spectra take their phase from: the first plane wave, else the first wave, else the first current.
   const Source* reference() const;

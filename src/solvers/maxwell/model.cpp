@@ -166,7 +166,7 @@ class MaxwellModel final : public Model {
       monitored = {std::min(monitored[0], range[0]), std::max(monitored[1], range[1])};
     double delay = 0;
     for (const auto& source : input_.sources) {
-      document.attempt(source->path + ".signal", [&] { source->signal.require_cover(timeline); });
+      source->signal.review(timeline, source->path + ".signal", document);
       document.attempt(source->path, [&] { source->review(input_.structure, timeline, monitored); });
       for (const std::string& doubt : source->doubts) document.warn(source->path, doubt);
       delay = std::max(delay, source->head_start);

@@ -2,23 +2,42 @@
 
 #include <fmt/format.h>
 
+#include "src/formula/spelling.hpp"
+#include "src/io/units.hpp"
+
 namespace undula::shallow_water {
 namespace {
 
-const std::map<std::string, double> kRateUnits{{"mm/h", 1e-3 / 3600},
-                                               {"mm/min", 1e-3 / 60},
-                                               {"mm/d", 1e-3 / 86400},
-                                               {"mm/s", 1e-3},
-                                               {"cm/h", 1e-2 / 3600},
-                                               {"in/h", 0.0254 / 3600},
-                                               {"m/s", 1}};
+/// In 1D the channel is a metre wide, so both serve.
+const std::vector<std::string> kDischargeUnits{"m3/s", "m2/s"};
 
-void describe_unit(Section& section, double& unit, const std::string& help) {
-  const auto name = std::make_shared<std::string>();
-  std::vector<std::string> names(kRateUnits.size());
-  std::ranges::transform(kRateUnits, names.begin(), [](const auto& each) { return each.first; });
-  section.required("unit", *name, help).one_of(names);
-  section.then([name, &unit] { unit = kRateUnits.at(*name); });
+/// The m/s in a unit of rain or infiltration.
+double rate_in(const std::string& unit) {
+  if (unit == "mm/h") return 1e-3 / 3600;  // The usual one needs no database.
+  if (const std::optional<double> factor = water_unit_factor(unit, "m/s")) return *factor;
+  throw InputError(fmt::format("unit is {}; expected a depth over a time, such as mm/h", quote(unit)));
+}
+
+/// The same for rain, whose table may have the unit in its heading.
+double rate_in(const std::optional<std::string>& given, const TimeSeries& rate) {
+  const Heading& heading = rate.heading();
+  const std::optional<Conversion> own = heading.find_unit({"m/s", "kg m-2 s-1", "m", "kg m-2"});
+  if (!own && given) return rate_in(*given);
+  if (!own && !heading.notes().empty()) heading.unit({"m/s"}, {}, "unit");
+  if (!own) throw InputError("needs a unit, such as \"mm/h\"");
+  const auto is_given = [&](double unit) { return given && std::abs(rate_in(*given) / unit - 1) < 1e-6; };
+  if (const std::optional<double> unit = water_unit_factor(own->from, "m/s")) {
+    if (!given || is_given(*unit)) return *unit;
+    throw InputError(fmt::format("unit is {}, but the column is headed {}; leave unit out, or mend the heading",
+                                 quote(*given), quote(heading.text())));
+  }
+  // Depths may be a running total, or have fallen in the interval before their row or after it.
+  const Curve curve = rate.curve();
+  const double interval = curve.rows > 1 ? curve.times[1] - curve.times[0] : 3600;
+  if (is_given(water_unit_factor(own->from, "m").value_or(0) / interval)) return rate_in(*given);
+  throw InputError(fmt::format(R"({} is a depth, and no rate; if each falls from its row's time to the next, set )"
+                               R"(unit = "{}/{:g}min" and rate.interpolation = "step")",
+                               quote(heading.text()), own->from, interval / 60));
 }
 
 }  // namespace
@@ -29,6 +48,8 @@ void Side::describe(Section& section) {
   const std::string name = section.kind(names);
   is_periodic = name == "periodic";
   kind = is_periodic ? SideKind::wall : static_cast<SideKind>(std::ranges::find(names, name) - names.begin());
+  value.measure_in(name == "discharge" ? kDischargeUnits : std::vector<std::string>{"m"});
+  wave.measure_in({"m"});
   if (name == "wall") section.about(R"(Nothing passes. For any kind, `"wall"` is short for `{ kind = "wall" }`.)");
   if (name == "open")
     section.about("The world runs on: a sea or lake where the side starts under one, and elsewhere dry land.");
@@ -80,6 +101,7 @@ void Patch::describe(Section& section) {
 void Inflow::describe(Section& section) {
   path = section.path();
   section.about("Water poured, without momentum, into one cell or evenly over a region.");
+  discharge.measure_in(kDischargeUnits);
   section.required("discharge", discharge, "In m³/s; in 1D, m²/s.");
   section.optional("position", position, "A point in that cell.");
   area.describe(section);
@@ -91,12 +113,14 @@ void Inflow::describe(Section& section) {
 void Rain::describe(Section& section) {
   path = section.path();
   section.about("Rain of `rate` times any `map`.");
-  describe_unit(section, unit, "The unit of `rate` times `map`.");
+  const auto unit_name = std::make_shared<std::optional<std::string>>();
+  section.optional("unit", *unit_name, "Of `rate` times `map`, as in `mm/h`. It is required unless a file gives it.");
+  section.then([this, unit_name] { unit = rate_in(*unit_name, rate); });
   section.optional("rate", rate, "The same everywhere. With a map, it is 1 if left out.");
   section.optional("map", maps, "One field; or a stack, as a list of fields or one file with a leading axis or bands.");
   section.optional("times", times, "The time of each map of a stack.");
   const auto time_unit = std::make_shared<std::string>("s");
-  section.optional("time_unit", *time_unit, "Of `times`.").one_of(time_units());
+  section.optional("time_unit", *time_unit, "Of `times`.");
   section.optional("interpolation", interpolation, "Of a stack. With `step`, a map holds until the next one's time.")
       .one_of({"step", "linear"});
   section.optional("outside", outside, "Before a stack's first time and after its last.")
@@ -109,14 +133,16 @@ void Rain::describe(Section& section) {
                                    maps.size(), times.size()));
     if (const auto late = std::ranges::adjacent_find(times, std::greater_equal{}); late != times.end())
       throw InputError(fmt::format("times must rise, but {} follows {}", late[1], late[0]));
-    for (double& time : times) time *= seconds_in(*time_unit);
+    for (double& time : times) time *= required_unit_factor(*time_unit, "s");
   });
 }
 
 void Infiltration::describe(Section& section) {
   section.about("With `suction` and `moisture_deficit` it follows Green and Ampt's law; without, it is constant.");
   section.required("rate", rate, "The constant rate, or the saturated hydraulic conductivity.");
-  describe_unit(section, unit, "The unit of `rate`.");
+  const auto unit_name = std::make_shared<std::string>();
+  section.required("unit", *unit_name, "Of `rate`, as in `mm/h`.");
+  section.then([this, unit_name] { unit = rate_in(*unit_name); });
   section.optional("suction", suction, "The suction head at the wetting front, in m.");
   section.optional("moisture_deficit", moisture_deficit, "The porosity less the initial water content.");
   section.then([this] {

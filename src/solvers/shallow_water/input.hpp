@@ -22,13 +22,13 @@ inline double cell_area(const Grid& grid) {
 
 struct Series : TimeSeries {
   static constexpr const char* kTypeName = "series";
-  using TimeSeries::TimeSeries;
+  Series() : Series(0) {}
+  explicit Series(double value) : TimeSeries(value) { measure_in({}); }
+  void measure_in(std::vector<std::string> units) { convert_to({.values = std::move(units), .is_strict = true}); }
 };
 
 /// One that may vary in space too.
-struct Waveform : TimeSeries {
-  static constexpr const char* kTypeName = "series";
-  using TimeSeries::TimeSeries;
+struct Waveform : Series {
   void read_plain(const Value& value) { read_formula(value, true); }
 };
 

@@ -121,6 +121,7 @@ class WaterModel final : public Model {
     review_bed(input_, grid, ranges_.bed, document);
     review_manning(input_, ranges_.manning, document);
     review_sides(grid, timeline, document);
+    review_series(grid, timeline, document);
     for (std::size_t n = 0; n < input_.inflows.size(); ++n) {
       const Inflow& inflow = input_.inflows[n];
       document.attempt(inflow.path + ".discharge", [&] { require_values(inflow.discharge, false, timeline); });
@@ -209,6 +210,20 @@ class WaterModel final : public Model {
           fmt::format("it starts at {:.3g}, but the sea stands at {:.6g}, so a step comes in first; the value "
                       "is a level above the datum, so add the sea's level to a wave's height",
                       first, *sea));
+  }
+
+  void review_series(const Grid& grid, const Timeline& timeline, Document& document) const {
+    std::set<std::string> seen;
+    // A level of zero is no missing source, and a wave of none only lets others out.
+    for (const Side* side : input_.sides()) {
+      if (side->kind != SideKind::discharge && !side->series().is_table()) seen.insert(side->series().path());
+    }
+    for (const TimeSeries* series : input_.series()) {
+      if (!seen.insert(series->path()).second) continue;
+      series->warn_if_zero(timeline.start, timeline.end, document);
+      if (series->unit() == "m2/s" && grid.dimension() > 1)
+        document.complain(series->path(), "its unit is for each metre of width; on a plane, give the whole discharge");
+    }
   }
 
   void review_sides(const Grid& grid, const Timeline& timeline, Document& document) const {

@@ -59,7 +59,7 @@ Spectrum::Spectrum(const std::vector<double>& samples, double interval, double h
   std::erase_if(lines_, [](const Line& line) { return line.share < 1e-12; });
 }
 
-Spectrum Spectrum::of_signal(const SourceSignal& signal, const Timeline& timeline, double highest) {
+Spectrum Spectrum::of_signal(const Signal& signal, const Timeline& timeline, double highest) {
   const Band band = signal.band(timeline);
   const double interval = 1 / (2 * (band.is_known ? std::min(highest, band.silent_above) : highest));
   const double end = signal.end_time(timeline);

@@ -9,7 +9,7 @@ namespace undula::wave {
 class Spectrum {
  public:
   /// Of a signal from the start of a run until it or, if it goes on, the run ends; up to the frequency `highest`.
-  static Spectrum of_signal(const SourceSignal& signal, const Timeline& timeline, double highest);
+  static Spectrum of_signal(const Signal& signal, const Timeline& timeline, double highest);
   /// Of an initial field that travels at `speed`, judged along the axes through its peak. Collective.
   static Spectrum of_field(const Quantity& field, const ValueRange& range, const Domain& domain, const Parity& odd,
                            double time, double speed);

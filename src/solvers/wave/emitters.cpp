@@ -35,7 +35,7 @@ double speed_at(const Medium& medium, const Grid& grid, const std::vector<double
 
 }  // namespace
 
-Source Source::point(std::string path, std::vector<double> position, const SourceSignal& signal) {
+Source Source::point(std::string path, std::vector<double> position, const Signal& signal) {
   Source source;
   source.path = std::move(path);
   source.position_ = std::move(position);
@@ -80,7 +80,7 @@ void Source::describe_array(Section& section) {
 }
 
 void Source::place_array(const Grid& grid, const Medium& medium, Document& document) {
-  positions_.complete(grid.dimension(), document);
+  positions_.complete(grid.dimension(), units, document);
   const Points& centres = positions_.points();
   if (centres.size() > kMostElements)
     throw InputError(fmt::format("it has {} elements; the limit is {}", centres.size(), kMostElements));

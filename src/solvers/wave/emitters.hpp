@@ -2,9 +2,9 @@
 #pragma once
 
 #include "src/io/data/point_list.hpp"
+#include "src/io/data/signal.hpp"
 #include "src/mesh/vector.hpp"
 #include "src/solvers/wave/point_weights.hpp"
-#include "src/solvers/wave/source_signal.hpp"
 
 namespace undula::wave {
 
@@ -18,10 +18,11 @@ struct Element {
 class Source {
  public:
   std::string path;
-  SourceSignal signal;
+  Signal signal;
+  RunUnits units;
   std::vector<Element> elements;  ///< Once it is placed.
 
-  static Source point(std::string path, std::vector<double> position, const SourceSignal& signal);
+  static Source point(std::string path, std::vector<double> position, const Signal& signal);
   void describe(Section& section);
   /// Throws InputError unless it lies in the mesh.
   void place(const Grid& grid, const Medium& medium, Document& document);

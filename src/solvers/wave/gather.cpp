@@ -51,7 +51,7 @@ class GatherSpec final : public MonitorSpec {
           fmt::format("SEG-Y holds positions to {} at best, which is coarse beside the spacing; {}.h5 has them in full",
                       1 / kFinestSegyScale, name));
     document.attempt(path("receivers"), [&] {
-      receivers_.complete(grid.dimension(), document);
+      receivers_.complete(grid.dimension(), input_.run_units(), document);
       const std::vector<double> shots = receivers_.column("shot");
       for (std::size_t n = 0; n < receivers_.points().size(); ++n) {
         if (!shots.empty() && shots[n] != shot_.number) continue;

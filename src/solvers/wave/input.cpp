@@ -18,6 +18,10 @@ const Units& Input::unit_system() const {
   return found != kUnits.end() ? *found : kUnits[0];
 }
 
+RunUnits Input::run_units() const {
+  return units == "natural" ? RunUnits{"", ""} : RunUnits{unit_system().length, unit_system().time};
+}
+
 void Side::describe(Section& section) {
   kind = section.kind({"pml", "dirichlet", "neumann", "periodic"}, section.has("cells") ? "pml" : "");
   if (kind == "dirichlet") section.about("u = 0: a free surface.");
@@ -32,16 +36,16 @@ void Side::describe(Section& section) {
       .at_most(100'000);
 }
 
-void Survey::describe(Section& section, int dimension) {
+void Survey::describe(Section& section, int dimension, const RunUnits& units) {
   section.optional("shots", shots,
                    "The position of each. A column `shot` of a file numbers them; else they count from 1.");
   section.optional("signal", signal, "That of every shot.").is_required = section.has("shots");
   section.optional("shot", shot, "Run only this one.");
-  section.then([this, dimension, document = section.document(), has_shots = section.has("shots"),
+  section.then([this, dimension, units, document = section.document(), has_shots = section.has("shots"),
                 has_more = section.has("signal")] {
     if (!has_shots && (has_more || shot)) throw InputError("needs shots");
     if (!has_shots) return;
-    shots.complete(dimension, *document);
+    shots.complete(dimension, units, *document);
     const std::vector<double> given = shots.column("shot");
     std::set<int> seen;
     for (std::size_t n = 0; n < shots.points().size(); ++n) {
@@ -60,7 +64,7 @@ void Survey::describe(Section& section, int dimension) {
 void Input::describe(Section& section) {
   section
       .optional("units", units,
-                "What results are labelled in, and the times of a signal's table are converted to. Any consistent "
+                "What results are labelled in, and the columns of tables are converted to. Any consistent "
                 "units work. `si`: m, s and Hz. `km`: km, s and Hz. "
                 "`ms`: m, ms and kHz. `mm`: mm, µs and MHz.")
       .one_of({"si", "km", "ms", "mm", "natural"});
@@ -80,16 +84,17 @@ void Input::describe(Section& section) {
                   table.optional("u_t", u_t, "Its rate of change.").of_time().defaults_to(Node::of(0));
                 });
   // `units` has been read by the time that these tables are.
-  const auto blank_signal = [this] { return SourceSignal(units == "natural" ? "s" : unit_system().time); };
+  const auto blank_signal = [this] { return Signal(1, 0, {run_units().time}); };
   section.named_tables("source", "What drives the field.",
                        [this, blank_signal](const std::string& /*name*/, Section& table) {
                          sources.emplace_back().signal = blank_signal();
+                         sources.back().units = run_units();
                          sources.back().describe(table);
                        });
   section.table("survey", "Point sources that are fired one at a time, each in a run of its own.",
                 [this, blank_signal, dimension = section.length_of("mesh", "lower")](Section& table) {
                   survey.signal = blank_signal();
-                  survey.describe(table, dimension);
+                  survey.describe(table, dimension, run_units());
                 });
 }
 

@@ -30,11 +30,11 @@ struct Side {
 
 struct Survey {
   PointList shots;
-  SourceSignal signal;
+  Signal signal;
   std::optional<int> shot;
   std::vector<int> numbers;  ///< Of the shots; empty if there is no survey.
 
-  void describe(Section& section, int dimension);
+  void describe(Section& section, int dimension, const RunUnits& units);
 };
 
 struct Input {
@@ -54,6 +54,7 @@ struct Input {
   int radius() const { return order / 2; }
   bool transforms() const { return dispersion_transform.value_or(order > 2); }
   const Units& unit_system() const;
+  RunUnits run_units() const;
   FieldInfo field() const;
 };
 

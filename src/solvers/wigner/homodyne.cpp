@@ -68,8 +68,7 @@ int angle_bin(double angle) { return std::min(static_cast<int>(angle / kPi * kAn
 void Homodyne::describe(Section& section) {
   section.about("The most likely state of one mode, given measurements of x cos(angle) + p sin(angle).");
   section.required("file", file_, "A text table of angle and quadrature: in that order, or headed so.");
-  section.optional("angle_unit", angle_unit_, "Radians if left out, unless the table looks otherwise.")
-      .one_of({"radians", "degrees"});
+  section.optional("angle_unit", angle_unit_, "As in `degrees`, if their heading has none. By default radians.");
   section.optional("efficiency", efficiency_, "The detector's. Its loss is undone.").above(0).at_most(1);
   section.optional("vacuum_variance", vacuum_variance_, "The variance of the table's quadratures for the vacuum.")
       .above(0);
@@ -96,15 +95,15 @@ void Homodyne::load(Document& document) {
   const std::vector<double> values = table.column(table.width() > 2 ? *headed_value : 1 - angle_column);
 
   const auto [least, most] = std::ranges::minmax(angles);
-  const bool in_degrees =
-      angle_unit_ ? *angle_unit_ == "degrees" : table.heading_has(angle_column, {"deg", "degree", "degrees", "°"});
-  if (!angle_unit_ && !in_degrees && !table.heading_has(angle_column, {"rad", "radian", "radians"}) &&
-      std::max(-least, most) > 4 * kPi + 0.01) {
+  const std::optional<Conversion> unit = table.unit(angle_column, {"rad"}, angle_unit_, "angle_unit");
+  if (!unit && std::max(-least, most) > 4 * kPi + 0.01) {
     throw InputError(fmt::format(R"(the angles of {} run from {:g} to {:g}; set angle_unit to "degrees" or "radians")",
                                  table.name(), least, most));
   }
+  const double factor = unit ? unit->factor : 1;
+  const double half_turn = std::abs(kPi / factor - 180) < 1e-9 ? 180 : kPi / factor;
   for (std::size_t n = 0; n < angles.size(); ++n) {
-    const double half_turns = angles[n] / (in_degrees ? 180 : kPi);
+    const double half_turns = angles[n] / half_turn;
     const double whole = std::floor(half_turns);
     samples_.push_back({kPi * (half_turns - whole),
                         (std::fmod(whole, 2) == 0 ? 1 : -1) * values[n] / std::sqrt(2 * vacuum_variance_)});

@@ -12,6 +12,20 @@ namespace {
 constexpr std::size_t kFewestKnots = 4;
 constexpr double kMostKnots = 1 << 24;
 
+/// The solver has no units but those that the input names. Chemists give energies as wavenumbers, or for a mole.
+std::vector<double> converted(const TextTable& table, std::size_t column, const std::optional<std::string>& unit,
+                              bool is_energy) {
+  if (!unit) return table.column(column);
+  std::vector<std::string> measures{is_energy ? "eV" : "m"};
+  if (is_energy) measures.insert(measures.end(), {"8065.543937 cm-1", "96.48533212 kJ/mol"});
+  const std::optional<Conversion> to = Conversion::find(*unit, measures);
+  if (!to) throw InputError(fmt::format("{} is not a unit of {}", quote(*unit), is_energy ? "energy" : "length"));
+  const double factor = table.unit(column, measures).value_or(*to).factor / to->factor;
+  std::vector<double> values = table.column(column);
+  for (double& value : values) value *= factor;
+  return values;
+}
+
 }  // namespace
 
 void Potential::read_plain(const Value& value) {
@@ -28,6 +42,8 @@ void Potential::describe(Section& section) {
   section
       .optional("outside", outside_, "Past the samples: stop, hold the value at the edge, or follow the tangent there.")
       .one_of({"error", "edge", "linear"});
+  section.optional("length_unit", length_unit_, "The input's, as in `bohr`. A text table's x is converted to it.");
+  section.optional("energy_unit", energy_unit_, "The input's, as in `hartree`. A text table's V is converted to it.");
 }
 
 void Potential::place(const Grid& grid) {
@@ -37,6 +53,7 @@ void Potential::place(const Grid& grid) {
       !file_->type && !file_->dataset && !std::set<std::string>{".h5", ".hdf5", ".nc", ".npy"}.contains(extension);
   const int freedoms = freedoms_of(grid);
   if (is_text && freedoms > 1) throw InputError("a potential of two positions is an array, in HDF5, NumPy or raw form");
+  if (!is_text && (length_unit_ || energy_unit_)) throw InputError("length_unit and energy_unit are for text tables");
   samples_.values = is_text ? read_text_table() : read_array(grid);
   for (int n = 0; n < freedoms; ++n) {
     if (samples_.knots[n].size() >= kFewestKnots) continue;
@@ -58,8 +75,9 @@ std::vector<double> Potential::read_text_table() {
   if (table.width() > 2 && (!named || !placed))
     throw InputError(fmt::format("{} has {} columns; head two of them x and V", table.name(), table.width()));
   const std::size_t positions = placed.value_or(named == 0 ? 1 : 0);
-  std::vector<double>& x = samples_.knots[0] = table.column(positions);
-  std::vector<double> samples = table.column(named.value_or(positions == 0 ? 1 : 0));
+  const std::size_t energies = named.value_or(positions == 0 ? 1 : 0);
+  std::vector<double>& x = samples_.knots[0] = converted(table, positions, length_unit_, false);
+  std::vector<double> samples = converted(table, energies, energy_unit_, true);
   const bool falls = x.back() < x.front();
   for (std::size_t row = 1; row < x.size(); ++row) {
     if (falls ? x[row] < x[row - 1] : x[row] > x[row - 1]) continue;

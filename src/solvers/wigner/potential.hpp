@@ -31,6 +31,8 @@ class Potential {
   Formula formula_;
   std::optional<RasterInput> file_;
   std::string outside_ = "error";
+  std::optional<std::string> length_unit_;
+  std::optional<std::string> energy_unit_;
   Samples samples_;
 };
 

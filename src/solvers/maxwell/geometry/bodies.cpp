@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <set>
 #include <unsupported/Eigen/BVH>
 
 #include "src/mesh/failure.hpp"
@@ -14,6 +15,10 @@ namespace undula::maxwell {
 namespace {
 
 using Corners = std::array<int, 3>;
+
+/// As shares of the largest coordinate, and of the size.
+constexpr double kSeamWidth = 1e-5;
+constexpr double kWidestSeam = 1e-3;
 
 Eigen::Vector3d as_eigen(const Vector& a) { return {a[0], a[1], a[2]}; }
 
@@ -130,7 +135,7 @@ struct Welded {
   }
 
   /// A closed surface has an even number of triangles on every edge.
-  void require_closed(const Vector& offset) const {
+  std::vector<std::pair<int, int>> open_edges() const {
     std::vector<std::pair<int, int>> edges;
     for (const Corners& corners : triangles) {
       for (int n = 0; n < 3; ++n) edges.emplace_back(std::minmax(corners[n], corners[(n + 1) % 3]));
@@ -144,6 +149,44 @@ struct Welded {
         open.push_back(edge);
       }
     }
+    return open;
+  }
+
+  /// Joins the ends of open edges that differ by the rounding of a file's six or seven digits. What is closed already
+  /// stays as it is, however fine.
+  void close_seams(const Vector& offset) {
+    Extent extent;
+    for (const Vector& vertex : vertices) extent.include(vertex);
+    const double size = std::ranges::max(extent.upper - extent.lower);
+    const double reach = size + std::max(std::ranges::max(offset), -std::ranges::min(offset));
+    const double tolerance = std::min(kSeamWidth * reach, kWidestSeam * size);
+    std::set<int> ends;
+    for (const auto& [from, to] : open_edges()) ends.insert({from, to});
+    if (ends.empty() || !std::isnormal(tolerance)) return;
+
+    std::vector<int> joined(vertices.size());
+    std::iota(joined.begin(), joined.end(), 0);
+    std::map<Corners, std::vector<int>> kept;  // By cubes as wide as the tolerance.
+    for (const int end : ends) {
+      Corners cube{};
+      for (int a = 0; a < 3; ++a) cube[a] = static_cast<int>((vertices[end][a] - extent.lower[a]) / tolerance);
+      for (int n = 0; n < 27; ++n) {
+        const auto near = kept.find({cube[0] + n % 3 - 1, cube[1] + n / 3 % 3 - 1, cube[2] + n / 9 - 1});
+        if (near == kept.end()) continue;
+        for (const int other : near->second) {
+          if (as_eigen(vertices[end] - vertices[other]).norm() <= tolerance) joined[end] = other;
+        }
+      }
+      if (joined[end] == end) kept[cube].push_back(end);
+    }
+    for (Corners& corners : triangles) {
+      for (int& corner : corners) corner = joined[corner];
+    }
+    std::erase_if(triangles, [](const Corners& c) { return c[0] == c[1] || c[1] == c[2] || c[2] == c[0]; });
+  }
+
+  void require_closed(const Vector& offset) const {
+    const std::vector<std::pair<int, int>> open = open_edges();
     if (open.empty()) return;
     throw InputError(fmt::format(
         "the surface is not closed: {} edges lack a triangle on one side, such as that from ({:.6g}) to ({:.6g}); mend "
@@ -185,7 +228,8 @@ double signed_volume(const std::vector<Triangle>& shell) {
 }  // namespace
 
 std::vector<std::shared_ptr<const Surface>> make_bodies(const std::vector<Triangle>& triangles, const Vector& offset) {
-  const Welded welded(triangles);
+  Welded welded(triangles);
+  welded.close_seams(offset);
   if (welded.triangles.empty()) throw InputError("it holds no triangle with an area");
   welded.require_closed(offset);
   std::vector<std::vector<Triangle>> shells = welded.shells();

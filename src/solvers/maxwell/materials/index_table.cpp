@@ -2,11 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <map>
 #include <numbers>
+#include <set>
 
 #include "src/formula/spelling.hpp"
-#include "src/io/data/text_table.hpp"
 #include "src/io/text_file.hpp"
 
 namespace undula::maxwell {
@@ -17,77 +16,17 @@ constexpr std::size_t kMostFittedRows = 150;
 /// Of points between the rows, which keep narrow resonances from hiding there.
 constexpr double kWeightBetweenRows = 0.1;
 
-/// The wavelength in metres is `metres` times the value, or over it.
-struct ColumnUnit {
-  const char* name;
-  double metres;
-  bool is_inverse;
-};
-
-constexpr std::array<ColumnUnit, 9> kColumnUnits{{{"nm", 1e-9, false},
-                                                  {"um", 1e-6, false},
-                                                  {"mm", 1e-3, false},
-                                                  {"m", 1, false},
-                                                  {"eV", kElectronVoltWavelength, true},
-                                                  {"THz", kLightSpeed / 1e12, true},
-                                                  {"GHz", kLightSpeed / 1e9, true},
-                                                  {"MHz", kLightSpeed / 1e6, true},
-                                                  {"Hz", kLightSpeed, true}}};
-
-/// The column of wavelengths, frequencies or energies: the one headed so, or else the first that is not n or k.
-std::size_t spectral_column(const TextTable& table) {
-  std::size_t first = 0;
-  while (table.column_headed({"n"}) == first || table.column_headed({"k"}) == first) ++first;
-  return table.column_headed({"wl", "wavelength", "lambda", "λ", "energy", "f", "freq", "frequency"}).value_or(first);
-}
-
-const ColumnUnit* unit_of(const TextTable& table, std::size_t column, const std::optional<std::string>& given) {
-  for (const ColumnUnit& unit : kColumnUnits) {
-    if (given ? *given == unit.name : table.heading_has(column, {lower_case(unit.name)})) return &unit;
-  }
-  return table.heading_has(column, {"µm", "μm", "micron", "microns"}) ? &kColumnUnits[1] : nullptr;
-}
-
-/// A column by angular frequency.
-std::map<double, double> read_column(const TextTable& table, std::size_t column, const Units& units,
-                                     const std::optional<std::string>& given_unit) {
-  const std::size_t spectral = spectral_column(table);
-  const ColumnUnit* unit = units.metres > 0 ? unit_of(table, spectral, given_unit) : nullptr;
-  const bool is_frequency = table.column_headed({"f", "freq", "frequency"}) == spectral;
-  const std::vector<double> places = table.column(spectral);
-  const std::vector<double> values = table.column(column);
-  std::map<double, double> all;
-  for (std::size_t row = 0; row < places.size(); ++row) {
-    double wavelength = is_frequency ? 2 * std::numbers::pi / units.angular(places[row]) : places[row];
-    if (unit != nullptr) wavelength = unit->metres * (unit->is_inverse ? 1 / places[row] : places[row]) / units.metres;
-    const double omega = 2 * std::numbers::pi / wavelength;
-    if (!(omega > 0) || !std::isfinite(omega))
-      table.refuse(row, fmt::format("column {} must be positive", spectral + 1));
-    if (!(values[row] >= 0 && values[row] < 1e6))
-      table.refuse(row, fmt::format("n and k are from 0 to 1e6, but one is {}; loss is a positive k", values[row]));
-    if (all.try_emplace(omega, values[row]).first->second != values[row])
-      table.refuse(row, "an earlier row has the same wavelength and another value");
-  }
-  return all;
-}
-
-double interpolated(const std::map<double, double>& column, double omega) {
-  const auto above = column.lower_bound(omega);
-  if (above == column.begin() || above == column.end())
-    return (above == column.end() ? std::prev(above) : above)->second;
-  const auto below = std::prev(above);
-  return std::lerp(below->second, above->second, (omega - below->first) / (above->first - below->first));
-}
-
 }  // namespace
 
 void IndexTable::describe(Section& section, const Units& units) {
   units_ = &units;
-  std::vector<std::string> names(kColumnUnits.size());
-  std::ranges::transform(kColumnUnits, names.begin(), &ColumnUnit::name);
-  section.optional("file", file_, "A text table of wavelength, n and, if there is loss, k. Passive poles are fitted.");
-  section.optional("unit", unit_, "Of the table's wavelengths. By default their heading's, or else the input's length.")
-      .one_of(names);
+  section.optional("file", file_,
+                   "A text table of n and k or of the permittivity, or a YAML record of refractiveindex.info. Passive "
+                   "poles are fitted.");
+  section.optional("unit", columns_.unit,
+                   "Of the table's wavelengths, frequencies or energies, if their heading has none. By default the "
+                   "input's.");
+  section.optional("column", columns_.column, "The heading of the index to take, if the table has several.");
   band_.describe(section, "The part of the table to fit. By default what the sources and monitors use.",
                  units.frequency_scale, units.light_speed);
   section.optional("poles", most_poles_, "The most poles to fit.").at_least(0).at_most(12);
@@ -99,34 +38,51 @@ void IndexTable::describe(Section& section, const Units& units) {
   section.optional("fit_loss", fits_loss_,
                    "With false, n + ik is fitted as a whole to `tolerance` alone. That takes fewer poles, but a small "
                    "k may be far off.");
-  section.then([this] { read(); });
+  section.then([this, path = section.path(), document = section.document()] { read(path, *document); });
 }
 
-void IndexTable::read() {
+void IndexTable::read(const std::string& path, Document& document) {
   if (file_.empty()) return;
-  if (unit_ && units_->metres == 0) throw InputError("unit needs real lengths, but the input is in natural units");
+  if (columns_.unit && units_->metres == 0)
+    throw InputError("unit needs real lengths, but the input is in natural units");
+  const std::string name = quote(file_.string());
   const std::string text = read_text(file_, kLargestTable);
-  // refractiveindex.info saves k as a second table, under that of n.
-  const std::size_t second = text.find("\nwl,k");
-  const std::string_view first_part = std::string_view(text).substr(0, second);
-  const TextTable table(first_part, quote(file_.string()));
-  const std::size_t spectral = spectral_column(table);
-  const std::size_t real = table.column_headed({"n"}).value_or(spectral + 1);
-  const std::size_t imaginary = table.column_headed({"k"}).value_or(real + 1);
-  std::map<double, double> k{{0, 0}};
-  if (second != std::string::npos) {
-    const std::string blank_lines(std::ranges::count(first_part, '\n'), '\n');
-    k = read_column({blank_lines + text.substr(second), table.name()}, 1, *units_, unit_);
-  } else if (imaginary < table.width() && imaginary != spectral) {
-    k = read_column(table, imaginary, *units_, unit_);
+  const std::string extension = lower_case(file_.extension().string());
+  const bool is_record = extension == ".yml" || extension == ".yaml";
+  if (is_record && (columns_.unit || columns_.column)) throw InputError("a YAML record takes no unit or column");
+  OpticalConstants found =
+      is_record ? read_index_record(text, name, *units_) : read_index_text(text, name, *units_, columns_);
+  for (const std::string& doubt : found.doubts) document.warn(path, doubt);
+
+  std::set<double> omegas;
+  for (const auto& [omega, n] : found.n.values()) omegas.insert(omega);
+  for (const auto& [omega, k] : found.k.values()) {
+    if (!omegas.empty() && omega > *omegas.begin() && omega < *omegas.rbegin()) omegas.insert(omega);
   }
-  for (const auto& [omega, n] : read_column(table, real, *units_, unit_)) {
-    rows_.push_back({omega, {n, interpolated(k, omega)}});
-    if (std::abs(rows_.back().index) < 1e-6) throw InputError(table.name() + " has a row in which n and k are zero");
+  for (const double omega : omegas) {
+    const Phasor index(found.n.at(omega), found.k.at(omega));
+    if (std::abs(index) >= 1e-6) rows_.push_back({omega, index});
   }
-  if (rows_.size() < 2) throw InputError(table.name() + " needs two or more rows; for one value, use index");
+  for (const double omega : omegas) {
+    if (std::hypot(found.n.at(omega), found.k.at(omega)) < 1e-6)
+      found.n.add(omega, 0, name, "it has a row in which n and k are zero");
+  }
+  flaws_ = found.n.flaws();
+  std::ranges::move(found.k.flaws(), std::back_inserter(flaws_));
+  if (rows_.size() < 2) {
+    if (!flaws_.empty()) throw InputError(flaws_[0].problem);
+    throw InputError(name + " needs two or more rows of n; for one value, use index");
+  }
+  if (band_.is_given()) require_sound(range());
   const FrequencyRange whole{rows_[0].angular_frequency, rows_.back().angular_frequency};
-  for (const double end : range()) require_in_range(end, whole, table.name());
+  for (const double end : range()) require_in_range(end, whole, name);
+}
+
+void IndexTable::require_sound(const FrequencyRange& wanted) const {
+  for (const auto& [span, problem] : flaws_) {
+    if (wanted[1] <= span[0] * (1 + 1e-9) || wanted[0] >= span[1] * (1 - 1e-9)) continue;
+    throw InputError(std::isfinite(wanted[1]) ? problem : problem + "; mend it, or give a band that leaves it out");
+  }
 }
 
 FrequencyRange IndexTable::range() const {
@@ -136,6 +92,7 @@ FrequencyRange IndexTable::range() const {
 }
 
 Phasor IndexTable::index(double omega) const {
+  require_sound({omega, omega});
   const auto above =
       std::ranges::lower_bound(rows_.begin() + 1, rows_.end() - 1, omega, {}, &IndexSample::angular_frequency);
   const IndexSample& below = *std::prev(above);
@@ -145,6 +102,7 @@ Phasor IndexTable::index(double omega) const {
 
 const Dispersion& IndexTable::fit(const FrequencyRange& used) {
   const FrequencyRange wanted = band_.is_given() ? range() : used;
+  require_sound(wanted);
   std::size_t first = 0;
   std::size_t last = rows_.size() - 1;
   while (first + 1 < last && rows_[first + 1].angular_frequency <= wanted[0] * (1 + 1e-9)) ++first;

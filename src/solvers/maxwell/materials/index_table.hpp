@@ -3,6 +3,7 @@
 
 #include "src/io/data/band.hpp"
 #include "src/solvers/maxwell/material.hpp"
+#include "src/solvers/maxwell/materials/optical_constants.hpp"
 #include "src/solvers/maxwell/materials/pole_fit.hpp"
 
 namespace undula::maxwell {
@@ -14,7 +15,7 @@ class IndexTable {
 
   /// Where the table has values, within the band that the user gave.
   FrequencyRange range() const;
-  /// Linear between rows.
+  /// Linear between rows. This and `fit` throw InputError for a row nearby that is not sound.
   Phasor index(double omega) const;
   /// Fits the user's band, or else the part of the table that covers `used`.
   const Dispersion& fit(const FrequencyRange& used);
@@ -26,16 +27,18 @@ class IndexTable {
   const FitError& tolerance() const { return tolerance_; }
 
  private:
-  void read();
+  void read(const std::string& path, Document& document);
+  void require_sound(const FrequencyRange& wanted) const;
 
   const Units* units_ = nullptr;
   std::filesystem::path file_;
-  std::optional<std::string> unit_;
+  IndexColumns columns_;
   BandInput band_;
   int most_poles_ = 12;
   bool fits_loss_ = true;
   FitError tolerance_{0.02, 0.05};
   std::vector<IndexSample> rows_;
+  std::vector<Flaw> flaws_;
   std::vector<IndexSample> fitted_rows_;
   Dispersion fit_;
 };

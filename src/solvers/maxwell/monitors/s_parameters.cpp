@@ -29,8 +29,7 @@ class SParametersSpec final : public SpectralSpec {
     describe_frequencies(section);
     section.optional("ports", names_, "The ports, in the order of their numbers. By default all, by name.");
     section.optional("drive", drive_, "The one port to drive.");
-    const Units& units = input_.structure.units();
-    signal_ = Signal(units.frequency_scale, units.light_speed);
+    signal_ = input_.blank_signal();
     section.optional("signal", signal_, "A mode's amplitude, or a voltage. By default a pulse over the frequencies.");
     section.then([this, has_signal = section.has("signal")] {
       find_ports();
