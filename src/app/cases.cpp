@@ -140,6 +140,20 @@ void add_row(std::vector<std::string> cells, const std::vector<std::string>& hea
   if (!sets_a_key) throw InputError("it sets no key; give it a value, or put \"# \" before it");
 }
 
+/// Whether its last row is labelled as a total, and is one.
+bool ends_in_totals(const Factor& table) {
+  const auto says_so = [](const Factor::Column& column) {
+    const std::string label = lower_case(column.cells.back());
+    return !column.is_key && (label.starts_with("total") || label == "sum");
+  };
+  const auto adds_up = [](const Factor::Column& column) {
+    double sum = 0;
+    for (const std::string& cell : column.cells) sum += parse_number(cell).value_or(0);
+    return column.is_key && std::abs(sum / parse_number(column.cells.back()).value_or(NAN) - 2) < 1e-6;
+  };
+  return table.size() > 2 && std::ranges::any_of(table.columns, says_so) && std::ranges::any_of(table.columns, adds_up);
+}
+
 }  // namespace
 
 Factor Factor::varying(const std::string& option, const Document& input) {
@@ -190,6 +204,7 @@ Factor Factor::reading(const std::filesystem::path& file, const Document& input)
   std::erase_if(table.columns, [](const Column& column) { return column.name.empty() || is_outcome(column.name); });
   if (table.columns.empty() || table.size() == 0)
     throw InputError(fmt::format("{} has no case below its header", name));
+  if (ends_in_totals(table)) throw InputError(fmt::format("{} ends in a row of totals, which is no case", name));
   return table;
 }
 

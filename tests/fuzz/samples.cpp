@@ -262,9 +262,12 @@ ArraySample random_numpy(Random& random) {
 }
 
 ArraySample random_segy(Random& random) {
-  ArraySample sample = random_array(random, random.integer(2, 3), 4, "f4");
+  const auto [format, type] = random.pick<std::pair<int, const char*>>(
+      {{1, "f4"}, {2, "i4"}, {3, "i2"}, {5, "f4"}, {6, "f8"}, {8, "i1"}, {10, "u4"}, {11, "u2"}, {16, "u1"}});
+  ArraySample sample = random_array(random, random.integer(2, 3), 4, type);
   const bool is_big_endian = random.one_in(2);
-  const bool is_ibm = random.one_in(2);
+  const bool is_second_revision = random.one_in(2);
+  const bool is_ibm = format == 1;
   const bool crosslines_are_slow = random.one_in(2) && sample.shape.size() == 3;
   const std::int64_t samples = sample.shape.back();
   const std::int64_t in_line = sample.shape.end()[-2];
@@ -273,20 +276,30 @@ ArraySample random_segy(Random& random) {
     header.replace(byte - 1, sizeof(value), bytes_of(value, is_big_endian));
   };
   sample.bytes.resize(3600);
-  put(sample.bytes, 3221, static_cast<std::int16_t>(samples));
-  put(sample.bytes, 3225, static_cast<std::int16_t>(is_ibm ? 1 : 5));
+  put(sample.bytes, 3221, static_cast<std::int16_t>(is_second_revision ? 0 : samples));
+  if (is_second_revision) {
+    // The long count of samples, text headers up to one that says it is the last, a second header a trace, a trailer.
+    sample.bytes[3500] = 2;
+    put(sample.bytes, 3269, static_cast<std::int32_t>(samples));
+    put(sample.bytes, 3505, std::int16_t{-1});
+    put(sample.bytes, 3507, std::int32_t{1});
+    put(sample.bytes, 3529, std::int32_t{1});
+    sample.bytes += fmt::format("{:3200}", "((SEG: EndText))");
+  }
+  put(sample.bytes, 3225, static_cast<std::int16_t>(format));
   for (std::int64_t n = 0; n < std::ssize(sample.values); ++n) {
     const std::int64_t lines = std::ssize(sample.values) / samples / in_line;
     const std::int64_t trace = crosslines_are_slow ? n / samples % lines * in_line + n / samples / lines : n / samples;
     if (n % samples == 0) {
-      std::string header(240, '\0');
+      std::string header(is_second_revision ? 480 : 240, '\0');
       put(header, 189, static_cast<std::int32_t>(100 + trace / in_line));
       put(header, 193, static_cast<std::int32_t>(7 + trace % in_line));
       sample.bytes += header;
     }
     const double value = sample.values[trace * samples + n % samples];
-    sample.bytes += is_ibm ? bytes_of(ibm_float(value), is_big_endian) : bytes_as("f4", value, is_big_endian);
+    sample.bytes += is_ibm ? bytes_of(ibm_float(value), is_big_endian) : bytes_as(type, value, is_big_endian);
   }
+  if (is_second_revision) sample.bytes.append(3200, ' ');
   return sample;
 }
 

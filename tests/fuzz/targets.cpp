@@ -14,8 +14,10 @@
 #include "src/io/data/raster.hpp"
 #include "src/io/data/stl_file.hpp"
 #include "src/io/data/time_series.hpp"
+#include "src/io/dates.hpp"
 #include "src/io/geo/area.hpp"
 #include "src/io/input/number_list.hpp"
+#include "src/io/units.hpp"
 #include "src/solvers/maxwell/materials/index_table.hpp"
 
 namespace undula {
@@ -158,7 +160,11 @@ void use_polygons(const std::filesystem::path& file) {
 
 void use_time_series() {
   TimeSeries series;
-  read_keys("file = 'table.csv'\ntime_unit = 'h'\nscale = 2", [&](Section& section) { series.describe(section); });
+  series.convert_to({"s", {"m", "m3/s"}, true});
+  read_keys("file = 'table.csv'\nscale = 2\ntime.start = 2021-07-14T00:00:00Z", [&](Section& section) {
+    section.mention("time", "table", "");
+    series.describe(section);
+  });
   const Curve curve = series.curve();
   for (int row = 0; row < curve.rows; ++row) {
     require(row == 0 || curve.times[row] > curve.times[row - 1], "times rise");
@@ -174,17 +180,17 @@ void use_points() {
   require(weights == 0 || weights == list.points().size(), "each point has a weight");
 }
 
-void use_index_table() {
+void use_index_table(const std::string& file) {
   maxwell::IndexTable table;
   const auto units = maxwell::Units::named("um");
-  read_keys("file = 'table.csv'", [&](Section& section) { table.describe(section, units); });
+  read_keys("file = '" + file + "'", [&](Section& section) { table.describe(section, units); });
   for (const double end : table.range()) require(std::isfinite(std::abs(table.index(end))), "an index is finite");
 }
 
 bool feed_table(std::string_view bytes) {
   const std::filesystem::path file = scratch_file("table.csv", bytes);
-  const std::array taken{is_taken(use_time_series), is_taken(use_points), is_taken(use_index_table),
-                         is_taken([&] { use_polygons(file); }),
+  const std::array taken{is_taken(use_time_series), is_taken(use_points),
+                         is_taken([] { use_index_table("table.csv"); }), is_taken([&] { use_polygons(file); }),
                          is_taken([&] { resolve_last_case(Factor::reading(file, base_input())); })};
   return std::ranges::count(taken, true) > 0;
 }
@@ -193,10 +199,42 @@ std::string seed_table(Random& random) {
   if (random.one_in(8)) return "wl,n\n0.5,1.5\n0.6,1.4\n\nwl,k\n0.5,0.1\n0.6,0.2\n";
   if (random.one_in(8)) return "Gauge 3\nt x depth\n[s] [m] km\n0 1 2\n1 2 3\n";
   if (random.one_in(8)) return "label,mesh.cells,status\n\"a\nb\",\"[4, 4]\",done\n'=c,8,\n";
+  if (random.one_in(8)) return "date;time;tz;Q (cfs)\n14/07/2021;6:00 AM;EDT;1.250,5\n15/07/2021;06:00;EST;2\n";
+  if (random.one_in(8)) return "time (h),flow_cfs\n0,10,estimated\n1,1,250\n";
+  if (random.one_in(8)) return "f (THz) eps1 eps2\n300 4 0.5\n400 -2 0.1\n";
   using Headings = std::vector<std::string>;
   const auto headings = random.pick<Headings>(
       {{}, {"time(h)", "level"}, {"shot", "x", "depth", "weight"}, {"eV", "n", "k"}, {"lon", "lat"}, {"radius", "id"}});
   return table_text(random, headings, random_columns(random, std::max<std::size_t>(2, headings.size())));
+}
+
+bool feed_index_record(std::string_view bytes) {
+  scratch_file("record.yml", bytes);
+  return is_taken([] { use_index_table("record.yml"); });
+}
+
+std::string seed_index_record(Random& random) {
+  return fmt::format(
+      "DATA:\n  - type: formula {}\n    wavelength_range: 1.5 1.6\n    coefficients: 0.25 0.125 0.01\n"
+      "  - type: tabulated k\n    data: |\n      0.5 0.1\n      {} 0\n",
+      random.integer(1, 9), random.real(0.6, 2));
+}
+
+/// A date, a unit, or the two as CF joins them.
+bool feed_units(std::string_view bytes) {
+  if (const std::optional<Date> date = parse_date(bytes, DateOrder::month_first)) {
+    const std::string text = to_iso(*date);
+    require(text.find('-') > 4 || parse_date(text) == date, "a date reads back");
+    return true;
+  }
+  return is_taken([&] {
+    if (!CfTime::parse(bytes)) require(required_unit_factor(bytes, "m3/s") > 0, "a factor is positive");
+  });
+}
+
+std::string seed_units(Random& random) {
+  return random.pick({"2021-07-14T06:00:00.25+02:00", "Wed, 14 Jul 2021 6:00 PM EDT", "7/14/21 0600", "kcfs",
+                      "cubic feet per second", "10^3 m³ s⁻¹", "ML/(15 min)", "hours since 1-1-1 00:00:0.0"});
 }
 
 /// Reads the two far corners of an array, and samples it as a solver would.
@@ -268,6 +306,8 @@ const std::vector<FuzzTarget>& fuzz_targets() {
   static const std::vector<FuzzTarget> kTargets{{"formula", feed_formula, seed_formula},
                                                 {"options", feed_options, seed_options},
                                                 {"table", feed_table, seed_table},
+                                                {"index_record", feed_index_record, seed_index_record},
+                                                {"units", feed_units, seed_units},
                                                 {"ascii_grid", feed_ascii_grid, seed_array<random_ascii_grid>},
                                                 {"numpy", feed_numpy, seed_array<random_numpy>},
                                                 {"segy", feed_segy, seed_array<random_segy>},

@@ -197,21 +197,10 @@ def test_a_signal_from_a_table(undula):
     assert "line 3: times must rise" in undula.refuse(wave(source={"s": point([0.5, 0.5], table)}))
 
 
-@pytest.mark.parametrize(
-    ("header", "unit"),
-    [
-        ("Time (ms)", "ms"),
-        ("t_min", "min"),
-        ("time [µs]", "us"),
-        ("Time in hours", "h"),
-        ("Days", "d"),
-        ("time,v\n(hr)", "h"),
-    ],
-)
-def test_times_headed_with_a_unit_are_not_taken_for_seconds(undula, header, unit):
-    (undula.directory / "s.csv").write_text(f"{header},v\n0,0\n4,8\n", encoding="utf-8")
-    assert f'time_unit = "{unit}"' in undula.refuse(wave(source={"s": point([0.5, 0.5], {"file": "s.csv"})}))
-    assert emitted(undula, {"file": "s.csv", "time_unit": "s"}) == pytest.approx(2 * T)
+@pytest.mark.parametrize(("header", "end"), [("Time (ms)", 4000), ("time,v\n(min)", 4 / 60)])
+def test_times_headed_with_a_unit_are_not_taken_for_seconds(undula, header, end):
+    (undula.directory / "s.csv").write_text(f"{header},v\n0,0\n{end},8\n", encoding="utf-8")
+    assert emitted(undula, {"file": "s.csv"}) == pytest.approx(2 * T)
 
 
 def test_a_first_column_of_text_is_passed_over(undula):

@@ -92,6 +92,19 @@ def test_a_bad_stl_file_is_refused(undula, tmp_path):
         assert "a.stl" in undula.refuse(case)
 
 
+def test_a_seam_that_only_rounding_opens_is_welded(undula, tmp_path):
+    def part(gap):
+        moved = np.where(np.arange(12) % 3 == 0, gap, 0)[:, None, None]
+        return [
+            {"shape": "stl", "file": write_stl(tmp_path / "a.stl", cuboid([0, 0, -0.4], [0.31, 0.42, 0.4]) + moved)}
+        ]
+
+    whole = painted(undula, [box([0, 0], [0.31, 0.42])], 2)
+    for gap in (-2.4e-16, 5e-7):
+        assert (painted(undula, part(gap), 2) - 1).sum() == pytest.approx((whole - 1).sum(), rel=0.01)
+    assert "not closed" in undula.refuse(scene(part(1e-3), 2))
+
+
 @pytest.fixture
 def chip(tmp_path):
     """In nm: a frame with a hole, from four bars in an array of turned cells, and a path on another layer."""

@@ -41,6 +41,12 @@ def notebook(tmp_path, monkeypatch):
         monkeypatch.setenv(name, value)
 
 
+def test_dates_go_in_and_come_back_as_dates():
+    start = np.datetime64("2021-07-14T06:00:00.000000000")
+    result = run(SHOT, {"time.start": start, "time.end": pd.Timestamp(start) + pd.Timedelta("200ms")})
+    assert np.array_equal(result["ear"]["time"], start + np.timedelta64(100, "ms") * np.arange(3))
+
+
 def test_a_file_with_overrides_gives_what_the_command_line_gives(undula):
     result = run(DRUM, {"mesh.cells": np.array([16, 24]), "parameters.m": np.int64(3), "run.device": "cpu"})
     assert result.folder == Path("drum.out").absolute()

@@ -35,7 +35,7 @@ def write_model(path, cube, endian="big", numbered=True, kind=5):
     spec.format, spec.endian, spec.samples = kind, endian, range(cube.shape[-1])
     spec.tracecount = cube.size // cube.shape[-1]
     with segyio.create(path, spec) as file:
-        for n, trace in enumerate(cube.reshape(spec.tracecount, -1).astype("f4")):
+        for n, trace in enumerate(cube.reshape(spec.tracecount, -1).astype(file.dtype)):
             file.header[n] = {189: 10 + n // cube.shape[-2], 193: 5 + n % cube.shape[-2]} if numbered else {}
             file.trace[n] = trace
     return path
@@ -48,6 +48,12 @@ CUBE = np.random.default_rng(3).integers(1500, 4000, (5, 6, 7)) / 4
 def test_a_model_is_read_in_any_byte_order(undula, endian, kind):
     path = write_model(undula.directory / "Model.SEGY", CUBE, endian, kind=kind)
     assert np.array_equal(read_back(undula, {"file": path}, (7, 5, 6)), CUBE.transpose(2, 0, 1))
+
+
+@pytest.mark.parametrize(("endian", "kind"), [("big", 3), ("little", 6)])
+def test_a_model_may_have_integers_or_doubles(undula, endian, kind):
+    path = write_model(undula.directory / "m.sgy", -4 * CUBE, endian, kind=kind)
+    assert np.array_equal(read_back(undula, {"file": path}, (7, 5, 6)), -4 * CUBE.transpose(2, 0, 1))
 
 
 @pytest.mark.parametrize("order", ["crosslines first", "falling", "shuffled"])
@@ -139,6 +145,7 @@ def test_each_shot_of_a_survey_is_its_own_run_and_segyio_reads_the_gathers(anywh
         ("km", 1e-3, 1, [-100, 30000, 600, 41250, 113, 1]),
         ("ms", 1, 1e3, [-100, 30000, 600, 41250, 113, 1]),
         ("natural", 1e-3, 1, [-10000, 3000, 60, 4125, 1125, 0]),
+        ("si", 1e-4, 1e-3, [-10000, 300, 6, 413, 113, 1]),
     ],
 )
 def test_a_gather_keeps_its_positions_and_times_in_any_units(undula, units, length, time, expected):
@@ -169,7 +176,7 @@ def test_receivers_may_follow_the_shot_or_be_listed_for_each(undula):
     [
         ({"shots": "x,y\n100,20\n\n700,20\n"}, [], 'shots.csv", line 4 lies outside the mesh'),
         ({"shots": "shot,x,y\n1,100,20\n1,200,20\n"}, [], "a whole number of its own"),
-        ({"shots": "x (km),y (km)\n0.1,0.02\n"}, [], "the mesh's own unit"),
+        ({"shots": "x (km),y (km)\n0.7,0.02\n"}, [], "line 2 lies outside the mesh"),
         ({"shots": "1,100,20\n2,200,20\n"}, [], "3 columns of coordinates"),
         ({"receivers": "shot,x,y\n7,100,20\n"}, [], "shot 9 has no receiver"),
         ({}, ["survey.shot=8"], "there is no shot 8"),

@@ -8,6 +8,7 @@
 #include "src/io/data/point_list.hpp"
 #include "src/io/data/raster.hpp"
 #include "src/io/data/stl_file.hpp"
+#include "src/io/data/text_cells.hpp"
 #include "src/io/data/time_series.hpp"
 #include "src/io/geo/polygon_file.hpp"
 #include "src/io/geo/tiff.hpp"
@@ -231,10 +232,12 @@ TEST(Tables, AnIndexTableHasItsValuesAtItsWavelengthsInAnyUnit) {
 
 TEST(Tables, ARowOfUnitsCountsWithoutAHeaderAboveIt) {
   TimeSeries series;
-  EXPECT_TRUE(is_refused("headed \"ms\"", [&] { read_table(series, "The second gauge\nms m\n0 1\n1 2\n", ""); }));
+  read_table(series, "The second gauge\nms m\n0 1\n1 2\n", "");
+  EXPECT_EQ(series(1e-3), 2);
   PointList list;
   Document document = read_table(list, "The second line\nkm m\n0 1\n1 2\n", "");
-  EXPECT_TRUE(is_refused("has \"km\"", [&] { list.complete(2, {}, document); }));
+  list.complete(2, {}, document);
+  EXPECT_EQ(list.points().at(1), std::vector({1000.0, 2.0}));
 }
 
 TEST(Tables, WhatOverflowsInItsUnitIsRefused) {

@@ -96,6 +96,13 @@ bool may_be_damaged_row(std::string_view line, char separator, std::size_t width
          !Heading(cells[0]).names_time();
 }
 
+bool has_totals(const Cells& cells) {
+  return std::ranges::any_of(cells, [](const std::string& cell) {
+    const std::string word = lower_case(cell);
+    return word == "total" || word == "totals" || word == "sum";
+  });
+}
+
 /// The count of its cells without the remarks at its end.
 std::size_t width_of_data(const Cells& cells) {
   return cells.rend() - std::find_if(cells.rbegin(), cells.rend(), is_datum);
@@ -133,6 +140,8 @@ TextTable::TextTable(std::string_view text, std::string name) : name_(std::move(
         name_, above.size(),
         fmt::format("{} may be a heading or a damaged row; put # before it, or mend it", quote(above.back())));
   }
+  if (has_totals(rows_.back().cells) && !has_totals(rows_[0].cells))
+    refuse(rows_.size() - 1, "a row of totals is no part of the data; remove it");
   find_header(above, *separator);
   if (separator == ',') mend_cut_numbers();
   drop_margin();

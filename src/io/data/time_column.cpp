@@ -115,9 +115,9 @@ TimeColumn read_hours_and_minutes(const TextTable& table, std::size_t column, co
   TimeColumn times{{}, {column}};
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const std::string& cell = table.cell(row, column);
-    const std::optional<double> seconds = parse_elapsed_time(has_hours ? cell : "0:" + cell);
+    const std::optional<double> seconds = parse_elapsed_time(cell);
     if (!seconds) table.refuse(row, fmt::format("expected a time as in 06:30 or 06:30:15, found {}", quote(cell)));
-    times.values.push_back(*seconds * factor);
+    times.values.push_back(*seconds * factor / (has_hours || std::ranges::count(cell, ':') > 1 ? 1 : 60));
   }
   return times;
 }

@@ -10,6 +10,33 @@
 #include "src/io/data/time_column.hpp"
 
 namespace undula {
+namespace {
+
+/// A gauge's record has rows that are empty or say "Ice". They are NaN here, and matter only next to a run from time 0
+/// to `end`.
+std::vector<double> values_with_gaps(const TextTable& table, std::size_t column, const std::vector<double>& times,
+                                     double end) {
+  std::vector<double> values;
+  for (std::size_t row = 0; row < times.size(); ++row) {
+    const double value = parse_number(table.cell(row, column)).value_or(NAN);
+    values.push_back(std::isfinite(value) ? value : NAN);
+    const auto [from, to] = std::minmax(times[row > 0 ? row - 1 : 0], times[std::min(row + 1, times.size() - 1)]);
+    if (!std::isfinite(value) && to > 0 && from < end)
+      table.refuse(row, fmt::format("the run needs a number in column {}, found {}", column + 1,
+                                    quote(table.cell(row, column))));
+  }
+  return values;
+}
+
+/// Of a run that starts on a date. [time] is read before any series.
+double end_of_run(const Document& document, const Date& start) {
+  const Node* end = document.root().find("time")->find("end");
+  if (end == nullptr) return INFINITY;
+  const std::optional<Date> date = date_in(*end);
+  return date ? seconds_since(start, *date) : end->number;
+}
+
+}  // namespace
 
 void TimeSeries::describe(Section& section) {
   path_ = section.path();
@@ -70,7 +97,8 @@ void TimeSeries::load(const TextTable& table, Document& document) {
   const DateOrder order = !date_order_                  ? DateOrder::none
                           : *date_order_ == "day_first" ? DateOrder::day_first
                                                         : DateOrder::month_first;
-  TimeColumn times = TimeColumn::read(table, {units_.time, given_time_unit_, order, start_date(document)});
+  const std::optional<Date> start = start_date(document);
+  TimeColumn times = TimeColumn::read(table, {units_.time, given_time_unit_, order, start});
   if (!times.doubt.empty()) document.warn(path_, times.doubt);
   const std::size_t column = value_column(table, times.columns);
   heading_ = table.heading(column);
@@ -81,23 +109,30 @@ void TimeSeries::load(const TextTable& table, Document& document) {
           .value_or(Conversion{});
   unit_ = conversion.to;
   times_ = std::move(times.values);
-  values_ = table.column(column);
+  values_ = times.are_dates && start ? values_with_gaps(table, column, times_, end_of_run(document, *start))
+                                     : table.column(column);
   // Gauge services often put the newest row first.
   const bool falls = times.are_dates && times_.back() < times_.front();
   for (std::size_t row = 0; row < times_.size(); ++row) {
-    values_[row] *= scale_ * conversion.factor;
-    if (!std::isfinite(times_[row] - times_[0]) || !std::isfinite(values_[row]))
+    values_[row] = values_[row] * scale_ * conversion.factor;
+    if (!std::isfinite(times_[row] - times_[0]) || std::isinf(values_[row]))
       table.refuse(row, "with time_unit and scale, this row is past the range of double precision");
     if (row > 0 && (falls ? times_[row] >= times_[row - 1] : times_[row] <= times_[row - 1]))
       table.refuse(row, fmt::format("times must {}, but {} follows {}", falls ? "keep falling" : "rise",
                                     times.text(table, row), times.text(table, row - 1)));
   }
-  const std::size_t last = times_.size() - 1;
-  if (times.are_dates)
-    dates_ = fmt::format(" ({} to {})", times.text(table, falls ? last : 0), times.text(table, falls ? 0 : last));
-  if (!falls) return;
-  std::ranges::reverse(times_);
-  std::ranges::reverse(values_);
+  std::vector<std::size_t> rows;
+  for (std::size_t row = 0; row < times_.size(); ++row) {
+    if (!std::isnan(values_[row])) rows.push_back(row);
+  }
+  if (rows.empty()) throw InputError(fmt::format("{} has no number in column {}", table.name(), column + 1));
+  if (falls) std::ranges::reverse(rows);
+  if (times.are_dates) dates_ = fmt::format(" ({} to {})", times.text(table, rows[0]), times.text(table, rows.back()));
+  for (std::vector<double>* all : {&times_, &values_}) {
+    std::vector<double> kept(rows.size());
+    std::ranges::transform(rows, kept.begin(), [&](std::size_t row) { return (*all)[row]; });
+    *all = std::move(kept);
+  }
 }
 
 Curve TimeSeries::curve() const {
