@@ -251,7 +251,7 @@ def test_a_step_that_collapses_ends_the_run(anywhere):
         (["initial.depth=x-5"], "initial.depth: expected a finite number that is not negative"),
         (
             ["source.a={kind='rain', rate=5}"],
-            "unit: this key is missing: The unit of `rate` times `map`. Choose from cm/h, in/h,",
+            'needs a unit, such as "mm/h"',
         ),
         (["source.a={kind='rain', rate='5-t', unit='mm/h'}"], "may not be negative"),
         (["source.a={kind='rain', map=[1,2], times=[5,2], unit='mm/h'}"], "times must rise"),

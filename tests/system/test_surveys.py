@@ -145,7 +145,7 @@ def test_each_shot_of_a_survey_is_its_own_run_and_segyio_reads_the_gathers(anywh
         ("km", 1e-3, 1, [-100, 30000, 600, 41250, 113, 1]),
         ("ms", 1, 1e3, [-100, 30000, 600, 41250, 113, 1]),
         ("natural", 1e-3, 1, [-10000, 3000, 60, 4125, 1125, 0]),
-        ("si", 1e-4, 1e-3, [-10000, 300, 6, 413, 113, 1]),
+        ("si", 1e-4, 1, [-10000, 300, 6, 413, 113, 1]),
     ],
 )
 def test_a_gather_keeps_its_positions_and_times_in_any_units(undula, units, length, time, expected):

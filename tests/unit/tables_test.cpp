@@ -62,6 +62,8 @@ TEST(Headings, UnitsAreHeededHoweverTheyAreWritten) {
   expect_flood("0,10\n120,1250\n", "time_unit = 'minutes'\nunit = 'cfs'");
   expect_flood("time (m),Q (observed)\n0,10\n120,1250\n", "time_unit = 'min'\nunit = 'cfs'");
   expect_flood("Q (m3/s),t (h),flow (cfs)\n1,0,10\n1,2,1250\n", "column = 'Flow'");
+  expect_flood("time (h),Q (cfs)\n0,5\n2,625\n", "scale = 2");
+  expect_flood("time (h),Q (cfs)\n0,10\n2,1250\n", "scale = 0.028316846592");
   expect_flood("time,Q (cfs)\n0:00,10\n2:00,1250\n");
   expect_flood("time (mm:ss),Q (cfs)\n00:00,10\n120:00,1250\n", "");
 }

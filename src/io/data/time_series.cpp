@@ -108,13 +108,19 @@ void TimeSeries::load(const TextTable& table, Document& document) {
                                                   : heading_.find_unit(units_.values))
           .value_or(Conversion{});
   unit_ = conversion.to;
+  // A scale of 0.0283 beside "Q (cfs)" says the same as the heading, and both together would be a slip.
+  const bool is_converted_by_scale =
+      conversion.factor != 1 && std::abs(std::abs(scale_) / conversion.factor - 1) < 0.02;
+  if (is_converted_by_scale)
+    document.warn(path_, fmt::format("scale is taken as the conversion from {}, which is made only once; leave it out",
+                                     conversion.from));
   times_ = std::move(times.values);
   values_ = times.are_dates && start ? values_with_gaps(table, column, times_, end_of_run(document, *start))
                                      : table.column(column);
   // Gauge services often put the newest row first.
   const bool falls = times.are_dates && times_.back() < times_.front();
   for (std::size_t row = 0; row < times_.size(); ++row) {
-    values_[row] = values_[row] * scale_ * conversion.factor;
+    values_[row] = values_[row] * scale_ * (is_converted_by_scale ? 1 : conversion.factor);
     if (!std::isfinite(times_[row] - times_[0]) || std::isinf(values_[row]))
       table.refuse(row, "with time_unit and scale, this row is past the range of double precision");
     if (row > 0 && (falls ? times_[row] >= times_[row - 1] : times_[row] <= times_[row - 1]))
