@@ -12,7 +12,9 @@ PLACE = {"latitude": (np.float32([35, 34, 33]), {}), "longitude": (np.float32([2
 
 def storm(undula, values, times, others=None, stated=None, form="NETCDF4", time=None, **attributes):
     axes = {"valid_time": (times, HOURS | (time or {}))} | PLACE
-    path = write_netcdf(undula.directory / "rain.nc", values[:, None, None] * np.ones((3, 3)), axes, form, others, **attributes)
+    path = write_netcdf(
+        undula.directory / "rain.nc", values[:, None, None] * np.ones((3, 3)), axes, form, others, **attributes
+    )
     return {
         "solver": "shallow_water",
         "mesh": {"lower": [390e3, 3770e3], "upper": [391e3, 3771e3], "cells": 4},
@@ -39,7 +41,9 @@ FORMS = {
 def test_the_rain_of_the_run_is_that_of_its_dates(undula, form):
     values, times, more = FORMS[form]
     millimetres = RATES[1] / 4 + RATES[2:].sum() / 2
-    assert undula.run(storm(undula, values, times, **more)).results["rain"] == pytest.approx(1e3 * millimetres, rel=1e-6)
+    assert undula.run(storm(undula, values, times, **more)).results["rain"] == pytest.approx(
+        1e3 * millimetres, rel=1e-6
+    )
 
 
 @pytest.mark.parametrize(

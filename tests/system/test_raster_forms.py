@@ -72,7 +72,7 @@ def test_a_raster_has_the_values_mask_and_place_that_rasterio_reads(undula, numb
         assert result.read("start", "bed")[0] == pytest.approx(expected[::-1], rel=1e-6, nan_ok=True)
         assert result.read("start", "x") == pytest.approx(x[0], abs=1e-6, rel=0)
         assert result.read("start", "y") == pytest.approx(y[::-1, 0], abs=1e-6, rel=0)
-        if file.crs:
+        if file.crs and driver != "ERS":  # Not every GDAL has ER Mapper's names.
             assert np.ravel(rasterio.warp.transform(system_of(result), file.crs, [4e5], [3.7e6])) == pytest.approx(
                 [4e5, 3.7e6], abs=1e-3, rel=0
             )
@@ -104,7 +104,10 @@ GROUND = np.arange(100, 220).reshape(10, 12)
 AXES = {"y": (10.0 * np.arange(10), {}), "x": (10.0 * np.arange(12), {})}
 MARKS = {
     "two marks": (GROUND.astype("f4"), {"_FillValue": np.float32(105), "missing_value": np.float32([110, 111])}),
-    "valid range": (GROUND.astype("i2"), {"valid_range": np.int16([104, 200]), "scale_factor": 0.5, "add_offset": -7.0}),
+    "valid range": (
+        GROUND.astype("i2"),
+        {"valid_range": np.int16([104, 200]), "scale_factor": 0.5, "add_offset": -7.0},
+    ),
     "valid max": (GROUND.astype("f8"), {"valid_max": 210.0}),
     "unsigned": (GROUND.astype("u1").view("i1"), {"_Unsigned": "true", "_FillValue": np.int8(-100)}),
     "never written": (np.where(GROUND == 150, netcdf.default_fillvals["f4"], GROUND).astype("f4"), {}),
@@ -133,11 +136,15 @@ def test_the_units_and_the_system_of_a_netcdf_file_are_heeded(undula, form):
         "false_northing": 0.0,
     }
     stated = {"units": "feet", "positive": "down", "grid_mapping": "zone"}
-    path = write_netcdf(undula.directory / "a.nc", GROUND.T * 1.0, axes, form, {"zone": ([], np.int32(0), zone)}, **stated)
+    path = write_netcdf(
+        undula.directory / "a.nc", GROUND.T * 1.0, axes, form, {"zone": ([], np.int32(0), zone)}, **stated
+    )
     result = undula.run(terrain(path))
     assert result.read("start", "bed")[0] == pytest.approx(-0.3048 * GROUND)
     assert result.read("start", "x") == pytest.approx(4e5 + 10 * np.arange(12), abs=1e-6, rel=0)
-    assert np.ravel(rasterio.warp.transform(system_of(result), UTM, [4e5], [3.7e6])) == pytest.approx([4e5, 3.7e6], abs=1, rel=0)
+    assert np.ravel(rasterio.warp.transform(system_of(result), UTM, [4e5], [3.7e6])) == pytest.approx(
+        [4e5, 3.7e6], abs=1, rel=0
+    )
 
 
 def test_a_model_in_other_units_is_converted_for_any_solver(undula):
@@ -149,6 +156,8 @@ def test_a_model_in_other_units_is_converted_for_any_solver(undula):
 
     x = np.linspace(0, 1000, 101)
     assert run(1.5 + x / 1e3, x / 1e3, "km s-1", "km") == pytest.approx(run(1500 + x, x, "m/s", "m"), abs=1e-5)
+    run(1.5 + x / 1e3, x / 1e3, "km s-1", "km")
+    assert "the mesh seems to be in km too" in undula.refuse(undula.directory / "case.toml", "mesh.upper=[1]")
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,9 @@ def test_feet_become_metres_with_no_resampling(undula):
     assert np.allclose(cells_in(result, "EPSG:2229")[0], centres(place, values.shape)[0], atol=1e-3, rtol=0)
 
 
-@pytest.mark.parametrize(("crs", "unit", "metres"), [(UTM, "cm", 0.01), (UTM + "+5715", None, -1), (UTM, "m a.s.l.", 1)])
+@pytest.mark.parametrize(
+    ("crs", "unit", "metres"), [(UTM, "cm", 0.01), (UTM + "+5715", None, -1), (UTM, "m a.s.l.", 1)]
+)
 def test_heights_are_converted_and_depths_turned_over(undula, crs, unit, metres):
     values, place = sampled(UTM)
     path = write_raster(undula.directory / "dem.tif", values, place, crs, unit)
@@ -159,11 +161,15 @@ def test_every_layer_is_brought_onto_the_mesh(undula, form):
         return plane(x, y) - 50
 
     def layer(name, function, system, unit=None):
-        return {"file": write_raster(undula.directory / name, *sampled(system, function, shape=(130, 120)), system, unit)}
+        return {
+            "file": write_raster(undula.directory / name, *sampled(system, function, shape=(130, 120)), system, unit)
+        }
 
     case = terrain(write_terrain(undula.directory, form), time={"end": 0.36}, monitor={"start": snapshot()})
     case["initial"] = {"level": layer("level.tif", lambda x, y: level(x, y) / 0.3048, "EPSG:3857", "ft")}
-    case["source"] = {"storm": {"kind": "rain", "map": layer("rain.tif", lambda x, y: plane(x, y) / 25.4, DEGREES, "in/hr")}}
+    case["source"] = {
+        "storm": {"kind": "rain", "map": layer("rain.tif", lambda x, y: plane(x, y) / 25.4, DEGREES, "in/hr")}
+    }
     result = undula.run(case, "run.precision=double")
     x, y = cells_in(result, UTM)
     on_land = np.isfinite(result.read("start", "bed")[0])

@@ -8,6 +8,7 @@
 #include "src/io/data/point_list.hpp"
 #include "src/io/data/raster.hpp"
 #include "src/io/data/stl_file.hpp"
+#include "src/io/data/text_cells.hpp"
 #include "src/io/data/time_series.hpp"
 #include "src/io/geo/polygon_file.hpp"
 #include "src/io/input/number_list.hpp"
@@ -187,7 +188,7 @@ TEST(Tables, PointsAreFoundByTheirHeadingsInAnyOrder) {
     const auto column = [&](const char* name) { return columns[std::ranges::find(headings, name) - headings.begin()]; };
     PointList list;
     Document document = read_table(list, table_text(random, headings, columns), "");
-    list.complete(2, document);
+    list.complete(2, {}, document);
     ASSERT_EQ(list.column("weight"), column("weight"));
     for (std::size_t n = 0; n < columns[0].size(); ++n)
       ASSERT_EQ(list.points().at(n), std::vector({column("x")[n], column("depth")[n]}));
@@ -213,10 +214,12 @@ TEST(Tables, AnIndexTableHasItsValuesAtItsWavelengthsInAnyUnit) {
 
 TEST(Tables, ARowOfUnitsCountsWithoutAHeaderAboveIt) {
   TimeSeries series;
-  EXPECT_TRUE(is_refused("headed \"ms\"", [&] { read_table(series, "The second gauge\nms m\n0 1\n1 2\n", ""); }));
+  read_table(series, "The second gauge\nms m\n0 1\n1 2\n", "");
+  EXPECT_EQ(series(1e-3), 2);
   PointList list;
   Document document = read_table(list, "The second line\nkm m\n0 1\n1 2\n", "");
-  EXPECT_TRUE(is_refused("has \"km\"", [&] { list.complete(2, document); }));
+  list.complete(2, {}, document);
+  EXPECT_EQ(list.points().at(1), std::vector({1000.0, 2.0}));
 }
 
 TEST(Tables, WhatOverflowsInItsUnitIsRefused) {
@@ -254,7 +257,8 @@ TEST(Shapes, PolygonsReadAlikeFromGeoJsonAndFromTables) {
 TEST(Shapes, GeoJsonThatIsEmptyOrEndlesslyNestedIsRefused) {
   const auto read = [](const std::string& text) { read_polygons(scratch_file("a.json", text)); };
   EXPECT_TRUE(is_refused("holds no polygon", [&] { read(R"({"type": "Polygon", "coordinates": []})"); }));
-  EXPECT_TRUE(is_refused("cannot read", [&] { read(R"({"type": "Polygon", "coordinates": )" + repeated("[", 100'000)); }));
+  EXPECT_TRUE(
+      is_refused("cannot read", [&] { read(R"({"type": "Polygon", "coordinates": )" + repeated("[", 100'000)); }));
 }
 
 TEST(Shapes, AnStlFileHasTheCornersThatWereDrawn) {

@@ -19,7 +19,9 @@ const std::vector<std::string> kKeys{"ncols",     "nrows",    "xllcorner", "yllc
 
 /// Takes the next word from `text`; empty at its end.
 std::string_view next_word(std::string_view& text, bool commas_separate) {
-  const auto separates = [&](unsigned char c) { return c <= ' ' || c == ';' || c == '"' || (c == ',' && commas_separate); };
+  const auto separates = [&](unsigned char c) {
+    return c <= ' ' || c == ';' || c == '"' || (c == ',' && commas_separate);
+  };
   const auto* const start = std::ranges::find_if_not(text, separates);
   const auto* const end = std::find_if(start, text.end(), separates);
   text = {end, text.end()};
@@ -81,7 +83,8 @@ std::optional<std::string> tidy_ascii_grid(const std::filesystem::path& path) {
   const double found = count_words(body, true);
   if (found != rows * columns && count_words(body, false) != rows * columns) {
     throw InputError(fmt::format("{} is {}: it has {} values, but {} rows of {} take {}", name,
-                                 found < rows * columns ? "truncated" : "too long", found, rows, columns, rows * columns));
+                                 found < rows * columns ? "truncated" : "too long", found, rows, columns,
+                                 rows * columns));
   }
   const auto line_of_rows = [&](std::string_view line) { return count_words(line, found == rows * columns) == rows; };
   const std::string_view values = body.substr(0, body.find_last_of("0123456789") + 1);

@@ -71,7 +71,8 @@ class GdalRaster final : public ArrayFile {
       const double scale = GDAL(GDALGetRasterScale)(band, nullptr);
       const double offset = GDAL(GDALGetRasterOffset)(band, nullptr);
       const bool has_mask = alpha_ != nullptr || (GDAL(GDALGetMaskFlags)(band) & (GMF_ALL_VALID | GMF_NODATA)) == 0;
-      const auto mask = has_mask ? pixels(alpha_ != nullptr ? alpha_ : GDAL(GDALGetMaskBand)(band)) : std::vector<double>();
+      const auto mask =
+          has_mask ? pixels(alpha_ != nullptr ? alpha_ : GDAL(GDALGetMaskBand)(band)) : std::vector<double>();
       for (std::size_t at = 0; const double value : pixels(band)) {
         const bool is_hidden = (has_mask && mask[at++] == 0) || (has_mark != 0 && is_missing(value, mark));
         window.values.push_back(is_hidden ? NAN : value * scale + offset);
@@ -130,7 +131,8 @@ class GdalRaster final : public ArrayFile {
     for (const fs::path& path : paths) {
       const gdal::Handle tile = open(path);
       if (tiles.empty()) meaning_ = meaning_of(tile.get());
-      if (meaning_of(tile.get()) != meaning_) throw InputError(fmt::format("{} and {} state different units", name_, quote(path.string())));
+      if (meaning_of(tile.get()) != meaning_)
+        throw InputError(fmt::format("{} and {} state different units", name_, quote(path.string())));
       names.push_back(tiles.emplace_back(scratch(path.string() + ".vrt")).c_str());
       made(GDAL(GDALTranslate)(names.back(), tile.get(), plain.get(), nullptr));
     }

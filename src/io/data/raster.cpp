@@ -165,6 +165,14 @@ Raster::Placing Raster::place(const RasterInput& input, int a, std::size_t file_
   const bool falls = own.step ? *own.step < 0 : file_->rows_fall() && own.name == "y";
   double lowest = own.first ? (*own.first + (falls ? gaps * *own.step : 0)) * of_file : axis.lower() + inset;
   if (!input.origin.empty()) lowest = input.origin[a] * of_keys;
+  if (const double middle = (axis.lower() + axis.upper()) / 2 * of_file;
+      of_file > 100 && !grid_.georeference && !input.may_be_in_degrees && length < 4 * spacing && middle > lowest &&
+      middle < lowest + gaps * spacing && length * of_file > gaps * spacing / 10) {
+    throw InputError(
+        fmt::format("its coordinates are in {0} and the run's in {1}, but the mesh seems to be in {0} too; "
+                    "set the run's units, or convert = false",
+                    own.unit, grid_.length_unit));
+  }
   if (!std::isnormal(spacing) || !((std::abs(lowest) + (gaps + 1) * spacing) / spacing < kFarthestSample)) {
     throw InputError(fmt::format(
         "double precision cannot hold samples {} apart from {} = {} on; origin and spacing would place them anew",
@@ -185,11 +193,13 @@ std::array<double, 2> Raster::length_factors(const RasterInput& input, const Arr
         "terrain.crs gives it one");
   }
   const double of_system = crs ? crs->metres() * required_unit_factor("m", grid_.length_unit) : 1;
-  if (own.unit.empty() || own.unit == "1" || (!input.origin.empty() && !input.spacing.empty())) return {of_system, of_system};
+  if (own.unit.empty() || own.unit == "1" || (!input.origin.empty() && !input.spacing.empty()))
+    return {of_system, of_system};
   if (const auto factor = is_known_unit(own.unit) ? unit_factor(own.unit, grid_.length_unit) : std::nullopt)
     return {*factor, of_system};
-  throw InputError(fmt::format("its coordinate {} is in {}, which is no known length; origin and spacing would place it",
-                               own.name, quote(own.unit)));
+  throw InputError(
+      fmt::format("its coordinate {} is in {}, which is no known length; origin and spacing would place it", own.name,
+                  quote(own.unit)));
 }
 
 void Raster::choose_system(const RasterInput& input) {
@@ -217,8 +227,9 @@ void Raster::choose_system(const RasterInput& input) {
     mesh = turned_toward(mesh, find_corners());
   }
   if (placings_[0].wraps || !is_empty(overlap(mesh, find_corners()))) return;
-  throw InputError(fmt::format("it lies nowhere on the mesh: in {} it runs from {::.9g} to {::.9g}, and the mesh from {::.9g} to {::.9g}",
-                               system.name(), find_corners()[0], find_corners()[1], mesh[0], mesh[1]));
+  throw InputError(fmt::format(
+      "it lies nowhere on the mesh: in {} it runs from {::.9g} to {::.9g}, and the mesh from {::.9g} to {::.9g}",
+      system.name(), find_corners()[0], find_corners()[1], mesh[0], mesh[1]));
 }
 
 void Raster::require_cover(int a) const {
@@ -284,7 +295,8 @@ void Raster::sample(const Positions& positions, const Box& box, const View<doubl
       blends[a].push_back(reach.add(a, blend(a, positions(a, index))));
   }
   if (!reach.is_too_wide(grid_.dimension()) || box.size() == 1)
-    return interpolate(box, reach, [&](int a, const Index& at) { return blends[a][at[a] - box.lower[a]]; }, out);
+    return interpolate(
+        box, reach, [&](int a, const Index& at) { return blends[a][at[a] - box.lower[a]]; }, out);
   for (const Box& half : halves(box)) sample(positions, half, out);
 }
 
@@ -293,10 +305,13 @@ void Raster::sample_reprojected(const Positions& positions, const Box& box, cons
   for (int a = 0; a < 2; ++a) {
     for (int index = box.lower[a]; index < box.upper[a]; ++index) along[a].push_back(positions(a, index));
   }
-  const auto middle = [&](int a) { return placings_[a].first + placings_[a].step * static_cast<double>(placings_[a].count - 1) / 2; };
+  const auto middle = [&](int a) {
+    return placings_[a].first + placings_[a].step * static_cast<double>(placings_[a].count - 1) / 2;
+  };
   const auto is_within = [&](const Vertex& point, int a) {
     const double half = static_cast<double>(placings_[a].count) / 2 + kSlack;
-    return std::abs((point[a] - middle(a)) / placings_[a].step) <= (continues_edge_ || placings_[a].wraps ? kFarthestSample : half);
+    return std::abs((point[a] - middle(a)) / placings_[a].step) <=
+           (continues_edge_ || placings_[a].wraps ? kFarthestSample : half);
   };
   const bool is_geographic = system_->is_geographic();
   std::vector<std::array<Blend, 2>> blends;
@@ -312,7 +327,8 @@ void Raster::sample_reprojected(const Positions& positions, const Box& box, cons
   if (reach.least[0] > reach.most[0]) reach.least = {};
   if (!reach.is_too_wide(2) || box.size() == 1) {
     const auto all = View<const std::array<Blend, 2>>::dense(blends.data(), box);
-    return interpolate(box, reach, [&](int a, const Index& at) { return all[at][a]; }, out);
+    return interpolate(
+        box, reach, [&](int a, const Index& at) { return all[at][a]; }, out);
   }
   for (const Box& half : halves(box)) sample_reprojected(positions, half, out);
 }

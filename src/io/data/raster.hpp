@@ -24,7 +24,8 @@ class Raster {
   /// Throws InputError unless the file can give a value at every `location` in the user's box.
   Raster(const RasterInput& input, std::shared_ptr<ArrayFile> file, const Grid& grid, const Location& location);
 
-  /// The grid with a cell round each sample, in `length_unit` or in degrees. Throws InputError unless they have a place.
+  /// The grid with a cell round each sample, in `length_unit` or in degrees. Throws InputError unless they have a
+  /// place.
   static Grid pixels(RasterInput input, const std::shared_ptr<ArrayFile>& file, const std::vector<std::string>& axes,
                      const std::string& length_unit = "1");
   const Grid& grid() const { return grid_; }

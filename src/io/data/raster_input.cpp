@@ -70,7 +70,8 @@ std::unique_ptr<ArrayFile> RasterInput::open() const {
   if (type && !shape.empty())
     return open_raw(file, {*type, {shape.begin(), shape.end()}, byte_order == "big", false, header_bytes.value_or(0)});
   const char* const as_raw = "as a raw file it needs type and shape";
-  if (is_raw || is_one_of({".raw", ".f32", ".f64"})) throw InputError(fmt::format("{}: {}", quote(file.string()), as_raw));
+  if (is_raw || is_one_of({".raw", ".f32", ".f64"}))
+    throw InputError(fmt::format("{}: {}", quote(file.string()), as_raw));
   try {
     return open_gdal_raster({file});
   } catch (const InputError& error) {

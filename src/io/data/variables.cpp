@@ -79,7 +79,8 @@ Variable gdal_variable(const gdal::Handle& file, const gdal::Handle& owner) {
     std::size_t count = 0;
     const gdal::Handle values = gdal::own(GDAL(GDALAttributeReadAsDoubleArray)(attribute, &count), GDAL(VSIFree));
     const std::string name = GDAL(GDALAttributeGetName)(attribute);
-    if (values) variable.numbers[name].assign(static_cast<double*>(values.get()), static_cast<double*>(values.get()) + count);
+    if (values)
+      variable.numbers[name].assign(static_cast<double*>(values.get()), static_cast<double*>(values.get()) + count);
     variable.texts[name] = gdal::text(GDAL(GDALAttributeReadAsString)(attribute));
   }
   GDAL(GDALReleaseAttributes)(all, size);
@@ -119,7 +120,8 @@ Variables hdf5_variables(const std::filesystem::path& path) {
         variables[name] = hdf5_variable(path, std::make_shared<Handle>(dataset));
     }
     if (!variables.empty() || names.empty()) return;
-    throw hdf5::Error("it has no array that " H5_VERS_INFO " can open; if a later HDF5 wrote it, save it without "
+    throw hdf5::Error("it has no array that " H5_VERS_INFO
+                      " can open; if a later HDF5 wrote it, save it without "
                       "libver=\"latest\", or build Undula with that HDF5");
   });
   return variables;
@@ -133,7 +135,8 @@ Variables gdal_variables(const std::filesystem::path& path) {
   const gdal::Handle names = gdal::own(GDAL(GDALGroupGetMDArrayNames)(root, nullptr), GDAL(CSLDestroy));
   Variables variables;
   for (auto* name = static_cast<char**>(names.get()); names && *name != nullptr; ++name) {
-    if (const gdal::Handle array = gdal::own(GDAL(GDALGroupOpenMDArray)(root, *name, nullptr), GDAL(GDALMDArrayRelease)))
+    if (const gdal::Handle array =
+            gdal::own(GDAL(GDALGroupOpenMDArray)(root, *name, nullptr), GDAL(GDALMDArrayRelease)))
       variables[*name] = gdal_variable(file, array);
   }
   return variables;

@@ -174,7 +174,8 @@ std::optional<Crs> Area::read_file(const Grid& grid, Document& document) {
   if (grid.georeference || !file.crs || (!file.crs->is_geographic() && file.crs->metres() == 1)) return file.crs;
   Ring starts;
   for (const Polygon& polygon : polygons_) starts.insert(starts.end(), polygon[0].begin(), polygon[0].end());
-  if (const auto [low, high] = extent_of(starts); !crs_ && file.may_be_degrees && high[0] - low[0] > kMostDegrees) return {};
+  if (const auto [low, high] = extent_of(starts); !crs_ && file.may_be_degrees && high[0] - low[0] > kMostDegrees)
+    return {};
   throw InputError(fmt::format(
       R"({} {} in {}, and the terrain states no coordinate system to bring it into; give terrain.crs, or crs = "mesh" )"
       "if its numbers are the mesh's",
@@ -223,7 +224,8 @@ std::map<double, Area::Cells> Area::cells_by(const std::string& attribute, const
     one.polygons_ = {polygons_[n]};
     for (const Box& run : one.runs(grid, box)) std::fill_n(&owner[run.lower], run.size(), n + 1);
     for (const Box& run : one.seams(grid, box))
-      std::replace_if(&owner[run.lower], &owner[run.lower] + run.size(), [](int other) { return other <= 0; }, -n - 1);
+      std::replace_if(
+          &owner[run.lower], &owner[run.lower] + run.size(), [](int other) { return other <= 0; }, -n - 1);
   }
   std::map<double, Cells> cells;
   for (int row = box.lower[1]; row < box.upper[1]; ++row) {

@@ -18,6 +18,9 @@ gdal::Handle parse(const std::string& definition, bool keeps_heights = false) {
   gdal::check(GDAL(OSRSetFromUserInput)(system.get(), definition.c_str()) == OGRERR_NONE,
               fmt::format("the coordinate system {} is not known", quote(definition)));
   if (!keeps_heights) GDAL(OSRDemoteTo2D)(system.get(), nullptr);
+  if (!keeps_heights && GDAL(OSRGetLinearUnits)(system.get(), nullptr) == 1 &&
+      GDAL(OSRGetUTMZone)(system.get(), nullptr) != 0)
+    GDAL(OSRAutoIdentifyEPSG)(system.get());
   GDAL(OSRSetAxisMappingStrategy)(system.get(), OAMS_TRADITIONAL_GIS_ORDER);
   return system;
 }
@@ -48,7 +51,8 @@ std::string Crs::name() const {
   const std::string authority = gdal::text(GDAL(OSRGetAuthorityName)(horizontal(*this), nullptr));
   const std::string title = gdal::text(GDAL(OSRGetName)(horizontal(*this)));
   if (authority.empty()) return definition.starts_with('+') ? definition : title;
-  return fmt::format("{}:{} ({})", authority, GDAL(OSRGetAuthorityCode)(horizontal(*this), nullptr), title);
+  const std::string code = authority + ":" + GDAL(OSRGetAuthorityCode)(horizontal(*this), nullptr);
+  return title == "unnamed" ? code : fmt::format("{} ({})", code, title);
 }
 
 std::string Crs::wkt() const { return from(horizontal(*this)).definition; }

@@ -51,7 +51,8 @@ bool agree(const Crs& a, const Crs& b, const Extent& box) {
 }
 
 /// PROJ takes a microsecond a point, so they are interpolated within blocks of cells.
-std::vector<Vertex> reprojected(const Grid& grid, std::span<const double> xs, std::span<const double> ys, const Crs& to) {
+std::vector<Vertex> reprojected(const Grid& grid, std::span<const double> xs, std::span<const double> ys,
+                                const Crs& to) {
   const Crs& from = grid.georeference->mesh;
   const Vertex block{16 * grid.axes[0].spacing(), 16 * grid.axes[1].spacing()};
   const double widest = to.is_geographic() ? 1 : 1e5;  // Wider ones bend, or span the date line or a pole.
@@ -64,7 +65,8 @@ std::vector<Vertex> reprojected(const Grid& grid, std::span<const double> xs, st
   for (std::size_t j0 = 0; j0 < ys.size(); j0 = end_of_block(ys, j0, 1)) {
     for (std::size_t i0 = 0; i0 < xs.size(); i0 = end_of_block(xs, i0, 0)) {
       const Vertex low{std::floor(xs[i0] / block[0]) * block[0], std::floor(ys[j0] / block[1]) * block[1]};
-      std::array<Vertex, 4> c{low, {low[0] + block[0], low[1]}, {low[0], low[1] + block[1]}, {low[0] + block[0], low[1] + block[1]}};
+      std::array<Vertex, 4> c{
+          low, {low[0] + block[0], low[1]}, {low[0], low[1] + block[1]}, {low[0] + block[0], low[1] + block[1]}};
       from.transform(c, to);
       const bool is_even = std::abs(c[0][0] - c[3][0]) + std::abs(c[1][0] - c[2][0]) < 2 * widest;
       for (std::size_t j = j0, j1 = end_of_block(ys, j0, 1), i1 = end_of_block(xs, i0, 0); j < j1; ++j) {

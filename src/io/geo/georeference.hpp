@@ -29,7 +29,8 @@ Extent turned_toward(Extent box, const Extent& other);
 /// Whether they give the same coordinates all over `box`, to about a millimetre.
 bool agree(const Crs& a, const Crs& b, const Extent& box);
 /// Where the points of a lattice on the grid lie in another system, x fastest. Each depends on nothing but its place.
-std::vector<Vertex> reprojected(const Grid& grid, std::span<const double> xs, std::span<const double> ys, const Crs& to);
+std::vector<Vertex> reprojected(const Grid& grid, std::span<const double> xs, std::span<const double> ys,
+                                const Crs& to);
 
 /// The system of points that state none: the mesh's, the terrain's, or longitude and latitude, whichever first puts
 /// them on `box`, or else near it.

@@ -38,11 +38,13 @@ Crs local_system(const Crs& own, const Extent& box, double tolerance) {
   Vertex middle{(box[0][0] + box[1][0]) / 2, (box[0][1] + box[1][1]) / 2};
   own.transform({&middle, 1}, Crs::longitude_latitude());
   const auto [east, north] = std::pair(std::remainder(middle[0], 360), middle[1]);
-  const Crs zone{fmt::format("EPSG:{:.0f}", (north < 0 ? 32701 : 32601) + std::min(std::floor((east + 180) / 6), 59.0))};
+  const Crs zone{
+      fmt::format("EPSG:{:.0f}", (north < 0 ? 32701 : 32601) + std::min(std::floor((east + 180) / 6), 59.0))};
   if (std::abs(north) < 84 && scale_error(zone, transformed(box, own, zone)) <= tolerance) return zone;
   // Its origin is far from the mesh, so that no position can be taken for degrees.
   const auto about_middle = [&, east = east, north = north](double scale) {
-    return Crs{fmt::format("+proj=stere +lat_0={:.2f} +lon_0={:.2f} +k={:.4f} +x_0=10000000 +y_0=10000000 +datum=WGS84", north, east, scale)};
+    return Crs{fmt::format("+proj=stere +lat_0={:.2f} +lon_0={:.2f} +k={:.4f} +x_0=10000000 +y_0=10000000 +datum=WGS84",
+                           north, east, scale)};
   };
   const Crs tangent = about_middle(1);
   return about_middle(1 / (1 + std::min(scale_error(tangent, transformed(box, own, tangent)), 1.0) / 2));

@@ -45,18 +45,21 @@ double attribute_of(OGRFeatureH feature, const std::string& attribute, const std
   const int field = GDAL(OGR_F_GetFieldIndex)(feature, attribute.c_str());
   if (field < 0) {
     std::vector<std::string> names(GDAL(OGR_F_GetFieldCount)(feature));
-    for (int n = 0; n < std::ssize(names); ++n) names[n] = GDAL(OGR_Fld_GetNameRef)(GDAL(OGR_F_GetFieldDefnRef)(feature, n));
+    for (int n = 0; n < std::ssize(names); ++n)
+      names[n] = GDAL(OGR_Fld_GetNameRef)(GDAL(OGR_F_GetFieldDefnRef)(feature, n));
     throw InputError(fmt::format("{} has no attribute {}, but has {}", name, quote(attribute), names));
   }
   const std::string text = GDAL(OGR_F_GetFieldAsString)(feature, field);
   if (const std::optional<double> value = parse_number(text); value && std::isfinite(*value)) return *value;
   throw InputError(fmt::format("feature {} of {} has {} for {}; expected a number, or a key where that leaves it out",
-                               GDAL(OGR_F_GetFID)(feature), name, text.empty() ? "nothing" : quote(text), quote(attribute)));
+                               GDAL(OGR_F_GetFID)(feature), name, text.empty() ? "nothing" : quote(text),
+                               quote(attribute)));
 }
 
 PolygonFile read_features(const std::filesystem::path& path, const std::string& name, const FeatureChoice& choice) {
   const auto held = gdal::lock();
-  const gdal::Handle dataset = gdal::open(path.extension() == ".zip" ? "/vsizip/" + path.string() : path.string(), GDAL_OF_VECTOR);
+  const gdal::Handle dataset =
+      gdal::open(path.extension() == ".zip" ? "/vsizip/" + path.string() : path.string(), GDAL_OF_VECTOR);
   OGRLayerH layer = layer_of(dataset.get(), name, choice.layer);
   if (choice.where)
     gdal::check(GDAL(OGR_L_SetAttributeFilter)(layer, choice.where->c_str()) == OGRERR_NONE, "where is not understood");
@@ -64,14 +67,16 @@ PolygonFile read_features(const std::filesystem::path& path, const std::string& 
   while (const gdal::Handle feature = gdal::own(GDAL(OGR_L_GetNextFeature)(layer), GDAL(OGR_F_Destroy))) {
     OGRGeometryH shape = GDAL(OGR_F_GetGeometryRef)(feature.get());
     if (shape == nullptr) continue;
-    collect(gdal::own(GDAL(OGR_G_GetLinearGeometry)(shape, 0, nullptr), GDAL(OGR_G_DestroyGeometry)).get(), name, file.polygons);
+    collect(gdal::own(GDAL(OGR_G_GetLinearGeometry)(shape, 0, nullptr), GDAL(OGR_G_DestroyGeometry)).get(), name,
+            file.polygons);
     for (const std::string& attribute : choice.attributes)
       file.attributes[attribute].resize(file.polygons.size(), attribute_of(feature.get(), attribute, name));
   }
   gdal::check(true, "cannot read " + name);
   // GeoJSON is in degrees by its standard, but is often written in any system without a word.
   if (!lower_case(path.extension().string()).ends_with("json") || !file.crs || !file.crs->is_geographic()) return file;
-  file.may_be_degrees = std::ranges::all_of(file.polygons, [](const Polygon& polygon) { return may_be_degrees(extent_of(polygon[0])); });
+  file.may_be_degrees =
+      std::ranges::all_of(file.polygons, [](const Polygon& polygon) { return may_be_degrees(extent_of(polygon[0])); });
   if (!file.may_be_degrees) file.crs.reset();
   return file;
 }
@@ -108,8 +113,10 @@ PolygonFile read_table(const std::string& text, const std::string& name, const F
 PolygonFile read_polygons(const std::filesystem::path& path, const FeatureChoice& choice) {
   const std::string name = quote(path.string());
   constexpr std::string_view kOfGis = ".json .geojson .shp .zip .gpkg .sqlite .gdb .fgb .kml .gml .mif ";
-  const bool is_table = !path.has_extension() || kOfGis.find(lower_case(path.extension().string()) + " ") == std::string::npos;
-  PolygonFile file = is_table ? read_table(read_text(path, kLargestTable), name, choice) : read_features(path, name, choice);
+  const bool is_table =
+      !path.has_extension() || kOfGis.find(lower_case(path.extension().string()) + " ") == std::string::npos;
+  PolygonFile file =
+      is_table ? read_table(read_text(path, kLargestTable), name, choice) : read_features(path, name, choice);
   if (file.polygons.empty()) throw InputError(fmt::format("{} holds no polygon", name));
   for (const Polygon& polygon : file.polygons) {
     for (const Ring& ring : polygon) {

@@ -51,7 +51,8 @@ bool write_maps(const MonitorContext& context, const std::string& stem, const st
   for (std::size_t n = 0; n < fields.size(); ++n) {
     std::optional<GeoTiffWriter> tiff;
     if (wants_tiffs && gdal::is_installed())
-      tiff.emplace(context.folder / tiff_name(stem, fields[n]), grid, fields[n].meaning, context.provenance.unit_of(fields[n].name));
+      tiff.emplace(context.folder / tiff_name(stem, fields[n]), grid, fields[n].meaning,
+                   context.provenance.unit_of(fields[n].name));
     const Box whole = grid.interior(fields[n].location);
     const auto width = static_cast<std::size_t>(whole.extent(0));
     const int height = std::max(1, kCellsPerBand / whole.extent(0));

@@ -97,16 +97,19 @@ std::string vrt(const std::string& name, const Grid& grid, const SeriesLayout& l
   const auto& x = std::ranges::find(layout.coordinates, "x", &SeriesLayout::Coordinate::name)->values;
   const auto& y = std::ranges::find(layout.coordinates, "y", &SeriesLayout::Coordinate::name)->values;
   const auto step = [&](const std::vector<double>& along, int a) {
-    return along.size() > 1 ? (along.back() - along[0]) / static_cast<double>(along.size() - 1) : grid.axes[a].spacing();
+    return along.size() > 1 ? (along.back() - along[0]) / static_cast<double>(along.size() - 1)
+                            : grid.axes[a].spacing();
   };
   std::string system;
   for (const char c : layout.crs) system += c == '&' || c == '<' ? fmt::format("&#{};", int{c}) : std::string(1, c);
   std::string text = fmt::format(
-      "<VRTDataset rasterXSize=\"{}\" rasterYSize=\"{}\">\n <SRS>{}</SRS>\n <GeoTransform>{}, {}, 0, {}, 0, {}</GeoTransform>\n",
+      "<VRTDataset rasterXSize=\"{}\" rasterYSize=\"{}\">\n <SRS>{}</SRS>\n <GeoTransform>{}, {}, 0, {}, 0, "
+      "{}</GeoTransform>\n",
       x.size(), y.size(), system, x[0] - step(x, 0) / 2, step(x, 0), y.back() + step(y, 1) / 2, -step(y, 1));
   for (std::size_t n = 0; n < times.size(); ++n) {
     text += fmt::format(
-        " <VRTRasterBand dataType=\"Float{0}\" band=\"{1}\"><Description>{2} s</Description><NoDataValue>nan</NoDataValue>\n"
+        " <VRTRasterBand dataType=\"Float{0}\" band=\"{1}\"><Description>{2} "
+        "s</Description><NoDataValue>nan</NoDataValue>\n"
         "  <SimpleSource><SourceFilename relativeToVRT=\"1\">NETCDF:\"{3}.h5\":{4}</SourceFilename>"
         "<SourceBand>{1}</SourceBand></SimpleSource>\n </VRTRasterBand>\n",
         8 * H5Tget_size(array.type), n + 1, times[n], name, array.name);
@@ -155,7 +158,8 @@ void write_sidecars(const std::filesystem::path& stem, const Grid& grid, const s
     by_file[xdmf_name(name, grid, fields[n])].push_back(&layout.arrays[n]);
   for (const auto& [file, arrays] : by_file) write_text(stem.parent_path() / file, xdmf(name, layout, arrays, times));
   for (const SeriesLayout::Array& array : layout.arrays) {
-    if (grid.georeference) write_text(stem.parent_path() / vrt_name(name, array.name), vrt(name, grid, layout, array, times));
+    if (grid.georeference)
+      write_text(stem.parent_path() / vrt_name(name, array.name), vrt(name, grid, layout, array, times));
   }
 }
 

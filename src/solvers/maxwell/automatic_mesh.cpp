@@ -16,7 +16,7 @@ constexpr int kSamples = 32;
 
 double largest_permittivity(const Material& material, const Grid& box, Document& document) {
   if (!material.varies()) return std::ranges::max(material.constant_permittivity());
-  Grid coarse;
+  Grid coarse{.length_unit = box.length_unit};
   for (const Axis& axis : box.axes) coarse.axes.emplace_back(axis.name(), axis.lower(), axis.upper(), 2 * kSamples);
   std::vector<double> values(coarse.whole().size());
   double largest = 0;
@@ -76,8 +76,9 @@ std::vector<std::optional<double>> spacings_of(const Input& input, const MeshInp
   if (!std::isfinite(band[1]))
     throw InputError("no source or monitor names a frequency, so cells_per_wavelength needs mesh.wavelength");
   std::vector<std::optional<double>> spacings;
+  const Grid box{mesh.grid().axes, input.structure.units().length_name};
   for (const Material& material : input.structure.materials()) {
-    spacings.push_back(shortest_wavelength(material, largest_permittivity(material, mesh.grid(), document), band));
+    spacings.push_back(shortest_wavelength(material, largest_permittivity(material, box, document), band));
     if (spacings.back()) *spacings.back() /= *mesh.cells_per_wavelength();
   }
   return spacings;

@@ -69,7 +69,8 @@ class EnvelopeMonitor final : public Monitor {
   void conclude(std::int64_t /*step*/, Findings& findings) override {
     close();
     if (!is_whole_)
-      findings.warnings.push_back(fmt::format("GDAL is not installed, so the maps are in {}.h5 alone, and no GeoTIFF", spec_.name));
+      findings.warnings.push_back(
+          fmt::format("GDAL is not installed, so the maps are in {}.h5 alone, and no GeoTIFF", spec_.name));
     const Domain& domain = context_.domain;
     const std::vector<std::string> names = spec_.result_names();
     domain.communicator.sum({&wet_cells_, 1});

@@ -22,13 +22,13 @@ inline double cell_area(const Grid& grid) {
 
 struct Series : TimeSeries {
   static constexpr const char* kTypeName = "series";
-  using TimeSeries::TimeSeries;
+  Series() : Series(0) {}
+  explicit Series(double value) : TimeSeries(value) { measure_in({}); }
+  void measure_in(std::vector<std::string> units) { convert_to({.values = std::move(units), .is_strict = true}); }
 };
 
 /// One that may vary in space too.
-struct Waveform : TimeSeries {
-  static constexpr const char* kTypeName = "series";
-  using TimeSeries::TimeSeries;
+struct Waveform : Series {
   void read_plain(const Value& value) { read_formula(value, true); }
 };
 
@@ -80,7 +80,8 @@ struct Patch {
   /// Reads its file and checks its attributes. Throws InputError.
   void place(const Grid& grid, Document& document);
   /// The cells of `box` that get each value of one of its keys. They have seams only if it raises the bed.
-  std::map<double, Area::Cells> cells_by(const std::optional<FeatureValue>& key, const Grid& grid, const Box& box) const;
+  std::map<double, Area::Cells> cells_by(const std::optional<FeatureValue>& key, const Grid& grid,
+                                         const Box& box) const;
 };
 
 struct Inflow {

@@ -23,7 +23,8 @@ std::vector<double> run_times(std::vector<double> values, const ArrayAxis& axis,
   const std::optional<Date> start = start_date(document);
   if (dated && !start) {
     throw InputError(fmt::format("its maps are of {} to {}, but time.start is no date; make it one, or give times",
-                                 to_iso(dated->date_of(axis.times.front())), to_iso(dated->date_of(axis.times.back()))));
+                                 to_iso(dated->date_of(axis.times.front())),
+                                 to_iso(dated->date_of(axis.times.back()))));
   }
   if (!dated && axis.unit.empty()) throw InputError("the time axis of its file has no unit; give times");
   // Days in single precision are only good to a fraction of a second.
@@ -84,7 +85,6 @@ void expect_rate(Quantity& rate, const std::optional<std::string>& stated) {
 }
 
 void lay_out_maps(Rain& rain, const Grid& grid, const Document& document) {
-  if (rain.maps.empty() && !rain.stated_unit) throw InputError(R"(it needs a unit, as in "mm/h" or "in/h")");
   if (rain.maps.empty()) return;
   std::vector<double> bounds;
   if (rain.maps.size() == 1 && rain.maps[0].file()) {

@@ -24,7 +24,8 @@ struct Entry {
 /// All but the bed and the rain.
 std::vector<Entry> plain_fields(Input& input) {
   std::vector<Entry> all{{&input.manning, kNotNegative}};
-  const auto add = [&](std::optional<Quantity>& quantity, const Quantity::Bounds& bounds, bool is_initial, const char* unit = nullptr) {
+  const auto add = [&](std::optional<Quantity>& quantity, const Quantity::Bounds& bounds, bool is_initial,
+                       const char* unit = nullptr) {
     if (quantity) all.push_back({&*quantity, bounds, is_initial && quantity->file(), unit});
   };
   add(input.initial.level, kModest, true);
@@ -92,7 +93,8 @@ FieldRanges survey_fields(Input& input, const Domain& domain, Span span) {
     double& peak = ranges.map_peaks.emplace_back(rain.maps.empty() ? 1 : 0);
     for (std::size_t n = 0; n < rain.maps.size(); ++n) {
       // A file may hold a year, of which the run needs a day.
-      if (rain.is_dated && ((n > 0 && rain.times[n - 1] >= span.end) || (n + 1 < rain.times.size() && rain.times[n + 1] <= start)))
+      if (rain.is_dated &&
+          ((n > 0 && rain.times[n - 1] >= span.end) || (n + 1 < rain.times.size() && rain.times[n + 1] <= start)))
         continue;
       Quantity map = rain.maps[n];
       map.reopen(domain.grid);

@@ -40,15 +40,17 @@ bool has_zeros_for_collar(ArrayFile& array) {
   const auto rows = array.axes().end()[-2].count;
   const auto columns = array.axes().back().count;
   if (!array.crs() || std::min(rows, columns) < 8) return false;
-  for (const auto& [row, column] : {std::array<std::int64_t, 2>{0, 0}, {0, columns - 1}, {rows - 1, 0}, {rows - 1, columns - 1}}) {
+  for (const auto& [row, column] :
+       {std::array<std::int64_t, 2>{0, 0}, {0, columns - 1}, {rows - 1, 0}, {rows - 1, columns - 1}}) {
     if (samples_of(array, {row, column}, {1, 1})[0] != 0) return false;
   }
   const auto is_cliff = [](std::vector<double> rim) {
     std::erase(rim, 0);
     return !rim.empty() && std::ranges::all_of(rim, [](double height) { return std::abs(height) > 5; });
   };
-  return is_cliff(samples_of(array, {0, 0}, {2, columns})) && is_cliff(samples_of(array, {rows - 2, 0}, {2, columns})) &&
-         is_cliff(samples_of(array, {0, 0}, {rows, 2})) && is_cliff(samples_of(array, {0, columns - 2}, {rows, 2}));
+  return is_cliff(samples_of(array, {0, 0}, {2, columns})) &&
+         is_cliff(samples_of(array, {rows - 2, 0}, {2, columns})) && is_cliff(samples_of(array, {0, 0}, {rows, 2})) &&
+         is_cliff(samples_of(array, {0, columns - 2}, {rows, 2}));
 }
 
 /// That of the first other raster which has a projected one.
@@ -93,7 +95,8 @@ class Terrain {
     review_scale(system, document);
     const Grid data = is_warped ? warped_pixels(system) : pixels_;
     if (box_system ? !agree(system, *box_system, extent_of(data)) : is_warped) {
-      const Extent box = box_system ? overlap(transformed(box_of(mesh), *box_system, system), extent_of(data)) : extent_of(data);
+      const Extent box =
+          box_system ? overlap(transformed(box_of(mesh), *box_system, system), extent_of(data)) : extent_of(data);
       mesh.move_box({box[0][0], box[0][1]}, {box[1][0], box[1][1]}, is_warped, document);
     }
     if (mesh.follows_data()) document.attempt("mesh", [&] { mesh.complete(data, document); });
@@ -127,14 +130,16 @@ class Terrain {
       return each;
     }
     if (whole.definition == source_.definition) return whole;
-    throw InputError(fmt::format("the mesh from {} to {} is no part of the raster, which runs from {::.9g} to {::.9g} in {}",
-                                 box[0], box[1], region_[0], region_[1], source_.name()));
+    throw InputError(
+        fmt::format("the mesh from {} to {} is no part of the raster, which runs from {::.9g} to {::.9g} in {}", box[0],
+                    box[1], region_[0], region_[1], source_.name()));
   }
 
   void review_scale(const Crs& system, Document& document) const {
     const double error = scale_error(system, transformed(region_, source_, system));
     if (error <= kTrueScale) return;
-    const std::string problem = fmt::format("lengths in {} are up to {:.2g}% from true on this terrain; {}", system.name(), 100 * error,
+    const std::string problem =
+        fmt::format("lengths in {} are up to {:.2g}% from true on this terrain; {}", system.name(), 100 * error,
                     asked_ ? "leave terrain.crs out for a local system" : "crop it with mesh.lower and mesh.upper");
     error > kWorstScale ? throw InputError(problem) : document.warn("terrain.bed", problem);
   }
@@ -142,7 +147,8 @@ class Terrain {
   /// Square cells of about the pixels' area, at round coordinates.
   Grid warped_pixels(const Crs& system) const {
     const Vertex middle{(region_[0][0] + region_[1][0]) / 2, (region_[0][1] + region_[1][1]) / 2};
-    std::array<Vertex, 3> p{middle, {middle[0] + pixels_.axes[0].spacing(), middle[1]}, {middle[0], middle[1] + pixels_.axes[1].spacing()}};
+    std::array<Vertex, 3> p{
+        middle, {middle[0] + pixels_.axes[0].spacing(), middle[1]}, {middle[0], middle[1] + pixels_.axes[1].spacing()}};
     source_.transform(p, system);
     const double area = std::abs((p[1][0] - p[0][0]) * (p[2][1] - p[0][1]) - (p[2][0] - p[0][0]) * (p[1][1] - p[0][1]));
     const double size = std::stod(fmt::format("{:.2g}", std::sqrt(area)));
@@ -170,8 +176,9 @@ std::optional<Crs> presumed_system(Input& input, const Grid& pixels, Document& d
   const std::optional<Crs> stated = input.stated_crs ? std::optional(Crs{*input.stated_crs}) : std::nullopt;
   if ((stated && stated->is_geographic()) || !seems_in_degrees(input.bed, pixels))
     return stated ? stated : system_of_layers(input);
-  document.warn("terrain.bed", "it states no coordinate system, and by its slopes is taken to be in degrees; "
-                               R"(crs = "EPSG:4326" beside its file would say so, and convert = false would deny it)");
+  document.warn("terrain.bed",
+                "it states no coordinate system, and by its slopes is taken to be in degrees; "
+                R"(crs = "EPSG:4326" beside its file would say so, and convert = false would deny it)");
   return Crs::longitude_latitude();
 }
 
@@ -190,7 +197,9 @@ std::shared_ptr<const Georeference> lay_on_raster(Input& input, MeshInput& mesh,
   Quantity& bed = input.bed;
   RasterInput& file = *bed.file();
   const bool is_profile = bed.array()->axes().size() == 1;
-  const auto find_pixels = [&] { return Raster::pixels(file, bed.array(), {kAxes.begin(), kAxes.end() - (is_profile ? 1 : 0)}, "m"); };
+  const auto find_pixels = [&] {
+    return Raster::pixels(file, bed.array(), {kAxes.begin(), kAxes.end() - (is_profile ? 1 : 0)}, "m");
+  };
   const Grid pixels = find_pixels();
   std::optional<Crs> own = is_profile ? std::nullopt : file.crs_of(*bed.array());
   const bool is_presumed = !own && !is_profile && file.converts;
@@ -224,7 +233,8 @@ std::shared_ptr<const Georeference> lay_mesh(Input& input, MeshInput& mesh, Docu
   }
   document.attempt(input.bed.file() ? "terrain.bed" : "terrain.crs", [&] {
     const auto& array = input.bed.array();
-    const bool is_placed = array && !array->axes().empty() && (array->axes().back().step || !input.bed.file()->origin.empty());
+    const bool is_placed =
+        array && !array->axes().empty() && (array->axes().back().step || !input.bed.file()->origin.empty());
     if (mesh.follows_data() || (is_placed && mesh.grid().dimension() == 2)) {
       place = lay_on_raster(input, mesh, document);
     } else if (mesh.grid().dimension() == 2) {

@@ -92,6 +92,7 @@ class WaveModel final : public Model {
     for (Quantity* quantity : {&input_.u, &input_.u_t}) quantity->place(grid, {}, document);
     add_shot(grid, document);
     // Pistons and focused arrays look the speed up.
+    if (input_.units != "natural") input_.medium.speed.expect_unit(unit_of("speed"));
     if (!document.attempt("", [&] { input_.medium.place(grid, document); })) document.raise_complaints();
     for (Source& source : input_.sources)
       document.attempt(position_key(source), [&] { source.place(grid, input_.medium, document); });
