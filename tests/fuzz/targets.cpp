@@ -153,7 +153,8 @@ void use_polygons(const std::filesystem::path& file) {
   const Grid grid{{Axis("x", 0, 100, 20), Axis("y", 0, 10, 20)}};
   area.place(grid, document);
   const Box cells = grid.whole(kCellCentres);
-  for (const Box& run : area.runs(grid, cells)) require((run & cells) == run, "an area's cells are the mesh's");
+  for (const Box& run : area.footprint().runs(grid, cells))
+    require((run & cells) == run, "an area's cells are the mesh's");
 }
 
 void use_time_series() {

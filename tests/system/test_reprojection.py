@@ -1,4 +1,4 @@
-"""Terrain and layers in any coordinate system and unit come to lie on one metric mesh. PROJ, through rasterio, judges."""
+"""Terrain and layers in any coordinate system and unit come to lie on one metric mesh. PROJ is the judge."""
 
 import json
 import re

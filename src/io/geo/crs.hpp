@@ -1,15 +1,9 @@
 // Coordinate reference systems. Every fault is an InputError.
 #pragma once
 
-#include <array>
-#include <optional>
-#include <span>
-#include <string>
+#include "src/mesh/footprint.hpp"
 
 namespace undula {
-
-/// East, then north; or longitude, then latitude.
-using Vertex = std::array<double, 2>;
 
 struct Crs {
   std::string definition;  ///< An EPSG code, WKT or a PROJ string.

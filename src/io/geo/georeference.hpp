@@ -2,7 +2,6 @@
 #pragma once
 
 #include "src/io/geo/crs.hpp"
-#include "src/mesh/grid.hpp"
 
 namespace undula {
 

@@ -95,8 +95,8 @@ PolygonFile read_table(const std::string& text, const std::string& name, const F
   if (!(x && y) && lon && lat) file.crs = Crs::longitude_latitude();
   if (!(x && y) && !file.crs && table.width() != 2)
     throw InputError(fmt::format("{} has {} columns; head those of the coordinates x and y", name, table.width()));
-  const std::vector<double> east = table.column(file.crs ? *lon : x && y ? *x : 0);
-  const std::vector<double> north = table.column(file.crs ? *lat : x && y ? *y : 1);
+  const std::vector<double> east = file.crs ? table.column(*lon) : table.column_in(x && y ? *x : 0, "m");
+  const std::vector<double> north = file.crs ? table.column(*lat) : table.column_in(x && y ? *y : 1, "m");
   const std::vector<std::string> ids = id ? table.labels(*id) : std::vector<std::string>(east.size());
   bool is_closed = true;
   for (std::size_t row = 0; row < east.size(); ++row) {

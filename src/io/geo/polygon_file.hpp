@@ -2,16 +2,10 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
-#include <vector>
 
 #include "src/io/geo/crs.hpp"
 
 namespace undula {
-
-using Ring = std::vector<Vertex>;
-/// What lies within an odd number of the rings.
-using Polygon = std::vector<Ring>;
 
 /// Which features of a file are wanted, and which of their attributes.
 struct FeatureChoice {

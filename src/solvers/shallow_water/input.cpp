@@ -106,14 +106,16 @@ void Patch::place(const Grid& grid, Document& document) {
   require(depth, INFINITY, "no negative depth");
 }
 
-std::map<double, Area::Cells> Patch::cells_by(const std::optional<FeatureValue>& key, const Grid& grid,
-                                              const Box& box) const {
-  std::map<double, Area::Cells> cells;
+std::map<double, Footprint::Cells> Patch::cells_by(const std::optional<FeatureValue>& key, const Grid& grid,
+                                                   const Box& box) const {
+  std::map<double, Footprint::Cells> cells;
   if (!key) return cells;
   if (key->attribute) {
-    for (auto& [value, own] : area.cells_by(*key->attribute, grid, box)) cells[value * key->scale] = std::move(own);
+    for (auto& [value, own] : area.footprint().cells_by(area.values_of(*key->attribute), grid, box))
+      cells[value * key->scale] = std::move(own);
   } else {
-    cells[key->number] = {area.runs(grid, box), &key == &raise ? area.seams(grid, box) : std::vector<Box>()};
+    cells[key->number] = {area.footprint().runs(grid, box),
+                          &key == &raise ? area.footprint().seams(grid, box) : std::vector<Box>()};
   }
   for (auto& [value, own] : cells) {
     if (&key != &raise || value <= 0) own.seams.clear();

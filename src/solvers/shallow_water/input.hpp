@@ -80,8 +80,8 @@ struct Patch {
   /// Reads its file and checks its attributes. Throws InputError.
   void place(const Grid& grid, Document& document);
   /// The cells of `box` that get each value of one of its keys. They have seams only if it raises the bed.
-  std::map<double, Area::Cells> cells_by(const std::optional<FeatureValue>& key, const Grid& grid,
-                                         const Box& box) const;
+  std::map<double, Footprint::Cells> cells_by(const std::optional<FeatureValue>& key, const Grid& grid,
+                                              const Box& box) const;
 };
 
 struct Inflow {

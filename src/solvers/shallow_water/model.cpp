@@ -124,7 +124,10 @@ class WaterModel final : public Model {
         document.complain(inflow.path, inflow.position.empty() ? "it covers the centre of no cell, NODATA aside"
                                                                : "it lies on NODATA");
     }
-    for (const Rain& rain : input_.rains) {
+    for (std::size_t n = 0; n < input_.rains.size(); ++n) {
+      const Rain& rain = input_.rains[n];
+      if (ranges_.map_peaks[n] == 0 && timeline.end > timeline.start)
+        document.warn(rain.path + ".map", "it is zero all over the mesh for the whole run");
       document.attempt(rain.path + ".rate", [&] { require_values(rain.rate, false, timeline); });
       if (rain.times.empty() || rain.outside != "error" ||
           (rain.times.front() <= timeline.start && rain.times.back() >= timeline.end))
@@ -172,8 +175,8 @@ class WaterModel final : public Model {
   void place_region(Patch& region, const Grid& grid, Document& document) const {
     region.place(grid, document);
     const Box all = grid.interior(kCentres);
-    if (region.area.runs(grid, all).empty() &&
-        (!region.raise || region.raise->number < 0 || region.area.seams(grid, all).empty()))
+    if (region.area.footprint().runs(grid, all).empty() &&
+        (!region.raise || region.raise->number < 0 || region.area.footprint().seams(grid, all).empty()))
       document.warn(region.path, "it covers the centre of no cell of the mesh, which has " + grid.describe_box());
   }
 

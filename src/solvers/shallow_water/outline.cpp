@@ -143,7 +143,7 @@ class Tracer {
   }
 
   void feed(const Inflow& inflow, int drive) {
-    for (const Box& run : inflow.position.empty() ? inflow.area.runs(grid_, owned_)
+    for (const Box& run : inflow.position.empty() ? inflow.area.footprint().runs(grid_, owned_)
                                                   : std::vector{Box::cell(grid_.cell_at(inflow.position)) & owned_}) {
       const Mask mask(input_, grid_, run);
       each_cell(run, [&](const Index& at) {
