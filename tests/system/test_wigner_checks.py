@@ -142,7 +142,7 @@ GIBBS = "initial={kind='gibbs', beta=1, step=0.1}"
 )
 def test_a_fault_is_named(undula, overrides, message):
     (undula.directory / "indexed.csv").write_text(",bond,energy\n" + "".join(f"{n},{9 * n},0\n" for n in range(5)))
-    (undula.directory / "shots.csv").write_text("voltage,LO phase (mrad)\n1,0\n0,3000\n")
+    (undula.directory / "shots.csv").write_text("voltage,LO phase\n1,0\n0,3000\n")
     assert message in undula.refuse(HARMONIC, *overrides)
 
 

@@ -74,6 +74,11 @@ TEST(Headings, UnitsOfTimeAreFoundInAnyPart) {
     EXPECT_EQ(Heading(heading).unit({"s"}).value().factor, seconds) << heading;
 }
 
+TEST(Headings, AnglesMayBeInAnyUnit) {
+  EXPECT_EQ(Heading("LO phase (mrad)").unit({"rad"}).value().factor, 1e-3);
+  EXPECT_DOUBLE_EQ(Heading("θ [°]").unit({"rad"}).value().factor, std::numbers::pi / 180);
+}
+
 TEST(Headings, WordsThatOnlyLookLikeUnitsAreNone) {
   for (const char* heading : {"level_in", "level at 5 km", "Pegel am Wehr", "h", "level_min", "wave 10m", "level_us"})
     EXPECT_FALSE(Heading(heading).unit({"m"})) << heading;
