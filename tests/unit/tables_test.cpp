@@ -96,6 +96,7 @@ TEST(Headings, RemarksAndThousandsDoNotHideThem) {
   EXPECT_REFUSED(hydrograph("name,t,Q\na,0,1\nb,1,1\nTotal,2,2\n"), "line 4: a row of totals");
   EXPECT_REFUSED(hydrograph("0,10\n1800,1,250\n"), "needs quotes");
   EXPECT_REFUSED(hydrograph("time (h),Q\n0,10,5\n1,20,5\n"), "a cell for each of 3 columns");
+  EXPECT_REFUSED(hydrograph("time,Q\n0,1,250\n1,2,500\n"), "a cell for each of 3 columns");
 }
 
 TEST(Headings, AUnitThatIsUnknownOrContradictsTheInputIsRefused) {
@@ -126,22 +127,23 @@ TEST(Headings, PositionsAndDelaysGoToTheRunsUnits) {
 const std::string kStart = "time.start = 2021-07-14T23:00:00+02:00\n";
 
 TEST(DatedTables, ReadAsSpreadsheetsAndGaugeServicesSaveThem) {
-  for (const char* text :
-       {"date,Q (cfs)\n2021-07-14 23:00,10\n2021-07-15 01:00,1250\n",
-        "time,Q (cfs)\n2021-07-14T21:00:00Z,10\n2021-07-14T23:00:00Z,1250\n",
-        "Date Time (GMT),Q (cfs)\n2021-07-14 21:00,10\n2021-07-14 23:00,1250\n",
-        "Datum;Uhrzeit;Q [cfs]\n14.07.2021;23:00;10,0\n15.07.2021;01:00;1250\n",
-        "Q (cfs),Time,Date\n10,11:00 PM,7/14/21\n1250,1:00 AM,7/15/21\n",
-        "date time Q (cfs)\n2021-07-14 23:00 10\n2021-07-15 01:00 1250\n",
-        "datetime Q (cfs)\n2021-07-14 23:00 10\n2021-07-15 01:00 1250\n",
-        "date,Q (cfs)\n14 Jul 2021 23:00,10\n15 Jul 2021 01:00,1250\n",
-        "date,flag,Q (cfs)\n2021-07-15 01:00,A,1250\n2021-07-14 23:00,A,10\n",
-        "ID;MESS_DATUM;Q_cfs\n44;2021071423;10\n44;2021071501;1250\n",
-        "date,Q\nyyyy-mm-dd,cfs\n2021-07-14 23:00,10\n2021-07-15 01:00,1250\n",
-        "time (hours since 2021-07-14 00:00),Q (cfs)\n23,10\n25,1250\n",
-        "# A gauge\nagency_cd\tsite_no\tdatetime\ttz_cd\t69928_00060\t69928_00060_cd\n5s\t15s\t20d\t6s\t14n\t10s\n"
-        "USGS\t01646500\t2021-07-14 17:00\tEDT\t10\tA\nUSGS\t01646500\t2021-07-14 18:00\tEST\t1250\tA\n"})
+  for (const char* text : {"date,Q (cfs)\n2021-07-14 23:00,10\n2021-07-15 01:00,1250\n",
+                           "time,Q (cfs)\n2021-07-14T21:00:00Z,10\n2021-07-14T23:00:00Z,1250\n",
+                           "Date Time (GMT),Q (cfs)\n2021-07-14 21:00,10\n2021-07-14 23:00,1250\n",
+                           "Datum;Uhrzeit;Q [cfs]\n14.07.2021;23:00;10,0\n15.07.2021;01:00;1250\n",
+                           "Q (cfs),Time,Date\n10,11:00 PM,7/14/21\n1250,1:00 AM,7/15/21\n",
+                           "date time Q (cfs)\n2021-07-14 23:00 10\n2021-07-15 01:00 1250\n",
+                           "datetime Q (cfs)\n2021-07-14 23:00 10\n2021-07-15 01:00 1250\n",
+                           "date,Q (cfs)\n14 Jul 2021 23:00,10\n15 Jul 2021 01:00,1250\n",
+                           "date,flag,Q (cfs)\n2021-07-15 01:00,A,1250\n2021-07-14 23:00,A,10\n",
+                           "ID;MESS_DATUM;Q_cfs\n44;2021071423;10\n44;2021071501;1250\n",
+                           "date,Q\nyyyy-mm-dd,cfs\n2021-07-14 23:00,10\n2021-07-15 01:00,1250\n",
+                           "time (hours since 2021-07-14 00:00),Q (cfs)\n23,10\n25,1250\n"})
     expect_flood(text, kStart);
+  expect_flood(
+      "# A gauge\nagency_cd\tsite_no\tdatetime\ttz_cd\t69928_00060\t69928_00060_cd\n5s\t15s\t20d\t6s\t14n\t10s\n"
+      "USGS\t01646500\t2021-07-14 17:00\tEDT\t10\tA\nUSGS\t01646500\t2021-07-14 18:00\tEST\t1250\tA\n",
+      kStart);
   expect_flood("date,Q (cfs)\n44391.958333333,10\n44392.041666667,1250\n",
                kStart + "time_unit = 'days since 1899-12-30'");
   expect_flood("date,t (h),Q (cfs)\n2021-07-14,0,10\n2021-07-14,2,1250\n");

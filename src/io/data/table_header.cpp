@@ -102,6 +102,17 @@ bool are_units(const Cells& cells, const Cells& above, char separator) {
   return (separator != ' ' && std::ranges::any_of(above, is_name)) || std::ranges::all_of(cells, is_unit);
 }
 
+/// To pass it over as a title would lose its units, or hide that commas have cut the numbers below it.
+bool is_surely_header(const Cells& cells, char separator) {
+  if (cells.size() < 2 || !names_time(cells[0])) return false;
+  const auto has_unit = [](const std::string& cell) {
+    return std::ranges::any_of(Heading(cell).notes(), is_known_unit);
+  };
+  const Heading first(cells[0]);
+  return (separator == ',' && first.name().find(' ') == kNone) || first.find_unit({"s"}) ||
+         std::ranges::any_of(cells, has_unit);
+}
+
 }  // namespace
 
 TableHeader TableHeader::find(std::vector<std::string_view> lines, char separator, std::size_t fewest,
@@ -130,7 +141,7 @@ TableHeader TableHeader::find(std::vector<std::string_view> lines, char separato
     }
   }
   if (TableHeader header = header_in(lines.back()); !header.names.empty()) return header;
-  if (last.size() > 1 && names_time(last[0]) && Heading(last[0]).find_unit({"s"}))
+  if (is_surely_header(last, separator) && (!is_comment(lines.back()) || Heading(last[0]).find_unit({"s"})))
     throw InputError(
         fmt::format("the header {} does not have a cell for each of {} columns", quote(lines.back()), fewest));
   for (auto line = lines.rbegin() + 1; line != lines.rend(); ++line) {

@@ -54,12 +54,11 @@ std::optional<std::chrono::minutes> zone_in(const Heading& heading) {
   std::string text = heading.text();
   std::ranges::replace_if(
       text, [](char c) { return std::string_view("()_,").find(c) != kNone; }, ' ');
-  const std::vector<std::string> words = cells_of(text, ' ');
-  // The last wins, for "UTC +2".
-  for (auto word = words.rbegin(); word != words.rend(); ++word) {
-    if (const auto zone = parse_zone(*word)) return zone;
+  std::optional<std::chrono::minutes> zone;
+  for (const std::string& word : cells_of(text, ' ')) {
+    if (const auto named = parse_zone(word)) zone = named;  // The last wins, for "UTC +2".
   }
-  return {};
+  return zone;
 }
 
 /// The order that the input gives or the heading shows, or else the only one in which all rows are dates.
