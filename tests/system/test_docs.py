@@ -139,6 +139,9 @@ class Reader:
         for name in self.unused:
             self.undula.call("check", name)
 
+    def csv(self, text, options):
+        Path(options["file"]).write_text(text, encoding="utf-8")
+
     def toml(self, text, options):
         if "over" in options:
             example = ROOT / "inputs" / options["over"]
