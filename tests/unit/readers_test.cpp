@@ -256,7 +256,7 @@ TEST(Shapes, PolygonsReadAlikeFromGeoJsonAndFromTables) {
 
 TEST(Shapes, GeoJsonThatIsEmptyOrEndlesslyNestedIsRefused) {
   const auto read = [](const std::string& text) { read_polygons(scratch_file("a.json", text)); };
-  EXPECT_TRUE(is_refused("holds no polygon", [&] { read(R"({"type": "Polygon", "coordinates": []})"); }));
+  EXPECT_TRUE(is_refused("holds no polygon", [&] { read(R"({"type": "FeatureCollection", "features": []})"); }));
   EXPECT_TRUE(
       is_refused("cannot read", [&] { read(R"({"type": "Polygon", "coordinates": )" + repeated("[", 100'000)); }));
 }
