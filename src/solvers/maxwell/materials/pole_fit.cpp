@@ -43,7 +43,8 @@ class LossScale {
   }
 
  private:
-  double least_k_ = 1e-5;
+  /// Less takes under a rounding error from a field in a step, in single precision.
+  double least_k_ = 1e-7;
 };
 
 /// A sample, and how far the fit's n and k may be from it.
@@ -102,7 +103,9 @@ class Problem {
     std::vector<double> matches(kStarts, -INFINITY);
     for (std::size_t n = 0; n < resonances.size(); ++n) {
       const std::size_t part = n * kStarts / resonances.size();
-      for (const double share : {1e-3, 0.01, 0.03, 0.1, 0.3, 1.0}) {
+      for (const double share : {0.0, 1e-3, 0.01, 0.03, 0.1, 0.3, 1.0}) {
+        // Where k is tiny, only a pole with no damping can start strong enough to give n its slope.
+        if (share == 0 && !fits_loss_) continue;
         const double damping =
             row_gap(resonances[n]) + share * std::max(resonances[n], samples_[0].angular_frequency / top_);
         VectorXd shape =
