@@ -27,6 +27,7 @@ struct AddedSwitch {
 constexpr std::string_view kSiCurrents = "si_currents";
 constexpr auto kAddedSwitches = std::to_array<AddedSwitch>(
     {{"mesh", ".refine_conductors", "false"},
+     {"scheme", ".stretch_layers", "false"},
      {"material.", ".fit_loss", "false"},
      {"source.", ".frame", "false"},
      {"source.", ".paraxial", "true",

@@ -70,3 +70,74 @@ def mirror_purcell(frequency, height, is_normal):
     x = 4 * np.pi * frequency * height
     near = np.sin(x) / x**3 - np.cos(x) / x**2
     return 1 + 3 * near if is_normal else 1 - 1.5 * (np.sin(x) / x - near)
+
+
+def layered_wire(layers, wavelengths):
+    """The widths of absorption and of scattering, with H along a wire. `layers` has ε and the outer radius of each."""
+    k, n = 2 * np.pi / wavelengths, np.arange(-12, 13)[:, None]
+    indices = [np.sqrt(epsilon + 0j) for epsilon, _ in layers] + [1]
+    terms = 0
+    for (_, radius), inner, outer in zip(layers, indices[:-1], indices[1:], strict=True):
+        x, y = inner * k * radius, outer * k * radius
+        slope = special.jvp(n, x) - terms * special.h1vp(n, x)
+        ratio = slope / (special.jv(n, x) - terms * special.hankel1(n, x)) * outer / inner
+        terms = (special.jvp(n, y) - ratio * special.jv(n, y)) / (special.h1vp(n, y) - ratio * special.hankel1(n, y))
+    return 4 / k * np.array([terms.real - np.abs(terms) ** 2, np.abs(terms) ** 2]).sum(axis=1)
+
+
+def polygon_wire(vertices, epsilon, wavelengths, panels):
+    """The same for an anticlockwise polygon lit along x, by boundary elements: Green's identity on both sides of it,
+    with H and its slope constant on each of so many panels a side. They crowd toward the corners, for second order."""
+    corners = np.array(vertices) @ [1, 1j]
+    t = np.linspace(0, 1, panels + 1)[:-1]
+    t = t**3 / (t**3 + (1 - t) ** 3)
+    start = (corners[:, None] + t * (np.roll(corners, -1) - corners)[:, None]).ravel()
+    step = np.roll(start, -1) - start
+    size, middle = np.abs(step), start + step / 2
+    normal = -1j * step / size
+    # The static kernels are integrated exactly, and the rest by Gauss's rule.
+    a = (start - middle[:, None]) * size / step
+    b = a + size
+    angle = np.angle(b / a) * (1 - np.eye(len(start)))
+    logarithm = b.real * np.log(np.abs(b)) - a.real * np.log(np.abs(a)) - size - a.imag * angle
+    apart = start + np.array([0.5 - 12**-0.5, 0.5 + 12**-0.5])[:, None, None] * step - middle[:, None]
+    r = np.abs(apart)
+
+    def potentials(k):
+        single = (0.25j * special.hankel1(0, k * r) + np.log(r) / (2 * np.pi)).mean(axis=0) * size
+        slope = (1 / (2 * np.pi * r) - 0.25j * k * special.hankel1(1, k * r)) * (apart / normal).real / r
+        return single - logarithm / (2 * np.pi), slope.mean(axis=0) * size - angle / (2 * np.pi)
+
+    rows, half = [], np.eye(len(start)) / 2
+    for k, inside in zip(2 * np.pi / wavelengths, epsilon, strict=True):
+        (s0, d0), (s1, d1) = potentials(k), potentials(k * np.sqrt(inside))
+        wave = np.exp(1j * k * middle.real)
+        h, slope = np.split(
+            np.linalg.solve(np.block([[half - d0, s0], [half + d1, -inside * s1]]), np.r_[wave, 0 * wave]), 2
+        )
+        ways = np.exp(2j * np.pi * np.arange(32) / 32)[:, None]
+        far = ((-1j * k * (normal / ways).real * h - slope) * np.exp(-1j * k * (middle / ways).real)) @ size
+        rows.append([-(h.conj() * slope).imag @ size / k, np.mean(np.abs(far) ** 2) / (4 * k)])
+    return np.transpose(rows)
+
+
+def layered_sphere(layers, wavelengths):
+    """The cross-sections of absorption and of scattering. `layers` has ε and the outer radius of each."""
+    k, n = 2 * np.pi / wavelengths, np.arange(1, 7)[:, None]
+    indices = [np.sqrt(epsilon + 0j) for epsilon, _ in layers] + [1]
+
+    def riccati(x):
+        """ψ and ξ, each with its slope."""
+        j, y = (np.array([f(n, x), f(n, x, True)]) for f in (special.spherical_jn, special.spherical_yn))
+        return [(x * value, value + x * slope) for value, slope in (j, j + 1j * y)]
+
+    total = 0
+    for power in (1, -1):
+        terms = 0
+        for (_, radius), inner, outer in zip(layers, indices[:-1], indices[1:], strict=True):
+            psi, xi = riccati(inner * k * radius)
+            ratio = (psi[1] - terms * xi[1]) / (psi[0] - terms * xi[0]) * (outer / inner) ** power
+            psi, xi = riccati(outer * k * radius)
+            terms = (psi[1] - ratio * psi[0]) / (xi[1] - ratio * xi[0])
+        total += ((2 * n + 1) * np.array([terms.real - np.abs(terms) ** 2, np.abs(terms) ** 2])).sum(axis=1)
+    return 2 * np.pi / k**2 * total

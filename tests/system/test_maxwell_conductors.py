@@ -1,11 +1,14 @@
-"""Conductors thinner than a cell, and the automatic mesh round conductors' edges."""
+"""Conductors thinner than a cell, their skins, and the automatic mesh round conductors' edges."""
 
 import numpy as np
 import pytest
+from scipy import special
 
+from exact import airy
 from harness import dipole, maxwell, probe, pulse, snapshot
 
 COPPER = {"copper": {"conductivity": 5.8e7}}
+LIGHT_SPEED, IMPEDANCE = 299792458, 376.730313
 
 
 def box(lower, upper, material="pec", **more):
@@ -135,7 +138,7 @@ def test_a_microstrip_has_its_impedance_on_the_automatic_mesh(anywhere, full):
         found = 50 * np.sqrt(((1 + back) ** 2 - through**2) / ((1 - back) ** 2 - through**2)).real
         exact = hammerstad_jensen(width / height, permittivity)
         print(f"figure: microstrip on ε = {permittivity}, {anywhere.device}: {found:.2f} ohms for {exact:.2f}")
-        assert found == pytest.approx(exact, rel=0.03)
+        assert found == pytest.approx(exact, rel=0.015)
 
 
 def test_a_patch_resonates_on_the_automatic_mesh_where_it_does_on_one_twice_as_fine(anywhere, full):
@@ -160,9 +163,34 @@ def test_a_patch_resonates_on_the_automatic_mesh_where_it_does_on_one_twice_as_f
         for cells in (20, 40)
     )
     print(f"figure: patch at 20 and 40 cells a wavelength, {anywhere.device}: best match at {coarse} and {fine} Hz")
-    # The error is of first order, and 1.06% by this extrapolation. The cavity model gives 2.438 GHz.
-    assert coarse == pytest.approx(2 * fine - coarse, rel=0.011)
+    # The error is of first order at worst. The cavity model gives 2.438 GHz.
+    assert coarse == pytest.approx(2 * fine - coarse, rel=0.01)
     assert coarse == pytest.approx(2.438e9, rel=0.01)
+
+
+def test_a_strip_on_a_substrate_resonates_on_the_automatic_mesh_where_it_does_on_a_finer_one(undula):
+    """A patch in 2D. With nodes on its rims it is 0.9% low."""
+    objects = [box([-0.03, 0], [0.03, 0.0015], "board"), box([-0.016, 0.0015], [0.016, 0.0015])]
+    band = [2e9, 3e9]
+    case = board([-0.04, 0], [0.04, 0.03], objects, 3.38, time={"end": 1.1e-8}, boundary={"y_lower": "pec"})
+    case["source"] = {"d": dipole([0.011, 0.0007], "y", pulse(*band))}
+    case["monitor"] = {"m": {"kind": "resonances", "position": [-0.013, 0.0007], "fields": ["Ey"], "band": band}}
+    coarse, fine = (undula.run(case, f"mesh.cells_per_wavelength={n}").results["m"]["frequency"] for n in (20, 50))
+    print(f"figure: strip at 20 and 50 cells a wavelength: {coarse} and {fine} Hz")
+    assert coarse == pytest.approx(fine, rel=0.002)
+
+
+@pytest.mark.parametrize("radius", [0.003, 0.01])
+def test_a_round_conductor_scatters_as_the_series_says_on_the_automatic_mesh(undula, radius):
+    wave = {"kind": "plane_wave", "direction": "+x", "polarization": "y", "signal": pulse(3e9, 6e9)}
+    frequencies = np.linspace(3e9, 6e9, 4)
+    rod = {"shape": "sphere", "center": [1e-4, 0], "radius": radius, "material": "pec"}
+    case = board([-0.035] * 2, [0.035] * 2, [rod], 1, time={"end": 5e-9})
+    case["source"] = {"s": wave | {"lower": [-0.02] * 2, "upper": [0.02] * 2}}
+    case["monitor"] = {"f": {"kind": "flux", "lower": [-0.03] * 2, "upper": [0.03] * 2, "frequencies": frequencies}}
+    k, n = 2 * np.pi * frequencies / LIGHT_SPEED, np.arange(-9, 10)[:, None]
+    exact = 4 / k * (np.abs(special.jvp(n, k * radius) / special.h1vp(n, k * radius)) ** 2).sum(axis=0)
+    assert undula.run(case).read("f", "cross_section") == pytest.approx(exact, rel=0.05)
 
 
 def nodes_of(undula, objects, *words):
@@ -171,9 +199,14 @@ def nodes_of(undula, objects, *words):
     return [1000 * result.read("f", axis) for axis in "xyz"]
 
 
-def cell_at(nodes, face):
-    """The larger of the two cells at a face, which must lie on a node."""
-    (n,) = np.flatnonzero(np.isclose(nodes, face, atol=1e-6))
+def cell_at(nodes, face, facing=0):
+    """The larger of the two cells at a face, which must lie on a node. A sheet's rim, `facing` up or down the axis,
+    must lie a quarter to a half of a cell past one."""
+    n = np.abs(nodes - face).argmin()
+    if facing:
+        assert 0.2 < (face - nodes[n]) / (nodes[n + facing] - nodes[n]) < 0.5
+    else:
+        assert nodes[n] == pytest.approx(face, abs=1e-6)
     return np.diff(nodes[n - 1 : n + 2]).max()
 
 
@@ -181,11 +214,11 @@ def test_the_automatic_mesh_finds_the_edges_of_polygons_and_of_slots(undula):
     corners = [[-10, -8], [0, -8], [0, -1.5], [12, -1.5], [12, 1.5], [0, 1.5], [0, 8], [-10, 8]]
     feed = {"shape": "polygon", "vertices": np.divide(corners, 1000), "height": 0, "material": "pec"}
     x, y, z = nodes_of(undula, [feed])
-    assert max(cell_at(y, -1.5), cell_at(y, 1.5), cell_at(z, 0)) < 3 / 25
-    assert 3 / 25 < max(cell_at(y, 8), cell_at(x, 0), cell_at(x, 12)) < 0.75
-    slotted = [box([-1, -1, 0], [1, 1, 0], "copper"), box([-0.01, 0.001, -0.002], [0.01, 0.004, 0.002], "vacuum")]
+    assert max(cell_at(y, -1.5, -1), cell_at(y, 1.5, 1), cell_at(z, 0)) < 3 / 25
+    assert 3 / 25 < max(cell_at(y, 8, 1), cell_at(x, 0, 1), cell_at(x, 12, 1)) < 0.75
+    slotted = [box([-1, -1, 0], [1, 1, 0]), box([-0.01, 0.001, -0.002], [0.01, 0.004, 0.002], "vacuum")]
     x, y, z = nodes_of(undula, slotted)
-    assert max(cell_at(y, 1), cell_at(y, 4), cell_at(z, 0)) < 3 / 25
+    assert max(cell_at(y, 1, 1), cell_at(y, 4, -1), cell_at(z, 0)) < 3 / 25
 
 
 def test_the_automatic_mesh_has_four_cells_through_a_thin_substrate(undula):
@@ -201,15 +234,102 @@ def test_without_refinement_the_automatic_mesh_only_puts_nodes_on_a_conductor_s_
     plain = nodes_of(undula, strip, "mesh.refine_conductors=false")
     for nodes, half in zip(plain, (20, 20, 10), strict=True):
         assert nodes == pytest.approx(np.arange(-half, half + 1, 5))
-    assert cell_at(nodes_of(undula, strip)[1], 5) < 1
+    assert cell_at(nodes_of(undula, strip)[1], 5, 1) < 1
 
 
-@pytest.mark.parametrize(("thickness", "warns"), [(1e-7, False), (1e-3, True)])
-def test_a_resistive_film_needs_no_cells_in_its_skin(undula, thickness, warns):
-    """Of 50 ohms a square if it is thin."""
-    wave = {"kind": "plane_wave", "position": -0.02, "direction": "+x", "polarization": "z", "signal": pulse(2e9, 6e9)}
-    case = maxwell([-0.03], [0.03], 0.001, 5e-9, units="si", material={"film": {"conductivity": 2e5}})
-    case |= {"object": [box([0.0003], [0.0003 + thickness], "film")], "source": {"s": wave}}
-    result = undula.run(case | {"monitor": {"t": {"kind": "diffraction", "frequencies": [4e9], "position": 0.02}}})
-    assert ["most of its loss is left out" in text for text in result.summary["warnings"]] == [True] * warns
-    assert result.read("t", "efficiency").item() == pytest.approx(0 if warns else (1 + 3.7673) ** -2, abs=2e-4)
+def surface_resistance(frequency, conductivity=5.8e7):
+    return np.sqrt(np.pi * frequency * IMPEDANCE / LIGHT_SPEED / conductivity)
+
+
+@pytest.mark.parametrize(
+    ("conductivity", "thickness", "tolerance"),
+    [
+        (5.8e7, 5e-3, 0.01),
+        (5.8e7, 35e-6, 0.01),
+        (5.8e7, 0, 0.01),
+        (5.8e7, 2e-6, 0.15),
+        (2e5, 1e-7, 0.01),
+        (2e3, 0.01, 0.06),
+    ],
+)
+def test_a_plate_of_any_thickness_absorbs_as_airy_s_formula_says(anywhere, conductivity, thickness, tolerance):
+    """No cell is within its skin. One of no thickness stands for a foil that is thicker than that."""
+    frequencies = np.array([2e9, 4e9, 6e9])
+    wave = {"kind": "plane_wave", "position": -0.02, "direction": "+x", "polarization": "y", "signal": pulse(2e9, 6e9)}
+    case = maxwell([-0.03, 0], [0.03, 0.002], 0.001, 5e-9, units="si", boundary={"y": "periodic"}, source={"s": wave})
+    case["material"] = {"m": {"conductivity": conductivity}}
+    case["object"] = [box([0.0002, -1], [0.0002 + thickness, 1], "m")]
+    case["monitor"] = {"a": {"kind": "flux", "lower": [-0.01, 0], "upper": [0.02, 0.002], "frequencies": frequencies}}
+    result = anywhere.run(case, "run.precision=double")
+    epsilon = 1 + 1j * conductivity * IMPEDANCE * LIGHT_SPEED / (2 * np.pi * frequencies)
+    exact = 1 - (np.abs(airy(frequencies / LIGHT_SPEED, epsilon, thickness or 1)) ** 2).sum(axis=0)
+    assert -result.read("a", "flux") == pytest.approx(exact, rel=tolerance)
+    assert not result.summary["warnings"]
+
+
+def test_a_pipe_in_copper_has_its_index_and_its_attenuation_on_the_automatic_mesh(undula):
+    width, height, frequencies = 0.02286, 0.01016, np.array([8.2e9, 12.4e9])
+    lower, upper = [0, -0.002, -0.002], [0, width + 0.002, height + 0.002]
+    case = board(lower, [0.002, *upper[1:]], [box([-1, 0, 0], [1, width, height], "vacuum")], 1, background="copper")
+    result = undula.run(
+        case | {"monitor": {"m": {"kind": "modes", "lower": lower, "upper": upper, "frequencies": frequencies}}}
+    )
+    cut_off = (LIGHT_SPEED / (2 * width * frequencies)) ** 2
+    index = np.sqrt(1 - cut_off)
+    nepers = surface_resistance(frequencies) / (height * IMPEDANCE * index) * (1 + 2 * height / width * cut_off)
+    assert result.read("m", "effective_index").ravel() == pytest.approx(index, rel=1e-3)
+    assert result.read("m", "extinction").ravel() * 2 * np.pi * frequencies / LIGHT_SPEED == pytest.approx(
+        nepers, rel=0.01
+    )
+
+
+def round_cavity(end):
+    """Of copper, with E along its axis."""
+    hollow = {"shape": "sphere", "center": [2e-4, 1e-4], "radius": 0.02, "material": "vacuum"}
+    case = maxwell([-0.023] * 2, [0.023] * 2, 0.001, end, units="si", material=COPPER, background="copper")
+    source = dipole([0.003, 0], "z", pulse(4.6e9, 6.9e9))
+    return case | {"boundary": {"all": "pec"}, "object": [hollow], "source": {"d": source}}
+
+
+def test_a_round_copper_cavity_has_a_q_of_its_radius_over_the_skin_depth(anywhere):
+    monitor = {"kind": "resonances", "position": [0.005, 0.001], "fields": ["Ez"], "band": [4.6e9, 6.9e9]}
+    result = anywhere.run(round_cavity(1e-8) | {"monitor": {"m": monitor}})
+    frequency = 2.404826 * LIGHT_SPEED / (2 * np.pi * 0.02)
+    assert result.results["m"]["frequency"] == pytest.approx(frequency, rel=0.015)
+    assert result.results["m"]["q"] == pytest.approx(0.02 * 5.8e7 * surface_resistance(frequency), rel=0.05)
+    assert not result.summary["warnings"]
+
+
+def test_a_skin_with_no_band_gets_a_warning(undula):
+    result = undula.run(round_cavity(1e-10), "source.d.signal='sin(3e10 * t)'")
+    assert "the skin of copper has too little loss" in str(result.summary["warnings"])
+
+
+def test_a_skin_has_the_same_bits_on_any_ranks_in_passes_and_after_a_restart(anywhere):
+    rod = {"shape": "cylinder", "center": [0.001, 0, 0], "radius": 0.004, "axis": [1, 2, 9], "material": "poor"}
+    case = maxwell([-0.012] * 3, [0.012] * 3, 0.001, 6e-10, units="si", material={"poor": {"conductivity": 1e4}})
+    case |= {"object": [rod], "source": {"d": dipole([0.007, 0, 0], [1, 2, 3], pulse(5e9, 2e10))}}
+    case |= {"boundary": {"all": "pec"}, "monitor": {"f": snapshot(fields=["Hy"], every=3e-10)}}
+    case["time"]["step"] = 1.5e-12
+    plain = anywhere.run(case, "run.pass_depth=1").read("f", "Hy")[-1]
+    first = anywhere.run(case, "time.end=3e-10", "run.checkpoint_every=1h")
+    words = [anywhere.write(case), *anywhere.settings, "--resume", "--output", first.folder]
+    assert np.abs(plain).max() > 0
+    assert np.array_equal(anywhere.call(*words, ranks=2, folder=first.folder).read("f", "Hy")[-1], plain)
+
+
+def test_a_copper_line_takes_its_mode_from_a_source_at_low_frequencies(undula):
+    """The window's edges must return the strip's current, as they do a perfect conductor's."""
+
+    def port(x, way):
+        return {"kind": "mode", "lower": [x, -0.006, 0], "upper": [x, 0.006, 0.006], "direction": way}
+
+    strip = box([-1, -0.002, 0.002], [1, 0.002, 0.003], "copper")
+    case = maxwell([0, -0.006, 0], [0.012, 0.006, 0.006], 0.001, 4e-9, units="si", material=COPPER, object=[strip])
+    case |= {"boundary": {"z_lower": "pec"}, "port": {"a": port(0.003, "+x"), "b": port(0.009, "-x")}}
+    case["monitor"] = {"s": {"kind": "s_parameters", "frequencies": [2e8, 3e9], "drive": "a"}}
+    copper, perfect = (
+        undula.run(case, "symmetry.y=pmc", f"object.1.material={name}").read("s", "power") for name in ("copper", "pec")
+    )
+    assert copper == pytest.approx(perfect, abs=0.003)
+    assert copper[:, 1].min() > 0.95

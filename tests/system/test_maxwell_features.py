@@ -126,7 +126,7 @@ def test_a_gratings_efficiencies_sum_to_one(anywhere):
         assert transmitted.min() > 1e-4
 
 
-def test_a_closed_cavity_with_a_smoothed_sphere_keeps_its_energy(anywhere):
+def test_a_closed_cavity_with_a_smoothed_sphere_keeps_its_energy(anywhere, full):
     case = maxwell(
         [-0.5, -0.45, -0.4],
         [0.5, 0.45, 0.4],
@@ -139,11 +139,12 @@ def test_a_closed_cavity_with_a_smoothed_sphere_keeps_its_energy(anywhere):
         source={"kick": dipole([0.4, 0.33, -0.27], [1, 2, 3], pulse(0.2, 6))},
     )
     step = anywhere.run(case).summary["step"]
-    result = anywhere.run(case, f"time.end={200_000 * step}", f"time.step={step}", env={"OMP_NUM_THREADS": "1"})
+    steps = 200_000 if full else 8_000
+    result = anywhere.run(case, f"time.end={steps * step}", f"time.step={step}", env={"OMP_NUM_THREADS": "1"})
     energy = result.read("diagnostics", "energy")[1:]
     print(f"figure: energy over {result.summary['steps']} steps, {anywhere.device}: {np.ptp(energy) / energy[0]:.1e}")
-    assert result.summary["steps"] == 200_000
-    assert np.ptp(energy) < 1e-10 * energy[0]
+    assert result.summary["steps"] == steps
+    assert np.ptp(energy) < 1e-17 * steps * energy[0]
 
 
 def test_a_standing_wave_between_both_kinds_of_wall_converges(anywhere):
@@ -357,7 +358,8 @@ def test_a_doubt_gets_a_warning(undula, override, message):
 def test_a_fast_pole_shortens_the_default_step_and_stays_stable(undula):
     result = undula.run(coated({"drude": [{"frequency": 40, "damping": 0.5}]}, 40))
     assert result.summary["step"] < 0.4 / 40
-    assert 0.99 < result.read("r", "efficiency").min() < 1
+    exact = np.abs(exact_amplitudes(1 - 40**2 / (F**2 + 0.5j * F))[0]) ** 2
+    assert result.read("r", "efficiency").ravel() == pytest.approx(exact, abs=0.005)
 
 
 def test_second_order_holds_against_finer_levels(undula):

@@ -11,7 +11,7 @@ from scipy.spatial import ConvexHull
 from undula import InputError, layout
 
 from exact import mie_sphere
-from harness import ROOT, maxwell, snapshot
+from harness import ROOT, dipole, maxwell, snapshot
 
 INPUTS = ROOT / "inputs/maxwell"
 
@@ -64,6 +64,29 @@ def test_the_bodies_of_an_stl_file_may_overlap_and_have_cavities(undula, tmp_pat
     # They differ only along edges, where a cell sees just the nearest face.
     assert (np.abs(found - expected) > 1e-5).sum() < 0.012 * found.size
     assert (found - 1).sum() == pytest.approx((expected - 1).sum(), rel=0.005)
+
+
+def test_the_walls_and_slots_of_an_stl_file_may_be_thinner_than_a_cell(undula, tmp_path):
+    parts = [([-2, -2, 0.312], [2, 2, 0.321]), ([-3, -3, -0.8], [3, 3, -0.1])]
+    slot = ([-2, -2, -0.441], [2, 2, -0.433])
+    path = write_stl(tmp_path / "a.stl", [*cuboid(*parts[0]), *cuboid(*parts[1]), *cuboid(*slot)[:, ::-1]])
+    expected = painted(undula, [*(box(*part) for part in parts), box(*slot, material="vacuum")])
+    assert painted(undula, [{"shape": "stl", "file": path}]) == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_metal_shell_from_an_stl_file_is_resolved_or_gets_a_warning(undula, tmp_path):
+    points = np.array([p for p in itertools.product(range(-6, 7), repeat=3) if np.abs(p).sum() == 6])
+    ball = hull(points / np.linalg.norm(points, axis=1, keepdims=True))
+    part = {
+        "shape": "stl",
+        "file": write_stl(tmp_path / "a.stl", [*20 * ball, *17 * ball[:, ::-1]]),
+        "material": "gold",
+    }
+    monitor = {"kind": "flux", "lower": [-25] * 3, "upper": [25] * 3, "wavelengths": [700]}
+    source = dipole([28, 0, 0], "x", {"kind": "pulse", "wavelength_band": [600, 800]})
+    case = maxwell([-30] * 3, [30] * 3, 5, 50, units="nm", object=[part], source={"d": source}, monitor={"f": monitor})
+    assert "is 0.59 cells thick" in undula.call("check", undula.write(case)).err
+    assert "cells thick" not in undula.call("check", undula.write(case), "mesh.cells_per_wavelength=20").err
 
 
 def test_a_sphere_of_triangles_scatters_as_the_mie_series_says(anywhere, tmp_path):

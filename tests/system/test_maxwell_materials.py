@@ -61,7 +61,13 @@ def test_a_gold_sphere_resonates_where_mie_theory_says(anywhere, full):
         return -b / (2 * a)
 
     for spacing in [2.5, 1.25][: 1 + full]:
-        result = anywhere.run(INPUTS / "gold_sphere.toml", f"mesh.spacing={spacing}", "time.decay=1e-5")
+        halves = {"source.light": 45, "monitor.scattered": 50, "mesh": 55}
+        boxes = [
+            f"{name}.{end}={[sign * half] * 3}"
+            for name, half in halves.items()
+            for end, sign in [("lower", -1), ("upper", 1)]
+        ]
+        result = anywhere.run(INPUTS / "gold_sphere.toml", f"mesh.spacing={spacing}", "time.decay=1e-5", *boxes)
         wavelengths, found = result.read("scattered", "wavelength"), result.read("scattered", "cross_section")
         exact = np.pi * 40**2 * mie_sphere(1.33 / wavelengths, np.sqrt(rakic_gold(wavelengths)) / 1.33, 40)
         shift = peak(wavelengths, found) / peak(wavelengths, exact) - 1
@@ -97,7 +103,7 @@ def test_a_fit_does_not_hang_on_rounding(undula, tmp_path):
     for seed in range(4):
         np.savetxt(tmp_path / "nk.txt", rows * (1 + 1e-12 * np.random.default_rng(seed).normal(size=rows.shape)))
         metal = {"file": str(tmp_path / "nk.txt"), "unit": "um", "tolerance": 1e-3}
-        errors.append(undula.run(FILM, f"material.metal={toml(metal)}").results["fit_error"]["metal"])
+        errors.append(undula.run(FILM, f"material.metal={toml(metal)}", "time.end=0").results["fit_error"]["metal"])
     print(f"figure: closest fit to measured gold: {errors}")
     assert max(errors) < min(0.01, 1.01 * min(errors))
 
@@ -157,12 +163,25 @@ def test_weak_absorption_is_fitted_and_a_thick_slab_absorbs_its_share(undula, tm
         },
         "monitor": {"out": {"kind": "flux", "lower": [-0.05], "upper": [1.55], "wavelengths": wavelengths}},
     }
-    result = undula.run(maxwell([-0.2], [1.6], 0.002, 1000, **tables), "time.decay=1e-12")
+    result = undula.run(maxwell([-0.2], [1.6], 0.002, 1000, **tables), "time.decay=1e-10")
     exact = 1 - (np.abs(airy(1 / wavelengths, index(wavelengths) ** 2, 1.5)) ** 2).sum(axis=0)
     error = np.abs(-result.read("out", "flux") / exact - 1).max()
     print(f"figure: absorption for k = {strongest}: off by {error} with {result.results['fit_poles']['m']} poles")
     assert error < 0.06
     assert result.results["fit_loss_error"]["m"] < 0.05
+    assert not result.summary["warnings"]
+
+
+@pytest.mark.parametrize(("strongest", "fall"), [(1e-5, 8), (1e-6, 8), (2e-7, 3), (1e-7, -6)])
+def test_the_faintest_absorption_is_held_to_its_share(undula, tmp_path, strongest, fall):
+    rows = np.linspace(0.58, 0.82, 13)
+    k = strongest * np.exp(fall * (0.6 - rows))
+    np.savetxt(tmp_path / "nk.txt", np.transpose([rows, np.round(2.3 + 0.09 / rows**2, 4), k]))
+    monitor = {"kind": "modes", "lower": [0], "upper": [0], "wavelengths": rows[2:-2]}
+    case = maxwell([0], [1], 0.01, 0, units="um", background="m", material={"m": {"file": tmp_path / "nk.txt"}})
+    result = undula.run(case | {"monitor": {"m": monitor}})
+    exact = np.interp(result.read("m", "wavelength"), rows, k)
+    assert result.read("m", "extinction").ravel() == pytest.approx(exact, rel=0.05)
     assert not result.summary["warnings"]
 
 
@@ -242,7 +261,9 @@ def test_the_automatic_mesh_gives_each_material_its_cells_and_each_conductor_its
     ]:
         widths = np.diff(nodes)[(nodes[1:] > lower + 1e-9) & (nodes[:-1] < upper - 1e-9)]
         assert 0.85 < widths.max() * 12 * index < 1 + 1e-6
-    assert all(np.isclose(nodes, face).any() for nodes, face in [(x, 0.111), (x, 0.131), (y, -1.503)])
+    # A sheet's last nodes lie a third of a cell inside its rims.
+    assert all(np.isclose(nodes, face, atol=5e-5).any() for nodes, face in [(x, 0.1114), (x, 0.1306)])
+    assert np.isclose(y, -1.503).any()
     assert np.exp(np.abs(np.diff(np.log(np.diff(x))))).max() < 1.35
     del case["mesh"]["wavelength"]
     assert "needs mesh.wavelength" in undula.refuse(case)

@@ -1,14 +1,15 @@
 """Curved metals against Mie's series, and flat ones against Airy's formula."""
 
+import re
 import shutil
 
 import h5py
 import numpy as np
 import pytest
-from scipy import optimize, special
+from scipy import optimize
 from studies import mie_series
 
-from exact import airy
+from exact import airy, layered_sphere, layered_wire, polygon_wire
 from harness import dipole, maxwell, observed_orders, pulse, snapshot
 
 WAVELENGTHS = np.linspace(500, 1000, 51)
@@ -42,10 +43,7 @@ def mie(dimension, epsilon, radius, wavelengths):
     """The cross-sections of absorption and scattering, of a sphere or of a wire with H along it."""
     k, index = 2 * np.pi / wavelengths, np.sqrt(epsilon)
     if dimension == 2:
-        n, x = np.arange(-12, 13)[:, None], k * radius
-        ratio = special.jvp(n, index * x) / special.jv(n, index * x) / index
-        terms = (special.jvp(n, x) - ratio * special.jv(n, x)) / (special.h1vp(n, x) - ratio * special.hankel1(n, x))
-        return 4 / k * np.array([terms.real - np.abs(terms) ** 2, np.abs(terms) ** 2]).sum(axis=1)
+        return layered_wire([(epsilon, radius)], wavelengths)
     rows = []
     for wave_number, own in zip(k, index, strict=True):
         terms = mie_series.coefficients(wave_number * radius, own)
@@ -77,8 +75,8 @@ def cross_sections(result):
 
 def mie_errors(undula, dimension, metal, radius, spacing=2.5, *words):
     """The largest over the band, of absorption and of scattering."""
-    ball = {"shape": "sphere", "center": OFF_CENTRE[:dimension], "radius": radius, "material": metal}
-    result = undula.run(lit(dimension, ball, radius + 1.1, spacing), *words)
+    body = {"shape": "sphere", "center": OFF_CENTRE[:dimension], "radius": radius, "material": metal}
+    result = undula.run(lit(dimension, body, radius + 1.1, spacing), *words)
     wavelengths = result.read("absorbed", "wavelength")
     exact = mie(dimension, permittivity(metal, wavelengths), radius, wavelengths)
     errors = np.abs(cross_sections(result) / exact - 1).max(axis=1)
@@ -105,12 +103,11 @@ def test_a_metal_sphere_absorbs_and_scatters_as_mie_s_series_says(anywhere, full
 
 @pytest.mark.parametrize("dimension", [2, 3])
 def test_curved_metal_converges(anywhere, full, dimension):
-    if dimension == 3 and (not full or anywhere.device == "cpu"):
-        pytest.skip("this takes minutes on a CPU; pass --full, with a GPU")
-    coarse, fine = (mie_errors(anywhere, dimension, "silver", 20, spacing) for spacing in (5, 1.25))
-    assert fine[0] < coarse[0] / 2
-    # A small sphere's scattering stays near 3% off.
-    assert fine[1] < coarse[1] / (2 if dimension == 2 else 1)
+    if dimension == 3 and not full:
+        pytest.skip("this takes a minute on a CPU; pass --full")
+    quarter = ["object.1.center=[0.83, 0, 0]", "symmetry={y='pec', z='pmc'}"] if dimension == 3 else []
+    coarse, fine = (mie_errors(anywhere, dimension, "silver", 20, spacing, *quarter) for spacing in (5, 1.25))
+    assert (fine < coarse / 2).all()
 
 
 @pytest.mark.parametrize(
@@ -129,11 +126,111 @@ def test_a_bar_between_nodes_has_no_resonance_of_its_corners(undula, shape):
     assert coarse == pytest.approx(fine, rel=0.1)
 
 
-def test_a_curved_metal_wall_under_a_cell_thick_gets_a_warning(undula):
-    tube = {"shape": "ring", "center": [0, 0], "radius": 15, "inner_radius": 13, "material": "gold"}
-    case = undula.write(lit(2, tube, 15))
-    assert "is 0.8 cells thick" in undula.call("check", case).err
-    assert "cells thick" not in undula.call("check", case, "mesh.spacing=1").err
+def ball(radius, material):
+    return {"shape": "sphere", "center": OFF_CENTRE[:2], "radius": radius, "material": material}
+
+
+def polygon(vertices, material="gold"):
+    return {"shape": "polygon", "vertices": vertices, "material": material}
+
+
+def tube(inner, outer, material):
+    circle = np.exp(2j * np.pi * (np.arange(97) % 96) / 96)
+    outline = np.r_[outer * circle, inner * circle[::-1]]
+    return polygon(np.c_[outline.real, outline.imag] + OFF_CENTRE[:2], material)
+
+
+def in_the_open(objects, reach, index=1.5):
+    """With room for the automatic mesh's cells between the surfaces of the source and of the monitors."""
+    case = lit(2, None, reach) | {"object": objects, "material": {"glass": {"index": index}}}
+    parts = [case["monitor"]["absorbed"], case["source"]["light"], case["monitor"]["scattered"], case["mesh"]]
+    for table, margin in zip(parts, (5, 35, 75, 90), strict=True):
+        table |= {"lower": [-reach - margin] * 2, "upper": [reach + margin] * 2}
+    case["time"]["decay"] = 1e-6
+    return case
+
+
+TRIANGLE = [[-20, -21.5], [25, -9.5], [-8, 23.4]]
+
+
+@pytest.mark.parametrize(
+    ("objects", "index", "cause"),
+    [
+        (
+            [{"shape": "ring", "center": [0, 0], "radius": 15, "inner_radius": 13, "material": "gold"}],
+            1,
+            "is 0.8 cells",
+        ),
+        ([ball(15, "gold"), ball(13, "glass")], 1.5, "is 0.8 cells thick"),
+        ([tube(13, 15, "gold")], 1, "is 0.8 cells thick"),
+        ([ball(25, "glass"), ball(15, "gold")], 2.5, "curved surface ring within the band"),
+        ([polygon(TRIANGLE)], 1, "coarse at this metal's sharp tips"),
+    ],
+)
+def test_a_mesh_too_coarse_for_a_metal_gets_a_warning_whose_advice_is_enough(undula, objects, index, cause):
+    case = undula.write(in_the_open(objects, 25, index))
+    warning = undula.call("check", case).err
+    assert cause in warning
+    cells = int(np.ceil(230 / float(re.search(r"cells of ([\d.]+)", warning)[1])))
+    assert "absorption" not in undula.call("check", case, f"mesh.spacing={230 / cells}").err
+
+
+def test_a_needle_gets_a_warning_on_any_mesh(undula):
+    case = automatic(in_the_open([polygon([[-30, -10], [30, 3], [-28, 12]])], 30))
+    assert "a tip of 21 degrees" in undula.call("check", undula.write(case)).err
+
+
+def error_on_the_automatic_mesh(undula, case, exact, name):
+    result = undula.run(automatic(case))
+    errors = np.abs(cross_sections(result) / exact(result.read("absorbed", "wavelength")) - 1).max(axis=1)
+    print(f"figure: {name}, {undula.device}: absorption within {errors[0]:.1%}, scattering within {errors[1]:.1%}")
+    assert not result.summary["warnings"]
+    return errors.max()
+
+
+@pytest.mark.parametrize(
+    ("objects", "inner", "outer", "index"),
+    [
+        ([ball(50, "gold"), ball(40, "glass")], ("glass", 40), ("gold", 50), 1.45),
+        ([tube(36, 48, "silver")], ("glass", 36), ("silver", 48), 1),
+        ([ball(55, "glass"), ball(45, "gold")], ("gold", 45), ("glass", 55), 2.5),
+    ],
+    ids=["shell", "tube", "coat"],
+)
+def test_a_layered_wire_follows_mie_s_series_on_the_automatic_mesh(anywhere, request, objects, inner, outer, index):
+    def exact(wavelengths):
+        layers = [(index**2 if name == "glass" else permittivity(name, wavelengths), r) for name, r in (inner, outer)]
+        return layered_wire(layers, wavelengths)
+
+    case = in_the_open(objects, outer[1] + 1, index)
+    assert error_on_the_automatic_mesh(anywhere, case, exact, request.node.callspec.id) < 0.1
+
+
+def test_a_gold_shell_of_under_three_cells_follows_mie_s_series(anywhere):
+    objects = [ball(radius, name) | {"center": [0.83, 0, 0]} for radius, name in [(49, "gold"), (37, "glass")]]
+    case = lit(3, None, 50, 5) | {"object": objects, "material": {"glass": {"index": 1.45}}}
+    result = anywhere.run(case, "symmetry={y='pec', z='pmc'}", "time.decay=1e-6")
+    wavelengths = result.read("absorbed", "wavelength")
+    exact = layered_sphere([(1.45**2, 37), (permittivity("gold", wavelengths), 49)], wavelengths)
+    assert cross_sections(result) == pytest.approx(exact, rel=0.07)
+
+
+def test_a_polygon_s_wall_of_glass_keeps_its_volume_in_a_fifth_of_a_cell(undula):
+    result = undula.run(lit(2, tube(40, 41, "glass"), 42, 5), "material.glass={index=2}", "time.decay=1e-6")
+    exact = layered_wire([(1, 40), (4, 41)], result.read("scattered", "wavelength"))[1]
+    assert result.read("scattered", "cross_section") == pytest.approx(exact, rel=0.08)
+
+
+@pytest.mark.parametrize("vertices", [TRIANGLE, [[-20.3, -24.6], [19.2, -24.6], [19.2, 25.4], [-20.3, 25.4]]])
+def test_a_gold_wire_with_corners_follows_boundary_elements_on_the_automatic_mesh(undula, vertices):
+    def exact(wavelengths):
+        coarse, fine = (polygon_wire(vertices, permittivity("gold", wavelengths), wavelengths, n) for n in (12, 24))
+        return (4 * fine - coarse) / 3
+
+    case = in_the_open([polygon(vertices)], 26)
+    for monitor in case["monitor"].values():
+        monitor["wavelengths"] = [500, 540, 560, 580, 620, 700, 1000]
+    assert error_on_the_automatic_mesh(undula, case, exact, f"gold wire of {len(vertices)} corners") < 0.1
 
 
 def film(spacing, thickness, start, metal):
@@ -165,7 +262,8 @@ def test_a_metal_film_of_a_tenth_of_a_cell_keeps_its_conductance(undula, start):
     assert film_error(undula, 0.02, 0.002, start, plasma=8) < 0.02
 
 
-def test_a_surface_that_has_gained_poles_is_stable_at_the_step_of_the_bulk(anywhere):
+@pytest.mark.parametrize("is_hollow", [False, True])
+def test_a_surface_that_has_gained_poles_is_stable_at_the_step_of_the_bulk(anywhere, is_hollow):
     """The poles set the step here, and nothing is lost."""
     balls = [
         {"shape": "sphere", "center": [x, 0.013, -0.021], "radius": radius, "material": "metal"}
@@ -178,7 +276,7 @@ def test_a_surface_that_has_gained_poles_is_stable_at_the_step_of_the_bulk(anywh
         60,
         boundary={"all": "pec"},
         material={"metal": {"drude": [{"frequency": 20}]}},
-        object=balls,
+        object=balls + [balls[1] | {"radius": 0.13, "material": "vacuum"}] * is_hollow,
         source={"d": dipole([0, 0.2, 0.1], "x", pulse(1, 2))},
         monitor={"f": snapshot(fields=["Hz"], every=10)},
     )
@@ -187,8 +285,8 @@ def test_a_surface_that_has_gained_poles_is_stable_at_the_step_of_the_bulk(anywh
 
 
 def test_a_metal_s_surface_has_the_same_bits_on_any_ranks(anywhere):
-    ball = {"shape": "sphere", "center": OFF_CENTRE, "radius": 13, "material": "silver"}
-    case = lit(3, ball, 15, 5) | {"monitor": {"f": snapshot(fields=["Ey"])}, "time": {"end": 6}}
+    outer = {"shape": "sphere", "center": OFF_CENTRE, "radius": 13, "material": "silver"}
+    case = lit(3, outer, 15, 5) | {"monitor": {"f": snapshot(fields=["Ey"])}, "time": {"end": 6}}
     words = ["run.precision=double", "boundary.all={cells=4}"]
     alone, shared = (anywhere.run(case, *words, ranks=n).read("f", "Ey") for n in (1, 3))
     assert np.abs(alone).max() > 0
@@ -242,6 +340,7 @@ def test_a_checkpoint_of_another_surface_resumes_with_no_charge_left_behind(anyw
     case = maxwell([-40, -30], [40, 30], 2.5, 0, units="nm", object=[shape], boundary=sides)
     case["time"] = {"end": 6.6, "step": 0.004}
     case["run"] = {"checkpoint_every": "1h"}
+    case["scheme"] = {"stretch_layers": False}  # As in the release that had those surfaces.
     case["source"] = {"d": dipole([-35, 3], "y", {"kind": "pulse", "wavelength_band": [300, 900]})}
     case["monitor"] = {"f": snapshot(fields=["Ex", "Ey"], every=6.6, lower=[-25, -30], upper=[25, 30])}
     own, other = (anywhere.run(case, *words).folder for words in ([], [other_surface]))

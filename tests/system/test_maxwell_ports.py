@@ -273,7 +273,7 @@ def test_a_microstrip_mode_is_guided_although_its_substrate_crosses_the_window(u
     assert index**2 == pytest.approx(2.7 + 1.7 / np.sqrt(7), rel=0.03)
 
 
-def test_a_microstrip_between_mode_ports_is_matched_over_two_decades(anywhere):
+def test_a_microstrip_between_mode_ports_is_matched_over_two_decades(anywhere, full):
     def port(x, way):
         return {"kind": "mode", "lower": [x, -0.012, 0], "upper": [x, 0.012, 0.01], "direction": way}
 
@@ -289,7 +289,7 @@ def test_a_microstrip_between_mode_ports_is_matched_over_two_decades(anywhere):
         "port": {"a": port(0.004, "+x"), "b": port(0.016, "-x")},
         "monitor": {"s": {"kind": "s_parameters", "frequencies": [1e8, 1e9, 5e9, 1e10], "drive": "a"}},
     }
-    power = anywhere.run(case).read("s", "power")
+    power = anywhere.run(case, f"mesh.cells_per_wavelength={20 if full else 12}").read("s", "power")
     loss, back = np.abs(power[:, 1] - 1).max(), decibels(power[:, 0])
     print(f"figure: microstrip, {anywhere.device}: transmission off by {loss}, reflection {back} dB")
     assert loss < 0.015

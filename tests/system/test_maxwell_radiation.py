@@ -137,3 +137,13 @@ def test_a_dipole_above_a_mirror_has_the_purcell_factor_and_pattern_of_its_image
 )
 def test_what_has_no_far_field_or_purcell_factor_is_refused(undula, words, cause):
     assert cause in undula.refuse(lone_dipole([0, 0], "z"), *words)
+
+
+def test_a_layer_in_a_dipole_s_near_field_takes_only_what_it_radiates(anywhere):
+    """The layer begins a sixtieth of a wavelength away. Without cells that grow, the power is ten times off."""
+    frequencies, cell = np.array([0.7, 1, 1.4]), 0.002
+    flux = {"kind": "flux", "lower": [-4 * cell] * 3, "upper": [4 * cell] * 3, "frequencies": frequencies}
+    case = maxwell([-8 * cell] * 3, [8 * cell] * 3, cell, 12, symmetry={"x": "pmc", "y": "pmc", "z": "pec"})
+    case |= {"source": {"d": dipole([0, 0, 0], "z", pulse(0.7, 1.4))}, "monitor": {"p": flux}}
+    power = anywhere.run(case, "run.precision=double").read("p", "flux")
+    assert power == pytest.approx(np.pi * frequencies**2 / 3, rel=0.01)

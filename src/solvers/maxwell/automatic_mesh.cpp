@@ -105,6 +105,38 @@ void add_finer(const std::vector<Zone>& zones, double finest, Grading& grading) 
   }
 }
 
+/// The cell that the zones ask for at a place.
+double cell_at(const Grading& grading, double at, double growth) {
+  double cell = grading.spacing;
+  for (const Zone& zone : grading.zones)
+    cell = std::min(cell, zone.spacing + std::log(growth) * std::max({zone.lower - at, at - zone.upper, 0.0}));
+  return cell;
+}
+
+/// The faces along an axis, with each sheet's rim moved in by as much as the mesh makes the sheet seem wider.
+std::set<double> with_rims_inset(const ConductorZones& asked, const std::vector<Grading>& gradings, int a, double least,
+                                 const Node& mesh) {
+  const double growth = mesh.find("growth")->number;
+  std::set<double> faces = asked.faces[a];
+  for (const auto& [at, rim] : asked.rims[a]) {
+    const double along = cell_at(gradings[a], at, growth);
+    double across = cell_at(gradings[rim.normal], rim.level, growth);
+    if (rim.thickness > least) across = std::min(across, rim.thickness);
+    // Faces that differ from it by rounding move with it. Any other that is near keeps it in place.
+    const auto first = faces.lower_bound(at - 1e-6 * along);
+    const auto last = faces.upper_bound(at + 1e-6 * along);
+    const std::set<double>& given = asked.faces[a];
+    if (std::distance(given.lower_bound(at - 2 * along), given.upper_bound(at + 2 * along)) !=
+        std::distance(first, last))
+      continue;
+    faces.erase(first, last);
+    // Past half a cell, the next edge would be part of the sheet.
+    faces.insert(at -
+                 rim.facing * std::min(std::hypot(along, across) / 4, 0.4 * along) / mesh.find("subdivide")->number);
+  }
+  return faces;
+}
+
 }  // namespace
 
 std::vector<Grading> automatic_grading(const Input& input, const MeshInput& mesh, Document& document) {
@@ -133,11 +165,13 @@ std::vector<Grading> automatic_grading(const Input& input, const MeshInput& mesh
   std::vector<bool> has_plasmons(spacings.size());
   for (std::size_t n = 0; n < spacings.size(); ++n) {
     conducts[n] = !spacings[n];
-    has_plasmons[n] = refines && spacings[n] && structure.metals()[n];
+    has_plasmons[n] = spacings[n] && structure.metals()[n];
   }
   ConductorZones asked =
       refines ? conductor_zones(structure, box, shapes, conducts, cells, densest) : bounding_faces(shapes, conducts);
-  const std::array<std::vector<Zone>, 3> for_metals = metal_zones(box, shapes, has_plasmons, cells);
+  const std::array<std::vector<Zone>, 3> for_metals =
+      refines ? metal_zones(box, shapes, has_plasmons, structure.metal_bodies(), cells)
+              : std::array<std::vector<Zone>, 3>();
   double size = 0;
   for (const Axis& axis : box.axes) size = std::max(size, axis.upper() - axis.lower());
   const double least = kNarrowestGap * (refines ? std::min(coarsest, size / cells) : coarsest);
@@ -151,8 +185,11 @@ std::vector<Grading> automatic_grading(const Input& input, const MeshInput& mesh
     }
     add_finer(for_metals[a], 2 * least, gradings[a]);
     gradings[a].zones = merged(std::move(gradings[a].zones));
-    pin_faces(asked.faces[a], box.axes[a], least, gradings[a]);
   }
+  std::array<std::set<double>, 3> faces;
+  for (int a = 0; a < box.dimension(); ++a)
+    faces[a] = with_rims_inset(asked, gradings, a, least, *document.root().find("mesh"));
+  for (int a = 0; a < box.dimension(); ++a) pin_faces(faces[a], box.axes[a], least, gradings[a]);
   return gradings;
 }
 

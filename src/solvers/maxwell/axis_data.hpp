@@ -33,8 +33,10 @@ class AxisData {
     }
     for (int i = updated.lower[axis]; i < updated.upper[axis]; i += width) {
       const auto stretches = [&](int kind) {
-        const Real* gains = &values[(kind * kTables + 2) * count_ + i - first_];
-        return std::any_of(gains, gains + width, [](Real gain) { return gain != 0; });
+        const Real* decays = &values[(kind * kTables + 1) * count_ + i - first_];
+        const auto is_set = [](Real value) { return value != 0; };
+        return std::any_of(decays, decays + width, is_set) ||
+               std::any_of(decays + count_, decays + count_ + width, is_set);
       };
       for (int n = 0; n < width && (stretches(kE) || stretches(kH)); ++n) slots[i + n - first_] = slot_count++;
     }
@@ -67,12 +69,16 @@ class AxisData {
     const double position = i + (place == Place::half ? 0.5 : 0.0);
     const int end = position < 0 ? 0 : 1;
     const Side& side = structure.side(a, end);
-    const double depth = side.cells == 0 ? 0 : (end == 0 ? -position : position - axis.cells()) / side.cells;
+    const double inside = end == 0 ? -position : position - axis.cells();
+    const double depth = side.cells == 0 ? 0 : (inside - side.growth.cells) / side.cells;
     const double width = cell_width(axis, place, i);
     if (side.kind == "absorber")
       return {1 / width, 0, 0, absorber_damping(depth, side.cells * width * tuning.index, step)};
-    const CpmlPoint point(depth, side.cells, width, tuning.index, tuning.shift, step);
-    return {1 / width, point.decay, point.gain, 1};
+    if (side.cells == 0 || inside <= 0) return {1 / width, 0, 0, 1};
+    const double stretched = width * side.growth.at(inside, side.cells);
+    if (depth <= 0) return {1 / stretched, 1, 0, 1};
+    const CpmlPoint point(depth, side.cells, stretched, tuning.index, tuning.shift, step);
+    return {1 / stretched, point.decay, point.gain, 1};
   }
 
   int first_;

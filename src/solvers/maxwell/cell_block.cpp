@@ -1,5 +1,7 @@
 #include "src/solvers/maxwell/cell_block.hpp"
 
+#include <numbers>
+
 namespace undula::maxwell {
 namespace {
 
@@ -9,6 +11,24 @@ bool has_metal_surface(const Structure& structure, const Scene& scene) {
   const auto is_metal = [&](const Solid* solid) { return structure.metals()[solid->material]; };
   return structure.is_smoothed() && !scene.solids.empty() &&
          (structure.metals()[scene.background] || std::ranges::any_of(scene.solids, is_metal));
+}
+
+bool has_skin(const Structure& structure, const Scene& scene) {
+  const auto is_skinned = [&](const Solid* solid) {
+    return solid->skin >= 0 || !structure.skins()[solid->material].empty();
+  };
+  return !structure.skins()[scene.background].empty() || std::ranges::any_of(scene.solids, is_skinned);
+}
+
+/// The solid whose surface is nearest, among those that `counts`, and its face there.
+template <class Predicate>
+std::pair<const Solid*, Face> nearest_surface(const Scene& scene, const Vector& point, const Predicate& counts) {
+  std::pair<const Solid*, Face> nearest{nullptr, {.distance = INFINITY}};
+  for (const Solid* solid : scene.solids) {
+    const Face face = counts(*solid) ? solid->outermost_face(point) : nearest.second;
+    if (std::abs(face.distance) < std::abs(nearest.second.distance)) nearest = {solid, face};
+  }
+  return nearest;
 }
 
 /// The cells whose mixtures those of `box` depend on.
@@ -27,6 +47,7 @@ CellBlock::CellBlock(const Structure& structure, const Scene& scene, const Box& 
       mixtures_(structure, scene, looked_at(structure, scene, box)),
       varying_(structure.materials().size()) {
   if (has_metal_surface(structure, scene)) metal_.emplace(structure, mixtures_, looked_at(structure, scene, box));
+  if (has_skin(structure, scene)) skinned_ = scene;
   sample_varying(scene.background);
   for (const Solid* solid : scene.solids) sample_varying(solid->material);
   for (int c = 0; c < 3; ++c) {
@@ -162,6 +183,61 @@ void CellBlock::correct_strong_poles(const Mixture& mixture, Diagonals tensors, 
   if (!are_dielectrics || added == 0) return;
   const double wanted = edge(c, at).inverse / averaged_inverse(mixture, tensors)[c][c] - 1;
   for (PoleShare& share : shares) share.weight *= std::clamp(wanted / added, 0.0, 1.0);
+}
+
+/// The good conductor that an edge lies in, with its share of the voxel; that is infinite in a perfect conductor.
+std::optional<CellBlock::PoleShare> CellBlock::conductor_on(int c, const Index& at) const {
+  if (edge(c, at).inverse == 0) {
+    const auto is_perfect = [](const Solid& solid) { return solid.material == Structure::kPerfectConductor; };
+    const Solid* sheet = nearest_surface(skinned_, structure_.position(c, at), is_perfect).first;
+    return PoleShare{sheet != nullptr && sheet->skin >= 0 ? sheet->skin : Structure::kPerfectConductor, INFINITY};
+  }
+  const MetalSurface::Edge* own = metal_edge(c, at);
+  if (!edge(c, at).has_poles || (own != nullptr && !own->keeps_poles)) return std::nullopt;
+  const Mixture found = own != nullptr ? own->mixture : mixtures_.at(c, at);
+  std::optional<PoleShare> most;
+  for (int n = 0; n < found.count; ++n) {
+    const auto [material, fraction] = found.shares[n];
+    if (!structure_.skins()[material].empty() && fraction > (most ? most->weight : 0)) most = {material, fraction};
+  }
+  return most;
+}
+
+/// For the `face` of H along c, and its edge `at` on one side along the axis `across`.
+void CellBlock::add_skin(int c, int across, const Index& face, const Index& at, const PoleShare& conductor,
+                         std::vector<SkinShare>& shares) const {
+  const Axis& axis = structure_.grid().axes[across];
+  const double cell = axis.spacing(face[across]);
+  const auto [solid, surface] =
+      nearest_surface(skinned_, structure_.position(3 - c - across, at), [](const Solid& /*any*/) { return true; });
+  // The true area, over that of the steps.
+  const Vector& normal = surface.normal;
+  double area = 1 / std::max({std::abs(normal[(c + 1) % 3]) + std::abs(normal[(c + 2) % 3]), std::abs(normal[c]), 0.5});
+  double depth = area * conductor.weight * (axis.spacing(at[across]) + axis.spacing(at[across] - 1)) / 2;
+  // The current of a wire that is thinner than a cell crowds onto less than the four faces round it.
+  if (solid != nullptr && solid->material == conductor.material && solid->radius > 0 && 2 * solid->radius < cell) {
+    area = 2 * cell / (std::numbers::pi * solid->radius);
+    depth = solid->radius / 2;
+  }
+  const std::vector<double> weights = structure_.skins()[conductor.material].weights(depth, cell);
+  for (int n = 0; n < std::ssize(weights); ++n) {
+    if (weights[n] > 0) shares.push_back({conductor.material, n, area * weights[n] / cell});
+  }
+}
+
+std::vector<CellBlock::SkinShare> CellBlock::skin_shares(int c, const Index& at) const {
+  std::vector<SkinShare> shares;
+  bool is_outside = false;
+  for (int side = 0; side < 4 && !skinned_.solids.empty(); ++side) {
+    const int across = (c + 1 + side / 2) % 3;
+    if (across >= structure_.grid().dimension()) continue;
+    const Index place = moved(at, across, side % 2);
+    const std::optional<PoleShare> conductor = conductor_on(3 - c - across, place);
+    is_outside = is_outside || !conductor;
+    if (conductor && conductor->material != Structure::kPerfectConductor)
+      add_skin(c, across, at, place, *conductor, shares);
+  }
+  return is_outside ? shares : std::vector<SkinShare>();
 }
 
 double CellBlock::inverse_permeability(int c, const Index& at) const {

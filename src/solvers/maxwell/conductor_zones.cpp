@@ -10,6 +10,8 @@ constexpr double kSharpShare = 1.0 / 8;
 // The same for a thickness, of a bar or of a substrate. The field at a right angle is less singular.
 constexpr double kCellsPerThickness = 0.2;
 constexpr double kBluntShare = 1.0 / 3;
+// And for the width of a thick body with curved or slanting faces.
+constexpr double kCellsPerRoundBody = 1.6;
 
 /// A flat face across an axis, between a conductor and what is not.
 struct Flank {
@@ -39,22 +41,29 @@ class Survey {
     sides_[axis].push_back({flattened(whole, axis, end), 1 - 2 * end, -1});
   }
 
+  void add_background(bool is_perfect) {
+    conductors_.emplace_back(clipped({{-kEndless, -kEndless, -kEndless}, {kEndless, kEndless, kEndless}}), is_perfect);
+  }
+
   void add_conductor(const Solid& solid) {
     const Extent extent = clipped(solid.extent());
-    conductors_.push_back(extent);
+    const bool is_perfect = solid.material == Structure::kPerfectConductor;
+    conductors_.emplace_back(extent, is_perfect);
+    if (!solid.surface && solid.radius == 0 && solid.semi_axes[0] == 0) boxes_.push_back(extent);
     int flat = 0;
     for (int a = 0; a < dimension_; ++a) {
       found_.faces[a].insert({extent.lower[a], extent.upper[a]});
       flat += extent.lower[a] == extent.upper[a] ? 1 : 0;
     }
     // A wire of no width has the radius that its cells give it, and finer ones would only change that.
-    if (flat < 2) add_body(solid, extent, 1);
+    if (flat < 2) return add_body(solid, extent, 1, is_perfect);
+    for (int a = 0; a < dimension_; ++a) fixed_[a].insert({extent.lower[a], extent.upper[a]});
   }
 
   /// Something that is no conductor may cut a slot or a hole in those before it.
   void add_cover(const Solid& solid) {
     const Extent own = solid.extent();
-    for (const Extent& conductor : conductors_) {
+    for (const auto& [conductor, is_perfect] : conductors_) {
       Extent cut;
       bool cuts = true;
       for (int a = 0; a < dimension_; ++a) {
@@ -62,7 +71,7 @@ class Survey {
         cut.lower[a] = std::max(own.lower[a], conductor.lower[a]);
         cut.upper[a] = std::min(own.upper[a], conductor.upper[a]);
       }
-      if (cuts) add_body(solid, cut, -1);
+      if (cuts) add_body(solid, cut, -1, is_perfect);
     }
   }
 
@@ -91,6 +100,7 @@ class Survey {
         if (body.has_edges && is_inside(body.normal, at)) found_.zones[body.normal].push_back({at, at, body.finest});
       }
     }
+    for (int a = 0; a < dimension_; ++a) find_sheet_rims(a);
     return std::move(found_);
   }
 
@@ -98,6 +108,7 @@ class Survey {
   struct Body {
     int normal = 0;  ///< The axis along which it is thinnest.
     double thickness = 0;
+    bool is_perfect = false;
     bool has_edges = false;
     double finest = INFINITY;         ///< The cell at its sharpest edge.
     std::vector<double> mouths = {};  ///< Where a hole ends along `normal`.
@@ -125,8 +136,8 @@ class Survey {
   }
 
   /// `sign` is negative for a hole. `extent` is the part that counts.
-  void add_body(const Solid& solid, const Extent& extent, int sign) {
-    Body& body = bodies_.emplace_back(Body{.thickness = INFINITY});
+  void add_body(const Solid& solid, const Extent& extent, int sign, bool is_perfect) {
+    Body& body = bodies_.emplace_back(Body{.thickness = INFINITY, .is_perfect = is_perfect});
     int bounded = 0;
     for (int a = 0; a < dimension_; ++a) {
       if (!is_inside(a, extent.lower[a]) && !is_inside(a, extent.upper[a])) continue;
@@ -147,7 +158,7 @@ class Survey {
       }
     }
     const bool is_straight = add_outline(solid, extent, sign);
-    add_rim(extent, is_straight && solid.radius == 0 && solid.semi_axes[0] == 0);
+    add_rim(solid, extent, is_straight && solid.radius == 0 && solid.semi_axes[0] == 0);
   }
 
   /// The sides of a polygon that lie across an axis. Returns whether the solid has no other kind.
@@ -177,13 +188,21 @@ class Survey {
 
   /// A curved or slanting rim has steps, which fall on either side of it, so it needs less; but it needs that all
   /// along.
-  void add_rim(const Extent& extent, bool is_straight) {
+  void add_rim(const Solid& solid, const Extent& extent, bool is_straight) {
     Body& body = bodies_.back();
     const bool is_plate = body.thickness < kBluntShare * spacing_;
     body.finest = is_straight || is_plate ? edge_spacing(body, INFINITY) : spacing_;
     for (int a = 0; a < dimension_ && !is_straight && is_plate; ++a) {
       if (a != body.normal && extent.upper[a] - extent.lower[a] > kBluntShare * spacing_)
         found_.zones[a].push_back({extent.lower[a], extent.upper[a], 2 * kSharpShare * spacing_});
+    }
+    // The steps of a thick body are a share of its width, however long the wave is.
+    const bool is_prism = solid.radius > 0 || (solid.surface && !solid.surface->outline_edges.empty());
+    for (int a = 0; a < dimension_ && !is_straight && !is_plate; ++a) {
+      if (is_prism && Direction{solid.axes[2]}.axis() == a) continue;
+      const double cell = (extent.upper[a] - extent.lower[a]) / (kCellsPerRoundBody * cells_);
+      if (is_inside(a, extent.lower[a]) || is_inside(a, extent.upper[a]))
+        found_.zones[a].push_back({extent.lower[a], extent.upper[a], std::max(cell, kSharpShare * spacing_)});
     }
   }
 
@@ -194,6 +213,30 @@ class Survey {
   }
 
   bool is_rim(const Flank& side, int axis) const { return side.body >= 0 && bodies_[side.body].normal != axis; }
+
+  /// Whether it lies in a conducting box, as the end of a feed line does in its patch.
+  bool is_buried(const Flank& side, int axis) const {
+    return std::ranges::any_of(boxes_, [&](const Extent& other) {
+      for (int a = 0; a < dimension_; ++a) {
+        if (side.patch.lower[a] < other.lower[a] || side.patch.upper[a] > other.upper[a]) return false;
+      }
+      const double beyond = side.facing > 0 ? other.upper[axis] : other.lower[axis];
+      return beyond != side.patch.lower[axis];
+    });
+  }
+
+  void find_sheet_rims(int a) {
+    for (const Flank& side : sides_[a]) {
+      if (side.body < 0) continue;
+      const Body& body = bodies_[side.body];
+      const double at = side.patch.lower[a];
+      const bool is_sheet = body.is_perfect && is_rim(side, a) && body.thickness <= side.spacing / 4;
+      if (is_sheet && body.mouths.empty() && is_buried(side, a)) continue;
+      const SheetRim rim{side.facing, body.normal, side.patch.lower[body.normal], body.thickness};
+      if (!is_sheet || found_.rims[a].try_emplace(at, rim).first->second.facing != side.facing) fixed_[a].insert(at);
+    }
+    for (const double at : fixed_[a]) found_.rims[a].erase(at);
+  }
 
   /// Two sides that look at each other have a slot or a substrate between them, and two of one body that look away a
   /// strip.
@@ -220,7 +263,9 @@ class Survey {
   int dimension_;
   double cells_;
   double spacing_;
-  std::vector<Extent> conductors_;
+  std::vector<std::pair<Extent, bool>> conductors_;  ///< And whether each is perfect.
+  std::array<std::set<double>, 3> fixed_;            ///< Faces that keep their nodes.
+  std::vector<Extent> boxes_;
   std::vector<Body> bodies_;
   std::array<std::vector<Flank>, 3> sides_;
   ConductorZones found_;
@@ -234,6 +279,8 @@ ConductorZones conductor_zones(const Structure& structure, const Grid& box, cons
   for (int side = 0; side < 2 * box.dimension(); ++side) {
     if (structure.given_side(side / 2, side % 2).kind == "pec") survey.add_wall(side / 2, side % 2);
   }
+  const int background = structure.scene().background;
+  if (conducts[background]) survey.add_background(background == Structure::kPerfectConductor);
   for (const Solid& solid : shapes) conducts[solid.material] ? survey.add_conductor(solid) : survey.add_cover(solid);
   return survey.finish();
 }

@@ -282,7 +282,9 @@ class DeviceMedium {
       sites.push_back(archive.key(stored.index(site.cell), site.component));
       std::vector<int> own = places(site);
       while (std::ssize(own) < site.last_term - site.first_term) own.push_back(own.empty() ? 0 : own.back() + 1);
-      for (const int place : own) terms.push_back(archive.key(stored.index(site.cell), site.component + 3 * place));
+      // The terms of H are numbered far above those of E.
+      const int first = site.component < 3 ? site.component : site.component + (1 << 19);
+      for (const int place : own) terms.push_back(archive.key(stored.index(site.cell), first + 3 * place));
     }
     const auto keep = [&](const std::string& name, const std::vector<std::int64_t>& keys, void* data, int width) {
       std::vector<Real> own(keys.size() * width);

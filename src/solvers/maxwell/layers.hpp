@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 namespace undula::maxwell {
 
@@ -19,6 +20,22 @@ struct CpmlPoint {
     const double rate = sigma + shift * (1 - depth);
     decay = std::exp(-rate * step);
     gain = sigma / rate * (decay - 1);
+  }
+};
+
+/// A near field that reaches the loss of a PML leaves power there, by the layer's error over (kr)³. So round a mesh
+/// that is small against the wavelength, the layer begins with cells that only grow: s = κ + σ / (α − iω), where κ
+/// rises smoothly to `stretch`, and σ starts once the field has gone most of a radian.
+struct LayerGrowth {
+  int cells = 0;
+  double stretch = 1;
+
+  LayerGrowth() = default;
+  explicit LayerGrowth(double ratio) : cells(static_cast<int>(std::ceil(1.15 * std::log(ratio)))), stretch(ratio) {}
+
+  /// κ at this many cells into a layer, of which `lossy` follow those that only grow.
+  double at(double depth, int lossy) const {
+    return std::pow(stretch, std::sin(std::numbers::pi / 2 * std::clamp(depth / (cells + lossy / 2.0), 0.0, 1.0)));
   }
 };
 

@@ -7,11 +7,21 @@ namespace {
 constexpr double kLeastShare = 0.25;
 /// Rounding breaks no tie, so that mirror images are treated alike.
 constexpr double kSlack = 1e-6;
+/// What a current loses by going round steps is made up by this × n² (1 − n²) s (1 − s) more metal, in a voxel with the
+/// share s. It is fitted to the resonance of a gold tube.
+constexpr double kDetour = 1.2;
 
 int squared_distance(const Index& a, const Index& b) {
   int sum = 0;
   for (int axis = 0; axis < 3; ++axis) sum += (a[axis] - b[axis]) * (a[axis] - b[axis]);
   return sum;
+}
+
+/// n² (1 − n²) for the normal's part along c; zero at a corner of faces that lie across the axes.
+double slant(const Mixture& mixture, int c) {
+  const Matrix& n = mixture.normals;
+  const double trace = n[0][0] + n[1][1] + n[2][2];
+  return trace > 0 ? (dot(n[c], n[c]) - n[c][c] * n[c][c]) / (trace * trace) : 0;
 }
 
 }  // namespace
@@ -68,6 +78,7 @@ MetalSurface::Edge MetalSurface::find_edge(int c, const Index& at) const {
   edge.keeps_poles =
       edge.is_metal || (across < 1 - kSlack && (mixtures_.has_thin_metal(at) || mixtures_.has_thin_metal(end)));
   if (!edge.keeps_poles && inside > kSlack) edge.gap = std::max(1 - inside, kLeastShare);
+  if (structure_.has_metal_layers() && across > 0) edge.gap += (1 - edge.gap) * slant(edge.mixture, c) / across;
   return edge;
 }
 
@@ -101,8 +112,10 @@ Mixture MetalSurface::gained(int c, const Index& at) const {
   for (std::int64_t n = 0; n < near.size(); ++n) {
     const Edge& giver = edge(c, near.index(n));
     // Metal that an edge only crosses squarely carries no current along the surface.
-    if (giver.metal == 0 || giver.keeps_poles || giver.mixture.across(c) > 1 - kSlack) continue;
-    const double part = part_handed(c, near.index(n), at);
+    const bool is_own = near.index(n) == at;
+    if (giver.metal == 0 || (giver.keeps_poles && !is_own) || giver.mixture.across(c) > 1 - kSlack) continue;
+    const double detour = structure_.has_metal_layers() ? kDetour * slant(giver.mixture, c) * (1 - giver.metal) : 0;
+    const double part = is_own ? detour : (1 + detour) * part_handed(c, near.index(n), at);
     for (int m = 0; m < giver.mixture.count && part > 0; ++m) {
       const auto [material, fraction] = giver.mixture.shares[m];
       if (structure_.metals()[material]) gains.add(material, part * fraction);

@@ -11,6 +11,11 @@
 // - An edge that leaves the metal is the capacitor of its part outside, which counts as a quarter of it at least.
 //
 // A film too thin to have such nodes keeps its mean ε along itself, so that it still conducts.
+//
+// On a slanting surface no diagonal ε is right for both the field across it and the field along it. The rules above
+// suit the first, which rules a solid particle. A shell, a coat or a tip is ruled by the second. So where there are
+// any, a gap counts only for the part of its edge's field that crosses the surface, and steps get more metal for the
+// detour that they give a current.
 #pragma once
 
 #include "src/solvers/maxwell/mixtures.hpp"

@@ -3,33 +3,20 @@
 namespace undula::maxwell {
 namespace {
 
-// As shares of the cells for a wavelength.
-constexpr double kCellsPerRadius = 0.4;
+/// As a share of the cells for a wavelength.
 constexpr double kCellsPerGap = 0.2;
-constexpr double kCellsPerWall = 0.1;
 
 using Zones = std::array<std::vector<Zone>, 3>;
 
-/// Zero unless it is round.
-double least_radius(const Solid& solid, int dimension) {
-  if (solid.radius > 0) return solid.radius;
-  double least = INFINITY;
-  for (int n = 0; n < 3; ++n) {
-    const Vector& own = solid.axes[n];
-    if (std::count(own.begin(), own.begin() + dimension, 0.0) < dimension) least = std::min(least, solid.semi_axes[n]);
-  }
-  return least;
-}
-
-/// Whether the solid is the same all along an axis of the mesh, but for its ends.
-bool is_straight_along(const Solid& solid, int axis) {
-  return solid.radius > 0 && Direction{solid.axes[2]}.axis() == axis;
-}
-
-void add_round(const Solid& solid, int dimension, double spacing, Zones& zones) {
-  const Extent extent = solid.extent();
+void add_body(const MetalBody& body, int dimension, double cells, Zones& zones) {
+  const double spacing = std::min(body.cell(cells), body.cell_for_layers(cells));
   for (int a = 0; a < dimension; ++a) {
-    if (!is_straight_along(solid, a)) zones[a].push_back({extent.lower[a], extent.upper[a], spacing});
+    if (body.has_steps[a]) zones[a].push_back({body.extent.lower[a], body.extent.upper[a], spacing});
+    for (const MetalBody::Corner& corner : body.corners) {
+      const double cell = body.cell_at(corner, cells);
+      if (corner.axes[a] && (!body.has_steps[a] || cell < spacing))
+        zones[a].push_back({corner.place[a], corner.place[a], cell});
+    }
   }
 }
 
@@ -41,7 +28,7 @@ int axes_shared(const Extent& one, const Extent& other, int dimension) {
   return count;
 }
 
-/// A dielectric that covers part of a metal is a slot in it, or the core of a shell.
+/// A dielectric that covers part of a metal is a slot or a hole in it.
 void add_cover(const Solid& cover, const Solid& metal, int dimension, double cells, Zones& zones) {
   const Extent inner = cover.extent();
   const Extent outer = metal.extent();
@@ -49,10 +36,6 @@ void add_cover(const Solid& cover, const Solid& metal, int dimension, double cel
     if (inner.lower[a] > outer.lower[a] && inner.upper[a] < outer.upper[a] && inner.upper[a] > inner.lower[a])
       zones[a].push_back({inner.lower[a], inner.upper[a], (inner.upper[a] - inner.lower[a]) / (kCellsPerGap * cells)});
   }
-  const double core = least_radius(cover, dimension);
-  const double wall = least_radius(metal, dimension) - core;
-  if (core > 0 && wall > 0 && length(cover.centre - metal.centre) < wall)
-    add_round(metal, dimension, wall / (kCellsPerWall * cells), zones);
 }
 
 void add_gap(const Extent& one, const Extent& other, int dimension, double cells, Zones& zones) {
@@ -68,7 +51,8 @@ void add_gap(const Extent& one, const Extent& other, int dimension, double cells
 
 }  // namespace
 
-Zones metal_zones(const Grid& box, const std::vector<Solid>& shapes, const std::vector<bool>& is_metal, double cells) {
+Zones metal_zones(const Grid& box, const std::vector<Solid>& shapes, const std::vector<bool>& is_metal,
+                  const std::vector<MetalBody>& bodies, double cells) {
   const int dimension = box.dimension();
   Zones zones;
   // On one axis no field crosses a surface, so there are no plasmons.
@@ -83,13 +67,9 @@ Zones metal_zones(const Grid& box, const std::vector<Solid>& shapes, const std::
         add_cover(solid, *metal, dimension, cells, zones);
       }
     }
-    if (!is_metal[solid.material]) continue;
-    metals.emplace_back(&solid, extent);
-    const double radius = least_radius(solid, dimension);
-    if (radius > 0) add_round(solid, dimension, radius / (kCellsPerRadius * cells), zones);
-    if (solid.inner_radius > 0)
-      add_round(solid, dimension, (solid.radius - solid.inner_radius) / (kCellsPerWall * cells), zones);
+    if (is_metal[solid.material]) metals.emplace_back(&solid, extent);
   }
+  for (const MetalBody& body : bodies) add_body(body, dimension, cells, zones);
   for (int a = 0; a < dimension; ++a) {
     for (Zone& zone : zones[a]) {
       zone.lower = std::clamp(zone.lower, box.axes[a].lower(), box.axes[a].upper());

@@ -11,6 +11,7 @@ namespace undula::maxwell {
 /// Along each axis. `shapes` are the structure's that reach the `box`, in their order. `is_metal` is by material, and
 /// `cells` is the count for a wavelength.
 std::array<std::vector<Zone>, 3> metal_zones(const Grid& box, const std::vector<Solid>& shapes,
-                                             const std::vector<bool>& is_metal, double cells);
+                                             const std::vector<bool>& is_metal, const std::vector<MetalBody>& bodies,
+                                             double cells);
 
 }  // namespace undula::maxwell

@@ -12,6 +12,25 @@ Mixture pure(int material) {
   return mixture;
 }
 
+Mixture without(const Mixture& mixture, int material) {
+  const double share = mixture.fraction_of(material);
+  if (share == 0) return mixture;
+  Mixture rest{.normals = mixture.normals};
+  for (int n = 0; n < mixture.count; ++n) {
+    if (mixture.shares[n].material != material)
+      rest.add(mixture.shares[n].material, mixture.shares[n].fraction / (1 - share));
+  }
+  return rest;
+}
+
+/// Whether a voxel has so little of a conductor that it would be a resistive film in front of the true surface.
+bool is_sliver(const Structure& structure, const Mixture::Share& share, double cell) {
+  const double omega = structure.central_frequency();
+  if (structure.skins()[share.material].empty() || share.fraction > 0.2 || omega == 0) return false;
+  const double skins = cell * omega * structure.materials()[share.material].real_index(1, omega);
+  return skins > 2 && share.fraction * skins < 2;
+}
+
 }  // namespace
 
 Mixtures::Mixtures(const Structure& structure, const Scene& scene, const Box& reach)
@@ -81,14 +100,14 @@ Mixture Mixtures::at(int component, const Index& at) const {
     if (!structure_.is_smoothed()) return pure(material);
   }
   const Mixture found = dielectrics_.mixture(voxel);
-  const double conducting = is_conductor_[scene_.background] ? found.fraction_of(scene_.background) : 0;
-  if (conducting == 0 || found.count == 1) return found;
-  Mixture rest{.normals = found.normals};
-  for (int n = 0; n < found.count; ++n) {
-    if (!is_conductor_[found.shares[n].material])
-      rest.add(found.shares[n].material, found.shares[n].fraction / (1 - conducting));
+  if (found.count == 1) return found;
+  if (is_conductor_[scene_.background]) return without(found, scene_.background);
+  // Along the mesh's own axes MetalSurface sees to slivers.
+  for (int n = 0; n < found.count && component >= structure_.grid().dimension() && component < 3; ++n) {
+    if (is_sliver(structure_, found.shares[n], std::ranges::max(cell_at(component, at))) && !has_thin_metal(at))
+      return without(found, found.shares[n].material);
   }
-  return rest;
+  return found;
 }
 
 Mixture Mixtures::along(int component, const Index& at) const {

@@ -81,8 +81,10 @@ class MaxwellModel final : public Model {
   }
 
   Needs lay_out(Grid& grid, bool /*is_double*/, Document& document) override {
+    const auto has_band = [](const auto& source) { return source->signal.band({}).is_known; };
+    const bool is_band_limited = !input_.has_initial_fields() && std::ranges::all_of(input_.sources, has_band);
     // Sources are checked against the structure, so not while that has faults.
-    document.attempt("", [&] { input_.structure.lay_out(grid, document); });
+    document.attempt("", [&] { input_.structure.lay_out(grid, is_band_limited, document); });
     document.raise_complaints();
     for (Port& port : input_.ports) {
       if (document.attempt(port.path, [&] { port.resolve(input_.structure); }) && port.seems_to_face_out())
@@ -250,16 +252,6 @@ class MaxwellModel final : public Model {
     return stable;
   }
 
-  /// The greatest thickness among the objects of a material; endless unless all are slabs.
-  double thickest(const Material& material) const {
-    double most = 0;
-    for (const Solid* solid : input_.structure.scene().solids) {
-      if (&input_.structure.materials()[solid->material] == &material)
-        most = std::max(most, std::ranges::min(solid->upper - solid->lower));
-    }
-    return most;
-  }
-
   /// On a graded mesh, objects are taken to lie where it is finest.
   void warn_if_coarse(const Grid& grid, double frequency, const std::string& path, Document& document) const {
     const double angular = 2 * std::numbers::pi * frequency / input_.structure.units().light_speed;
@@ -270,15 +262,13 @@ class MaxwellModel final : public Model {
       for (const Axis& axis : grid.axes) spacing = std::max(spacing, axis.spacing_range()[is_background ? 1 : 0]);
       const double radian = 1 / (angular * material->real_index(range.most, angular));
       const double cells = 2 * std::numbers::pi * radian / spacing;
-      if (cells >= kFewestCellsPerWavelength) continue;
-      if (is_background || !is_good_conductor(*material, angular)) {
-        if (cells < worst.first) worst = {cells, material};
-      } else if (thickest(*material) > radian) {
-        // A film that is thinner than its skin keeps its conductance on any mesh.
-        document.warn(
-            path, fmt::format("the skin of {} is {:.2g} cells deep at frequency {:.4g}, so most of its loss "
-                              "is left out; where that does not matter, use pec",
-                              material->name, radian / spacing, frequency / input_.structure.units().frequency_scale));
+      // A conductor's surface has its skin on any mesh. One that is the background may be meant to hold fields.
+      const bool holds_fields = !is_good_conductor(*material, angular) || (is_background && cells > 0.1);
+      if (holds_fields && cells < worst.first) worst = {cells, material};
+      if (!holds_fields && cells < kFewestCellsPerWavelength && !std::isfinite(input_.frequency_range()[1])) {
+        document.warn(path, fmt::format("no source or monitor names a frequency, so the skin of {} has too little "
+                                        "loss; add a spectrum over the band that matters",
+                                        material->name));
       }
     }
     if (worst.first >= kFewestCellsPerWavelength) return;

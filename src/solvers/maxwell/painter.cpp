@@ -33,7 +33,11 @@ class Painter {
       for (const Susceptibility& each : material.poles) add_pole(each);
     }
     first_pole_.push_back(static_cast<int>(painting_.poles.size()));
-    for (const Load& load : structure.loads()) add_pole({load.conductivity, 0, 1, false});
+    for (const Load& load : structure.loads()) add_pole(Susceptibility{load.conductivity, 0, 1, false});
+    for (const Skin& skin : structure.skins()) {
+      first_relaxation_.push_back(static_cast<int>(painting_.poles.size()));
+      for (const double rate : skin.rates()) add_pole(Skin::discretised(rate, step));
+    }
   }
 
   /// May run on many threads at once.
@@ -64,8 +68,9 @@ class Painter {
 
   Real scaled(double inverse) const { return static_cast<Real>(step_ * inverse); }
 
-  void add_pole(const Susceptibility& susceptibility) {
-    const Pole<double> pole = susceptibility.discretised(step_);
+  void add_pole(const Susceptibility& susceptibility) { add_pole(susceptibility.discretised(step_)); }
+
+  void add_pole(const Pole<double>& pole) {
     painting_.poles.push_back({static_cast<Real>(pole.inertia), static_cast<Real>(pole.restoring),
                                static_cast<Real>(pole.before), static_cast<Real>(pole.after)});
   }
@@ -92,7 +97,9 @@ class Painter {
         double inverse = block.edge(c, at).inverse;
         is_feature = add_sparse(block, c, at, inverse, own) || is_feature;
         entry[kE].of[c] = scaled(inverse);
-        entry[kH].of[c] = scaled(is_magnetic_ ? block.inverse_permeability(c, at) : 1);
+        const double inverse_permeability = is_magnetic_ ? block.inverse_permeability(c, at) : 1;
+        is_feature = add_skin(block, c, at, inverse_permeability, own) || is_feature;
+        entry[kH].of[c] = scaled(inverse_permeability);
         is_feature = entry[kH].of[c] != scaled(1) || is_feature;
       }
       if (is_feature) add_feature(at, own.features);
@@ -153,6 +160,16 @@ class Painter {
     return true;
   }
 
+  bool add_skin(const CellBlock& block, int c, const Index& at, double inverse, Painting<Real>& own) const {
+    const std::vector<CellBlock::SkinShare> shares = block.skin_shares(c, at);
+    if (shares.empty() || !run_.whole(location_of(3 + c, run_)).contains(at)) return false;
+    const int first = static_cast<int>(own.pole_terms.size());
+    for (const auto& [material, relaxation, weight] : shares)
+      own.pole_terms.push_back({first_relaxation_[material] + relaxation, static_cast<Real>(inverse * weight)});
+    own.pole_sites.push_back({layout_.offset(at), 3 + c, first, static_cast<int>(own.pole_terms.size())});
+    return true;
+  }
+
   /// Returns the index of the first of `entries`.
   std::size_t merge(const Painting<Real>& own, const std::vector<Entry>& entries) {
     const std::lock_guard lock(mutex_);
@@ -180,7 +197,8 @@ class Painter {
   View<std::uint32_t> layout_;
   bool is_magnetic_ = false;
   std::vector<Entry> bulk_;
-  std::vector<int> first_pole_;  ///< Of each material, and then of the loads.
+  std::vector<int> first_pole_;        ///< Of each material, and then of the loads.
+  std::vector<int> first_relaxation_;  ///< Of each material's skin, among the poles.
   std::mutex mutex_;
   Painting<Real> painting_;
 };

@@ -13,6 +13,13 @@ namespace {
 
 constexpr double kConductorIndex = 30;
 
+// A PML's cells grow to this share of a radian of the longest wave, where the mesh is shorter than the next and that
+// stretches them enough to matter. The numbers come from the layer's discrete reflection of a dipole's plane waves.
+constexpr double kLayerCellRadians = 0.4;
+constexpr double kNearFieldRadians = 2.4;
+constexpr double kLeastStretch = 8;
+constexpr double kMostStretch = 1e6;
+
 bool is_metal(const Material& material, const FrequencyRange& band) {
   if (!std::isfinite(band[1])) {
     const auto is_drude = [](const Susceptibility& pole) { return pole.has_inertia && pole.resonance_squared == 0; };
@@ -34,32 +41,6 @@ bool is_sheet(const Solid& solid, int dimension) {
       return true;
   }
   return false;
-}
-
-/// The least thickness between its curved or slanting faces.
-double thickness_off_the_axes(const Solid& solid, int dimension) {
-  double least = INFINITY;
-  if (solid.radius > 0) least = solid.inner_radius > 0 ? solid.radius - solid.inner_radius : 2 * solid.radius;
-  for (int n = 0; n < 3; ++n) {
-    if (solid.semi_axes[n] > 0) least = std::min(least, 2 * solid.semi_axes[n]);
-    if (!Direction{solid.axes[n]}.axis()) least = std::min(least, solid.upper[n] - solid.lower[n]);
-  }
-  return dimension > 1 ? least : INFINITY;
-}
-
-/// Such a wall has too few nodes for a surface, and its steps have plasmons of their own.
-void warn_if_unresolved(const Solid& metal, const Grid& grid, const std::string& path, Document& document) {
-  double cell = 0;
-  for (int a = 0; a < grid.dimension(); ++a) {
-    const Axis& axis = grid.axes[a];
-    cell = std::max(cell, axis.spacing(nearest_node(axis, std::clamp(metal.centre[a], axis.lower(), axis.upper()))));
-  }
-  const double thickness = thickness_off_the_axes(metal, grid.dimension());
-  if (thickness >= 1.5 * cell) return;
-  document.warn(path,
-                fmt::format("this curved or slanting metal is {:.2g} cells thick, so its absorption may be several "
-                            "times off; cells of {:.3g} or less give about 10%",
-                            thickness / cell, thickness / 2));
 }
 
 }  // namespace
@@ -112,6 +93,9 @@ void Structure::describe(Section& section) {
   section.optional("background", background_, "The material where there is no object.");
   section.table("scheme", "The Yee scheme.", [this](Section& table) {
     table.optional("smoothing", is_smoothed_, "Average materials over the cells that interfaces cut.");
+    table.optional("stretch_layers", stretches_layers_,
+                   "Round a mesh that is small against the wavelength, begin each PML with cells that grow, so that it "
+                   "takes no power from near fields.");
   });
   section.table("boundary", "The more specific key wins.",
                 [this](Section& table) { boundaries_.describe(table, kAxes, "pml"); });
@@ -158,6 +142,16 @@ void Structure::settle(const Grid& box, const FrequencyRange& used, double centr
   document.attempt("background", [&] { scene_.background = material_named(background_, document); });
   for (const Object& object : objects_) add_solids(object, box, shapes_.emplace_back(), document);
   for (const Material& material : materials_) metals_.push_back(!material.poles.empty() && is_metal(material, used));
+  for (const Material& material : materials_) {
+    const bool has_skin = !material.is_conductor && is_good_conductor(material, used[1]);
+    skins_.push_back(has_skin ? Skin(material, used) : Skin());
+  }
+  metal_bodies_ = find_metal_bodies(*this, box, used);
+  has_metal_layers_ = std::ranges::any_of(metal_bodies_, [](const MetalBody& body) {
+    // Toward a sharp tip, a metal is a wall too.
+    const auto is_tip = [](const MetalBody::Corner& corner) { return corner.sharpness > 1.1; };
+    return body.is_layered() || std::ranges::any_of(body.corners, is_tip);
+  });
 }
 
 void Structure::add_solids(const Object& object, const Grid& box, std::vector<Solid>& solids, Document& document) {
@@ -169,17 +163,23 @@ void Structure::add_solids(const Object& object, const Grid& box, std::vector<So
     return;
   }
   int material = 0;
+  int skin = -1;
   document.attempt(object.path + ".material", [&] { material = material_named(object.material, document); });
   document.attempt(object.path, [&] {
     const std::vector<Solid> copies = object.solids(box);
     if (is_sheet(copies[0], box.dimension())) {
       if (is_good_conductor(materials_[material], band_[1])) {
-        material = kPerfectConductor;
+        if (material != kPerfectConductor) skin = std::exchange(material, int{kPerfectConductor});
       } else {
         document.warn(object.path, "it has no thickness and is no good conductor, so it has no effect");
       }
     }
-    for (const Solid& solid : copies) solids.emplace_back(solid).material = material;
+    for (Solid solid : copies) {
+      solid.material = material;
+      solid.object = static_cast<int>(shapes_.size()) - 1;
+      solid.skin = skin;
+      solids.push_back(std::move(solid));
+    }
   });
 }
 
@@ -220,6 +220,27 @@ void Structure::fold_axis(Axis& axis, int a) {
   axis.fold();
 }
 
+LayerGrowth Structure::growth_of(const Grid& grid, int a, int end) const {
+  int open_axes = 0;
+  for (int b = 0; b < grid.dimension(); ++b) open_axes += given_side(b, 0).cells + given_side(b, 1).cells > 0 ? 1 : 0;
+  // Along a pipe or from a lattice, near fields fall exponentially and carry no more than the wave does.
+  if (!stretches_layers_ || given_side(a, end).kind != "pml" || open_axes < 2 || !std::isfinite(band_[1])) return {};
+  const auto index_of = [&](int material) {
+    const Material& own = materials_[material];
+    return metals_[material] ? 1 : own.real_index(std::ranges::max(own.constant_permittivity()), band_[1]);
+  };
+  double densest = index_of(scene_.background);
+  for (const std::vector<Solid>& shape : shapes_) {
+    for (const Solid& solid : shape) densest = std::max(densest, index_of(solid.material));
+  }
+  const Axis& axis = grid.axes[a];
+  const double slowest = index_of(scene_.background) * std::max(band_[0], band_[1] / 4);
+  const double widest = std::min(kLayerCellRadians / slowest, 1 / (densest * band_[1]));
+  const double ratio = widest / axis.spacing(end == 0 ? 0 : axis.cells() - 1);
+  const bool is_near = slowest * (axis.upper() - axis.lower()) < kNearFieldRadians;
+  return is_near && ratio > kLeastStretch ? LayerGrowth(std::min(ratio, kMostStretch)) : LayerGrowth();
+}
+
 void Structure::set_ends(Grid& grid, Document& document) {
   for (int a = 0; a < 3; ++a) {
     sides_[a] = {given_side(a, 0), given_side(a, 1)};
@@ -230,7 +251,8 @@ void Structure::set_ends(Grid& grid, Document& document) {
     }
     for (int end = 0; end < 2; ++end) {
       const Edge edge = side(a, end).wraps() ? Edge::periodic : side(a, end).cells > 0 ? Edge::closed : Edge::mirror;
-      grid.axes[a].ends[end] = {edge, side(a, end).cells};
+      sides_[a][end].growth = growth_of(grid, a, end);
+      grid.axes[a].ends[end] = {edge, side(a, end).growth.cells + side(a, end).cells};
     }
     const bool wraps = grid.axes[a].ends[0].edge == Edge::periodic;
     if (wraps != (grid.axes[a].ends[1].edge == Edge::periodic) || side(a, 0).k != side(a, 1).k) {
@@ -243,7 +265,9 @@ void Structure::set_ends(Grid& grid, Document& document) {
   }
 }
 
-void Structure::lay_out(Grid& grid, Document& document) {
+void Structure::lay_out(Grid& grid, bool is_band_limited, Document& document) {
+  // Cells that have grown turn faster waves back.
+  stretches_layers_ = stretches_layers_ && is_band_limited;
   set_ends(grid, document);
   grid_ = grid;
   for (int a = 0; a < grid.dimension(); ++a) {
@@ -254,10 +278,11 @@ void Structure::lay_out(Grid& grid, Document& document) {
     const std::size_t before = solids_.size();
     for (const Solid& solid : std::exchange(shapes_[n], {})) add_with_images(solid, 0);
     if (solids_.size() == before) document.warn(objects_[n].path, "it lies outside the mesh");
-    if (solids_.size() == before || !is_smoothed_) continue;
-    const int material = solids_.back().material;
-    if (metals_[material] && !is_good_conductor(materials_[material], band_[1]))
-      warn_if_unresolved(solids_.back(), grid_, objects_[n].path, document);
+  }
+  int warned = -1;
+  for (const MetalBody& body : metal_bodies_) {
+    const std::optional<std::string> doubt = is_smoothed_ && body.object > warned ? body.doubt(grid_) : std::nullopt;
+    if (doubt) document.warn(objects_[warned = body.object].path, *doubt);
   }
 }
 

@@ -8,7 +8,10 @@
 #include "src/solvers/maxwell/components.hpp"
 #include "src/solvers/maxwell/geometry/object.hpp"
 #include "src/solvers/maxwell/geometry/scene.hpp"
+#include "src/solvers/maxwell/layers.hpp"
 #include "src/solvers/maxwell/material.hpp"
+#include "src/solvers/maxwell/metal_bodies.hpp"
+#include "src/solvers/maxwell/skin.hpp"
 
 namespace undula::maxwell {
 
@@ -18,6 +21,7 @@ struct Side {
   std::string kind;
   int cells = 0;
   double k = 0;
+  LayerGrowth growth = {};  ///< Its cells come before the others.
 
   void describe(Section& section);
   bool wraps() const { return kind == "periodic" || kind == "bloch"; }
@@ -51,7 +55,8 @@ class Structure {
   /// Each shape, followed by those of its periodic images that reach into the box.
   std::vector<Solid> shapes(const Grid& box) const;
   /// Sets the ends of the axes, and folds those with a symmetry. What follows needs this to have passed.
-  void lay_out(Grid& grid, Document& document);
+  /// `is_band_limited` says that the fields have nothing far above the frequencies that it was settled for.
+  void lay_out(Grid& grid, bool is_band_limited, Document& document);
   void add_load(const Load& load) { loads_.push_back(load); }
 
   const Units& units() const { return units_; }
@@ -69,6 +74,11 @@ class Structure {
   /// For each material, whether it is a good conductor or its permittivity is negative at some frequency of the run. A
   /// perfect conductor is not among them.
   const std::vector<bool>& metals() const { return metals_; }
+  /// For each material; empty unless it is a good conductor with loss.
+  const std::vector<Skin>& skins() const { return skins_; }
+  const std::vector<MetalBody>& metal_bodies() const { return metal_bodies_; }
+  /// Whether any of those has a curved wall, a coat or a sharp tip.
+  bool has_metal_layers() const { return has_metal_layers_; }
   const Scene& scene() const { return scene_; }
   /// The materials that the scene uses.
   std::vector<const Material*> used_materials() const;
@@ -96,6 +106,7 @@ class Structure {
   void add_solids(const Object& object, const Grid& box, std::vector<Solid>& solids, Document& document);
   void fold_axis(Axis& axis, int a);
   FieldInfo field_between(int number, const Side& (Structure::*side_at)(int, int) const) const;
+  LayerGrowth growth_of(const Grid& grid, int a, int end) const;
   void set_ends(Grid& grid, Document& document);
   void add_with_images(const Solid& solid, int axis);
 
@@ -103,6 +114,7 @@ class Structure {
   Units units_;
   std::string background_ = "vacuum";
   bool is_smoothed_ = true;
+  bool stretches_layers_ = true;
   Boundaries<Side> boundaries_;
   std::deque<Material> materials_;
   std::deque<Object> objects_;
@@ -112,6 +124,9 @@ class Structure {
   FrequencyRange band_{};
   double central_frequency_ = 0;
   std::vector<bool> metals_;
+  std::vector<Skin> skins_;
+  std::vector<MetalBody> metal_bodies_;
+  bool has_metal_layers_ = false;
   Grid grid_;
   std::array<std::array<Side, 2>, 3> sides_;
   std::vector<Load> loads_;

@@ -8,6 +8,8 @@ namespace {
 constexpr double kSlack = 1e-7;  ///< Of a voxel's size: a face that cuts off less does not cut.
 constexpr int kMostPlanes = 24;
 constexpr int kMostSplits = 8;
+/// Two faces of one surface make a wall or a slot if they are within 45 degrees of opposite.
+constexpr double kOpposite = -0.7;
 
 /// The share of a voxel in which normal · (x − centre) < offset, by inclusion and exclusion of its corners.
 double share_below(const Voxel& voxel, const Vector& normal, double offset) {
@@ -45,6 +47,7 @@ class Cuts {
     Vector normal;
     double distance;
     const Solid* solid;
+    bool is_across_slot = false;  ///< What is inside it counts as inside the plane before it too.
   };
 
   Cuts(const Scene& scene, const Voxel& voxel) : base_(scene.background) {
@@ -66,8 +69,11 @@ class Cuts {
     for (const Plane* plane = begin(); plane != end();) {
       const Solid* solid = plane->solid;
       bool inside = true;
-      for (; plane != end() && plane->solid == solid; ++plane)
-        inside = inside && plane->distance + dot(plane->normal, offset) < 0;
+      for (bool so_far = true; plane != end() && plane->solid == solid; ++plane) {
+        const bool is_below = plane->distance + dot(plane->normal, offset) < 0;
+        if (!plane->is_across_slot) so_far = inside;
+        inside = so_far && (is_below || (plane->is_across_slot && inside));
+      }
       if (inside) return solid->material;
     }
     return base_;
@@ -85,12 +91,28 @@ class Cuts {
       const double distance = is_near ? mean_distance(solid, n, voxel) : face.distance;
       if (distance <= slack - reach) continue;
       if (distance >= reach - slack) return false;
-      // Along an axis that the mesh lacks, nothing varies.
-      Vector normal = face.normal;
-      for (int a = 0; a < 3; ++a) normal[a] = voxel.half[a] > 0 ? normal[a] : 0;
-      planes_[count_++] = {direction_of(normal), distance / length(normal), &solid};
+      const bool is_nearest_of_many = solid.surface && !face.is_flat;
+      if (is_nearest_of_many) add_opposite(solid, voxel, n, face, -1);
+      add_plane(solid, voxel, face.normal, distance, false);
+      if (is_nearest_of_many) add_opposite(solid, voxel, n, face, 1);
     }
     return true;
+  }
+
+  void add_plane(const Solid& solid, const Voxel& voxel, Vector normal, double distance, bool is_across_slot) {
+    // Along an axis that the mesh lacks, nothing varies.
+    for (int a = 0; a < 3; ++a) normal[a] = voxel.half[a] > 0 ? normal[a] : 0;
+    planes_[count_++] = {direction_of(normal), distance / length(normal), &solid, is_across_slot};
+  }
+
+  /// The far side of a wall behind the `nearest` face (`way` is −1), or of a slot in front of it.
+  void add_opposite(const Solid& solid, const Voxel& voxel, int face, const Face& nearest, double way) {
+    Vector offset = way * voxel.reach(nearest.normal) * nearest.normal;
+    for (int a = 0; a < 3; ++a) offset[a] = voxel.half[a] > 0 ? offset[a] : 0;
+    const Face other = solid.faces(voxel.centre + offset).all[face];
+    const double distance = other.distance - dot(other.normal, offset);
+    if (dot(other.normal, nearest.normal) < kOpposite && std::abs(distance) < (1 - kSlack) * voxel.reach(other.normal))
+      add_plane(solid, voxel, other.normal, distance, way > 0);
   }
 
   /// A tangent plane lies outside a convex surface. The mean over the voxel, by Gauss's rule, removes that bias.

@@ -38,6 +38,12 @@ Faces Solid::faces(const Vector& point) const {
   return found;
 }
 
+Face Solid::outermost_face(const Vector& point) const {
+  const Faces found = faces(point);
+  if (found.count == 0) return {{}, -kEndless, -kEndless};
+  return *std::ranges::max_element(found.all.begin(), found.all.begin() + found.count, {}, &Face::distance);
+}
+
 Extent Solid::extent() const {
   Extent own = surface ? surface->extent : Extent{lower, upper};
   for (int a = 0; a < 3; ++a)

@@ -21,8 +21,12 @@ struct Solid {
   double inner_radius = 0;
   std::shared_ptr<const Surface> surface;
   int material = 0;
+  int object = 0;  ///< Its place among the input's.
+  int skin = -1;   ///< Of a sheet that counts as a perfect conductor, the material that gives it its loss.
 
   Faces faces(const Vector& point) const;
+  /// The face that a point is furthest outside, or least inside.
+  Face outermost_face(const Vector& point) const;
   /// A box that holds it, on the mesh's axes.
   Extent extent() const;
   /// Turns it about its centre by `degrees` about `axis`, anticlockwise.

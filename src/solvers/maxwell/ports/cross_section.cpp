@@ -88,15 +88,15 @@ void CrossSection::sample() {
   has_conductor_ = false;
   for (int part = 0; part < 3; ++part) {
     edges_[part].assign(size(), {});
-    inverse_permeability_[part].assign(size(), 1);
+    faces_[part].assign(size(), {});
     for (int n = 0; n < size(); ++n) {
       const Index at = nodes_.index(n);
       const CellBlock::Edge& edge = block.edge(axis_of(part), at);
       edges_[part][n].inverse = edge.inverse;
-      has_conductor_ = has_conductor_ || edge.inverse == 0;
       if (edge.has_poles) edges_[part][n].poles = block.pole_shares(axis_of(part), at);
-      if (is_magnetic)
-        inverse_permeability_[part][n] = block.inverse_permeability(axis_of(part < 2 ? 1 - part : 2), at);
+      const int h = axis_of(part < 2 ? 1 - part : 2);
+      faces_[part][n] = {is_magnetic ? block.inverse_permeability(h, at) : 1, block.skin_shares(h, at)};
+      has_conductor_ = has_conductor_ || edge.inverse == 0 || !faces_[part][n].skins.empty();
     }
   }
   hold_walls_at_zero();
@@ -178,6 +178,15 @@ Phasor CrossSection::inverse_permittivity(int part, int n, double omega) const {
   for (const auto& [material, weight, gained] : edges_[part][n].poles)
     factor += weight * susceptibility(structure_->materials()[material].poles, omega);
   return edges_[part][n].inverse / factor;
+}
+
+Phasor CrossSection::inverse_permeability(int part, int n, double omega) const {
+  const MagneticFace& face = faces_[part][n];
+  if (face.skins.empty()) return face.inverse;
+  Phasor permeability = 1 / face.inverse;
+  for (const auto& [material, relaxation, weight] : face.skins)
+    permeability += weight / Phasor(structure_->skins()[material].rates()[relaxation], -omega);
+  return 1.0 / permeability;
 }
 
 }  // namespace undula::maxwell

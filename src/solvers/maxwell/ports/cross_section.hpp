@@ -46,7 +46,7 @@ class CrossSection {
   Phasor inverse_permittivity(int part, int n, double omega) const;
   bool is_free(int part, int n) const { return edges_[part][n].inverse != 0; }
   /// 1 / μ for Hb, Ha or the normal H: the first two lie with Ea and Eb.
-  double inverse_permeability(int part, int n) const { return inverse_permeability_[part][n]; }
+  Phasor inverse_permeability(int part, int n, double omega) const;
   /// The terms of ε⁻¹ off its diagonal, between entries of (Ea, Eb).
   const std::vector<Link>& couplings() const { return couplings_; }
 
@@ -56,6 +56,11 @@ class CrossSection {
   struct Edge {
     double inverse = 0;
     std::vector<CellBlock::PoleShare> poles;
+  };
+
+  struct MagneticFace {
+    double inverse = 1;
+    std::vector<CellBlock::SkinShare> skins;
   };
 
   void set_span(int part, double lower, double upper);
@@ -74,7 +79,7 @@ class CrossSection {
   std::array<std::array<End, 2>, 2> ends_{{{End::joined, End::joined}, {End::joined, End::joined}}};
   bool has_conductor_ = false;
   std::array<std::vector<Edge>, 3> edges_;
-  std::array<std::vector<double>, 3> inverse_permeability_;
+  std::array<std::vector<MagneticFace>, 3> faces_;
   std::vector<Link> couplings_;
 };
 

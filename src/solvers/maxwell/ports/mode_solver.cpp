@@ -69,7 +69,7 @@ struct Equations {
         const int edge = (1 - part) * nodes + other;
         const double slope = part == 0 ? weight : -weight;
         const double share = section.area(n, Place::half, Place::half) / section.edge_area(edge);
-        terms[2].emplace_back(n, unknown_of[edge], slope * section.inverse_permeability(2, n));
+        terms[2].emplace_back(n, unknown_of[edge], slope * section.inverse_permeability(2, n, omega));
         terms[3].emplace_back(unknown_of[edge], n, slope * share);
       }
     }
@@ -99,7 +99,7 @@ struct Equations {
       const auto [part, node] = std::div(entries[n], section.size());
       const Phasor inverse = section.inverse_permittivity(part, node, omega);
       areas[n] = section.edge_area(entries[n]);
-      permeability[n] = 1 / section.inverse_permeability(part, node);
+      permeability[n] = 1.0 / section.inverse_permeability(part, node, omega);
       terms.emplace_back(n, n, inverse);
       highest_index_squared = std::max(highest_index_squared, (permeability[n] / inverse).real());
       has_metal = has_metal || inverse.real() < 0;
@@ -251,7 +251,7 @@ double group_index(const Equations& equations, const Solution& solution, const G
   }
   for (int n = 0; n < section.size(); ++n) {
     sum -= section.area(n, Place::half, Place::half) * mode.normal_h[n] * mode.normal_h[n] /
-           section.inverse_permeability(2, n);
+           section.inverse_permeability(2, n, mode.omega);
     if (!section.is_free(2, n)) continue;
     sum -= section.area(n, Place::node, Place::node) * mode.normal_e[n] * mode.normal_e[n] *
            (1.0 / section.inverse_permittivity(2, n, mode.omega) + dispersion(2, n));
