@@ -25,7 +25,7 @@ inline constexpr double kSpreading = 3.0 / 16;
 /// Land gives no water back. It takes Manning's flow for its own slope and that of the water spreading over it, up to
 /// critical flow. The face's depth follows from the invariant u − 2c that leaves the mesh.
 template <class Real>
-HOST_DEVICE Flux<Real> land_flux(const Water<Real>& face, const Exterior& land, Real friction) {
+HOST_DEVICE Flux<Real> runoff_flux(const Water<Real>& face, const Exterior& land, Real friction) {
   if (face.normal > 0 || face.depth <= Real{kDryDepth}) return wall_flux(face);
   const double celerity = root(kGravity * face.depth);
   const double outward = -face.normal;
@@ -47,29 +47,87 @@ HOST_DEVICE Flux<Real> land_flux(const Water<Real>& face, const Exterior& land, 
   return flux_at(depth, static_cast<Real>(-velocity), static_cast<Real>(-velocity) * depth, face);
 }
 
+/// Below this cosine with its edge's normal, a face is no more that edge's than any other.
+inline constexpr double kLeastFacing = 0.05;
+
+/// An oblique edge is a staircase. Water that runs along it would leave through the risers and come back through the
+/// treads, which give none. So a face passes only the share of its flow that crosses the edge itself.
+template <class Real>
+HOST_DEVICE Flux<Real> land_flux(const Water<Real>& face, const Exterior& land, Real friction) {
+  const Flux<Real> open = runoff_flux(face, land, friction);
+  const double crossing = land.facing[1] * face.along - land.facing[0] * face.normal;
+  const double whole = -greater(land.facing[0], kLeastFacing) * face.normal;
+  if (open.mass == 0 || crossing >= whole) return open;
+  const auto share = static_cast<Real>(crossing > 0 ? crossing / whole : 0);
+  const Real held = wall_flux(face).normal_above;
+  return {share * open.mass, 0, held + share * (open.normal_above - held), share * open.along};
+}
+
 /// Short of 1, so that no state is sealed in.
 inline constexpr double kObliqueShare = 0.9;
 inline constexpr double kIncomingWeight = 100;
 
-/// The Riemann problem with the water beyond, which is `still` deep at rest and `depth` deep under the wave that it
-/// brings. So the invariant u + 2c comes from outside, and u − 2c leaves.
+/// Of the swing, the most that memory may add. So a steady current, which has no swing, is not taken for a wave.
+inline constexpr double kRememberedShare = 0.3;
+
 template <class Real>
-HOST_DEVICE Flux<Real> sea_flux(const Water<Real>& face, const Exterior& sea, Real still, Real depth) {
-  const Real celerity = root(Real{kGravity} * depth);
-  const Real speed = lesser(2 * (celerity - root(Real{kGravity} * still)), celerity);
-  Water<Real> outside{depth, face.bed, static_cast<Real>(sea.normal + speed * root(1 - sea.sine * sea.sine)),
-                      static_cast<Real>(sea.along + speed * sea.sine)};
-  // A wave that leaves at an angle has a part −v² / R in the invariant that enters, with R the one that leaves. Without
-  // it, a side would drain waves that run along it. No wave has |v| > |R|, and there the part fades.
-  const Real leaving = (face.normal - outside.normal) - 2 * (root(Real{kGravity} * face.depth) - celerity);
-  const Real along = face.along - outside.along;
-  // It fades under an incoming wave too: R is then the echo of that, and with a tide's the part would drive eddies.
-  const Real incoming = Real{kIncomingWeight} * speed * speed;
-  const Real ratio = lesser(leaving * leaving, along * along) *
-                     reciprocal(greater(leaving * leaving, along * along) + incoming + Real{1e-30});
-  outside.normal -= Real{kObliqueShare} * ratio * capped(leaving, celerity);
-  return hydrostatic_flux(outside, face, Real{0});
+HOST_DEVICE Real depth_under(double level, const Water<Real>& face, Real bed) {
+  return non_negative(static_cast<Real>(level - bed) - face.bed);
 }
+
+/// The Riemann problem with the water beyond an open or wave side. So the invariant u + 2c comes from outside, and
+/// R = u − 2c leaves. A wave that leaves at an angle, or with a curved front, has a part w in the one that enters too.
+template <class Real>
+struct Sea {
+  Water<Real> face;
+  Water<Real> outside;
+  Real leaving;  ///< R, less that of the water outside.
+  Real grazing;  ///< 1 for a wave that runs along the side.
+  Real plane;    ///< The w of such a wave.
+
+  HOST_DEVICE Sea(const Drive& side, int stage, const Water<Real>& inside, Real bed) : face(inside) {
+    const Exterior& sea = side.exterior;
+    const Real depth = depth_under(side.kind == SideKind::wave ? side.values[stage] : sea.level, face, bed);
+    const Real celerity = root(Real{kGravity} * depth);
+    const Real speed = lesser(2 * (celerity - root(Real{kGravity} * depth_under(sea.level, face, bed))), celerity);
+    outside = {depth, face.bed, static_cast<Real>(sea.normal + speed * root(1 - sea.sine * sea.sine)),
+               static_cast<Real>(sea.along + speed * sea.sine)};
+    leaving = (face.normal - outside.normal) - 2 * (root(Real{kGravity} * face.depth) - celerity);
+    // A plane wave has w = −v² / R. Without that, a side would drain waves that run along it. No wave has |v| > |R|, and
+    // there it fades. So it does under an incoming wave: R is then the echo, and with a tide's it would drive eddies.
+    const Real along = face.along - outside.along;
+    const Real incoming = Real{kIncomingWeight} * speed * speed;
+    grazing = lesser(leaving * leaving, along * along) *
+              reciprocal(greater(leaving * leaving, along * along) + incoming + Real{1e-30});
+    // Memory does better at all but the flattest angles.
+    if (sea.forgetting > 0) grazing *= grazing * grazing;
+    leaving = capped(leaving, celerity);
+    plane = -Real{kObliqueShare} * grazing * leaving;
+  }
+
+  HOST_DEVICE double entering(const Exterior::Memory& memory) const {
+    return plane + capped(memory.entering - plane, kRememberedShare * memory.swing);
+  }
+
+  HOST_DEVICE Flux<Real> flux(const Exterior& sea) const {
+    Water<Real> beyond = outside;
+    beyond.normal += static_cast<Real>(entering(sea.memory));
+    return hydrostatic_flux(beyond, face, Real{0});
+  }
+
+  /// A step of Engquist and Majda's second condition, ∂w/∂t = −(c / 2h) ∂q/∂s, where q is the discharge along the side and
+  /// `spreading` its slope. The half becomes a whole for a grazing wave.
+  HOST_DEVICE void remember(Exterior& sea, double spreading, double length) const {
+    Exterior::Memory& memory = sea.memory;
+    const double celerity = root(kGravity * face.depth);
+    const double lost = length * celerity * sea.forgetting;
+    const double rate = face.depth > Real{kDryDepth} ? (1 + grazing) / 2 * spreading * kGravity / celerity : 0;
+    memory.mean += lost * (leaving - memory.mean);
+    memory.swing = greater((1 - lost) * memory.swing, std::fabs(leaving - memory.mean));
+    memory.entering += lost * (plane - memory.entering) - length * rate;
+    memory.entering = entering(memory);
+  }
+};
 
 /// Manning's velocity, but no more than a wave's, which is what the step allows.
 template <class Real>
@@ -109,17 +167,13 @@ HOST_DEVICE double conveyance_of(double depth) { return depth > 1e-12 ? depth * 
 /// `bed` is that of the face's cell.
 template <class Real>
 HOST_DEVICE Flux<Real> boundary_flux(const Drive& side, int stage, const Water<Real>& face, Real bed, Real friction) {
-  const auto depth_under = [&](double level) { return non_negative(static_cast<Real>(level - bed) - face.bed); };
   switch (side.kind) {
     case SideKind::open:
-    case SideKind::wave: {
-      const Exterior& beyond = side.exterior;
-      if (!beyond.is_water) return land_flux(face, beyond, friction);
-      return sea_flux(face, beyond, depth_under(beyond.level),
-                      depth_under(side.kind == SideKind::wave ? side.values[stage] : beyond.level));
-    }
+    case SideKind::wave:
+      return side.exterior.is_water ? Sea<Real>(side, stage, face, bed).flux(side.exterior)
+                                    : land_flux(face, side.exterior, friction);
     case SideKind::normal_depth: return normal_depth_flux(face, static_cast<Real>(side.root_slope), friction);
-    case SideKind::level: return level_flux(face, depth_under(side.values[stage]));
+    case SideKind::level: return level_flux(face, depth_under(side.values[stage], face, bed));
     case SideKind::discharge: {
       const double share =
           side.shares[0] * conveyance_of(side.levels[0] - bed) + side.shares[1] * conveyance_of(side.levels[1] - bed);

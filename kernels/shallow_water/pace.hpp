@@ -80,6 +80,17 @@ struct Exterior {
   double sine = 0;                   ///< Of the angle at which that wave comes in.
   double slope = 0;                  ///< The fall of the land, away from the mesh.
   double passed = 0;                 ///< The volume that has run out on to it, for each metre of the face.
+  /// The outward normal of the edge that the face is a step of, across the face and along it.
+  std::array<double, 2> facing{1, 0};
+
+  /// What the sea's face remembers of the waves that leave, for as long as they take to run 1 / `forgetting`.
+  struct Memory {
+    double entering = 0;  ///< Their part in the invariant that enters.
+    double mean = 0;      ///< Of the invariant that leaves.
+    double swing = 0;     ///< The most that it has lately differed from that.
+  };
+  double forgetting = 0;
+  Memory memory;
 };
 
 /// A boundary condition, or an inflow, which is a discharge without a section. Open and wave sides have one a face.

@@ -55,6 +55,16 @@ struct Line {
     return {capped(inner.depth, Real{kTheta / 2} * here.depth), inner.level, inner.normal, inner.along};
   }
 
+  /// The slope, across this axis, of the discharge across it.
+  HOST_DEVICE double spreading(std::int64_t cell) const {
+    const std::int64_t aside = axis == 0 ? fields.row : 1;
+    const int below = across(fields.flags[cell], 1 - axis, 0) == kWater ? 1 : 0;
+    const int above = across(fields.flags[cell], 1 - axis, 1) == kWater ? 1 : 0;
+    const Real* discharge = axis == 0 ? state.y : state.x;
+    return (below + above == 2 ? 0.5 : 1) * fields.per_spacing[1 - axis] *
+           (discharge[cell + above * aside] - discharge[cell - below * aside]);
+  }
+
   /// Through the face between `cell` and the next toward `end`, which holds water.
   HOST_DEVICE Flux<Real> flux(std::int64_t cell, int end, const Water<Real>& here, const Water<Real>& face) const {
     const std::int64_t other = end == 1 ? cell + stride() : cell - stride();
@@ -147,7 +157,10 @@ struct PlainCell {
         continue;
       }
       Drive& side = edges.drives[edge->sides[2 * axis + end]];
-      upper = boundary_flux(side, kSecond ? 1 : 0, end == 1 ? mirrored(face) : face, here.bed, friction);
+      const Water<Real> inside = end == 1 ? mirrored(face) : face;
+      if (kSecond && side.exterior.forgetting > 0)
+        Sea<Real>(side, 1, inside, here.bed).remember(side.exterior, line.spreading(cell), stage.pace->length);
+      upper = boundary_flux(side, kSecond ? 1 : 0, inside, here.bed, friction);
       if (kSecond && side.kind == SideKind::open && !side.exterior.is_water)
         side.exterior.passed -= stage.pace->length * upper.mass;
       if (upper.mass != 0) (upper.mass > 0 ? edge->gained : edge->lost) += 0.5 * ratio * std::fabs(upper.mass);

@@ -27,6 +27,9 @@ class DispersionKernel {
   /// Frequencies up to `highest`, in cycles per time, keep about five digits.
   DispersionKernel(double highest, double step);
 
+  /// The highest θ.
+  double angle() const { return angle_; }
+
   /// The ends of the window for a time of `position` steps. Neither falls as that rises.
   std::int64_t first(double position) const;
   static std::int64_t last(double position);
@@ -43,7 +46,7 @@ class DispersionKernel {
   /// 2 J₂ₙ(2p), tapered unless the window reaches step 0.
   Weights bessel(double position) const;
 
-  double angle_;  ///< The highest θ.
+  double angle_;
 };
 
 /// The θ of a frequency in cycles per time; NaN if leapfrog has none for it.

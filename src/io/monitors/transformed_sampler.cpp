@@ -30,6 +30,7 @@ TransformedSampler::TransformedSampler(const MonitorContext& context, std::optio
       taps_(context.taps),
       kernel_(context.source.transformed_band(), timeline_.step),
       schedule_(every ? std::optional(Schedule(timeline_, *every)) : std::nullopt),
+      spacing_(every ? *every / timeline_.step : 1),
       count_(schedule_ ? schedule_->count() : timeline_.steps + 1),
       readings_(std::move(readings)) {}
 
@@ -37,26 +38,26 @@ double TransformedSampler::position(std::int64_t sample) const {
   return schedule_ ? schedule_->position(sample) : static_cast<double>(sample);
 }
 
+std::int64_t TransformedSampler::last_step(std::int64_t sample) const {
+  return sample < DispersionBlock::earliest(spacing_) ? DispersionKernel::last(position(sample))
+                                                      : DispersionBlock(kernel_, sample, spacing_).last_step;
+}
+
 int TransformedSampler::steps_past_end() const {
-  return static_cast<int>(std::max<std::int64_t>(0, DispersionKernel::last(position(count_ - 1)) - timeline_.steps));
+  return static_cast<int>(std::max<std::int64_t>(0, last_step(count_ - 1) - timeline_.steps));
 }
 
 void TransformedSampler::observe(std::int64_t step, const Record& record) {
   append_readings();
-  const auto is_complete = [&](std::int64_t sample) {
-    return sample < count_ && DispersionKernel::last(position(sample)) <= step;
-  };
-  while (is_complete(next_)) {
-    int count = 1;
-    while (count < kSamplesAtOnce && is_complete(next_ + count)) ++count;
-    transform(count);
-    for (int n = 0; n < count; ++n, ++next_)
+  while (next_ < count_ && last_step(next_) <= step) {
+    next_ < DispersionBlock::earliest(spacing_) ? transform_each(step) : transform_block();
+    for (std::size_t n = 0; n < samples_.size(); n += readings_.size(), ++next_)
       record(schedule_ ? schedule_->time(next_) : timeline_.time(next_),
-             std::span(samples_).subspan(n * readings_.size(), readings_.size()));
+             std::span(samples_).subspan(n, readings_.size()));
   }
   // A run that is resumed to a later end has further samples, so the last window is kept too.
-  const auto present = static_cast<double>(step);
-  const std::int64_t needed = kernel_.first(std::min(position(next_), present));
+  const std::int64_t needed = std::min(kernel_.first(std::min(position(next_), static_cast<double>(step))),
+                                       DispersionBlock(kernel_, next_, spacing_).first_step);
   // The rest is moved only once it is the smaller part.
   if (needed - oldest_ > step - needed) forget_before(needed);
 }
@@ -72,7 +73,20 @@ void TransformedSampler::append_readings() {
   }
 }
 
-void TransformedSampler::transform(int count) {
+void TransformedSampler::transform_block() {
+  const auto width = std::ssize(readings_);
+  const DispersionBlock block(kernel_, next_, spacing_);
+  samples_.assign(block.samples * width, 0);
+  BlockTransform(block, BlockTransform::Way::trace)
+      .add(&history_[(block.first_step - oldest_) * width], width, samples_.data());
+  samples_.resize(std::min(block.samples, count_ - block.first_sample) * width);
+  samples_.erase(samples_.begin(), samples_.begin() + (next_ - block.first_sample) * width);
+}
+
+void TransformedSampler::transform_each(std::int64_t step) {
+  const std::int64_t end = std::min({count_, next_ + kSamplesAtOnce, DispersionBlock::earliest(spacing_)});
+  int count = 1;
+  while (next_ + count < end && last_step(next_ + count) <= step) ++count;
   const auto width = std::ssize(readings_);
   const std::int64_t window = DispersionKernel::last(position(next_)) - kernel_.first(position(next_));
   std::vector<DispersionKernel::Weights> weights(count);

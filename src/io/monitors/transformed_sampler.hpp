@@ -1,7 +1,7 @@
 #pragma once
 
+#include "src/io/monitors/dispersion_blocks.hpp"
 #include "src/io/monitors/tap_recorder.hpp"
-#include "src/io/monitors/time_dispersion.hpp"
 
 namespace undula {
 
@@ -22,15 +22,19 @@ class TransformedSampler {
 
  private:
   double position(std::int64_t sample) const;
+  /// The last step that it needs.
+  std::int64_t last_step(std::int64_t sample) const;
   void append_readings();
-  /// Puts `count` samples from the next on into `samples_`.
-  void transform(int count);
+  /// These put some samples from the next on, which are complete at `step`, into `samples_`.
+  void transform_each(std::int64_t step);
+  void transform_block();
   void forget_before(std::int64_t step);
 
   const Timeline& timeline_;
   const TapRecorder& taps_;
   DispersionKernel kernel_;
   std::optional<Schedule> schedule_;
+  double spacing_;  ///< Of the samples, in steps.
   std::int64_t count_;
   std::vector<int> readings_;
   std::int64_t next_ = 0;

@@ -106,21 +106,32 @@ double Drives::next_jump(double time, double landing) const {
 }
 
 void Drives::keep(Archive& archive) {
-  if (archive.restores() && !archive.has("spread")) return;
   Stream& stream = setup_.domain.stream;
   std::vector<Drive> drives = on_device_.to_host(stream);
-  std::vector<std::int64_t> keys;
-  std::vector<double> passed;
-  std::vector<int> owners;
-  for (const EdgeCell& edge : edges_) {
-    for (int face = 0; face < 4; ++face) {
-      if (edge.sides[face] < timed_count_) continue;
-      keys.push_back(archive.key(edge.at, face));
-      passed.push_back(drives[owners.emplace_back(edge.sides[face])].exterior.passed);
+  // `parts` gives the values of a face's Drive, or none.
+  const auto keep_faces = [&](const std::string& name, int width, const auto& parts) {
+    if (archive.restores() && !archive.has(name)) return;
+    std::vector<std::int64_t> keys;
+    std::vector<double*> places;
+    for (const EdgeCell& edge : edges_) {
+      for (int face = 0; face < 4; ++face) {
+        const std::vector<double*> own = parts(edge.sides[face], drives[edge.sides[face]].exterior);
+        if (!own.empty()) keys.push_back(archive.key(edge.at, face));
+        places.insert(places.end(), own.begin(), own.end());
+      }
     }
-  }
-  archive.records("spread", keys, passed, 1);
-  for (std::size_t n = 0; n < owners.size(); ++n) drives[owners[n]].exterior.passed = passed[n];
+    std::vector<double> values(places.size());
+    std::ranges::transform(places, values.begin(), [](const double* place) { return *place; });
+    archive.records(name, keys, values, width);
+    for (std::size_t n = 0; n < places.size(); ++n) *places[n] = values[n];
+  };
+  keep_faces("spread", 1, [&](int number, Exterior& land) {
+    return number < timed_count_ ? std::vector<double*>() : std::vector{&land.passed};
+  });
+  keep_faces("sea", 3, [](int /*number*/, Exterior& sea) {
+    return sea.forgetting == 0 ? std::vector<double*>()
+                               : std::vector{&sea.memory.entering, &sea.memory.mean, &sea.memory.swing};
+  });
   on_device_.copy_from(stream, drives.data(), drives.size());
   stream.synchronize();
 }

@@ -10,6 +10,8 @@ namespace {
 constexpr int kLattice = 64;
 /// Beyond a river that runs from the start, the land is already under water.
 constexpr double kLongSince = 1e30;
+/// The least cosine between a face's normal and its edge's at which the cells beside it lie along that edge.
+constexpr double kSquareOn = 0.9;
 /// A level below any bed.
 constexpr double kNoSea = -1e30;
 
@@ -127,7 +129,7 @@ std::vector<Sounding> plan_soundings(const Setup& setup) {
   return soundings;
 }
 
-std::vector<OpenFace> survey_exterior(const Setup& setup, const std::vector<Sounding>& soundings) {
+std::vector<OpenFace> survey_exterior(const Setup& setup, const std::vector<Sounding>& soundings, std::vector<EdgeMark>& marks) {
   const Grid& grid = setup.domain.grid;
   const std::vector<Sounding> all = gather_all(setup.domain.communicator, soundings);
   const std::map<FaceKey, Exterior> wet = judge_shores(all, setup.input.sides());
@@ -150,11 +152,23 @@ std::vector<OpenFace> survey_exterior(const Setup& setup, const std::vector<Soun
     if (side.still_level) open.highest_level = *side.still_level;
     if (side.kind == SideKind::wave || open.highest_level > bed) beyond.is_water = true;
     if (side.series().varies_in_space()) aim_wave(setup, side, bed, open);
+    beyond.facing = ground.facing(edge.at, face);
+    if (beyond.is_water && grid.dimension() == 2 && !side.series().varies_in_space() && beyond.facing[0] > kSquareOn)
+      beyond.forgetting = 1 / std::max(grid.axes[0].upper() - grid.axes[0].lower(), grid.axes[1].upper() - grid.axes[1].lower());
     if (beyond.is_water) return;
     beyond.slope = ground.slope_toward(edge.at, face);
     if (beyond.slope <= 0) beyond.passed = 0;
   };
   setup.domain.communicator.agree([&] { each_face(setup, &Side::has_exterior, survey); });
+  for (EdgeMark& mark : marks) {
+    Index at = mark.at;
+    for (int a = 0; a < grid.dimension(); ++a) at[a] = grid.axes[a].image(Place::half, at[a]).index;
+    for (int face = 0; face < 4; ++face) {
+      const auto found = wet.find(key_of(at, face));
+      if (found != wet.end() && found->second.is_water && !std::ranges::binary_search(flanks, found->first))
+        mark.flags |= kImposed << (2 * face);
+    }
+  }
   return faces;
 }
 

@@ -8,6 +8,7 @@ constexpr std::size_t kMostTiles = 4096;
 /// In cells.
 constexpr int kLongestReach = 256;
 constexpr int kWidestValley = 64;
+constexpr int kEdgeSmoothing = 12;
 constexpr int kMostStations = 17;
 /// In metres: a fall that the noise of a survey cannot make, and a rise that is more than a sill.
 constexpr double kClearFall = 0.5;
@@ -29,6 +30,25 @@ double Ground::slope_toward(const Index& at, int face) {
   }
   const double floor = slope_of_floor(at, face, grid_.dimension() == 2);
   return floor > 0 || grid_.dimension() == 1 ? floor : std::max(floor, slope_of_floor(at, face, false));
+}
+
+/// The first moment of the NODATA round the face's middle. Past the mesh's sides it runs on as it meets them.
+std::array<double, 2> Ground::facing(const Index& at, int face) {
+  const Box mesh = grid_.interior(kCentres);
+  if (grid_.dimension() == 1 || !mesh.contains(behind(at, face, -1, 0))) return {1, 0};
+  std::array<double, 2> moment{};
+  for (int out = 1 - kEdgeSmoothing; out <= kEdgeSmoothing; ++out) {
+    for (int aside = -kEdgeSmoothing; aside <= kEdgeSmoothing; ++aside) {
+      Index cell = behind(at, face, -out, aside);
+      for (int a = 0; a < 2; ++a) cell[a] = std::clamp(cell[a], 0, mesh.upper[a] - 1);
+      const double inside = 1 - ((out - 0.5) * (out - 0.5) + aside * aside) / (kEdgeSmoothing * kEdgeSmoothing);
+      if (inside > 0 && std::isnan(height(cell)))
+        moment = {moment[0] + inside * inside * (out - 0.5), moment[1] + inside * inside * aside};
+    }
+  }
+  moment = {moment[0] / grid_.axes[face / 2].spacing(), moment[1] / grid_.axes[1 - face / 2].spacing()};
+  const double length = std::hypot(moment[0], moment[1]);
+  return length > 0 ? std::array{moment[0] / length, moment[1] / length} : std::array{1.0, 0.0};
 }
 
 double Ground::slope_of_floor(const Index& at, int face, bool is_wide) {

@@ -1,4 +1,4 @@
-// The fall of the ground toward a boundary, beneath the noise of a survey.
+// The fall of the ground toward a boundary, beneath the noise of a survey, and the way that the boundary faces.
 #pragma once
 
 #include <map>
@@ -15,6 +15,8 @@ class Ground {
   /// Positive if the ground falls toward the cell's face, and 0 if no fall stands out from the noise. It is that of the
   /// valley's floor, over the shortest reach that clearly falls; failing that, of the straight line behind the face.
   double slope_toward(const Index& at, int face);
+  /// The outward normal of the smoothed NODATA edge at a cell's face, across the face and along it.
+  std::array<double, 2> facing(const Index& at, int face);
 
  private:
   struct Fit {

@@ -26,7 +26,7 @@ class ShallowWater final : public Flow {
         rainfall_(setup_, storage_),
         halo_(domain_, {kReach, kReach}, std::vector<FieldShape>(3, {kCentres}), storage_.views(fields_.now)),
         inflows_(stream_, setup.outline.inflows),
-        marks_(mark_edges()),
+        marks_(mark_edges(setup.outline.marks)),
         tiling_(setup_, fields_, marks_, halo_.core()),
         paces_(domain_.device(), 2),
         pace_(domain_.device(), 1, Space::pinned),
@@ -43,7 +43,9 @@ class ShallowWater final : public Flow {
     bed_halo.finish();
     exchange();
 
-    drives_.emplace(setup_, marks_, survey_exterior(setup_, take_soundings()));
+    const std::vector<OpenFace> open_faces = survey_exterior(setup_, take_soundings(), marks_);
+    marks_ = mark_edges(marks_);
+    drives_.emplace(setup_, marks_, open_faces);
     edges_ = {stream_, drives_->edges()};
     tapped_sides_ = {stream_, sides_of(folded)};
     if (std::ranges::any_of(taps, [](const Tap& tap) { return tap.field >= kFirstFlux; }))
@@ -206,8 +208,8 @@ class ShallowWater final : public Flow {
     stream_.synchronize();
   }
 
-  std::vector<EdgeMark> mark_edges() const {
-    const Buffer<EdgeMark> marks(stream_, setup_.outline.marks);
+  std::vector<EdgeMark> mark_edges(const std::vector<EdgeMark>& wanted) const {
+    const Buffer<EdgeMark> marks(stream_, wanted);
     for_each(stream_, Box::line(static_cast<int>(marks.size())), MarkEdges<Real>{fields_, marks.data()});
     return marks.to_host(stream_);
   }

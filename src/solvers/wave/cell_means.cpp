@@ -1,14 +1,11 @@
 #include "src/solvers/wave/cell_means.hpp"
 
 #include "src/mesh/boxes.hpp"
-#include "src/solvers/wave/flat_steps.hpp"
 
 namespace undula::wave {
 namespace {
 
 constexpr double kMostSamplesAtOnce = 2e6;
-/// Along an axis. Of still finer data, only so many are read.
-constexpr double kMostSamplesInCell = 128;
 constexpr double kSlack = 1e-6;     ///< In samples.
 constexpr double kThinnest = 1e-4;  ///< Of the parts of a cell that count, in cells.
 
@@ -36,38 +33,21 @@ struct CellMeans::Sums {
   }
 };
 
-CellMeans::CellMeans(Grid grid, Quantity speed, Quantity density, std::optional<Quantity> loss, bool is_quality)
-    : grid_(std::move(grid)),
-      speed_(std::move(speed)),
-      density_(std::move(density)),
-      loss_(std::move(loss)),
-      is_quality_(is_quality) {
+CellMeans::CellMeans(std::shared_ptr<const GivenMedium> medium) : medium_(std::move(medium)), grid_(medium_->grid) {
   for (int a = 0; a < grid_.dimension(); ++a) {
-    for (const Quantity* quantity : {&speed_, &density_, loss_ ? &*loss_ : &speed_}) {
-      const std::optional<Lattice> own = quantity->finer_lattice(grid_, a);
-      if (own && (!finest_[a] || own->step < finest_[a]->step)) finest_[a] = own;
-    }
-    if (finest_[a]) finest_[a]->step = std::max(finest_[a]->step, grid_.axes[a].spacing() / kMostSamplesInCell);
+    finest_[a] = medium_->finest(a);
     if (!finest_[a]) find_steps(a);
   }
 }
 
 void CellMeans::find_steps(int a) {
   const Axis& axis = grid_.axes[a];
-  for (const Quantity* quantity : {&speed_, &density_, loss_ ? &*loss_ : nullptr}) {
-    if (quantity == nullptr) continue;
-    for (const Step& step : flat_steps(*quantity, grid_, a)) {
-      const double place = (step.coordinate - axis.lower()) / axis.spacing();
-      const auto node = static_cast<int>(std::lround(place));
-      // An absorbing layer continues its node, and must not be given a mixture.
-      const bool is_continued =
-          (node == 0 && axis.ends[0].layer > 0) || (node == axis.cells() && axis.ends[1].layer > 0);
-      if (is_continued || std::abs(place - node) > 0.5 - kThinnest) continue;
-      if (quantity == &density_ && step.ratio > sharpest_.ratio) sharpest_ = {a, step.coordinate, step.ratio};
-      std::vector<double>& own = steps_[a][axis.is_periodic() ? node % axis.cells() : node];
-      const auto next = std::ranges::lower_bound(own, step.coordinate - kThinnest * axis.spacing());
-      if (next == own.end() || *next > step.coordinate + kThinnest * axis.spacing()) own.insert(next, step.coordinate);
-    }
+  for (const double plane : medium_->planes(a)) {
+    const double place = (plane - axis.lower()) / axis.spacing();
+    const auto node = static_cast<int>(std::lround(place));
+    // An absorbing layer continues its node, and must not be given a mixture.
+    const bool is_continued = (node == 0 && axis.ends[0].layer > 0) || (node == axis.cells() && axis.ends[1].layer > 0);
+    if (!is_continued && std::abs(place - node) <= 0.5 - kThinnest) steps_[a][node_of(axis, node)].push_back(plane);
   }
 }
 
@@ -102,7 +82,7 @@ CellMeans::Overlaps CellMeans::overlaps(int a, int from, int to) const {
     }
   };
   for (int index = from; index < to; ++index) {
-    const int node = axis.is_periodic() ? axis.image(Place::node, index).index : std::clamp(index, 0, axis.cells());
+    const int node = node_of(axis, index);
     found.shares.emplace_back();
     if (!finest_[a] && !steps_[a].contains(node)) {
       add(axis.coordinate(Place::node, node), 1);
@@ -131,20 +111,23 @@ void CellMeans::sample(Property property, const Box& box, const View<double>& ou
     for (const Box& half : halves(box)) sample(property, half, out);
     return;
   }
-  const auto read = [&](const Quantity& quantity, bool is_wanted) {
-    std::vector<double> values(fine.size(), 1);
-    if (is_wanted)
-      quantity.sample_at([&](int a, int index) { return along[a].coordinates[index]; }, grid_.dimension(), fine,
-                         View<double>::dense(values.data(), fine));
-    return values;
+  const auto is_mixed = [](const Overlaps& each) {
+    return std::ranges::any_of(each.shares, [](const auto& shares) { return shares.size() > 1; });
   };
-  const std::vector<double> speeds = read(speed_, property != Property::density);
-  const std::vector<double> densities = read(density_, true);
-  const std::vector<double> losses = read(loss_ ? *loss_ : speed_, property == Property::loss);
+  const bool mixes = std::ranges::any_of(along, is_mixed);
+  const auto read = [&](const GivenField& field, bool is_wanted) {
+    if (is_wanted) return field.sample({along[0].coordinates, along[1].coordinates, along[2].coordinates});
+    return std::vector<double>(mixes ? fine.size() : 0, 1);
+  };
+  const std::vector<double> speeds =
+      read(medium_->speed, property == Property::speed || (mixes && property == Property::loss));
+  const std::vector<double> densities = read(medium_->density, mixes || property == Property::density);
+  const std::vector<double> losses = read(medium_->loss, property == Property::loss);
+  const bool is_quality = medium_->is_quality;
   const std::vector<double>& own = property == Property::speed  ? speeds
                                    : property == Property::loss ? losses
                                                                 : densities;
-  const bool may_be_zero = property == Property::loss && !is_quality_;
+  const bool may_be_zero = property == Property::loss && !is_quality;
   const auto places = View<char>::dense(nullptr, fine);
 
   const auto mean_at = [&](const Index& at) {
@@ -153,13 +136,13 @@ void CellMeans::sample(Property property, const Box& box, const View<double>& ou
       for (const Share& y : along[1].shares[at[1] - box.lower[1]]) {
         for (const Share& x : along[0].shares[at[0] - box.lower[0]]) {
           const std::int64_t n = places.offset({x.sample, y.sample, z.sample, 0});
-          if (!std::isfinite(own[n]) || own[n] < 0 || (own[n] == 0 && !may_be_zero)) return own[n];
+          if (!mixes || !std::isfinite(own[n]) || own[n] < 0 || (own[n] == 0 && !may_be_zero)) return own[n];
           sums.add(x.weight * y.weight * z.weight, speeds[n], densities[n],
-                   is_quality_ ? 1 / losses[n] : losses[n] * speeds[n]);
+                   is_quality ? 1 / losses[n] : losses[n] * speeds[n]);
         }
       }
     }
-    return sums.mean(property, is_quality_);
+    return sums.mean(property, is_quality);
   };
 #pragma omp parallel for schedule(static) if (box.size() > 4096)
   for (std::int64_t row = 0; row < box.rows(); ++row) {

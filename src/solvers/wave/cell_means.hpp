@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "src/io/data/quantity.hpp"
+#include "src/solvers/wave/given_field.hpp"
 
 namespace undula::wave {
 
@@ -11,20 +11,10 @@ namespace undula::wave {
 /// imaginary part is the loss. A node's cell reaches half way to its neighbours, and a sample's likewise.
 class CellMeans {
  public:
-  enum class Property { speed, density, loss };
+  explicit CellMeans(std::shared_ptr<const GivenMedium> medium);
 
-  /// The quantities have been placed. The loss is Q, or else an attenuation.
-  CellMeans(Grid grid, Quantity speed, Quantity density, std::optional<Quantity> loss, bool is_quality);
-
-  /// Whether any file is finer than the mesh, or a formula has a flat step inside a cell.
+  /// Whether any file is finer than the mesh, or a flat step lies inside a cell.
   bool is_needed() const;
-  struct DensityStep {
-    int axis = 0;
-    double coordinate = 0;
-    double ratio = 1;
-  };
-  /// Of those flat steps.
-  const DensityStep& sharpest_step() const { return sharpest_; }
   /// A sample that is out of range takes the place of its cell's mean, so that it is found.
   void sample(Property property, const Box& box, const View<double>& out) const;
 
@@ -43,12 +33,8 @@ class CellMeans {
   void find_steps(int a);
   Overlaps overlaps(int a, int from, int to) const;
 
-  Grid grid_;
-  Quantity speed_;
-  Quantity density_;
-  std::optional<Quantity> loss_;
-  bool is_quality_;
-  DensityStep sharpest_;
+  std::shared_ptr<const GivenMedium> medium_;
+  const Grid& grid_;
   std::array<std::optional<Lattice>, 3> finest_;             ///< Where one is finer than the mesh.
   std::array<std::map<int, std::vector<double>>, 3> steps_;  ///< Along other axes: by node, those in its cell, rising.
 };

@@ -11,6 +11,10 @@ constexpr std::int64_t kStartingSteps = 16;
 
 constexpr std::size_t kProductsWorthThreads = 1 << 17;
 
+bool is_silent(const std::vector<double>& values) {
+  return std::ranges::all_of(values, [](double value) { return value == 0; });
+}
+
 }  // namespace
 
 Drive::Drive(Signals signals, std::size_t count, const Timeline& timeline, double band)
@@ -32,7 +36,11 @@ std::span<const double> Drive::at(std::int64_t step) {
     return values_;
   }
   if (unspread_ == 0) begin_at(step);
-  while (kernel_->first(static_cast<double>(unspread_)) <= step) spread(unspread_++);
+  // The first block's window starts before those of the steps that precede it.
+  while (unspread_ < DispersionBlock::earliest(1) &&
+         std::min(kernel_->first(static_cast<double>(unspread_)), block_start_) <= step)
+    spread_step();
+  while (block_start_ <= step) spread_block();
   const double* sums = sums_of(step);
   // The rest is moved only once it is the smaller part.
   if (const std::ptrdiff_t past = sums - sums_.data(); 2 * past > std::ssize(sums_)) {
@@ -46,6 +54,9 @@ void Drive::begin_at(std::int64_t step) {
   oldest_ = step;
   unspread_ = std::max<std::int64_t>(step, 1);
   while (unspread_ > 1 && DispersionKernel::last(static_cast<double>(unspread_ - 1)) >= step) --unspread_;
+  const DispersionBlock block(*kernel_, unspread_, 1);
+  unspread_ = std::min(unspread_, block.first_sample);
+  block_start_ = block.first_step;
   sample(0);
   at_start_ = values_;
   for (std::int64_t n = step; n < kStartingSteps; ++n) std::ranges::copy(at_start_, sums_of(n));
@@ -56,7 +67,7 @@ double* Drive::sums_of(std::int64_t step) {
   return &sums_[(step - oldest_) * values_.size()];
 }
 
-void Drive::spread(std::int64_t step) {
+void Drive::sample_finite(std::int64_t step) {
   sample(step);
   // A value that is not finite must stop the run at its own step, and no earlier.
   for (std::size_t n = 0; n < values_.size(); ++n) {
@@ -64,8 +75,31 @@ void Drive::spread(std::int64_t step) {
     if (step >= oldest_) sums_of(step)[n] = values_[n];
     values_[n] = 0;
   }
-  const bool is_silent = std::ranges::all_of(values_, [](double value) { return value == 0; });
-  if (is_silent && kernel_->first(static_cast<double>(step)) >= kStartingSteps) return;
+}
+
+void Drive::spread_block() {
+  const DispersionBlock block(*kernel_, unspread_, 1);
+  std::vector<double> samples;
+  for (; unspread_ < block.first_sample + block.samples; ++unspread_) {
+    sample_finite(unspread_);
+    samples.insert(samples.end(), values_.begin(), values_.end());
+  }
+  block_start_ = DispersionBlock(*kernel_, unspread_, 1).first_step;
+  if (is_silent(samples)) return;
+
+  const auto count = std::ssize(values_);
+  std::vector<double> shares((block.last_step + 1 - block.first_step) * count);
+  BlockTransform(block, BlockTransform::Way::signal).add(samples.data(), count, shares.data());
+  sums_of(block.last_step);
+  const std::int64_t skipped = std::max<std::int64_t>(0, oldest_ - block.first_step);
+  double* sums = sums_of(block.first_step + skipped);
+  std::transform(shares.begin() + skipped * count, shares.end(), sums, sums, std::plus());
+}
+
+void Drive::spread_step() {
+  const std::int64_t step = unspread_++;
+  sample_finite(step);
+  if (is_silent(values_) && kernel_->first(static_cast<double>(step)) >= kStartingSteps) return;
 
   const DispersionKernel::Weights weights = kernel_->for_signal(step);
   const std::int64_t end = weights.first + std::ssize(weights.values);

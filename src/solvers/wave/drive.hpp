@@ -4,7 +4,7 @@
 #include <functional>
 #include <span>
 
-#include "src/io/monitors/time_dispersion.hpp"
+#include "src/io/monitors/dispersion_blocks.hpp"
 #include "src/mesh/timeline.hpp"
 
 namespace undula::wave {
@@ -22,10 +22,13 @@ class Drive {
   std::span<const double> at(std::int64_t step);
 
  private:
-  void sample(std::int64_t step);
   void begin_at(std::int64_t step);
-  /// Adds the signals at the time of `step` to the steps of its window.
-  void spread(std::int64_t step);
+  void sample(std::int64_t step);
+  /// The same, with each value that is not finite put into its step's sum, and then zero.
+  void sample_finite(std::int64_t step);
+  /// These add the signals at the time of the next step, or block, to the steps of its window.
+  void spread_step();
+  void spread_block();
   /// Of the steps from `oldest_` on, that one's sums.
   double* sums_of(std::int64_t step);
 
@@ -35,6 +38,7 @@ class Drive {
   std::vector<double> values_;
   std::vector<double> at_start_;
   std::int64_t unspread_ = 0;  ///< The next step to spread; zero before the first call.
+  std::int64_t block_start_ = 0;  ///< Of the window of the next block.
   std::int64_t oldest_ = 0;
   std::vector<double> sums_;
 };

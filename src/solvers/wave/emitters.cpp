@@ -26,13 +26,6 @@ int parts_of(double extent, double spacing) {
   return std::max(2, static_cast<int>(std::ceil(extent * kPointsPerCell / spacing)));
 }
 
-double speed_at(const Medium& medium, const Grid& grid, const std::vector<double>& point) {
-  double speed = 0;
-  const Box cell = Box::cell(grid.cell_at(point));
-  medium.speed.sample_on_host(grid, cell, View<double>::dense(&speed, cell));
-  return speed;
-}
-
 }  // namespace
 
 Source Source::point(std::string path, std::vector<double> position, const SourceSignal& signal) {
@@ -97,7 +90,7 @@ void Source::place_array(const Grid& grid, const Medium& medium, Document& docum
   for (std::size_t n = 0; n < centres.size() && !focus_.empty(); ++n)
     flights[n] = length(padded(focus_) - padded(centres[n]));
   const double farthest = std::ranges::max(flights);
-  const double speed = focus_.empty() ? 1 : speed_at(medium, grid, focus_);
+  const double speed = focus_.empty() ? 1 : medium.speed_at(grid, focus_);
   for (std::size_t n = 0; n < centres.size(); ++n)
     elements.push_back({centres[n], delays[n] + (farthest - flights[n]) / speed, weights[n]});
 }
@@ -119,7 +112,7 @@ void Source::place(const Grid& grid, const Medium& medium, Document& document) {
     if (!to_.empty()) require_inside(grid, to_);
     visit(element, grid, [&](const std::vector<double>& point, double /*measure*/) { require_inside(grid, point); });
     // A sheet of strength s sends out plane waves of c ∫ s dt / 2.
-    if (is_surface()) element.weight *= 2 / speed_at(medium, grid, element.centre);
+    if (is_surface()) element.weight *= 2 / medium.speed_at(grid, element.centre);
   }
 }
 

@@ -27,7 +27,7 @@ void Side::describe(Section& section) {
   section.about(
       R"(An absorbing layer, added outside the mesh. For any kind, `"pml"` is short for `{ kind = "pml" }`.)");
   is_thickness_given = section.has("cells");
-  section.optional("cells", cells, "The layer's thickness. Left out, it grows where the sources' waves graze the side.")
+  section.optional("cells", cells, "The layer's thickness. Left out, it grows where waves may graze the side.")
       .at_least(4)
       .at_most(100'000);
 }

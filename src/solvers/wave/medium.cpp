@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "src/solvers/wave/cell_means.hpp"
+#include "src/solvers/wave/step_nodes.hpp"
 
 namespace undula::wave {
 namespace {
@@ -58,6 +59,23 @@ double rise_of_law(double ratio, double exponent) {
   return std::tan(kTwoPi / 4 * exponent) * (std::pow(ratio, exponent - 1) - 1);
 }
 
+void warn_of_steps_at_sides(const GivenMedium& medium, Document& document) {
+  for (int a = 0; a < medium.grid.dimension(); ++a) {
+    const Axis& axis = medium.grid.axes[a];
+    for (const GivenField::Plane& step : medium.density.planes(a)) {
+      const double place = (step.coordinate - axis.lower()) / axis.spacing();
+      if (step.ratio <= kMostMixedDensities || !StepNodes::is_at_side(axis, step.coordinate) ||
+          std::abs(place - std::round(place)) > 0.499)
+        continue;
+      return document.warn(
+          "medium.density",
+          fmt::format("it changes {:.3g}-fold at {} = {:.6g}, so near a side that the step moves by up to half a "
+                      "cell; leave three cells beyond it, or put it half way between two nodes",
+                      step.ratio, "xyz"[a], axis.lower() + std::round(1000 * place) / 1000 * axis.spacing() + 0.0));
+    }
+  }
+}
+
 }  // namespace
 
 Mechanisms Mechanisms::fit(double lowest, double highest, double reference, double exponent, double tangent) {
@@ -103,56 +121,83 @@ void Medium::describe(Section& section) {
       .at_most(2);
   section
       .optional("frequency", frequency_,
-                "Where the loss and the speed are given. For a constant Q and a given `band`, by default its middle.")
+                "Where the loss and the speed are given. A loss needs it, but a constant Q may take the middle of a given "
+                "`band`.")
       .above(0);
+  section.optional("frequency_from_sources", follows_sources_,
+                   "Lets a constant Q take the middle of the sources' band instead. The speeds then depend on the "
+                   "wavelet.");
   band_.describe(section, "Where the loss is to hold. By default that of the sources.", 1, 0);
+  section.optional("smoothing", is_smoothed_,
+                   "Allow for steps and fine data between the nodes. With false, the fields are sampled at the nodes.");
   section.then([this] {
     if ((loss || (quality_ && exponent_ != 1)) && !frequency_)
       throw InputError("needs the frequency at which the loss is given");
+    if (quality_ && !frequency_ && !band_.is_given() && !follows_sources_)
+      throw InputError(
+          "needs the frequency at which `speed` holds, such as the wavelet's peak: with a loss, the speed rises by "
+          "22% / Q an octave");
   });
 }
 
-void Medium::place(const Grid& grid, Document& document) {
+void Medium::place(const Grid& grid, int radius, Document& document) {
   if (quality_) loss = quality_;
   speed.place(grid, {}, document);
   density.place(grid, {}, document);
   if (loss) loss->place(grid, {}, document);
+  given_speed_ = speed;
   given_density_ = density;
-  average_over_cells(grid, document);
+  if (is_smoothed_) smooth(grid, radius, document);
   if (loss) where_ = document.where(loss->path());
 }
 
-void Medium::average_over_cells(const Grid& grid, Document& document) {
-  const auto means = std::make_shared<const CellMeans>(grid, speed, density, loss, quality_.has_value());
-  if (!means->is_needed()) return;
-  if (const CellMeans::DensityStep& step = means->sharpest_step(); step.ratio > kMostMixedDensities) {
-    const double unit = grid.axes[step.axis].spacing() / 1000;
-    document.warn("medium.density",
-                  fmt::format("it changes {:.3g}-fold at {} = {:.6g}, inside a cell, which shifts the step by up to "
-                              "half a cell as seen from "
-                              "its heavy side; lay the mesh so that the step is half way between two nodes",
-                              step.ratio, "xyz"[step.axis], std::round(step.coordinate / unit) * unit + 0.0));
-  }
+void Medium::smooth(const Grid& grid, int radius, Document& document) {
+  const auto search = [&](const Quantity& quantity) {
+    GivenField field(Quantity(1), grid);
+    document.attempt(quantity.path(), [&] { field = {quantity, grid}; });
+    return field;
+  };
+  const auto given = std::make_shared<const GivenMedium>(
+      GivenMedium{grid, search(speed), search(density), search(loss.value_or(Quantity())), quality_.has_value()});
+  const auto means = std::make_shared<const CellMeans>(given);
+  const auto steps = std::make_shared<const StepNodes>(given, radius);
+  if (!means->is_needed() && !steps->is_needed()) return;
+  warn_of_steps_at_sides(*given, document);
   const std::string sources = speed.version(grid, document) + density.version(grid, document) +
                               (loss ? loss->version(grid, document) : "") + document.text_of("mesh") +
-                              document.text_of("boundary");
-  if (has_density()) given_speed_ = speed;
-  const auto average = [&](Quantity& quantity, CellMeans::Property property) {
-    quantity.replace_values([=](const Box& box, const View<double>& out) { means->sample(property, box, out); },
-                            sources, document);
+                              document.text_of("boundary") + std::to_string(radius);
+  smoothed_ = given;
+  const auto replace = [&](Quantity& quantity, Property property) {
+    const auto sampler = [=](const Box& box, const View<double>& out) {
+      means->sample(property, box, out);
+      steps->overwrite(property, box, out);
+    };
+    quantity.replace_values(sampler, sources, document);
   };
-  average(speed, CellMeans::Property::speed);
-  if (has_density()) average(density, CellMeans::Property::density);
-  if (loss && !(quality_ && loss->constant())) average(*loss, CellMeans::Property::loss);
+  replace(speed, Property::speed);
+  if (has_density()) replace(density, Property::density);
+  if (loss && !(quality_ && loss->constant())) replace(*loss, Property::loss);
+}
+
+double Medium::speed_at(const Grid& grid, const std::vector<double>& point) const {
+  double value = 0;
+  const Box cell = Box::cell(grid.cell_at(point));
+  given_speed_.sample_on_host(grid, cell, View<double>::dense(&value, cell));
+  return value;
 }
 
 double Medium::density_at(const Grid& grid, const std::vector<double>& point) const {
   const auto nearest = [&](int a, int /*index*/) {
-    if (!given_density_.file()) return point[a];
+    if (!given_density_.file() || (smoothed_ && !smoothed_->density.planes(a).empty())) return point[a];
     const Lattice samples =
         given_density_.finer_lattice(grid, a).value_or(Lattice{grid.axes[a].lower(), grid.axes[a].spacing()});
     return samples.first + std::round((point[a] - samples.first) / samples.step) * samples.step;
   };
+  if (smoothed_) {
+    std::array<std::vector<double>, 3> place;
+    for (int a = 0; a < 3; ++a) place[a] = {a < grid.dimension() ? nearest(a, 0) : 0};
+    return smoothed_->density.sample(place)[0];
+  }
   double value = 0;
   given_density_.sample_at(nearest, grid.dimension(), Box::cell({}), View<double>::dense(&value, Box::cell({})));
   return value;
@@ -172,13 +217,6 @@ void Medium::review(Document& document) const {
   Node& table = *document.root().find("medium");
   if (emission_.is_measured) table.set("band", Node::of(std::vector{emission_.band[0], emission_.band[1]}));
   if (!frequency_) table.set("frequency", Node::of(reference_));
-  // At a constant Q the speed goes as the frequency to the power 1 / πQ.
-  if (!frequency_ && !band_.is_given())
-    document.warn(
-        "medium.frequency",
-        fmt::format("a lossy medium has its speed at one frequency only, here taken as {:.4g} from the "
-                    "sources' band; give it, or a wavelet an octave higher will find speeds up to {:.2g}% lower",
-                    reference_, 100 * std::numbers::ln2 / std::numbers::pi * most_tangent_));
   if (mechanisms.error > 0.04)
     document.warn("medium.band",
                   fmt::format("from {:.4g} to {:.4g} the loss is off by up to {:.0f}%; a narrower band does better",
@@ -190,8 +228,8 @@ Medium::Survey Medium::survey(const Domain& domain, double time, const std::func
   const ValueRange densities = density.survey(domain, time, {1e-30, 1e30, "a positive, finite density"});
   const Quantity::Bounds positive{0, kLargest, "a positive, finite speed"};
   ValueRange speeds = speed.survey(domain, time, positive);
-  if (given_speed_)
-    speeds.least = std::clamp(given_speed_->survey(domain, time, positive).least, speeds.least, speeds.most);
+  if (smoothed_)
+    speeds.least = std::clamp(given_speed_.survey(domain, time, positive).least, speeds.least, speeds.most);
   Survey found{speeds, speeds.most, densities.most / densities.least};
   if (!loss) return found;
   const ValueRange losses =
@@ -209,7 +247,6 @@ Medium::Survey Medium::survey(const Domain& domain, double time, const std::func
     throw InputError(
         fmt::format("{}: the loss is too strong from {:.4g} to {:.4g}; give it at a frequency in that band", where_,
                     fitted_band_[0], fitted_band_[1]));
-  most_tangent_ = tangent;
   rule.real = mechanisms.real_at_reference;
   found.fastest *= std::sqrt(rule.stiffening(rule.strength(tangent)));
   return found;

@@ -31,6 +31,8 @@ struct Mechanisms {
   }
 };
 
+struct GivenMedium;
+
 class Medium {
  public:
   Quantity speed;
@@ -42,15 +44,18 @@ class Medium {
   LossRule rule;
 
   void describe(Section& section);
-  void place(const Grid& grid, Document& document);
+  /// `radius` is the stencil's.
+  void place(const Grid& grid, int radius, Document& document);
   bool has_density() const { return !density.constant(); }
   bool has_loss() const { return loss || quality_; }
 
+  /// As the user gave it, at the node below a point.
+  double speed_at(const Grid& grid, const std::vector<double>& point) const;
   /// At a point, as the user gave it; from a file no finer than the mesh, that of the nearest node.
   double density_at(const Grid& grid, const std::vector<double>& point) const;
 
   struct Survey {
-    ValueRange speeds;   ///< A cell that mixes two media may be slower than both, which does not count.
+    ValueRange speeds;   ///< A node at a step may be slower than both media, which does not count.
     double fastest = 0;  ///< At infinite frequency.
     double density_ratio = 1;
   };
@@ -65,15 +70,17 @@ class Medium {
   void review(Document& document) const;
 
  private:
-  void average_over_cells(const Grid& grid, Document& document);
+  void smooth(const Grid& grid, int radius, Document& document);
   void choose_band(std::array<double, 2> wanted);
 
   Quantity given_density_{1};
-  std::optional<Quantity> given_speed_;  ///< If cells mix densities.
+  Quantity given_speed_;
+  std::shared_ptr<const GivenMedium> smoothed_;  ///< Null if the nodes have the given values.
+  bool is_smoothed_ = true;
+  bool follows_sources_ = false;
   Emission emission_;
   std::array<double, 2> fitted_band_{};
   double reference_ = 0;
-  double most_tangent_ = 0;  ///< 1 / Q.
   std::optional<Quantity> quality_;
   std::optional<double> frequency_;
   double exponent_ = 1;

@@ -92,7 +92,7 @@ class WaveModel final : public Model {
     for (Quantity* quantity : {&input_.u, &input_.u_t}) quantity->place(grid, {}, document);
     add_shot(grid, document);
     // Pistons and focused arrays look the speed up.
-    if (!document.attempt("", [&] { input_.medium.place(grid, document); })) document.raise_complaints();
+    if (!document.attempt("", [&] { input_.medium.place(grid, radius, document); })) document.raise_complaints();
     for (Source& source : input_.sources)
       document.attempt(position_key(source), [&] { source.place(grid, input_.medium, document); });
     thicken_layers(grid, document);
@@ -216,11 +216,16 @@ class WaveModel final : public Model {
     return all;
   }
 
-  /// All shots of a survey get the same layers.
+  /// All shots of a survey get the same layers. An initial field may send waves from anywhere.
   void thicken_layers(Grid& grid, Document& document) const {
     Points origins = input_.survey.shot ? input_.survey.shots.points() : Points{};
     for (const Source& source : input_.sources) std::ranges::copy(source.corners(), std::back_inserter(origins));
     std::erase_if(origins, [&](const std::vector<double>& point) { return !grid.contains(point); });
+    for (int corner = 0; corner < 1 << grid.dimension() && !(input_.u.constant() && input_.u_t.constant()); ++corner) {
+      std::vector<double>& origin = origins.emplace_back();
+      for (const Axis& axis : grid.axes)
+        origin.push_back((corner >> origin.size()) % 2 == 0 ? axis.lower() : axis.upper());
+    }
     std::map<std::string, std::map<std::string, int>> by_key;
     Node& boundary = *document.root().find("boundary");
     for (int n = 0; n < 2 * grid.dimension(); ++n) {

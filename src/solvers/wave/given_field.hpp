@@ -1,0 +1,79 @@
+// One property of the medium as the user gave it, and the steps in it.
+#pragma once
+
+#include "src/io/data/quantity.hpp"
+
+namespace undula::wave {
+
+/// A weaker step is not looked for in a file, and not fitted.
+inline constexpr double kLeastStep = 0.01;
+
+inline bool differs(double a, double b, double share) { return std::abs(a - b) > share * std::abs(a + b) / 2; }
+
+/// Steps are looked for along some lines through the mesh. In a formula they are its jumps. In a file that is finer than
+/// the mesh they lie between any samples that differ. A coarser file has one half way between two planes of samples if it
+/// jumps there, and hardly changes on either side; it is then not interpolated across that. A file with its samples on
+/// the nodes has none.
+class GivenField {
+ public:
+  struct Plane {
+    double coordinate;
+    double ratio;  ///< Of the larger value to the smaller.
+  };
+
+  /// The quantity has been placed.
+  GivenField(Quantity quantity, const Grid& grid);
+
+  const std::optional<Lattice>& finer_lattice(int a) const { return axes_[a].finer; }
+  /// Whether a line along that axis crosses a step.
+  bool has_steps(int a) const { return axes_[a].has_steps; }
+  /// The steps at right angles to an axis along which it is not finer than the mesh, rising. One between the ends of a
+  /// periodic axis lies at the lower end.
+  const std::vector<Plane>& planes(int a) const { return axes_[a].planes; }
+
+  /// On the lattice of these coordinates along each axis, x fastest.
+  std::vector<double> sample(std::array<std::vector<double>, 3> coordinates) const;
+  /// Where a formula jumps by over `share`, between two `ends` along axis `a` at which it has these `values`.
+  std::optional<double> step_between(int a, std::array<double, 3> through, std::array<double, 2> ends,
+                                     std::array<double, 2> values, double share, int bisections) const;
+
+ private:
+  struct Along {
+    std::optional<Lattice> finer;
+    bool has_steps = false;
+    std::vector<Plane> planes;
+    double coarse_spacing = 0;
+  };
+
+  std::vector<double> on_line(int a, const std::array<double, 3>& through, const std::vector<double>& places) const;
+  void search_formula(const Grid& grid, int a);
+  void search_file(const Grid& grid, int a);
+
+  Quantity quantity_;
+  int dimension_;
+  std::array<Along, 3> axes_;
+};
+
+/// The fields that make up a medium. The loss is Q, or else an attenuation.
+struct GivenMedium {
+  Grid grid;
+  GivenField speed;
+  GivenField density;
+  GivenField loss;
+  bool is_quality = false;
+
+  std::array<const GivenField*, 3> fields() const { return {&speed, &density, &loss}; }
+  /// The samples that are read along an axis, if any file is finer than the mesh.
+  std::optional<Lattice> finest(int a) const;
+  /// Those of all fields, rising and without repeats.
+  std::vector<double> planes(int a) const;
+};
+
+enum class Property { speed, density, loss };
+
+/// The node whose medium an index has: past a side that is not periodic, the last one's continues.
+inline int node_of(const Axis& axis, int index) {
+  return axis.is_periodic() ? axis.image(Place::node, index).index : std::clamp(index, 0, axis.cells());
+}
+
+}  // namespace undula::wave

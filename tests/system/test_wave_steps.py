@@ -1,0 +1,129 @@
+"""Steps in the medium, wherever they lie among the nodes and however they are given, at 12 points a wavelength."""
+
+import numpy as np
+import pytest
+from scipy import special
+from test_wave_media import box, wavelet
+
+from exact import green_trace
+from harness import point, probe, relative_error, ricker, wave
+
+# The speed and density beyond the step, over those before it.
+MEDIA = {"speed": (1.5, 1), "sediment": (1.5, 2), "rock": (3, 2.5), "steel": (4, 7.8), "air": (0.227, 1.2e-3)}
+
+
+def given(runner, form, name, values, edges):
+    """A field along x that has these `values` between these `edges`, all of which lie between samples."""
+    if form == "formula":
+        return " + ".join([str(values[0]), *(f"({b - a}) * (x > {x})" for a, b, x in zip(values, values[1:], edges))])
+    spacing = {"finer": 0.1, "coarser": 2.5}[form]
+    x = edges[0] + (np.arange(-100 / spacing, 100 / spacing) + 0.5) * spacing
+    np.save(runner.directory / f"{name}.npy", np.array(values, float)[np.searchsorted(edges, x)])
+    return {"file": f"{name}.npy", "origin": [x[0]], "spacing": spacing}
+
+
+def errors_of_layers(runner, form, layers, edges):
+    """Of the echo at x = −30 and of the wave that passes at x = 30, against transfer matrices."""
+    speeds, densities = zip((1, 1), *layers, strict=True)
+    medium = {
+        name: given(runner, form, name, values, edges) if len(set(values)) > 1 else 1
+        for name, values in (("speed", speeds), ("density", densities))
+    }
+    # The derivative of a Ricker wavelet sends one along a line.
+    signal = "(2 * a^2 - 3) * a * exp(-a^2) * pi / 3".replace("a", "(pi * (t / 12 - 1.5))")
+    case = wave(mesh=box([-40], [40], 1), time={"end": 120}, medium=medium, source={"s": point([-20], signal)})
+    result = runner.run(case | {"monitor": {"p": probe([[-30], [30]], every=0.5)}})
+    times, found = result.read("p", "time"), result.read("p")
+    omega = 2 * np.pi * np.fft.rfftfreq(8192, 0.5) + 1e-9
+    u = np.exp(1j * omega / speeds[-1] * (30 - edges[-1]))
+    flux = u / (speeds[-1] * densities[-1])
+    for speed, density, thickness in list(zip(speeds[1:], densities[1:], np.diff(edges), strict=False))[::-1]:
+        cos, sin, impedance = np.cos(omega / speed * thickness), 1j * np.sin(omega / speed * thickness), speed * density
+        u, flux = u * cos + flux * sin * impedance, flux * cos + u * sin / impedance
+    incident = np.fft.rfft(wavelet(np.arange(8192) / 2 - (20 + edges[0]), 1 / 12)) * 2 / (u + flux)
+    echo = np.fft.irfft(incident * (u - flux) / 2 * np.exp(-1j * omega * (30 + edges[0])))[: len(times)]
+    passed = np.fft.irfft(incident)[: len(times)]
+    return relative_error(found[:, 0] - wavelet(times - 10, 1 / 12), echo), relative_error(found[:, 1], passed)
+
+
+@pytest.mark.parametrize("name", MEDIA)
+@pytest.mark.parametrize("form", ["formula", "finer", "coarser"])
+def test_a_step_echoes_from_where_it_is(undula, full, form, name):
+    for edge in [0, 0.1, 0.3, 0.45, 0.5, 0.7, 0.9] if full else {"formula": [0, 0.7], "finer": [0.3]}.get(form, [0.9]):
+        echo, passed = errors_of_layers(undula, form, [MEDIA[name]], [edge])
+        print(f"figure: step to {name} at {edge}, {form}: echo {echo:.4f}, passed {passed:.4f}")
+        assert echo < (0.03 if name == "speed" else 0.01)
+        assert passed < 0.01 or name == "air"  # The mesh cannot carry its waves.
+
+
+@pytest.mark.parametrize(("name", "thickness"), [("sediment", 0.3), ("rock", 1.4), ("rock", 2.2), ("air", 0.2)])
+@pytest.mark.parametrize("form", ["formula", "finer"])
+def test_a_plate_echoes_from_where_it_is(undula, full, form, name, thickness):
+    for edge in [0, 0.2, 0.4, 0.6, 0.8] if full else [0.2]:
+        echo, _ = errors_of_layers(undula, form, [MEDIA[name], (1, 1)], [edge, edge + thickness])
+        print(f"figure: plate of {thickness} cells of {name} at {edge}, {form}: echo {echo:.4f}")
+        assert echo < 0.03
+
+
+@pytest.mark.parametrize("density", [2.2, 1.2e-3])
+@pytest.mark.parametrize("dip", [0, 3, 25, 45, 80])
+def test_a_dipping_step_gives_the_image_solution(anywhere, density, dip):
+    """With one speed on both sides, the reflection coefficient is the same at all angles."""
+    normal, along = (np.array([np.sin(a), np.cos(a)]) for a in np.radians([dip, dip + 90]))
+    source, points = -14 * normal, np.array([-12 * normal + offset * along for offset in (2, 12, 24)])
+    case = wave(
+        mesh=box([-42, -42], [42, 42], 1),
+        time={"end": 70},
+        medium={"speed": 1, "density": f"where({normal[0]:.9f} * x + {normal[1]:.9f} * y > 0.2, {density}, 1)"},
+        source={"s": point(source, ricker(1 / 12))},
+        monitor={"p": probe(points, every=0.5)},
+    )
+    result = anywhere.run(case)
+    times = result.read("p", "time")
+    direct, image = (
+        np.transpose([green_trace(times, np.linalg.norm(at - origin), 1, lambda t: wavelet(t, 1 / 12)) for at in points])
+        for origin in (source, 14.4 * normal)
+    )
+    errors = relative_error(result.read("p") - direct, (density - 1) / (density + 1) * image, axis=0)
+    print(f"figure: density {density} at a dip of {dip}: echoes {errors.round(4)}")
+    assert errors.max() < 0.02
+
+
+@pytest.mark.parametrize("name", ["speed", "sediment", "rock", "air"])
+@pytest.mark.parametrize("form", ["formula", "finer"])
+def test_a_cylinder_scatters_as_its_series_says(undula, form, name):
+    speed, density = MEDIA[name]
+    medium = {
+        key: f"where(hypot(x, y) < 9.3, {value}, 1)" for key, value in (("speed", speed), ("density", density))
+    }
+    if form == "finer":
+        x = np.arange(-130, 131) / 5
+        for key, value in (("speed", speed), ("density", density)):
+            np.save(undula.directory / f"{key}.npy", np.where(np.hypot(*np.meshgrid(x, x)) < 9.3, value, 1.0))
+            medium[key] = {"file": f"{key}.npy", "origin": [-26, -26], "spacing": 0.2}
+    angles = np.radians([0, 50, 110, 180])
+    case = wave(
+        mesh=box([-26, -26], [26, 26], 1),
+        time={"end": 85},
+        medium=medium | ({"density": 1} if density == 1 else {}),
+        source={"s": point([22, 0], ricker(1 / 12))},
+        monitor={"p": probe(18 * np.c_[np.cos(angles), np.sin(angles)], every=1)},
+    )
+    result = undula.run(case)
+    times = result.read("p", "time")
+    # A damped transform, so that the cylinder's ringing does not wrap round.
+    damping, n = 0.02, np.arange(26)[:, None]
+    k = 2 * np.pi * np.fft.rfftfreq(256)[:80] + 1j * damping
+    inner = special.jvp(n, 9.3 * k / speed) / special.jv(n, 9.3 * k / speed) / (speed * density)
+    ratio = (inner * special.jv(n, 9.3 * k) - special.jvp(n, 9.3 * k)) / (
+        special.h1vp(n, 9.3 * k) - inner * special.hankel1(n, 9.3 * k)
+    )
+    terms = 0.25j * np.where(n > 0, 2, 1) * ratio * special.hankel1(n, 22 * k) * special.hankel1(n, 18 * k)
+    growth = np.exp(damping * np.arange(256))
+    spectra = (np.cos(n * angles).T @ terms).conj() * np.fft.rfft(wavelet(np.arange(256), 1 / 12) / growth)[:80]
+    scattered = (np.fft.irfft(spectra, 256) * growth)[:, : len(times)].T
+    distances = np.abs(18 * np.exp(1j * angles) - 22)
+    direct = np.transpose([green_trace(times, r, 1, lambda t: wavelet(t, 1 / 12)) for r in distances])
+    errors = relative_error(result.read("p") - direct, scattered, axis=0)
+    print(f"figure: cylinder of {name}, {form}: {errors.round(4)}")
+    assert errors.max() < 0.03
