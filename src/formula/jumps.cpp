@@ -65,6 +65,21 @@ bool for_each_change(const Formula& branch, Interval span, const Found& found) {
   return true;
 }
 
+/// Whether samples alone show more than `most` changes, which is far quicker than finding them.
+bool surely_changes_more(const Formula& branch, Interval span, std::size_t most) {
+  const std::size_t samples = 4 * most;
+  std::size_t changes = 0;
+  double before = value_at(branch, span.lower);
+  for (std::size_t n = 1; n < samples && changes <= most; ++n) {
+    // Uneven, so as to keep in step with no period.
+    const auto place = static_cast<double>(n);
+    const double value = value_at(branch, span.lower + span.width() * (place + std::sin(place * place) / 2) / static_cast<double>(samples));
+    if (std::abs(value - before) > 0) ++changes;
+    before = value;
+  }
+  return changes > most;
+}
+
 }  // namespace
 
 bool may_jump_in_space(const Formula& formula) {
@@ -128,7 +143,9 @@ std::optional<std::vector<double>> Jumps::within(Interval span, std::size_t most
       const bool is_new = std::ssize(times) == earlier || !are_one(time, times.back());
       if (is_new && !are_one(time, span.lower) && !are_one(time, span.upper) && value_at(each.matters, time) != 0)
         times.push_back(time);
-      return times.size() - earlier <= most;
+      const std::size_t count = times.size() - earlier;
+      if (is_new && count == most / 64 + 1 && each.matters.equals(1) && surely_changes_more(each.branch, span, most)) return false;
+      return count <= most;
     };
     if (!for_each_change(each.branch, span, note)) return {};
     if (std::ssize(times) == earlier) continue;

@@ -29,6 +29,15 @@ def test_a_still_sea_keeps_its_level_for_ten_hours(anywhere, level, bed):
     assert np.nanmax(result.read("peaks", "max_level")) < level + 1e-3
 
 
+@pytest.mark.parametrize("level", [0, 1.37])
+def test_a_still_ocean_keeps_its_level_in_single_precision(anywhere, level):
+    case = sea(level, bed="-5000 + 1500 * sin(x / 8600 + 1) * cos(y / 10200)")
+    result = anywhere.run(case, "mesh={lower=[0, 0], upper=[160e3, 120e3], cells=[16, 12]}")
+    error = max(np.abs(levels - level).max() for levels in (last(result), result.read("peaks", "max_level")))
+    print(f"figure: still ocean at {level} m, {anywhere.device}: {error:.1e} m")
+    assert error < 5e-4
+
+
 @pytest.mark.parametrize(
     "distance", ["hypot(x - 35000, y - 30000)", "x - 35000", "x"], ids=["hump", "ridge", "on a side"]
 )
@@ -62,7 +71,7 @@ def test_a_ring_leaves_as_from_a_larger_mesh(undula):
     wide = undula.run(case, "mesh={lower=[-8e3, -8e3], upper=[18e3, 18e3], cells=104}").read("gauges", "level")
     error = np.abs(found - wide).max(axis=0) / wide.max(axis=0)
     print(f"figure: echo of a ring, over each gauge's peak: {error}")
-    assert np.all(error < [0.08, 0.12, 0.025])
+    assert np.all(error < [0.015, 0.02, 0.005])
 
 
 @pytest.mark.parametrize("level", [0, -99], ids=["wet", "dry"])
@@ -131,6 +140,14 @@ def test_a_flood_on_a_level_plain_spreads_as_on_a_larger_one(undula):
     assert last(undula.run(case)) == pytest.approx(wide[:20], rel=0.1)
 
 
+def test_a_resumed_run_remembers_the_waves_that_are_leaving(anywhere):
+    case = sea("exp(-(hypot(x - 35000, y - 30000) / 8000)^2)", 800) | {"monitor": {"last": snapshot(every=400)}}
+    case["run"] = {"checkpoint_every": "1h", "device": anywhere.device}
+    whole, part = anywhere.run(case), anywhere.run(case, "time.end=400")
+    anywhere.call(anywhere.write(case), "--resume", "--output", part.folder, ranks=2)
+    assert np.array_equal(last(part), last(whole))
+
+
 def test_a_resumed_run_remembers_what_has_spread_over_the_land(anywhere):
     sides = {"x_lower": {"kind": "discharge", "value": 1}, "x_upper": "open"}
     monitor = {"last": snapshot(every=300), "flood": {"kind": "envelope"}}
@@ -189,7 +206,7 @@ def test_a_wave_that_runs_along_open_sides_keeps_its_height(undula):
         [5000, 4000], [100, 16], 400, terrain={"bed": -40}, initial={"level": 0}, boundary=sides, monitor=gauge
     )
     found, walled = (undula.run(case, f"boundary.y={y}").read("far", "level").max() for y in ("open", "wall"))
-    assert found == pytest.approx(walled, rel=0.07)
+    assert found == pytest.approx(walled, rel=0.01)
 
 
 def collared(runner, bed, **boundary):
@@ -214,6 +231,28 @@ def test_a_collar_of_nodata_takes_the_kind_of_its_side(undula, ranks):
 
     assert drained(x_lower="open") == pytest.approx(1, abs=0.02)
     assert drained(x_upper="open") < 0.01
+
+
+@pytest.mark.parametrize(("lean", "heading"), [(6, 0), (35, 0), (20, 10), (20, 45)])
+def test_runoff_beside_an_oblique_collar_has_the_depth_of_the_kinematic_wave(undula, lean, heading):
+    """The ground falls along the edge, or toward it by `heading` degrees. Single cells differ, as beside any staircase."""
+    x, y = np.meshgrid(np.arange(40) * 10 + 5, np.arange(36) * 10 + 5)
+    edge, fall = np.radians([lean, lean - heading])
+    inward = (y - 30) * np.cos(edge) - x * np.sin(edge)
+    bed = np.where(inward > 0, -0.02 * (x * np.cos(fall) + y * np.sin(fall)), np.nan)
+    case = {
+        "solver": "shallow_water",
+        "time": {"end": 1600},
+        "terrain": {"bed": {"file": write_ascii_grid(undula.directory / "bed.asc", bed, size=10)}, "manning": 0.03},
+        "source": {"storm": rain(60)},
+        "boundary": OPEN,
+        "monitor": LAST,
+    }
+    exact = (60 / 3.6e6 * x / np.cos(fall) * 0.03 / np.sqrt(0.02)) ** 0.6
+    shares = last(undula.run(case), "depth") / exact
+    rows = [shares[(inward // 10 == row) & (x > 150) & (x < 360)].mean() for row in range(3)]
+    print(f"figure: runoff beside an edge at {lean}°, heading {heading}°: {np.round(rows, 2)}")
+    assert rows == pytest.approx([1, 1, 1], abs=0.12)
 
 
 def test_a_hole_of_nodata_is_a_wall_unless_named(undula):

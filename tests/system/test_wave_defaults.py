@@ -5,6 +5,7 @@ import tomllib
 
 import numpy as np
 import pytest
+from scipy import special
 from test_resuming import AT_ONCE, Job, assert_same
 from test_wave_media import box, wavelet
 
@@ -133,6 +134,33 @@ def test_a_run_that_is_stopped_or_extended_gives_the_traces_of_an_unbroken_one(a
     assert np.array_equal(short, whole.read("each")[: len(short)])
 
 
+def test_a_long_run_is_transformed_in_blocks_to_the_same_traces_on_any_way(undula):
+    """Blocks start at 8192 steps and samples. Without the transform, the standing wave would be 1.6 radians off."""
+    tone = {"kind": "continuous", "frequency": 1}
+    case = wave(
+        mesh=box([0], [4], 1 / 16),
+        time={"end": 640, "step": 1 / 32},
+        run={"precision": "double", "checkpoint_every": "1h"},
+        boundary={"all": "dirichlet"},
+        initial={"u": "sin(1.25 * pi * x)"},
+        monitor={"each": probe([[1]]), "some": probe([[1]], every=0.07)},
+    )
+    result = undula.run(case)
+    for name in ("each", "some"):
+        exact = np.sin(1.25 * np.pi) * np.cos(1.25 * np.pi * result.read(name, "time"))
+        assert result.read(name)[:, 0] == pytest.approx(exact, abs=1e-4)
+
+    del case["initial"], case["boundary"]
+    job = Job(undula, case | {"source": {"s": point([0.5], tone), "t": point([3], "cos(t)")}})
+    short = job.run("time.end=401").read("each")
+    whole = job.unbroken()
+    assert_same(job.run("--resume"), whole)
+    assert np.array_equal(short, whole.read("each")[: len(short)])
+    times = whole.read("each", "time")[1000:]
+    exact = np.sin(times - 2) / 2 - np.cos(2 * np.pi * (times - 0.5)) / (4 * np.pi)
+    assert np.ptp(whole.read("each")[1000:, 0] - exact) < 1e-3
+
+
 @pytest.mark.parametrize("is_driven", [True, False])
 def test_the_default_step_keeps_a_field_within_one_percent(undula, is_driven):
     shape = "(x - t + {0}) * exp(-(pi * (x - t + {0}))^2)"
@@ -201,6 +229,22 @@ def test_the_default_layer_does_not_drain_a_wave_that_grazes_it(anywhere, order)
     assert error < (0.01 if order == 8 else 0.03)
     assert sides["x_lower"]["cells"] == 20
     assert np.array_equal(anywhere.run(result.folder / "input.toml").read("p"), result.read("p"))
+
+
+def test_the_default_layer_does_not_drain_an_initial_pulse_that_grazes_it(undula):
+    case = wave(
+        mesh=box([0, 0], [520, 30], 1),
+        time={"start": 0, "end": 520},
+        initial={"u_t": "(x - 20) * exp(-((x - 20)^2 + (y - 15)^2) / 20)"},
+        monitor={"p": probe([[510, 15]], every=2)},
+    )
+    result = undula.run(case)
+    # By its Hankel transform.
+    k, times = np.linspace(0, 1.6, 4001), result.read("p", "time")[:, None]
+    exact = (100 * k * np.exp(-5 * k**2) * special.j1(490 * k) * np.sin(k * times)).sum(axis=1) * k[1]
+    error = relative_error(result.read("p")[:, 0], exact)
+    print(f"figure: grazing initial pulse {error:.4f}, with {resolved(result)['boundary']['all']['cells']} cells")
+    assert error < 0.01
 
 
 @pytest.mark.parametrize("density", [2.2, 1.2e-3])
@@ -309,12 +353,13 @@ def test_a_lossy_medium_is_the_same_for_any_wavelet(undula, reference):
         assert 2 * np.pi / k.real == pytest.approx(reference ** -(np.arctan(1 / 60) / np.pi), rel=1.5e-3)
 
 
-def test_the_frequency_of_a_lossy_speed_is_shown_if_it_comes_from_the_wavelet(undula):
-    _, result = wavenumber(undula, {"speed": 1, "quality": 30}, ricker(1), 1)
-    frequency = resolved(result)["medium"]["frequency"]
-    assert f"taken as {frequency:.4g}" in result.summary["warnings"][0]
-    k, _ = wavenumber(undula, {"speed": 1, "quality": 30}, ricker(1), frequency)
+def test_the_frequency_of_a_lossy_speed_follows_the_wavelet_only_on_request(undula):
+    medium = {"speed": 1, "quality": 30}
+    message = undula.refuse(wave(medium=medium, source={"s": point([0.5, 0.5], ricker(1))}))
+    frequency = float(re.search(r"give the medium.frequency.* is ([\d.]+)", message)[1])
+    k, result = wavenumber(undula, medium | {"frequency_from_sources": True}, ricker(1), frequency)
     assert k.real == pytest.approx(2 * np.pi * frequency, rel=2e-4)
+    assert resolved(result)["medium"]["frequency"] == pytest.approx(frequency, rel=1e-3)
 
 
 @pytest.mark.parametrize("quality", [12, 6])

@@ -23,7 +23,7 @@ def test_a_step_in_a_formula_echoes_from_where_it_is(undula, depth):
     direct, echo = (t * np.exp(-((np.pi * t) ** 2)) / 2 for t in (times - 5.5, times - 1.5 - (2 * depth - 12)))
     error = relative_error(result.read("p")[:, 0] - direct, echo / 2)
     print(f"figure: echo from {depth}: {error:.4f}")
-    assert error < 0.04
+    assert error < 0.005
     assert result.summary["warnings"] == []
 
 
@@ -47,17 +47,17 @@ def test_a_flat_step_through_the_nodes_gives_the_image_solution(anywhere, densit
         )
         error = relative_error(found, direct + (density - 1) / (density + 1) * image)
         print(f"figure: density {density} from {depth}, at {at[1]}: {error:.4f}")
-        assert error < 0.03
+        assert error < 0.015
     assert result.summary["warnings"] == []
 
 
-def test_a_step_to_air_inside_a_cell_gets_a_warning(undula):
+def test_a_step_to_air_that_is_too_near_a_side_gets_a_warning(undula):
     def warnings(depth):
         medium = {"speed": 1, "density": f"where(x < {depth}, 1.2, 1000)"}
-        return undula.run(wave(mesh=box([-5], [5], 1), medium=medium)).summary["warnings"]
+        return undula.run(wave(mesh=box([-2], [8], 1), medium=medium)).summary["warnings"]
 
     assert "833-fold at x = 0," in warnings(0)[0]
-    assert warnings(0.5) == []
+    assert warnings(0.5) == warnings(1) == []
 
 
 def test_periodic_layers_keep_their_shares_of_the_period(undula):

@@ -133,10 +133,6 @@ void Medium::describe(Section& section) {
   section.then([this] {
     if ((loss || (quality_ && exponent_ != 1)) && !frequency_)
       throw InputError("needs the frequency at which the loss is given");
-    if (quality_ && !frequency_ && !band_.is_given() && !follows_sources_)
-      throw InputError(
-          "needs the frequency at which `speed` holds, such as the wavelet's peak: with a loss, the speed rises by "
-          "22% / Q an octave");
   });
 }
 
@@ -210,6 +206,12 @@ void Medium::choose_band(std::array<double, 2> wanted) {
   const double spread = std::max(wanted[1] / middle, 1.3);
   fitted_band_ = {middle / spread, middle * spread};
   reference_ = frequency_.value_or(middle);
+  // At a constant Q the speed goes as the frequency to the power 1 / πQ.
+  if (!frequency_ && !band_.is_given() && !follows_sources_)
+    throw InputError(
+        fmt::format("{}: with a loss the speed rises by 22% / Q an octave, so give the medium.frequency at which `speed` "
+                    "holds; the middle of the sources' band is {:.4g}",
+                    where_, middle));
 }
 
 void Medium::review(Document& document) const {

@@ -18,19 +18,22 @@ constexpr std::array<double, kMaxRadius> kPeakPoints{30, 16, 13, 12};
 /// Frequencies over that peak, and their weights: a Ricker wavelet's, but for long waves, whose errors must vanish.
 constexpr std::array<std::array<double, 2>, 4> kTones{{{0.25, 1.5}, {0.8, 0.9}, {1.4, 0.75}, {2, 0.2}}};
 /// The weight of the field at the fitted nodes, where the echo and the wave that passes have 1.
-constexpr double kNearWeight = 0.05;
+constexpr double kNearWeight = 0.1;
 /// That of the corrections themselves.
-constexpr double kRestraint = 0.005;
+constexpr double kRestraint = 0.02;
 /// A layer with under this share of the impedance takes no part of a wave, and need not resolve it.
 constexpr double kLeastImpedance = 0.02;
+/// The weight of the waves that come from such a layer.
+constexpr double kLightSideWeight = 0.1;
 /// As kSpeedRoom.
-constexpr double kDensityRoom = 1.2;
+constexpr double kDensityRoom = 1.6;
 /// A plate with this many times the compliance round it is more a free surface than a layer.
 constexpr double kSoftPlate = 10;
 constexpr int kMostRounds = 12;
 
 /// The mean density and, weighted with that, the mean 1 / c² and loss. So a light layer leaves a node the speed of the
-/// heavy one, and the corrections are small at any contrast. But a light plate gives its compliance to the node `middle`.
+/// heavy one, and the corrections are small at any contrast. But a light plate gives its compliance to the node
+/// `middle`.
 std::vector<Material> cell_means(const Stack& stack, int first, int count, int middle) {
   std::vector<Material> means;
   for (int node = first; node < first + count; ++node) {
@@ -162,7 +165,8 @@ class Fit {
     least_ = most_ = VectorXd::Constant(unknowns, -1);
     for (int n = 0; n < unknowns; ++n) {
       const Material& mean = means_[radius + n % count];
-      most_[n] = std::log(n < count ? fastest * kSpeedRoom / mean.speed : heaviest.density * kDensityRoom / mean.density);
+      most_[n] =
+          std::log(n < count ? fastest * kSpeedRoom / mean.speed : heaviest.density * kDensityRoom / mean.density);
       if (n >= count) least_[n] = std::log(lightest.density / kDensityRoom / mean.density);
     }
     for (const bool is_mirrored : {false, true}) {
@@ -223,10 +227,13 @@ class Fit {
       if (layer.speed * layer.density > kLeastImpedance * own.speed * own.density)
         slowest = std::min(slowest, layer.speed);
     }
+    const Material& far = stack.layers.back();
+    const double share = own.speed * own.density < kLeastImpedance * far.speed * far.density ? kLightSideWeight : 1;
     for (int angle = 0; angle < (has_angles ? 2 : 1); ++angle) {
       for (const auto& [tone, weight] : kTones) {
         const double omega = 2 * std::numbers::pi * tone * slowest / kPeakPoints[radius_ - 1];
-        trials_.push_back({{stack, count_ + 2 * radius_, radius_, omega, angle * std::sqrt(0.5)}, weight, is_mirrored});
+        trials_.push_back(
+            {{stack, count_ + 2 * radius_, radius_, omega, angle * std::sqrt(0.5)}, share * weight, is_mirrored});
       }
     }
   }
@@ -300,6 +307,10 @@ StepFits::Nodes StepFits::fit(const Stack& stack, bool is_flat) const {
   const auto first = static_cast<int>(std::ceil(like.places.front() - kFittedReach));
   const int count = static_cast<int>(std::floor(like.places.back() + kFittedReach)) + 1 - first;
   const auto nearest = static_cast<int>(std::lround(middle - origin));
+  const auto shift = static_cast<int>(origin);
+  Nodes nodes{shift + first, cell_means(stack, shift + first, count, shift + nearest)};
+  // Half way between two nodes, a free surface is exact as it is.
+  if (like.places == std::vector{0.5} && std::abs(key.back()) > -std::log(kLeastImpedance)) return nodes;
 
   std::unique_lock lock(mutex_);
   if (!corrections_.contains(key)) {
@@ -311,8 +322,6 @@ StepFits::Nodes StepFits::fit(const Stack& stack, bool is_flat) const {
   const std::vector<double>& factors = corrections_.at(key);
   lock.unlock();
 
-  const auto shift = static_cast<int>(origin);
-  Nodes nodes{shift + first, cell_means(stack, shift + first, count, shift + nearest)};
   for (int n = 0; n < count; ++n) {
     nodes.materials[n].speed *= factors[n];
     nodes.materials[n].density *= factors[count + n];
