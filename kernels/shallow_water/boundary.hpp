@@ -93,8 +93,9 @@ struct Sea {
     outside = {depth, face.bed, static_cast<Real>(sea.normal + speed * root(1 - sea.sine * sea.sine)),
                static_cast<Real>(sea.along + speed * sea.sine)};
     leaving = (face.normal - outside.normal) - 2 * (root(Real{kGravity} * face.depth) - celerity);
-    // A plane wave has w = −v² / R. Without that, a side would drain waves that run along it. No wave has |v| > |R|, and
-    // there it fades. So it does under an incoming wave: R is then the echo, and with a tide's it would drive eddies.
+    // A plane wave has w = −v² / R. Without that, a side would drain waves that run along it. No wave has |v| > |R|,
+    // and there it fades. So it does under an incoming wave: R is then the echo, and with a tide's it would drive
+    // eddies.
     const Real along = face.along - outside.along;
     const Real incoming = Real{kIncomingWeight} * speed * speed;
     grazing = lesser(leaving * leaving, along * along) *
@@ -115,8 +116,8 @@ struct Sea {
     return hydrostatic_flux(beyond, face, Real{0});
   }
 
-  /// A step of Engquist and Majda's second condition, ∂w/∂t = −(c / 2h) ∂q/∂s, where q is the discharge along the side and
-  /// `spreading` its slope. The half becomes a whole for a grazing wave.
+  /// A step of Engquist and Majda's second condition, ∂w/∂t = −(c / 2h) ∂q/∂s, where q is the discharge along the side
+  /// and `spreading` its slope. The half becomes a whole for a grazing wave.
   HOST_DEVICE void remember(Exterior& sea, double spreading, double length) const {
     Exterior::Memory& memory = sea.memory;
     const double celerity = root(kGravity * face.depth);

@@ -8,17 +8,7 @@
 namespace undula::shallow_water {
 
 /// How a value from the input goes into an array.
-enum class Effect { bed, set, scale, add, manning, level, rounded_level, displace, velocity };
-
-/// In m. Under more water, the last bit of a depth in single precision is over 0.1 mm.
-inline constexpr double kDeepWater = 1024;
-
-/// A multiple of 20 last bits of twice the depth. The limiter's shares, 1/4 and 13/20, of the steps between such beds are
-/// whole bits, so the faces of still water round alike on both sides. It moves the bed by under 2.4 parts in 10⁶.
-HOST_DEVICE double rounded_bed(double bed, double depth) {
-  const double unit = std::ldexp(20.0, std::ilogb(depth) - 22);
-  return std::rint(bed / unit) * unit;
-}
+enum class Effect { bed, set, scale, add, manning, level, displace, velocity };
 
 template <class Real>
 struct Brush {
@@ -38,9 +28,7 @@ struct Brush {
     if (effect == Effect::scale) value *= array[cell];
     if (effect == Effect::add) value += array[cell];
     if (effect == Effect::manning) value *= kGravity * value;
-    if (effect == Effect::rounded_level && given - fields.bed[cell] > kDeepWater)
-      fields.bed[cell] = static_cast<Real>(rounded_bed(fields.bed[cell], given - fields.bed[cell]));
-    if (effect == Effect::level || effect == Effect::rounded_level) value = given > fields.bed[cell] ? given - fields.bed[cell] : 0;
+    if (effect == Effect::level) value = given > fields.bed[cell] ? given - fields.bed[cell] : 0;
     if (effect == Effect::displace) value = non_negative(array[cell] - value);
     if (effect == Effect::velocity) value *= fields.now.depth[cell];
     const bool is_discharge = array == fields.now.x || array == fields.now.y;

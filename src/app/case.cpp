@@ -87,8 +87,10 @@ void Case::lay_out(int ranks) {
   input_->model->shape_mesh(input_->mesh, document_);
   grid_ = input_->mesh.grid();
   input_->mesh.report(document_);
+  needs_ = input_->model->lay_out(grid_, input_->run.precision == "double", document_);
+  // The model may have raised the default.
+  input_->run.precision = document_.root().find("run")->find("precision")->text;
   numerics_.is_double = input_->run.precision == "double";
-  needs_ = input_->model->lay_out(grid_, numerics_.is_double, document_);
   fields_ = input_->model->fields();
   for (std::size_t n = 0; n < fields_.size(); ++n) {
     if (!input_->exact[n]) continue;

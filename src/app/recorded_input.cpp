@@ -30,7 +30,6 @@ constexpr auto kAddedSwitches = std::to_array<AddedSwitch>(
      {"material.", ".fit_loss", "false"},
      {"medium", ".smoothing", "false"},
      {"medium", ".frequency_from_sources", "true"},
-     {"scheme", ".round_deep_bed", "false"},
      {"source.", ".frame", "false"},
      {"source.", ".paraxial", "true",
       "the run goes on with the beam that it began with, whose shape is right only at its centre frequency and whose "

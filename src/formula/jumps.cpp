@@ -73,7 +73,8 @@ bool surely_changes_more(const Formula& branch, Interval span, std::size_t most)
   for (std::size_t n = 1; n < samples && changes <= most; ++n) {
     // Uneven, so as to keep in step with no period.
     const auto place = static_cast<double>(n);
-    const double value = value_at(branch, span.lower + span.width() * (place + std::sin(place * place) / 2) / static_cast<double>(samples));
+    const double value = value_at(
+        branch, span.lower + span.width() * (place + std::sin(place * place) / 2) / static_cast<double>(samples));
     if (std::abs(value - before) > 0) ++changes;
     before = value;
   }
@@ -144,7 +145,8 @@ std::optional<std::vector<double>> Jumps::within(Interval span, std::size_t most
       if (is_new && !are_one(time, span.lower) && !are_one(time, span.upper) && value_at(each.matters, time) != 0)
         times.push_back(time);
       const std::size_t count = times.size() - earlier;
-      if (is_new && count == most / 64 + 1 && each.matters.equals(1) && surely_changes_more(each.branch, span, most)) return false;
+      if (is_new && count == most / 64 + 1 && each.matters.equals(1) && surely_changes_more(each.branch, span, most))
+        return false;
       return count <= most;
     };
     if (!for_each_change(each.branch, span, note)) return {};

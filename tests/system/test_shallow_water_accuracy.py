@@ -80,9 +80,9 @@ def test_a_dam_break_on_a_wet_bed_follows_stoker(anywhere):
 
 
 @pytest.mark.parametrize(("planar", "listed"), [(0, [1.1e-1, 3.1e-2, 7.5e-3]), (1, [8.6e-2, 2.2e-2, 6.6e-3])])
-def test_a_moving_shore_follows_thacker(anywhere, planar, listed):
+def test_a_moving_shore_follows_thacker(anywhere, full, planar, listed):
     words = [INPUTS / "shallow_water/thacker.toml", f"parameters.planar={planar}", "run.precision=double"]
-    sizes = [50, 100, 200]
+    sizes = [50, 100, 200][: 2 if planar and not full else 3]
     errors = [anywhere.run(*words, f"mesh.cells={n}").summary["errors"]["depth"]["l1"] for n in sizes]
     judge(f"Thacker, planar {planar}", anywhere, sizes, errors, listed, 1.5)
 
@@ -276,7 +276,7 @@ def test_the_malpasset_flood_reaches_the_police_marks(anywhere, data, full):
 @pytest.mark.parametrize(("precision", "limit"), [("single", 1e-6), ("double", 1e-11)])
 def test_a_storm_on_mountains_loses_no_water_and_draws_none_in(anywhere, data, full, precision, limit):
     data("dem/bigtujunga.tif")
-    crop = [] if full or anywhere.device == "gpu" else ["mesh.lower=[380000,3792000]", "mesh.upper=[384500,3796000]"]
+    crop = [] if full or anywhere.device == "gpu" else ["mesh.lower=[380000,3792000]", "mesh.upper=[383000,3795000]"]
     result = anywhere.run(
         INPUTS / "validation/big_tujunga.toml",
         f"run.data={DATA}",

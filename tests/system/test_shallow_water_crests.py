@@ -63,6 +63,15 @@ def test_a_levee_thinner_than_a_cell_holds(undula, lean, width):
     assert result.results["stored"] > 0.8 * 1.5 * 1800
 
 
+def test_a_ditch_that_the_mesh_breaks_into_pits_gets_a_warning(undula):
+    def warnings(width):
+        ditch = {"polygon": [[10, -1], [10 + width, -1], [40 + width, 61], [40, 61]], "raise": -1}
+        return undula.run(water([60, 60], 15, 0, region=[ditch])).summary["warnings"]
+
+    assert "row of pits" in warnings(2)[0]
+    assert warnings(7) == []
+
+
 def test_a_thin_wall_holds_in_one_dimension(undula):
     region = [{"lower": [20.1], "upper": [20.3], "raise": 2}]
     result = undula.run(water([40], 10, 30, region=region, initial={"depth": "x < 20"}, monitor={"last": snapshot()}))

@@ -220,7 +220,9 @@ def test_a_wave_arrives_at_sea_when_the_level_first_rises(anywhere):
 
 def test_nothing_arrives_in_a_still_ocean(anywhere):
     tables = {"terrain": {"bed": "-6000 + 2500 * sin(x / 4300) * cos(y / 5100)"}, "initial": {"level": 0}}
-    result = anywhere.run(water([50e3, 50e3], 20, 3600, monitor={"flood": {"kind": "envelope"}}, **tables))
+    result = anywhere.run(
+        water([50e3, 50e3], 20, 3600, monitor={"flood": {"kind": "envelope"}}, **tables), "run.precision=single"
+    )
     assert np.isnan(result.read("flood", "arrival_time")).all()
 
 

@@ -50,10 +50,10 @@ def test_a_shelf_passes_and_reflects_a_tsunami_as_lamb_found(undula):
     gauges = {"gauges": probe([[1e3], [215e3]], fields="level", every=10)}
     terrain = {"bed": "where(x < 200e3, -2000, -125)"}
     result = undula.run(
-        water([230e3], 230, 4600, terrain=terrain, initial={"level": 0}, boundary=sides, monitor=gauges)
+        water([230e3], 460, 4600, terrain=terrain, initial={"level": 0}, boundary=sides, monitor=gauges)
     )
     later = result.read("gauges", "level")[result.read("gauges", "time") > 2000]
-    assert later.max(axis=0) == pytest.approx([0.5 * 3 / 5, 0.5 * 8 / 5], rel=0.05)
+    assert later.max(axis=0) == pytest.approx([0.5 * 3 / 5, 0.5 * 8 / 5], rel=0.02)
 
 
 def test_a_solitary_wave_runs_up_a_beach_by_synolakis_law(undula):

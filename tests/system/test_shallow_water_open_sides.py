@@ -17,6 +17,7 @@ def last(result, field="level"):
 
 def sea(level, end=36000, bed=SEA_FLOOR):
     tables = {"terrain": {"bed": bed, "manning": 0.025}, "initial": {"level": level}, "boundary": OPEN}
+    tables["run"] = {"precision": "single"}
     return water([80e3, 60e3], [32, 24], end, monitor=LAST | {"peaks": {"kind": "envelope"}}, **tables)
 
 
@@ -29,13 +30,24 @@ def test_a_still_sea_keeps_its_level_for_ten_hours(anywhere, level, bed):
     assert np.nanmax(result.read("peaks", "max_level")) < level + 1e-3
 
 
-@pytest.mark.parametrize("level", [0, 1.37])
-def test_a_still_ocean_keeps_its_level_in_single_precision(anywhere, level):
-    case = sea(level, bed="-5000 + 1500 * sin(x / 8600 + 1) * cos(y / 10200)")
+def test_a_still_ocean_keeps_its_level(anywhere):
+    case = sea(1.37, bed="-5000 + 1500 * sin(x / 8600 + 1) * cos(y / 10200)")
+    del case["run"]
     result = anywhere.run(case, "mesh={lower=[0, 0], upper=[160e3, 120e3], cells=[16, 12]}")
-    error = max(np.abs(levels - level).max() for levels in (last(result), result.read("peaks", "max_level")))
-    print(f"figure: still ocean at {level} m, {anywhere.device}: {error:.1e} m")
-    assert error < 5e-4
+    error = max(np.abs(levels - 1.37).max() for levels in (last(result), result.read("peaks", "max_level")))
+    print(f"figure: still ocean, {anywhere.device}: {error:.1e} m")
+    assert error < 1e-6
+
+
+def test_a_low_tsunami_crosses_an_ocean_whole(anywhere):
+    hump = "0.05 * exp(-((x - 115e3) / 42e3)^2)"
+    tables = {"terrain": {"bed": -2000}, "initial": {"level": hump, "discharge_x": f"sqrt(9.81 * 2000) * {hump}"}}
+    case = water([230e3], 460, 3284, boundary={"x": "periodic"}, monitor=LAST, **tables)
+    result = anywhere.run(case)
+    assert last(result).max() == pytest.approx(0.05, rel=0.005)
+    assert result.summary["precision"] == "double"
+    for word in ("run.precision=single", "terrain.bed=-900"):
+        assert anywhere.run(case, "time.end=0", word).summary["precision"] == "single"
 
 
 @pytest.mark.parametrize(
@@ -235,7 +247,7 @@ def test_a_collar_of_nodata_takes_the_kind_of_its_side(undula, ranks):
 
 @pytest.mark.parametrize(("lean", "heading"), [(6, 0), (35, 0), (20, 10), (20, 45)])
 def test_runoff_beside_an_oblique_collar_has_the_depth_of_the_kinematic_wave(undula, lean, heading):
-    """The ground falls along the edge, or toward it by `heading` degrees. Single cells differ, as beside any staircase."""
+    """The ground falls along the edge, or toward it by `heading` degrees. Rows are means over its steps."""
     x, y = np.meshgrid(np.arange(40) * 10 + 5, np.arange(36) * 10 + 5)
     edge, fall = np.radians([lean, lean - heading])
     inward = (y - 30) * np.cos(edge) - x * np.sin(edge)

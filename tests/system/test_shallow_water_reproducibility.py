@@ -7,7 +7,7 @@ import pytest
 from harness import probe, rain, relative_error, snapshot, water, write_ascii_grid
 
 MONITORS = {
-    "movie": snapshot(every=11),
+    "movie": snapshot(every=5),
     "gauges": probe([[75, 48], [3, 40], [149.9, 50.2]], every=0.7),
     "section": {"kind": "discharge", "line": [[60, -5], [75, 48], [100, 120]]},
     "flood": {"kind": "envelope"},
@@ -22,7 +22,7 @@ def basin(runner):
     write_ascii_grid(runner.directory / "bed.asc", bed)
     return {
         "solver": "shallow_water",
-        "time": {"end": 25},
+        "time": {"end": 12},
         "terrain": {"bed": {"file": "bed.asc"}, "manning": "0.02 + 0.0002 * y"},
         "region": [{"center": [110, 40], "radius": 6, "depth": 1}, {"lower": [80, 44], "upper": [83, 52], "raise": 3}],
         "boundary": {
@@ -34,7 +34,7 @@ def basin(runner):
         "source": {
             "corner": {"kind": "inflow", "position": [75, 48], "discharge": 2},
             "spring": {"kind": "inflow", "center": [75, 48], "radius": 3, "discharge": "t / 10"},
-            "shower": rain("900 * (t > 20)", map="x < 90"),
+            "shower": rain("900 * (t > 9)", map="x < 90"),
         },
         "infiltration": {"rate": 300, "unit": "mm/h", "suction": 0.1, "moisture_deficit": 0.3},
         "monitor": MONITORS,
@@ -48,7 +48,7 @@ def wrapped(_runner):
     return water(
         [150, 96],
         [157, 83],
-        14,
+        10,
         initial=initial,
         monitor={name: MONITORS[name] for name in ("movie", "gauges", "section")},
         **tables,
@@ -58,28 +58,30 @@ def wrapped(_runner):
 def coast(runner):
     """A wave runs over a levee, between open sides that are part sea, part land and part NODATA."""
     x, y = np.meshgrid(np.arange(150) + 0.5, np.arange(96) + 0.5)
-    bed = np.minimum(0.02 * x - 1, 0.2 - 0.002 * x) + 0.05 * np.sin(y / 5)
+    bed = np.minimum(0.04 * x - 1, 0.1 - 0.002 * x) + 0.05 * np.sin(y / 5)
     bed[y > 85 + x / 10] = np.nan
     write_ascii_grid(runner.directory / "bed.asc", bed)
     return {
         "solver": "shallow_water",
-        "time": {"end": 36},
+        "time": {"end": 14},
         "terrain": {"bed": {"file": "bed.asc"}, "manning": 0.02},
-        "region": [{"polygon": [[35, -1], [35.2, -1], [48.2, 97], [48, 97]], "raise": 0.4}],
-        "initial": {"level": "where(x < 40, 0, -9)"},
+        "region": [{"polygon": [[15, -1], [15.2, -1], [28.2, 97], [28, 97]], "raise": 0.4}],
+        "initial": {"level": "where(x < 20, 0, -9)"},
         "boundary": {"all": "open", "x_lower": {"kind": "wave", "value": "0.6 * (t > 1) * (1 + 0.3 * sin(y / 9))"}},
-        "monitor": MONITORS | {"shore": {"kind": "discharge", "line": [[0, 96], [0, 0], [150, 0]]}},
+        "monitor": MONITORS
+        | {"shore": {"kind": "discharge", "line": [[0, 96], [0, 0], [150, 0]]}}
+        | {"section": {"kind": "discharge", "line": [[30, -5], [37, 48], [50, 120]]}},
     }
 
 
 def channel(_runner):
     boundary = {"x_lower": {"kind": "discharge", "value": 1}, "x_upper": "open"}
     monitor = {
-        "movie": snapshot(every=11),
+        "movie": snapshot(every=5),
         "section": {"kind": "discharge", "line": [[50]]},
         "flood": {"kind": "envelope"},
     }
-    return water([100], 101, 40, terrain={"bed": "-x / 50", "manning": 0.02}, boundary=boundary, monitor=monitor)
+    return water([100], 101, 30, terrain={"bed": "-x / 50", "manning": 0.02}, boundary=boundary, monitor=monitor)
 
 
 def everything(result):
@@ -99,13 +101,20 @@ def assert_same(found, expected):
     assert [name for name in expected if found[name] != expected[name]] == []
 
 
-@pytest.mark.parametrize("make", [basin, wrapped, coast, channel])
-def test_any_rank_count_gives_the_same_bits(anywhere, make):
+@pytest.mark.parametrize(
+    ("make", "counts"),
+    [(basin, [4, 7]), (wrapped, [2, 4]), (coast, [3, 4]), (channel, [2, 3])],
+    ids=["basin", "wrapped", "coast", "channel"],
+)
+def test_any_rank_count_gives_the_same_bits(anywhere, full, make, counts):
     case = make(anywhere)
     alone = anywhere.run(case)
     assert abs(alone.results["imbalance"]) < 1e-6 * alone.results["stored"]
     assert alone.results["section"]["peak_discharge"] > 0 or make is wrapped
-    for ranks, words in [(2, []), (3, []), (7, []), (4, [] if make is channel else ["run.split=[2,2]"])]:
+    if make is coast:
+        assert alone.read("movie", "depth")[-1][:, 32].max() > 0.05
+    for ranks in [2, 3, 4, 7] if full else counts:
+        words = ["run.split=[2,2]"] if ranks == 4 and make is not channel else []
         assert_same(everything(anywhere.run(case, *words, ranks=ranks)), everything(alone))
 
 

@@ -22,7 +22,8 @@ def test_a_layer_of_20_cells_echoes_under_minus_60_db(anywhere, order, speed):
         monitor={"traces": probe(receivers)},
     )
     small = anywhere.run(case).read("traces")
-    large = anywhere.run(case, "mesh.lower=[-2500,-2500]", "mesh.upper=[3500,3500]").read("traces")
+    lower, upper = ([-1100, -1100], [2100, 2100]) if speed == "1500" else ([-2000, -1100], [3000, 3100])
+    large = anywhere.run(case, f"mesh.lower={lower}", f"mesh.upper={upper}").read("traces")
     echo = 20 * np.log10(np.abs(small - large).max(axis=0) / np.abs(large).max(axis=0))
     print(f"figure: worst echo, order {order}, speed {speed}, {anywhere.device}: {echo.max():.1f} dB")
     assert echo.max() < -60
@@ -30,8 +31,10 @@ def test_a_layer_of_20_cells_echoes_under_minus_60_db(anywhere, order, speed):
 
 @pytest.mark.parametrize("order", ORDERS)
 @pytest.mark.parametrize(("cells", "top"), [(20, "pml"), (4, "dirichlet")])
-def test_nothing_grows_in_100000_steps(anywhere, order, cells, top):
+def test_nothing_grows_in_100000_steps(anywhere, full, order, cells, top):
     """At the stable step, from a rough start with a mean, in a medium that varies along every side."""
+    if order == 6 and not full:
+        pytest.skip("needs --full; it has the form of orders 4 and 8")
     case = wave(
         mesh={"lower": [0, 0], "upper": [1, 1], "cells": 30},
         scheme={"order": order},

@@ -194,7 +194,10 @@ def lively(size, order, medium, precision="single"):
     if len(size) == 2:
         sides = {"x_lower": "neumann", "x_upper": {"cells": 5}, "y": {"cells": 7}}
     phase = " + ".join(f"{axis} / {n + 2}" for n, axis in enumerate("xyz"[: len(size)]))
-    media = {"plain": {}, "real": {"density": f"2 + sin({phase})", "quality": f"20 + 9 * cos({phase})", "frequency": 0.04}}
+    media = {
+        "plain": {},
+        "real": {"density": f"2 + sin({phase})", "quality": f"20 + 9 * cos({phase})", "frequency": 0.04},
+    }
     return wave(
         mesh=box(0 * size, size, 1),
         time={"end": 12, "step": 0.1},

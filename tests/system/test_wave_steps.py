@@ -15,7 +15,8 @@ MEDIA = {"speed": (1.5, 1), "sediment": (1.5, 2), "rock": (3, 2.5), "steel": (4,
 def given(runner, form, name, values, edges):
     """A field along x that has these `values` between these `edges`, all of which lie between samples."""
     if form == "formula":
-        return " + ".join([str(values[0]), *(f"({b - a}) * (x > {x})" for a, b, x in zip(values, values[1:], edges))])
+        steps = (f"({rise}) * (x > {x})" for rise, x in zip(np.diff(values), edges, strict=True))
+        return " + ".join([str(values[0]), *steps])
     spacing = {"finer": 0.1, "coarser": 2.5}[form]
     x = edges[0] + (np.arange(-100 / spacing, 100 / spacing) + 0.5) * spacing
     np.save(runner.directory / f"{name}.npy", np.array(values, float)[np.searchsorted(edges, x)])
@@ -85,7 +86,9 @@ def test_a_dipping_step_gives_the_image_solution(anywhere, density, dip):
     result = anywhere.run(case)
     times = result.read("p", "time")
     direct, image = (
-        np.transpose([green_trace(times, np.linalg.norm(at - origin), 1, lambda t: wavelet(t, 1 / 12)) for at in points])
+        np.transpose(
+            [green_trace(times, np.linalg.norm(at - origin), 1, lambda t: wavelet(t, 1 / 12)) for at in points]
+        )
         for origin in (source, 14.4 * normal)
     )
     errors = relative_error(result.read("p") - direct, (density - 1) / (density + 1) * image, axis=0)
@@ -98,9 +101,7 @@ def test_a_dipping_step_gives_the_image_solution(anywhere, density, dip):
 )
 def test_a_cylinder_scatters_as_its_series_says(undula, form, name):
     speed, density = MEDIA[name]
-    medium = {
-        key: f"where(hypot(x, y) < 9.3, {value}, 1)" for key, value in (("speed", speed), ("density", density))
-    }
+    medium = {key: f"where(hypot(x, y) < 9.3, {value}, 1)" for key, value in (("speed", speed), ("density", density))}
     if form == "finer":
         x = np.arange(-130, 131) / 5
         for key, value in (("speed", speed), ("density", density)):

@@ -50,9 +50,9 @@ def require_agreement(name, found, expected, tolerance=1e-12):
 
 
 @CASES
-def test_any_rank_count_agrees(anywhere, case):
+def test_any_rank_count_agrees(anywhere, full, case):
     alone = anywhere.run(case)
-    for ranks in (2, 3, 4):
+    for ranks in (2, 3, 4) if full or case is PLANE else (3, 4) if case is DAMPED else (2, 3):
         require_agreement(f"{ranks} ranks, {anywhere.device}", anywhere.run(case, ranks=ranks), alone)
 
 

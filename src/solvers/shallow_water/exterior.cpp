@@ -129,7 +129,8 @@ std::vector<Sounding> plan_soundings(const Setup& setup) {
   return soundings;
 }
 
-std::vector<OpenFace> survey_exterior(const Setup& setup, const std::vector<Sounding>& soundings, std::vector<EdgeMark>& marks) {
+std::vector<OpenFace> survey_exterior(const Setup& setup, const std::vector<Sounding>& soundings,
+                                      std::vector<EdgeMark>& marks) {
   const Grid& grid = setup.domain.grid;
   const std::vector<Sounding> all = gather_all(setup.domain.communicator, soundings);
   const std::map<FaceKey, Exterior> wet = judge_shores(all, setup.input.sides());
@@ -154,7 +155,8 @@ std::vector<OpenFace> survey_exterior(const Setup& setup, const std::vector<Soun
     if (side.series().varies_in_space()) aim_wave(setup, side, bed, open);
     beyond.facing = ground.facing(edge.at, face);
     if (beyond.is_water && grid.dimension() == 2 && !side.series().varies_in_space() && beyond.facing[0] > kSquareOn)
-      beyond.forgetting = 1 / std::max(grid.axes[0].upper() - grid.axes[0].lower(), grid.axes[1].upper() - grid.axes[1].lower());
+      beyond.forgetting =
+          1 / std::max(grid.axes[0].upper() - grid.axes[0].lower(), grid.axes[1].upper() - grid.axes[1].lower());
     if (beyond.is_water) return;
     beyond.slope = ground.slope_toward(edge.at, face);
     if (beyond.slope <= 0) beyond.passed = 0;

@@ -137,8 +137,6 @@ void Initial::describe(Section& section) {
 void Input::describe(Section& section) {
   section.table("scheme", "Central-upwind fluxes, of second order in space and time.", [this](Section& table) {
     table.optional("skip_dry", skips_dry, "Pass over dry tiles. It changes speed, never results.");
-    table.optional("round_deep_bed", rounds_deep_bed,
-                   "In single precision, round the bed under a kilometre or more of `initial.level` so that it stays still.");
   });
   section.table("terrain", "The ground. Cells where `bed` has NODATA are masked.", [this](Section& table) {
     table.optional("bed", bed, "Its height, in m.").defaults_to(Node::of(0));

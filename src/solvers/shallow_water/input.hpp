@@ -111,7 +111,6 @@ struct Initial {
 
 struct Input {
   bool skips_dry = true;
-  bool rounds_deep_bed = true;
   Quantity bed;
   Quantity manning;
   bool states_manning = false;

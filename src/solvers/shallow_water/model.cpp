@@ -31,7 +31,10 @@ void require_values(const TimeSeries& series, bool may_be_negative, const Timeli
 
 class WaterModel final : public Model {
  public:
-  void describe(Section& section) override { input_.describe(section); }
+  void describe(Section& section) override {
+    is_precision_given_ = section.length_of("run", "precision") > 0;
+    input_.describe(section);
+  }
 
   MonitorKinds monitor_kinds() override {
     return {{"envelope", [this] { return make_envelope_spec(input_); }}, {"discharge", make_discharge_spec}};
@@ -77,6 +80,10 @@ class WaterModel final : public Model {
         inflow.position.empty() ? inflow.area.place(grid, input_.crs) : require_inside(grid, inflow.position);
       });
     refuse_excess(grid, document);
+    if (!is_precision_given_)
+      document.attempt("initial", [&] {
+        if (has_deep_water(grid)) document.root().find("run")->set("precision", Node::of("double"));
+      });
     grid_ = grid;
     return {kReach};
   }
@@ -178,6 +185,44 @@ class WaterModel final : public Model {
     const Box all = grid.interior(kCentres);
     if (region.area.runs(grid, all).empty() && (!region.is_barrier() || region.area.seams(grid, all).empty()))
       document.warn(region.path, "it covers the centre of no cell of the mesh, which has " + grid.describe_box());
+    if (!(region.raise < 0)) return;
+    const auto count = [](const std::vector<Box>& runs) {
+      double cells = 0;
+      for (const Box& run : runs) cells += static_cast<double>(run.size());
+      return cells;
+    };
+    // A corner, too, may pass between two centres.
+    if (const double kept = count(region.area.runs(grid, all));
+        kept > 0 && count(region.area.seams(grid, all)) > 2 + kept / 10)
+      document.warn(region.path,
+                    "it is thinner than a cell, so it lowers a row of pits that carries no flow; that needs cells of "
+                    "under 0.7 of its width");
+  }
+
+  /// Single precision rounds such a depth to 0.1 mm or more, which stirs a still sea and damps waves of centimetres.
+  bool has_deep_water(const Grid& grid) const {
+    constexpr double kDeep = 1000;
+    constexpr int kSamples = 32;
+    const Initial& initial = input_.initial;
+    if (!initial.level && !initial.depth) return false;
+    for (int row = 0; row < (grid.dimension() == 2 ? kSamples : 1); ++row) {
+      const auto along_row = [&](const Quantity& quantity) {
+        const auto place = [&](int a, int n) {
+          return grid.axes[a].coordinate(
+              Place::half, static_cast<int>((grid.axes[a].cells() - 1.0) * (a == 0 ? n : row) / (kSamples - 1)));
+        };
+        std::array<double, kSamples> values{};
+        quantity.sample_at(place, grid.dimension(), Box::line(kSamples),
+                           View<double>::dense(values.data(), Box::line(kSamples)));
+        return values;
+      };
+      const auto tops = along_row(initial.depth ? *initial.depth : *initial.level);
+      const auto floors = along_row(initial.depth ? Quantity() : input_.bed);
+      for (int n = 0; n < kSamples; ++n) {
+        if (tops[n] - floors[n] > kDeep) return true;
+      }
+    }
+    return false;
   }
 
   void refuse_excess(const Grid& grid, Document& document) const {
@@ -238,6 +283,7 @@ class WaterModel final : public Model {
   }
 
   Input input_;
+  bool is_precision_given_ = false;
   Grid grid_;
   FieldRanges ranges_;
   Outline outline_;

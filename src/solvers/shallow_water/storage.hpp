@@ -85,8 +85,7 @@ class Storage {
 
   void pour_water(const Input& input) {
     const Initial& initial = input.initial;
-    const bool rounds = input.rounds_deep_bed && std::is_same_v<Real, float>;
-    if (initial.level) paint(fields.now.depth, rounds ? Effect::rounded_level : Effect::level, *initial.level);
+    if (initial.level) paint(fields.now.depth, Effect::level, *initial.level);
     if (initial.depth) paint(fields.now.depth, Effect::set, *initial.depth);
     for (const Patch& region : input.regions) {
       paint_regions(fields.now.depth, Effect::level, region, region.level);

@@ -37,7 +37,7 @@ class Drive {
   std::optional<DispersionKernel> kernel_;
   std::vector<double> values_;
   std::vector<double> at_start_;
-  std::int64_t unspread_ = 0;  ///< The next step to spread; zero before the first call.
+  std::int64_t unspread_ = 0;     ///< The next step to spread; zero before the first call.
   std::int64_t block_start_ = 0;  ///< Of the window of the next block.
   std::int64_t oldest_ = 0;
   std::vector<double> sums_;

@@ -122,7 +122,8 @@ void GivenField::search_file(const Grid& grid, int a) {
   if (!differs(lattice->step, axis.spacing(), kSamePlane) && std::abs(skipped - std::round(skipped)) < kSamePlane)
     return;
   std::vector<double> places;
-  for (auto n = std::llround(skipped); lattice->first + (static_cast<double>(n) - 0.5) * lattice->step < axis.upper(); ++n)
+  for (auto n = std::llround(skipped); lattice->first + (static_cast<double>(n) - 0.5) * lattice->step < axis.upper();
+       ++n)
     places.push_back(lattice->first + static_cast<double>(n) * lattice->step);
   if (!along.finer && places.size() < kFewestSamples) return;
 

@@ -10,10 +10,10 @@ inline constexpr double kLeastStep = 0.01;
 
 inline bool differs(double a, double b, double share) { return std::abs(a - b) > share * std::abs(a + b) / 2; }
 
-/// Steps are looked for along some lines through the mesh. In a formula they are its jumps. In a file that is finer than
-/// the mesh they lie between any samples that differ. A coarser file has one half way between two planes of samples if it
-/// jumps there, and hardly changes on either side; it is then not interpolated across that. A file with its samples on
-/// the nodes has none.
+/// Steps are looked for along some lines through the mesh. In a formula they are its jumps. In a file that is finer
+/// than the mesh they lie between any samples that differ. A coarser file has one half way between two planes of
+/// samples if it jumps there, and hardly changes on either side; it is then not interpolated across that. A file with
+/// its samples on the nodes has none.
 class GivenField {
  public:
   struct Plane {

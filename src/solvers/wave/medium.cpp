@@ -120,9 +120,10 @@ void Medium::describe(Section& section) {
       .at_least(0)
       .at_most(2);
   section
-      .optional("frequency", frequency_,
-                "Where the loss and the speed are given. A loss needs it, but a constant Q may take the middle of a given "
-                "`band`.")
+      .optional(
+          "frequency", frequency_,
+          "Where the loss and the speed are given. A loss needs it, but a constant Q may take the middle of a given "
+          "`band`.")
       .above(0);
   section.optional("frequency_from_sources", follows_sources_,
                    "Lets a constant Q take the middle of the sources' band instead. The speeds then depend on the "
@@ -208,10 +209,10 @@ void Medium::choose_band(std::array<double, 2> wanted) {
   reference_ = frequency_.value_or(middle);
   // At a constant Q the speed goes as the frequency to the power 1 / πQ.
   if (!frequency_ && !band_.is_given() && !follows_sources_)
-    throw InputError(
-        fmt::format("{}: with a loss the speed rises by 22% / Q an octave, so give the medium.frequency at which `speed` "
-                    "holds; the middle of the sources' band is {:.4g}",
-                    where_, middle));
+    throw InputError(fmt::format(
+        "{}: with a loss the speed rises by 22% / Q an octave, so give the medium.frequency at which `speed` "
+        "holds; the middle of the sources' band is {:.4g}",
+        where_, middle));
 }
 
 void Medium::review(Document& document) const {

@@ -60,8 +60,9 @@ class StepNodes::Search {
     lay_probes();
     for (const double place : coordinates_[a])
       probe_of_node_.push_back(
-          static_cast<int>(std::max<std::ptrdiff_t>(1, std::ranges::upper_bound(probes_.coordinates, place) -
-                                                           probes_.coordinates.begin())) - 1);
+          static_cast<int>(std::max<std::ptrdiff_t>(
+              1, std::ranges::upper_bound(probes_.coordinates, place) - probes_.coordinates.begin())) -
+          1);
     coordinates_[a] = probes_.coordinates;
     for (int n = 0; n < 3; ++n) values_[n] = medium.fields()[n]->sample(coordinates_);
     layout_ = View<char>::dense(nullptr, nodes_.with(a, 0, static_cast<int>(probes_.edges.size())));

@@ -6,8 +6,8 @@
 
 namespace undula::wave {
 
-/// Each line of nodes is searched for steps, and takes those that it crosses within 45° of their normal. Steps under two
-/// cells apart are fitted only as a flat plate. No value depends on the box that is asked for.
+/// Each line of nodes is searched for steps, and takes those that it crosses within 45° of their normal. Steps under
+/// two cells apart are fitted only as a flat plate. No value depends on the box that is asked for.
 class StepNodes {
  public:
   StepNodes(std::shared_ptr<const GivenMedium> medium, int radius);
