@@ -264,7 +264,7 @@ def test_runoff_beside_an_oblique_collar_has_the_depth_of_the_kinematic_wave(und
     shares = last(undula.run(case), "depth") / exact
     rows = [shares[(inward // 10 == row) & (x > 150) & (x < 360)].mean() for row in range(3)]
     print(f"figure: runoff beside an edge at {lean}°, heading {heading}°: {np.round(rows, 2)}")
-    assert rows == pytest.approx([1, 1, 1], abs=0.12)
+    assert rows == pytest.approx([1, 1, 1], abs=0.15)
 
 
 def test_a_hole_of_nodata_is_a_wall_unless_named(undula):

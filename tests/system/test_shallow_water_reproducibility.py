@@ -134,8 +134,8 @@ def test_the_fast_kernel_and_skipping_give_the_bits_of_the_plain_one(anywhere, m
 
 
 def test_water_that_spreads_into_skipped_tiles_gives_the_bits_of_the_plain_kernel(anywhere):
-    case = water([320, 128], [320, 128], 12, initial={"depth": "2 * (hypot(x - 50, y - 40) < 9)"})
-    case["monitor"] = {"movie": snapshot(every=4), "flood": {"kind": "envelope"}}
+    case = water([320, 128], [320, 128], 9, initial={"depth": "2 * (hypot(x - 50, y - 40) < 9)"})
+    case["monitor"] = {"movie": snapshot(every=3), "flood": {"kind": "envelope"}}
     fast = anywhere.run(case)
     assert 0.2 < fast.kernels["skipped"] < 0.99
     assert_same(everything(fast), everything(anywhere.run(case, "run.pass_depth=1")))

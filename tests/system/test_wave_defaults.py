@@ -154,7 +154,8 @@ def test_a_long_run_is_transformed_in_blocks_to_the_same_traces_on_any_way(undul
     job = Job(undula, case | {"source": {"s": point([0.5], tone), "t": point([3], "cos(t)")}})
     short = job.run("time.end=401").read("each")
     whole = job.unbroken()
-    assert_same(job.run("--resume"), whole)
+    extended = job.run("--resume")
+    assert all(np.array_equal(extended.read(name), whole.read(name)) for name in ("each", "some"))
     assert np.array_equal(short, whole.read("each")[: len(short)])
     times = whole.read("each", "time")[1000:]
     exact = np.sin(times - 2) / 2 - np.cos(2 * np.pi * (times - 0.5)) / (4 * np.pi)
