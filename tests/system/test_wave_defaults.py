@@ -151,15 +151,16 @@ def test_a_long_run_is_transformed_in_blocks_to_the_same_traces_on_any_way(undul
         assert result.read(name)[:, 0] == pytest.approx(exact, abs=1e-4)
 
     del case["initial"], case["boundary"]
-    job = Job(undula, case | {"source": {"s": point([0.5], tone), "t": point([3], "cos(t)")}})
+    job = Job(undula, case | {"source": {"s": point([0.5], tone), "t": point([3], "cos(5 * t)")}})
     short = job.run("time.end=401").read("each")
     whole = job.unbroken()
     extended = job.run("--resume")
     assert all(np.array_equal(extended.read(name), whole.read(name)) for name in ("each", "some"))
     assert np.array_equal(short, whole.read("each")[: len(short)])
-    times = whole.read("each", "time")[1000:]
-    exact = np.sin(times - 2) / 2 - np.cos(2 * np.pi * (times - 0.5)) / (4 * np.pi)
-    assert np.ptp(whole.read("each")[1000:, 0] - exact) < 1e-3
+    times = whole.read("each", "time")[2000:20000]
+    exact = np.sin(5 * (times - 2)) / 10 - np.cos(2 * np.pi * (times - 0.5)) / (4 * np.pi)
+    # The abrupt start leaves an offset, which drifts through the layers.
+    assert np.ptp((whole.read("each")[2000:20000, 0] - exact).reshape(-1, 200), axis=1).max() < 3e-4
 
 
 @pytest.mark.parametrize("is_driven", [True, False])

@@ -135,6 +135,27 @@ def test_a_cylinder_scatters_as_its_series_says(undula, form, name):
     assert errors.max() < (0.03 if form == "formula" else 0.06)  # The file's own outline is off by a tenth of a cell.
 
 
+@pytest.mark.parametrize("depth", [20, 20.25, 20.8])
+def test_points_just_under_air_give_the_image_solution(undula, depth):
+    points = np.array([[3.3, depth - gap] for gap in (0.4, 1, 1.6, 3)])
+    case = wave(
+        mesh=box([0, 0], [30, 30], 1),
+        time={"end": 85},
+        medium={"speed": 1, "density": f"where(y > {depth}, 1.2e-3, 1)"},
+        source={"s": point([25, 2], ricker(0.06))},
+        monitor={"p": probe(points, every=0.5)},
+    )
+    result = undula.run(case)
+    times = result.read("p", "time")
+    direct, image = (
+        np.transpose([green_trace(times, np.hypot(*(at - [25, y])), 1, lambda t: wavelet(t, 0.06)) for at in points])
+        for y in (2, 2 * depth - 2)
+    )
+    errors = relative_error(result.read("p"), direct - 0.9988 / 1.0012 * image, axis=0)
+    print(f"figure: under air from {depth}: {errors.round(4)}")
+    assert np.all(errors < [0.12, 0.08, 0.025, 0.01])  # The field itself vanishes at the surface.
+
+
 def test_sound_in_air_meets_water_as_a_wall(undula):
     for edge in (0, 0.3):
         echo, passed = errors_of_layers(undula, "formula", [(4.4, 830)], [edge])

@@ -49,27 +49,37 @@ std::vector<double> weights_without_kink(const std::vector<double>& sinc, const 
   return weights;
 }
 
-/// Lagrange's polynomial through the nodes from `from` up to `to`.
-std::vector<double> one_sided_weights(const Line& line, std::size_t from, std::size_t to) {
+/// Lagrange's polynomial through the nodes from `from` up to `to`. The field is smooth in the mass that lies between
+/// them, so a node that the surface cuts counts as nearer.
+std::vector<double> one_sided_weights(const Line& line, const double* density, double at_point, std::size_t from,
+                                      std::size_t to) {
+  const std::size_t inside = from == 0                ? to - kFewestNodes
+                             : to == line.sinc.size() ? from + kFewestNodes - 1
+                                                      : (from + to) / 2;
+  const double usual = std::abs(std::log2(at_point / density[inside])) < 1 ? at_point : density[inside];
+  std::vector<double> places(to);
+  for (std::size_t n = from + 1; n < to; ++n) places[n] = places[n - 1] + (density[n - 1] + density[n]) / (2 * usual);
+  const double position = places[inside] + line.position - static_cast<double>(inside);
+
   std::vector<double> weights(line.sinc.size());
   for (std::size_t n = from; n < to; ++n) {
     weights[n] = 1;
     for (std::size_t other = from; other < to; ++other) {
-      const auto node = static_cast<double>(other);
-      if (other != n) weights[n] *= (line.position - node) / (static_cast<double>(n) - node);
+      if (other != n) weights[n] *= (position - places[other]) / (places[n] - places[other]);
     }
   }
   return weights;
 }
 
-std::vector<double> weights_along(const Line& line, const double* density, std::size_t anchor) {
+std::vector<double> weights_along(const Line& line, const double* density, double at_point, std::size_t anchor) {
   const auto is_heavy = [&](std::size_t n) { return density[n] >= kLightest * density[anchor]; };
   std::size_t from = anchor;
   std::size_t to = anchor + 1;
   while (from > 0 && is_heavy(from - 1)) --from;
   while (to < line.sinc.size() && is_heavy(to)) ++to;
-  return to - from < line.sinc.size() && to - from >= kFewestNodes ? one_sided_weights(line, from, to)
-                                                                   : weights_without_kink(line.sinc, density, anchor);
+  return to - from < line.sinc.size() && to - from >= kFewestNodes
+             ? one_sided_weights(line, density, at_point, from, to)
+             : weights_without_kink(line.sinc, density, anchor);
 }
 
 }  // namespace
@@ -136,7 +146,7 @@ PointWeights::Stencil PointWeights::stencil(const std::vector<double>& point) {
     std::vector<double> reduced;
     for (std::size_t start = 0; start < densities.size(); start += line.sinc.size()) {
       const std::size_t anchor = anchor_of(line.sinc, &densities[start], given);
-      const std::vector<double> weights = weights_along(line, &densities[start], anchor);
+      const std::vector<double> weights = weights_along(line, &densities[start], given, anchor);
       for (std::size_t n = 0; n < weights.size() * cells_each; ++n)
         found.cells[start * cells_each + n].weight *= weights[n / cells_each];
       reduced.push_back(densities[start + anchor]);
