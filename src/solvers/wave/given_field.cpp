@@ -61,6 +61,12 @@ GivenField::GivenField(Quantity quantity, const Grid& grid)
   }
 }
 
+bool GivenField::may_have_steps(int a, double lower, double upper) const {
+  if (axes_[a].coarse_spacing == 0) return has_steps(a);
+  return std::ranges::any_of(
+      planes(a), [&](const Plane& plane) { return plane.coordinate >= lower && plane.coordinate <= upper; });
+}
+
 std::vector<double> GivenField::on_line(int a, const std::array<double, 3>& through,
                                         const std::vector<double>& places) const {
   std::vector<double> values(places.size());

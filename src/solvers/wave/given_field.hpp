@@ -27,6 +27,8 @@ class GivenField {
   const std::optional<Lattice>& finer_lattice(int a) const { return axes_[a].finer; }
   /// Whether a line along that axis crosses a step.
   bool has_steps(int a) const { return axes_[a].has_steps; }
+  /// Whether one may do so between these coordinates.
+  bool may_have_steps(int a, double lower, double upper) const;
   /// The steps at right angles to an axis along which it is not finer than the mesh, rising. One between the ends of a
   /// periodic axis lies at the lower end.
   const std::vector<Plane>& planes(int a) const { return axes_[a].planes; }

@@ -59,6 +59,12 @@ double rise_of_law(double ratio, double exponent) {
   return std::tan(kTwoPi / 4 * exponent) * (std::pow(ratio, exponent - 1) - 1);
 }
 
+struct Smoothing {
+  std::shared_ptr<const GivenMedium> given;
+  std::shared_ptr<const CellMeans> means;
+  std::shared_ptr<const StepNodes> steps;
+};
+
 void warn_of_steps_at_sides(const GivenMedium& medium, Document& document) {
   for (int a = 0; a < medium.grid.dimension(); ++a) {
     const Axis& axis = medium.grid.axes[a];
@@ -149,25 +155,28 @@ void Medium::place(const Grid& grid, int radius, Document& document) {
 }
 
 void Medium::smooth(const Grid& grid, int radius, Document& document) {
+  const std::string sources = speed.version(grid, document) + density.version(grid, document) +
+                              (loss ? loss->version(grid, document) + (quality_ ? " Q" : "") : "") +
+                              document.text_of("mesh") + document.text_of("boundary") + std::to_string(radius);
   const auto search = [&](const Quantity& quantity) {
     GivenField field(Quantity(1), grid);
     document.attempt(quantity.path(), [&] { field = {quantity, grid}; });
     return field;
   };
-  const auto given = std::make_shared<const GivenMedium>(
-      GivenMedium{grid, search(speed), search(density), search(loss.value_or(Quantity())), quality_.has_value()});
-  const auto means = std::make_shared<const CellMeans>(given);
-  const auto steps = std::make_shared<const StepNodes>(given, radius);
-  if (!means->is_needed() && !steps->is_needed()) return;
-  warn_of_steps_at_sides(*given, document);
-  const std::string sources = speed.version(grid, document) + density.version(grid, document) +
-                              (loss ? loss->version(grid, document) : "") + document.text_of("mesh") +
-                              document.text_of("boundary") + std::to_string(radius);
-  smoothed_ = given;
+  const auto make = [&] {
+    const auto given = std::make_shared<const GivenMedium>(
+        GivenMedium{grid, search(speed), search(density), search(loss.value_or(Quantity())), quality_.has_value()});
+    return Smoothing{given, std::make_shared<const CellMeans>(given), std::make_shared<const StepNodes>(given, radius)};
+  };
+  // The shots of a survey share the search and the fits.
+  const Smoothing made = document.memo().room > 0 ? *document.memo().of<Smoothing>("smoothing", sources, make) : make();
+  if (!made.means->is_needed() && !made.steps->is_needed()) return;
+  warn_of_steps_at_sides(*made.given, document);
+  smoothed_ = made.given;
   const auto replace = [&](Quantity& quantity, Property property) {
     const auto sampler = [=](const Box& box, const View<double>& out) {
-      means->sample(property, box, out);
-      steps->overwrite(property, box, out);
+      made.means->sample(property, box, out);
+      made.steps->overwrite(property, box, out);
     };
     quantity.replace_values(sampler, sources, document);
   };

@@ -248,7 +248,10 @@ const std::vector<StepNodes::Node>& StepNodes::tile(const Index& corner) const {
     box.upper[a] = std::min(corner[a] + tile_size_, grid.axes[a].box_end(Place::node));
   std::vector<Node> nodes;
   for (int a = 0; a < grid.dimension(); ++a) {
-    if (has_steps(a)) Search(*medium_, box, a).add_nodes(fits_, nodes);
+    const double lower = grid.axes[a].coordinate(Place::node, box.lower[a] - kMargin);
+    const double upper = grid.axes[a].coordinate(Place::node, box.upper[a] + kMargin);
+    if (medium_->speed.may_have_steps(a, lower, upper) || medium_->density.may_have_steps(a, lower, upper))
+      Search(*medium_, box, a).add_nodes(fits_, nodes);
   }
   return tiles_[corner] = std::move(nodes);
 }
