@@ -64,7 +64,7 @@ def test_a_step_echoes_from_where_it_is(undula, full, form, name):
     [("finer", "sediment", 0.3), ("formula", "rock", 1.4), ("finer", "rock", 2.2), ("formula", "air", 0.2)],
 )
 def test_a_plate_echoes_from_where_it_is(undula, full, form, name, thickness):
-    for edge in [0, 0.2, 0.4, 0.6, 0.8] if full else [0.2]:
+    for edge in [0, 0.2, 0.4, 0.6, 0.8] if full else [0]:
         echo, _ = errors_of_layers(undula, form, [MEDIA[name], (1, 1)], [edge, edge + thickness])
         print(f"figure: plate of {thickness} cells of {name} at {edge}, {form}: echo {echo:.4f}")
         assert echo < 0.04

@@ -24,10 +24,12 @@ TEST(Nufft, GivesThePlainSumsAtAnyAngles) {
   }
 }
 
-/// A constant, and tones up to the top of a band.
-double tones(std::int64_t step, double highest) {
-  const double phase = highest * static_cast<double>(step);
-  return (1 + std::sin(0.07 * phase) + std::cos(0.61 * phase + 1) + std::sin(0.99 * phase + 2)) / 4;
+/// A constant, and tones up to the top of a band; or the same with each θ moved to its Ω.
+double tones(double step, double highest, bool is_moved = false) {
+  double sum = 1;
+  for (const double share : {0.07, 0.61, 0.99})
+    sum += std::sin((is_moved ? 2 * std::sin(share * highest / 2) : share * highest) * step + share);
+  return sum / 4;
 }
 
 TEST(DispersionBlocks, GiveThePlainSumsOfATrace) {
@@ -36,15 +38,18 @@ TEST(DispersionBlocks, GiveThePlainSumsOfATrace) {
       const DispersionKernel kernel(band, 1);
       const DispersionBlock block(kernel, sample, spacing);
       std::vector<double> readings;
-      for (std::int64_t n = block.first_step; n <= block.last_step; ++n) readings.push_back(tones(n, kernel.angle()));
+      for (std::int64_t n = block.first_step; n <= block.last_step; ++n)
+        readings.push_back(tones(static_cast<double>(n), kernel.angle()));
       std::vector<double> found(block.samples);
       BlockTransform(block, BlockTransform::Way::trace).add(readings.data(), 1, found.data());
       for (std::int64_t n = 0; n < block.samples; n += (block.samples - 1) / 15) {
         const DispersionKernel::Weights weights = kernel.for_trace(block.position(block.first_sample + n));
         double sum = 0;
         for (int m = 0; m < std::ssize(weights.values); ++m)
-          sum += weights.values[m] * tones(weights.first + m, kernel.angle());
-        EXPECT_NEAR(found[n], sum, 5e-5) << "band " << band << ", sample " << sample << " + " << n;
+          sum += weights.values[m] * tones(static_cast<double>(weights.first + m), kernel.angle());
+        EXPECT_NEAR(found[n], tones(block.position(block.first_sample + n), kernel.angle(), true), 2e-6);
+        // The plain sum's own taper leaves that much at the top of the band.
+        EXPECT_NEAR(found[n], sum, 2e-4) << "band " << band << ", sample " << sample << " + " << n;
       }
     }
   }

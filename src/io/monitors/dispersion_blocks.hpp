@@ -16,7 +16,7 @@ struct DispersionBlock {
   static std::int64_t earliest(double spacing);
 
   /// The block that holds `sample`; for an earlier one, the first block.
-  DispersionBlock(const DispersionKernel& kernel, std::int64_t sample, double spacing);
+  DispersionBlock(const DispersionKernel& kernel, std::int64_t sample, double steps_apart);
 
   double position(std::int64_t sample) const { return spacing * static_cast<double>(sample); }
 

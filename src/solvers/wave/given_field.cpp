@@ -1,5 +1,7 @@
 #include "src/solvers/wave/given_field.hpp"
 
+#include <numbers>
+
 namespace undula::wave {
 namespace {
 
@@ -96,12 +98,16 @@ std::optional<double> GivenField::step_between(int a, std::array<double, 3> thro
 void GivenField::search_formula(const Grid& grid, int a) {
   const Axis& axis = grid.axes[a];
   const double near = kPrecision * axis.spacing();
-  // Two a cell, clear of the round numbers where steps tend to lie.
-  std::vector<double> places{axis.lower() + near};
-  for (int n = 0; n < 2 * axis.cells(); ++n) places.push_back(axis.lower() + (n + kStrides[1]) * axis.spacing() / 2);
-  places.push_back(axis.upper() - near);
+  std::vector<Line> lines = lines_along(grid, a);
+  lines.resize(kLines, lines[0]);
+  double phase = 0;
+  for (const Line& line : lines) {
+    // Two a cell, clear of the round numbers where steps tend to lie. Each line has others, so a thin plate is found.
+    phase = std::fmod(phase + std::numbers::phi, 1);
+    std::vector<double> places{axis.lower() + near};
+    for (int n = 0; n < 2 * axis.cells(); ++n) places.push_back(axis.lower() + (n + phase) * axis.spacing() / 2);
+    places.push_back(axis.upper() - near);
 
-  for (const Line& line : lines_along(grid, a)) {
     const auto add_if_flat = [&](double step, double below, double above) {
       const std::vector<double> sides = on_line(a, line.beside, {below, above});
       if (differs(sides[0], sides[1], kLeastJump)) axes_[a].planes.push_back({step, ratio_of(sides[0], sides[1])});
