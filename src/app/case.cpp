@@ -83,8 +83,10 @@ void Case::lay_out(int ranks) {
   grid_ = input_->mesh.grid();
   grid_.length_unit = input_->model->unit_of(grid_.axes[0].name());
   input_->mesh.report(document_);
+  needs_ = input_->model->lay_out(grid_, input_->run.precision == "double", document_);
+  // The model may have raised the default.
+  input_->run.precision = document_.root().find("run")->find("precision")->text;
   numerics_.is_double = input_->run.precision == "double";
-  needs_ = input_->model->lay_out(grid_, numerics_.is_double, document_);
   fields_ = input_->model->fields();
   for (std::size_t n = 0; n < fields_.size(); ++n) {
     if (!input_->exact[n]) continue;

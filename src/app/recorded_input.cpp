@@ -30,6 +30,8 @@ constexpr auto kAddedSwitches = std::to_array<AddedSwitch>(
      {"scheme", ".stretch_layers", "false"},
      {"material.", ".fit_loss", "false"},
      {"", ".convert", "false"},
+     {"medium", ".smoothing", "false"},
+     {"medium", ".frequency_from_sources", "true"},
      {"source.", ".frame", "false"},
      {"source.", ".paraxial", "true",
       "the run goes on with the beam that it began with, whose shape is right only at its centre frequency and whose "
