@@ -9,6 +9,7 @@ import os
 import re
 import tempfile
 import tomllib
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from types import TracebackType
@@ -20,7 +21,7 @@ import tomlkit
 import xarray as xr
 from tomlkit.items import Item
 
-from undula.errors import UndulaError
+from undula.errors import UndulaError, UndulaWarning
 from undula.installation import program
 from undula.launch import call
 
@@ -58,6 +59,27 @@ def _reads_as_text(text: str) -> bool:
     except tomllib.TOMLDecodeError:
         return bool(re.fullmatch(r"\w([\w .-]*\w)?", text))
     return False
+
+
+def _labelled(array: xr.DataArray) -> xr.DataArray:
+    """With only what the program heeds: its axes, its units, which way is up, and its coordinate system."""
+
+    def meaning(variable: xr.DataArray) -> dict[str, Any]:
+        kept = ("units", "positive", "standard_name", "GRIB_stepType")
+        return {name: variable.attrs[name] for name in kept if name in variable.attrs}
+
+    stated = meaning(array)
+    coords: dict[Any, Any] = {
+        dim: (dim, array[dim].values, meaning(array[dim])) for dim in array.dims if dim in array.coords
+    }
+    for name, each in array.coords.items():
+        if each.ndim == 0 and each.attrs.keys() & {"crs_wkt", "spatial_ref", "grid_mapping_name"}:
+            coords[name], stated["grid_mapping"] = ((), 0, each.attrs), name
+    if not array.encoding and (stated.get("positive") == "down" or stated.get("units") in ("ft", "feet", "km/s")):
+        # Arithmetic may keep attributes that it has made untrue, but drops the encoding.
+        message = f"an array is converted by its attributes {meaning(array)}; drop them if that is done already"
+        warnings.warn(message, UndulaWarning, stacklevel=2)
+    return xr.DataArray(array.values, coords, array.dims, "values", stated)
 
 
 class Staging:
@@ -169,10 +191,10 @@ class Staging:
         with tempfile.TemporaryDirectory(dir=self._arrays) as scratch:
             if isinstance(array, xr.DataArray):
                 draft = Path(scratch, "draft.h5")
-                axes = {dim: array[dim].values for dim in array.dims if dim in array.coords}
-                bare = xr.DataArray(array.values, axes, array.dims, "values")
-                bare.to_netcdf(draft, engine="h5netcdf")
-                digest = hashlib.sha256(repr((array.dims, {dim: axis.tolist() for dim, axis in axes.items()})).encode())
+                labelled = _labelled(array)
+                labelled.to_netcdf(draft, engine="h5netcdf")
+                axes = {name: (axis.values.tolist(), axis.attrs) for name, axis in labelled.coords.items()}
+                digest = hashlib.sha256(repr((array.dims, axes, labelled.attrs)).encode())
             else:
                 draft = Path(scratch, "draft.npy")
                 if np.ma.isMaskedArray(array):

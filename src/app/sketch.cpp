@@ -4,6 +4,7 @@
 
 #include "src/app/json.hpp"
 #include "src/formula/spelling.hpp"
+#include "src/io/geo/georeference.hpp"
 #include "src/io/monitors/region.hpp"
 
 namespace undula {
@@ -18,9 +19,28 @@ Json to_json(const Node& node) {
   return json;
 }
 
+/// The positions in a table, which may be in degrees or in the terrain's system, as the mesh has them.
+void bring_onto_mesh(Node& table, const Grid& grid) {
+  const auto is_point = [](const Node& node) { return node.children.size() == 2 && node.children[0].children.empty(); };
+  for (Node& value : table.children) {
+    constexpr std::string_view kKeys = " position center points line polygon from to lower upper ";
+    if (value.type != Node::Type::array || kKeys.find(" " + value.name + " ") == std::string_view::npos) {
+      bring_onto_mesh(value, grid);
+      continue;
+    }
+    for (Node& each : is_point(value) ? std::span(&value, 1) : std::span(value.children)) {
+      if (!is_point(each)) continue;
+      std::vector<double> point{each.children[0].number, each.children[1].number};
+      bring_onto(grid, point);
+      each.children = Node::of(point).children;
+    }
+  }
+}
+
 Json layout_of(const Case& plan) {
   Node input = plan.document().root();
   plan.input().model->list_positions(input);
+  if (plan.domain().grid.georeference) bring_onto_mesh(input, plan.domain().grid);
   Json layout{{"input", to_json(input)}};
   for (const Axis& axis : plan.domain().grid.axes) {
     const std::array layers{axis.ends[0].layer * axis.spacing(0), axis.ends[1].layer * axis.spacing(axis.cells())};

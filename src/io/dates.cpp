@@ -236,7 +236,9 @@ std::optional<CfTime> CfTime::parse(std::string_view units, std::string_view cal
   if (since == std::string::npos) return {};
   const std::string kind = lower_case(calendar);
   const bool is_julian_at_first = kind.empty() || kind == "standard" || kind == "gregorian";
-  if (!is_julian_at_first && kind != "proleptic_gregorian")
+  // Satellite products say "julian" of today's dates. From 1901 to 2099 the two calendars count alike.
+  if (!is_julian_at_first && kind != "proleptic_gregorian" &&
+      !(kind == "julian" && std::regex_search(std::string(units), std::regex(" (19|20)[0-9][0-9]-"))))
     throw InputError(fmt::format("dates in the calendar {} are not real ones", quote(calendar)));
   CfTime time{required_unit_factor(units.substr(0, since), "s"), {}};
   if (time.seconds > kWeek) throw InputError(fmt::format("in {}, the unit has no fixed length", quote(units)));

@@ -60,3 +60,18 @@ def test_the_rain_of_the_run_is_that_of_its_dates(undula, form):
 )
 def test_a_stack_that_is_ambiguous_or_does_not_fit_is_refused(undula, more, words, message):
     assert message in undula.refuse(storm(undula, RATES, STARTS, **more), *words)
+
+
+def test_a_storm_may_come_in_several_files_with_gaps_and_rounding(undula):
+    names = []
+    for part in ([4, 5], [0], [1, 2, 3]):
+        values = np.choose(part, [-1e-9, *RATES[1:5], np.nan])
+        case = storm(undula, values, STARTS[part] + 0.5, units="mm/h", GRIB_stepType="avg", time={"calendar": "julian"})
+        names.append(str((undula.directory / "rain.nc").rename(undula.directory / f"{part[0]}.nc")))
+    case["time"]["start"] = "2021-07-14T00:00:00"
+    for maps in ({"file": names, "fill": 32}, [{"file": name, "fill": 32} for name in names]):
+        case["source"]["storm"]["map"] = maps
+        assert undula.run(case).results["rain"] == pytest.approx(500 * RATES[1:].sum(), rel=1e-6)
+    case["source"]["storm"]["map"] = {"file": names}
+    assert "the key fill would give that a value) or has ended, in the map for 9000 s" in undula.refuse(case)
+    assert "seems to be missing" in undula.refuse(storm(undula, RATES[:5], np.delete(STARTS, 2), units="mm/h"))

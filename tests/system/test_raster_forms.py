@@ -1,5 +1,7 @@
 """Each form of raster that GDAL writes reads as rasterio reads it, and each mark of CF as netCDF4 reads it."""
 
+import zipfile
+
 import h5py
 import numpy as np
 import pytest
@@ -96,6 +98,13 @@ def test_tiles_may_differ_in_type_and_leave_gaps(undula):
         for (i, j), (kind, nodata) in kinds.items()
     ]
     assert np.array_equal(undula.run(terrain(tiles)).read("start", "bed")[0], values[::-1], equal_nan=True)
+    write_raster(tiles[1], values[:10, 10:], place * place.translation(10, 0), UTM + "+5703", unit="metre")
+    coarse = write_raster(undula.directory / "coarse.tif", np.zeros((1, 1)), place * place.scale(20), UTM)
+    with zipfile.ZipFile(undula.directory / "all.zip", "w") as archive:
+        for path in (*tiles, coarse):
+            archive.write(path, f"tiles/{path.name}")
+    assert np.array_equal(undula.run(terrain("all.zip")).read("start", "bed")[0], np.nan_to_num(values[::-1]))
+    assert "lies on an earlier tile" in undula.refuse(terrain([*tiles, tiles[0]]))
     write_raster(tiles[1], values[:10, 10:], place * place.translation(10, 0), UTM, unit="ft")
     assert "state different units" in undula.refuse(terrain(tiles))
 

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 import xarray
 
+import undula as package
+
 from geodata import (
     DEGREES,
     UTM,
@@ -178,6 +180,8 @@ def test_every_layer_is_brought_onto_the_mesh(undula, form):
     assert result.read("start", "level")[0][wet] == pytest.approx(level(x, y)[wet], abs=1e-3)
     area = (x[0, 1] - x[0, 0]) ** 2
     assert result.results["rain"] == pytest.approx(plane(x, y)[on_land].sum() * area * 1e-7, rel=1e-5)
+    write_raster(undula.directory / "level.tif", *sampled(DEGREES, level, shape=(30, 30)), DEGREES)
+    assert "the file ends short of" in undula.refuse(case)
 
 
 @pytest.mark.parametrize(("first", "middle"), [(0.0, 0), (-180.0, 180)])
@@ -232,6 +236,23 @@ def test_all_outputs_fall_into_place(undula):
     assert system_of(swept, "gauge").to_epsg() == 32611
 
 
+def test_python_keeps_what_an_array_says_of_itself_and_draws_gauges_in_degrees(undula):
+    values, place = sampled("EPSG:2229+6360")
+    x, y = centres(place, values.shape)
+    coords = {"y": y[:, 0], "x": x[0], "ref": ((), 0, {"crs_wkt": rasterio.CRS.from_epsg(2229).to_wkt()})}
+    depth = xarray.DataArray(values / 0.3048, coords, ("y", "x"), attrs={"units": "ft", "positive": "down"})
+    case = terrain({"file": depth}, run={"device": "cpu"})
+    with pytest.warns(package.UndulaWarning, match="converted by its attributes"):
+        bed = package.run(case, output=undula.directory / "out")["start"].bed[0]
+    assert bed.values == pytest.approx(-values[::-1], nan_ok=True)
+    assert np.diff(bed.x) == pytest.approx(65 * FOOT)
+    case = terrain(write_terrain(undula.directory, "utm"), monitor={"gauge": probe(in_degrees([50, 70]))})
+    undula.call("check", undula.write(case), "--sketch", "sketch.h5")
+    with xarray.open_dataset(undula.directory / "sketch.h5", engine="h5netcdf") as sketch:
+        [point] = json.loads(sketch.layout)["input"]["monitor"]["gauge"]["points"]
+    assert point == pytest.approx([EAST + 50, NORTH + 70], abs=1e-3, rel=0)
+
+
 def test_polygons_of_any_format_give_their_attributes_as_values(undula):
     def square(x, y, size):
         return [in_degrees([x, y], [x + size, y], [x + size, y + size], [x, y + size], [x, y])]
@@ -259,6 +280,7 @@ def test_polygons_of_any_format_give_their_attributes_as_values(undula):
         ({"file": "a.shp", "raise": {"attribute": "h"}}, 'has nothing for "h"'),
         ({"file": "a.shp", "raise": {"attribute": "tall"}}, 'but has ["h", "use"]'),
         ({"file": "a.shp", "manning": {"attribute": "h"}, "where": "h > 0"}, "land-use code"),
+        ({"file": "a.gpkg", "layer": "b", "raise": 1, "where": '"tall" <> 3'}, "where is not understood"),
         ({"file": "a.shp", "raise": 1, "where": "h >"}, "where is not understood"),
     ):
         assert message in undula.refuse(case | {"region": [region]})

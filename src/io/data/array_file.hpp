@@ -25,6 +25,7 @@ struct ArrayAxis {
   std::vector<double> times;
   std::vector<double> bounds;
   std::string calendar;
+  bool ends_periods = false;  ///< Each slice is a mean or a sum up to its time.
 };
 
 /// What a file says of its values.

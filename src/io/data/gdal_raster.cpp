@@ -3,13 +3,14 @@
 #include <fmt/format.h>
 #include <gdal_utils.h>
 
-#include <deque>
 #include <fstream>
+#include <set>
 
 #include "src/formula/spelling.hpp"
 #include "src/io/data/array_file.hpp"
 #include "src/io/geo/gdal.hpp"
 #include "src/io/text_file.hpp"
+#include "src/io/units.hpp"
 #include "src/mesh/failure.hpp"
 
 namespace undula {
@@ -25,10 +26,24 @@ auto options(Make make, Release release, std::vector<const char*> words) {
   return std::unique_ptr<std::remove_pointer_t<decltype(made)>, Release>(made, release);
 }
 
+std::string item(void* band, const char* name) { return gdal::text(GDAL(GDALGetMetadataItem)(band, name, nullptr)); }
+
+/// As a signed length, or else as text.
+std::string size_of(const Meaning& meaning) {
+  const bool is_length = is_known_unit(meaning.unit) && unit_factor(meaning.unit, "m");
+  if (!is_length && !meaning.unit.empty()) return meaning.unit;
+  return fmt::format("{} {:.4g}", meaning.is_downward || meaning.metres_up.value_or(1) < 0,
+                     is_length ? *unit_factor(meaning.unit, "m") : std::abs(meaning.metres_up.value_or(1)));
+}
+
 class GdalRaster final : public ArrayFile {
  public:
-  explicit GdalRaster(const std::vector<fs::path>& paths) : name_(quote(paths[0].string())) {
+  explicit GdalRaster(const std::vector<fs::path>& given) : name_(quote(given[0].string())) {
     const auto held = gdal::lock();
+    std::vector<fs::path> paths;
+    for (const fs::path& each : given)
+      std::ranges::copy(gdal::unpacked(each, ".tif .tiff .asc .hgt .img .bil .flt .dem .xyz "),
+                        std::back_inserter(paths));
     files_ = {paths.size() > 1 ? mosaic(paths) : open(paths[0])};
     if (paths.size() == 1) meaning_ = meaning_of(file());
     std::array<double, 6> place{};
@@ -48,7 +63,11 @@ class GdalRaster final : public ArrayFile {
     int bands = GDAL(GDALGetRasterCount)(file());
     void* last = GDAL(GDALGetRasterBand)(file(), bands);
     if (bands > 1 && GDAL(GDALGetRasterColorInterpretation)(last) == GCI_AlphaBand) alpha_ = last, --bands;
-    if (bands > 1) axes_.insert(axes_.begin(), {bands, "band"});
+    ArrayAxis stack{.count = bands, .name = "band", .unit = "seconds since 1970-01-01"};
+    for (int n = 1; n <= bands && !item(last, "GRIB_VALID_TIME").empty(); ++n)
+      stack.times.push_back(std::atof(item(GDAL(GDALGetRasterBand)(file(), n), "GRIB_VALID_TIME").c_str()));
+    stack.ends_periods = item(last, "GRIB_PDS_PDTN") == "8";
+    if (bands > 1 || !stack.times.empty()) axes_.insert(axes_.begin(), stack);
   }
 
   ArrayWindow read(const ArrayIndex& start, const ArrayIndex& count) override {
@@ -118,24 +137,40 @@ class GdalRaster final : public ArrayFile {
   static Meaning meaning_of(void* dataset) {
     void* band = GDAL(GDALGetRasterBand)(dataset, 1);
     const std::optional<Crs> crs = Crs::of(GDAL(GDALGetSpatialRef)(dataset));
-    return {gdal::text(GDAL(GDALGetRasterUnitType)(band)), crs ? crs->metres_up() : std::nullopt,
-            lower_case(gdal::text(GDAL(GDALGetMetadataItem)(band, "positive", nullptr))) == "down"};
+    const std::string in_brackets = item(band, "GRIB_UNIT");
+    return {in_brackets.size() > 2 ? in_brackets.substr(1, in_brackets.size() - 2)
+                                   : gdal::text(GDAL(GDALGetRasterUnitType)(band)),
+            crs ? crs->metres_up() : std::nullopt, lower_case(item(band, "positive")) == "down"};
   }
 
-  /// Tiles may differ in type, scale and NODATA, and may leave gaps.
+  /// Tiles may differ in type, scale and NODATA, and may leave gaps. Where they overlap, the finest counts.
   gdal::Handle mosaic(const std::vector<fs::path>& paths) {
-    const auto plain = options(GDAL(GDALTranslateOptionsNew), GDAL(GDALTranslateOptionsFree),
-                               {"-of", "VRT", "-ot", "Float64", "-unscale"});
-    std::deque<std::string> tiles;
-    std::vector<const char*> names;
+    std::multimap<double, std::string, std::greater<>> tiles;  // By the size of their pixels.
+    std::set<std::array<double, 6>> places;
     for (const fs::path& path : paths) {
       const gdal::Handle tile = open(path);
-      if (tiles.empty()) meaning_ = meaning_of(tile.get());
-      if (meaning_of(tile.get()) != meaning_)
+      const Meaning own = meaning_of(tile.get());
+      if (tiles.empty()) meaning_ = own;
+      if (own != meaning_ && size_of(own) != size_of(meaning_))
         throw InputError(fmt::format("{} and {} state different units", name_, quote(path.string())));
-      names.push_back(tiles.emplace_back(scratch(path.string() + ".vrt")).c_str());
-      made(GDAL(GDALTranslate)(names.back(), tile.get(), plain.get(), nullptr));
+      std::array<double, 6> place{};
+      GDAL(GDALGetGeoTransform)(tile.get(), place.data());
+      if (!places.insert(place).second) {
+        throw InputError(
+            fmt::format("{} lies on an earlier tile; maps of different times each need their own table, "
+                        "as in map = [{{ file = ... }}, {{ file = ... }}]",
+                        quote(path.string())));
+      }
+      const std::string& name =
+          tiles.emplace(std::abs(place[1] * place[5]), scratch(fmt::format("/{}.vrt", tiles.size())))->second;
+      const std::optional<Crs> crs = Crs::of(GDAL(GDALGetSpatialRef)(tile.get()));
+      const auto plain = options(
+          GDAL(GDALTranslateOptionsNew), GDAL(GDALTranslateOptionsFree),
+          {"-of", "VRT", "-ot", "Float64", "-unscale", crs ? "-a_srs" : nullptr, crs ? crs->wkt().c_str() : nullptr});
+      made(GDAL(GDALTranslate)(name.c_str(), tile.get(), plain.get(), nullptr));
     }
+    std::vector<const char*> names;
+    for (const auto& [size, name] : tiles) names.push_back(name.c_str());
     const auto joined = options(GDAL(GDALBuildVRTOptionsNew), GDAL(GDALBuildVRTOptionsFree),
                                 {"-strict", "-resolution", "highest", "-r", "bilinear", "-vrtnodata", "nan"});
     return made(GDAL(GDALBuildVRT)("", static_cast<int>(names.size()), nullptr, names.data(), joined.get(), nullptr));

@@ -80,8 +80,8 @@ std::string Quantity::version(const Grid& grid, const Document& document) const 
       fmt::format("{} {} {} {} {} {} {} {}", document.text_of(path_), file_->index.value_or(-1),
                   fmt::join(file_->origin, " "), fmt::join(file_->spacing, " "), fmt::join(file_->shape, " "),
                   file_->nodata.value_or(NAN), file_->header_bytes.value_or(0), file_->may_have_gaps);
-  version += fmt::format(" {} {} {} {}", file_->wanted_unit, file_->scale, grid.length_unit,
-                         grid.georeference ? grid.georeference->mesh.definition : "");
+  version += fmt::format(" {} {} {} {} {} {}", file_->file.string(), file_->fill.value_or(NAN), file_->wanted_unit,
+                         file_->scale, grid.length_unit, grid.georeference ? grid.georeference->mesh.definition : "");
   for (int a = 0; a < grid.dimension(); ++a) {
     const Axis& axis = grid.axes[a];
     version += axis.is_periodic() ? " periodic" : " bounded";
@@ -216,7 +216,9 @@ ValueRange Quantity::survey(const Domain& domain, double time, const Bounds& bou
   throw InputError(fmt::format("{}: expected {}, found {}{}{}", where_, bounds.expected,
                                std::isnan(value) ? "NaN" : fmt::format("{:.6g}", value),
                                constant() ? "" : " at " + domain.grid.describe(range.refused.at, location_),
-                               raster_ && std::isnan(value) ? ", where the file has NODATA or has ended" : ""));
+                               raster_ && std::isnan(value)
+                                   ? ", where the file has NODATA (the key fill would give that a value) or has ended"
+                                   : ""));
 }
 
 }  // namespace undula

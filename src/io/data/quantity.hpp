@@ -35,6 +35,7 @@ class Quantity {
   /// For stacks of arrays: the same quantity at another index of its file's leading axis; and freeing the file, until
   /// `reopen`.
   Quantity slice(int index) const;
+  bool is_open() const { return array_ != nullptr; }
   void close() { array_ = {}, raster_ = {}, kept_ = {}; }
   void reopen(const Grid& grid);
 

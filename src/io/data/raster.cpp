@@ -51,6 +51,8 @@ Raster::Raster(const RasterInput& input, std::shared_ptr<ArrayFile> file, const 
       keeps_slope_(input.keeps_slope && input.outside == "error"),
       continues_edge_(input.outside == "edge"),
       nodata_(input.nodata),
+      fill_(input.fill),
+      rounding_(input.rounding),
       factor_(input.factor_of(*file_)) {
   RasterInput fitted = input;
   if (!input.origin.empty()) require_coordinates(grid, input.origin);
@@ -275,10 +277,11 @@ ArrayWindow Raster::read(const ArrayIndex& start, const ArrayIndex& count) const
   static std::mutex one_at_a_time;  // HDF5 is not thread-safe, even across files.
   const std::lock_guard lock(one_at_a_time);
   ArrayWindow window = file_->read(start, count);
-  if (nodata_)
-    std::ranges::replace_if(
-        window.values, [&](double value) { return is_missing(value, nodata_); }, NAN);
-  for (std::size_t n = 0; factor_ != 1 && n < window.values.size(); ++n) window.values[n] *= factor_;
+  if (!nodata_ && !fill_ && factor_ == 1 && rounding_ == 0) return window;
+  for (double& value : window.values) {
+    value = (std::isnan(value) || is_missing(value, nodata_) ? fill_.value_or(NAN) : value) * factor_;
+    if (value < 0 && value >= -rounding_) value = 0;
+  }
   return window;
 }
 

@@ -80,6 +80,8 @@ class Raster {
   bool keeps_slope_;
   bool continues_edge_;
   std::optional<double> nodata_;
+  std::optional<double> fill_;
+  double rounding_;
   double factor_;
   std::optional<Crs> system_;  ///< Of the placings, if each point must be brought into it. Past the file is NaN then.
   std::optional<std::int64_t> slice_;  ///< Along the file's first axis, if it has one more than the grid.

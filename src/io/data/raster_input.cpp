@@ -35,6 +35,7 @@ void RasterInput::describe_samples(Section& section) {
 
 void RasterInput::describe(Section& section) {
   describe_samples(section);
+  section.optional("fill", fill, "The value that missing samples get, in the file's unit.");
   section.optional("unit", unit, "That of its values, in place of what the file states, as in `ft` or `km/s`.");
   section.optional("crs", crs, "Its coordinate system, in place of what the file states, as in `EPSG:4326`.");
   section.optional("convert", converts,
@@ -75,7 +76,7 @@ std::unique_ptr<ArrayFile> RasterInput::open() const {
   try {
     return open_gdal_raster({file});
   } catch (const InputError& error) {
-    if (is_one_of({".tif", ".tiff", ".asc", ".vrt"})) throw;
+    if (is_one_of({".tif", ".tiff", ".asc", ".vrt", ".zip"})) throw;
     throw InputError(fmt::format("{}; {}", error.what(), as_raw));
   }
 }

@@ -19,6 +19,7 @@ struct RasterInput {
   std::vector<double> origin;
   std::vector<double> spacing;
   std::optional<double> nodata;
+  std::optional<double> fill;
   std::optional<std::string> crs;
   std::optional<std::string> unit;
   bool converts = true;
@@ -29,6 +30,7 @@ struct RasterInput {
   std::string wanted_unit;  ///< Empty for values that are taken as they are.
   bool is_height = false;   ///< Depths are turned over.
   double scale = 1;
+  double rounding = 0;  ///< Values no further below zero than this are zero.
   /// Beside a missing sample the nearest one is taken, so that gaps keep their size.
   bool may_have_gaps = false;
   /// In the last half sample the slope goes on, where else the value would.

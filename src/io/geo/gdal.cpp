@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 #include "src/formula/spelling.hpp"
 #include "src/mesh/failure.hpp"
@@ -66,6 +67,21 @@ Handle open(const std::string& path, unsigned kind) {
       own(GDAL(GDALOpenEx)(path.c_str(), kind | GDAL_OF_VERBOSE_ERROR, nullptr, nullptr, nullptr), GDAL(GDALClose));
   check(file != nullptr, "cannot read " + quote(path));
   return file;
+}
+
+std::vector<std::filesystem::path> unpacked(const std::filesystem::path& path, std::string_view endings) {
+  const auto ending = [](const std::filesystem::path& name) { return lower_case(name.extension().string()); };
+  if (ending(path) != ".zip") return {(ending(path) == ".gz" ? "/vsigzip/" : "") + path.string()};
+  const std::filesystem::path folder = "/vsizip/" + path.string();
+  char** names = GDAL(VSIReadDirRecursive)(folder.c_str());
+  const Handle owner = own(names, GDAL(CSLDestroy));
+  std::vector<std::filesystem::path> found;
+  for (const std::filesystem::path name : std::span(names, GDAL(CSLCount)(names))) {
+    const bool is_shown = name.has_extension() && !name.filename().string().starts_with('.');
+    if (is_shown && endings.find(ending(name) + " ") != std::string_view::npos) found.push_back(folder / name);
+  }
+  check(!found.empty(), fmt::format("{} holds no file that ends in one of {}", quote(path.string()), endings));
+  return found;
 }
 
 std::vector<std::filesystem::path> files_of(const Handle& dataset) {

@@ -32,6 +32,8 @@ Handle own(Object* object, Release release) {
 }
 /// `kind` is one of the GDAL_OF flags.
 Handle open(const std::string& path, unsigned kind);
+/// The names under which it opens what is in a zip or gzip file, of those with one of the `endings`; else just `path`.
+std::vector<std::filesystem::path> unpacked(const std::filesystem::path& path, std::string_view endings);
 /// All that a dataset draws on.
 std::vector<std::filesystem::path> files_of(const Handle& dataset);
 

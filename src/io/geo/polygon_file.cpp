@@ -19,9 +19,12 @@ constexpr std::size_t kLargestTable = 512U << 20U;
 void collect(OGRGeometryH shape, const std::string& name, std::vector<Polygon>& polygons) {
   if (shape == nullptr || GDAL(OGR_G_IsEmpty)(shape) != 0) return;
   const OGRwkbGeometryType type = GDAL(OGR_GT_Flatten)(GDAL(OGR_G_GetGeometryType)(shape));
+  if (type == wkbPoint) return;  // Extracts of OpenStreetMap have some among their buildings.
   if (type != wkbPolygon && GDAL(OGR_GT_IsSubClassOf)(type, wkbGeometryCollection) == 0)
-    throw InputError(fmt::format("{} holds a {}, which encloses nothing; expected polygons only", name,
-                                 quote(GDAL(OGRGeometryTypeToName)(type))));
+    throw InputError(
+        fmt::format("{} holds a {}, which encloses nothing; give it a width, or leave it out with where = "
+                    "\"OGR_GEOMETRY LIKE '%POLYGON'\"",
+                    name, quote(GDAL(OGRGeometryTypeToName)(type))));
   if (type == wkbPolygon) polygons.emplace_back();
   for (int n = 0; n < GDAL(OGR_G_GetGeometryCount)(shape); ++n) {
     OGRGeometryH part = GDAL(OGR_G_GetGeometryRef)(shape, n);
@@ -58,11 +61,17 @@ double attribute_of(OGRFeatureH feature, const std::string& attribute, const std
 
 PolygonFile read_features(const std::filesystem::path& path, const std::string& name, const FeatureChoice& choice) {
   const auto held = gdal::lock();
-  const gdal::Handle dataset =
-      gdal::open(path.extension() == ".zip" ? "/vsizip/" + path.string() : path.string(), GDAL_OF_VECTOR);
+  const std::vector<std::filesystem::path> inside = gdal::unpacked(path, ".shp .gpkg .geojson ");
+  const gdal::Handle dataset = gdal::open(inside.size() == 1 ? inside[0] : inside[0].parent_path(), GDAL_OF_VECTOR);
   OGRLayerH layer = layer_of(dataset.get(), name, choice.layer);
-  if (choice.where)
-    gdal::check(GDAL(OGR_L_SetAttributeFilter)(layer, choice.where->c_str()) == OGRERR_NONE, "where is not understood");
+  gdal::Handle chosen;
+  if (choice.where) {
+    // SQLite, which a GeoPackage would ask, takes a misspelt name for text, and any text for more than any number.
+    const std::string query = fmt::format(R"(SELECT * FROM "{}" WHERE {})", GDAL(OGR_L_GetName)(layer), *choice.where);
+    layer = GDAL(GDALDatasetExecuteSQL)(dataset.get(), query.c_str(), nullptr, "OGRSQL");
+    chosen = gdal::own(layer, [&](void* result) { GDAL(GDALDatasetReleaseResultSet)(dataset.get(), result); });
+    gdal::check(layer != nullptr, "where is not understood");
+  }
   PolygonFile file{.crs = Crs::of(GDAL(OGR_L_GetSpatialRef)(layer)), .companions = gdal::files_of(dataset)};
   while (const gdal::Handle feature = gdal::own(GDAL(OGR_L_GetNextFeature)(layer), GDAL(OGR_F_Destroy))) {
     OGRGeometryH shape = GDAL(OGR_F_GetGeometryRef)(feature.get());

@@ -194,7 +194,8 @@ void Document::raise_complaints() const {
 }
 
 void Document::warn(const std::string& path, const std::string& doubt) {
-  warnings_.push_back(fmt::format("{}: {}", where(path), doubt));
+  const std::string warning = fmt::format("{}: {}", where(path), doubt);
+  if (std::ranges::count(warnings_, warning) == 0) warnings_.push_back(warning);
 }
 
 }  // namespace undula

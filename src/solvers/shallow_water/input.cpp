@@ -177,8 +177,8 @@ void Rain::describe(Section& section) {
   has_rate = section.has("rate");
   section.then([this, time_unit] {
     if (!has_rate && maps.empty()) throw InputError("needs a rate or a map");
-    const bool is_one_file = maps.size() == 1 && maps[0].file() && !times.empty();
-    if (times.size() == 1 || (!is_one_file && times.size() != (maps.size() > 1 ? maps.size() : 0)))
+    const bool is_left_to_files = !maps.empty() && maps[0].file() && (maps.size() == 1 || times.empty());
+    if (times.size() == 1 || (!is_left_to_files && times.size() != (maps.size() > 1 ? maps.size() : 0)))
       throw InputError(fmt::format("it has {} maps and {} times; a stack needs a time for each of two or more",
                                    maps.size(), times.size()));
     if (const auto late = std::ranges::adjacent_find(times, std::greater_equal{}); late != times.end())

@@ -9,7 +9,9 @@
 namespace undula::shallow_water {
 namespace {
 
-std::string unit_of(Quantity& map) {
+constexpr std::size_t kMostOpenFiles = 64;
+
+std::string unit_of(Quantity map) {
   return map.file() && map.file()->converts ? map.file()->unit_of(*map.array()) : "";
 }
 
@@ -53,12 +55,72 @@ std::vector<double> periods(const Rain& rain, std::vector<double> times, const s
   return times;
 }
 
-void split_stack(Rain& rain, std::int64_t slices) {
+/// The axis along which a file has several maps, or one with a time; else null.
+const ArrayAxis* stack_axis(Quantity& map, const Grid& grid) {
+  return map.file() && !map.file()->index && std::ssize(map.array()->axes()) > grid.dimension()
+             ? map.array()->axes().data()
+             : nullptr;
+}
+
+/// A list of files that have times is no list of tiles.
+void part_files(Rain& rain, const Grid& grid) {
+  if (rain.maps.size() != 1 || !rain.maps[0].file() || rain.maps[0].file()->tiles.size() < 2) return;
+  std::vector<Quantity> parts;
+  for (const std::filesystem::path& path : rain.maps[0].file()->tiles) {
+    Quantity& part = parts.emplace_back(rain.maps[0]);
+    part.close();
+    part.file()->tiles = {part.file()->file = path};
+  }
+  Quantity first = parts[0];
+  if (const ArrayAxis* axis = stack_axis(first, grid); axis != nullptr && !axis->times.empty()) rain.maps = parts;
+}
+
+/// Takes the slices of its files in the order of their own times, and gives their bounds if all have them.
+std::vector<double> follow_files(Rain& rain, const Grid& grid, const Document& document) {
+  std::map<double, std::pair<Quantity, std::vector<double>>> slices;
+  for (Quantity file : rain.maps) {
+    const ArrayAxis* axis = stack_axis(file, grid);
+    if (axis == nullptr || axis->times.empty()) return {};
+    if (rain.maps.size() == 1 && axis->times.size() == 1 && axis->bounds.empty()) return {};
+    const std::vector<double> times = run_times(axis->times, *axis, document);
+    const std::vector<double> ends = run_times(axis->bounds, *axis, document);
+    if (axis->ends_periods && !rain.period) rain.period = "before";
+    if (rain.maps.size() > kMostOpenFiles) file.close();
+    for (int n = 0; n < std::ssize(times); ++n) {
+      const auto own = ends.empty() ? ends : std::vector(&ends[2L * n], &ends[2L * n] + 2);
+      if (!slices.emplace(times[n], std::pair(file.slice(n), own)).second)
+        throw InputError(fmt::format("it has two maps for {} s", times[n]));
+    }
+  }
+  rain.is_dated = true;
+  rain.maps.clear();
+  std::vector<double> bounds;
+  for (const auto& [time, slice] : slices) {
+    rain.times.push_back(time);
+    rain.maps.push_back(slice.first);
+    bounds.insert(bounds.end(), slice.second.begin(), slice.second.end());
+  }
+  return bounds.size() == 2 * slices.size() ? bounds : std::vector<double>();
+}
+
+void split_stack(Rain& rain, const Grid& grid) {
+  const ArrayAxis* axis = rain.maps.size() == 1 ? stack_axis(rain.maps[0], grid) : nullptr;
+  const auto slices = axis != nullptr ? axis->count : std::ssize(rain.maps);
   if (slices != std::max<std::int64_t>(std::ssize(rain.times), 1))
-    throw InputError(fmt::format("the file has {} maps, and times has {} entries", slices, rain.times.size()));
+    throw InputError(fmt::format("it has {} maps, and times has {} entries", slices, rain.times.size()));
   const Quantity stack = rain.maps[0];
   rain.maps.resize(slices, stack);
-  for (int n = 0; n < slices && slices > 1; ++n) rain.maps[n] = stack.slice(n);
+  for (int n = 0; n < slices && axis != nullptr; ++n) rain.maps[n] = stack.slice(n);
+}
+
+/// A missing file or slice would else make the map before it last for two.
+void require_even(const std::vector<double>& times) {
+  for (std::size_t n = 2; n + 1 < times.size(); ++n) {
+    const double gap = times[n] - times[n - 1];
+    if (gap < 1.5 * std::max(times[n - 1] - times[n - 2], times[n + 1] - times[n])) continue;
+    throw InputError(
+        fmt::format("a map seems to be missing between {} and {} s; if not, give times", times[n - 1], times[n]));
+  }
 }
 
 /// Each map holds the depth that fell in its period.
@@ -86,17 +148,10 @@ void expect_rate(Quantity& rate, const std::optional<std::string>& stated) {
 
 void lay_out_maps(Rain& rain, const Grid& grid, const Document& document) {
   if (rain.maps.empty()) return;
-  std::vector<double> bounds;
-  if (rain.maps.size() == 1 && rain.maps[0].file()) {
-    const std::vector<ArrayAxis>& axes = rain.maps[0].array()->axes();
-    const bool is_stack = std::ssize(axes) > grid.dimension() && !rain.maps[0].file()->index;
-    rain.is_dated = is_stack && rain.times.empty() && (axes[0].times.size() > 1 || !axes[0].bounds.empty());
-    if (rain.is_dated) {
-      rain.times = run_times(axes[0].times, axes[0], document);
-      bounds = run_times(axes[0].bounds, axes[0], document);
-    }
-    split_stack(rain, is_stack ? axes[0].count : 1);
-  }
+  part_files(rain, grid);
+  const std::vector<double> bounds = rain.times.empty() ? follow_files(rain, grid, document) : std::vector<double>();
+  if (!rain.is_dated) split_stack(rain, grid);
+  if (rain.is_dated && bounds.empty()) require_even(rain.times);
   // Beside a rate, a map of depths is a pattern. Beside times and a unit, the input has said what its maps are.
   const bool has_depths = is_like(unit_of(rain.maps[0]), "m");
   const bool sums_periods = has_depths && !rain.has_rate && (!rain.stated_unit || rain.is_dated);
@@ -112,9 +167,11 @@ void lay_out_maps(Rain& rain, const Grid& grid, const Document& document) {
     throw InputError("the times of its file must rise");
   if (sums_periods) turn_into_rates(rain);
   for (Quantity& map : rain.maps) {
+    const bool was_open = map.is_open();
     const bool is_pattern = rain.stated_unit && (rain.has_rate || has_depths) && !is_like(unit_of(map), "m/s");
     if (!sums_periods && !is_pattern) expect_rate(map, rain.stated_unit);
-    if (map.path() != rain.maps.back().path()) map.close();
+    if (map.file()) map.file()->rounding = 1e-10 / rain.unit;  // Packing leaves that where no rain fell.
+    if (!was_open) map.close();
   }
   if (rain.times.size() > rain.maps.size()) rain.maps.push_back(rain.maps.back());
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "src/mesh/boxes.hpp"
 #include "src/solvers/shallow_water/rain_maps.hpp"
 
 namespace undula::shallow_water {
@@ -52,6 +53,33 @@ void expect_height(Quantity& height) {
   height.file()->is_height = true;
 }
 
+/// NODATA in the initial water is dry. Past the end of a reprojected file is NaN too, but nothing says that it is dry.
+void require_cover(const Quantity& layer, const Quantity& bed, const Domain& domain) {
+  const Grid& grid = domain.grid;
+  if (!grid.georeference || layer.file()->outside == "edge") return;
+  Quantity continued = layer;
+  continued.file()->outside = "edge";
+  continued.reopen(grid);
+  domain.communicator.agree([&] {
+    for (const Box& block : blocks(domain.owned(kCentres), 1 << 18)) {
+      const auto values_of = [&](const Quantity& quantity) {
+        std::vector<double> values(block.size());
+        quantity.sample_on_host(grid, block, View<double>::dense(values.data(), block));
+        return values;
+      };
+      const std::vector<double> own = values_of(layer);
+      if (std::ranges::none_of(own, [](double value) { return std::isnan(value); })) continue;
+      const std::vector<double> beyond = values_of(continued);
+      const std::vector<double> ground = values_of(bed);
+      for (std::int64_t n = 0; n < block.size(); ++n) {
+        if (!std::isnan(own[n]) || std::isnan(beyond[n] + ground[n])) continue;
+        throw InputError(fmt::format(R"({}: the file ends short of {}; outside = "edge" would continue it)",
+                                     layer.path(), grid.describe(block.index(n), kCentres)));
+      }
+    }
+  });
+}
+
 }  // namespace
 
 std::vector<Quantity*> layers_of(Input& input) {
@@ -74,8 +102,9 @@ void place_fields(Input& input, const Grid& grid, Document& document) {
   for (Rain& rain : input.rains) {
     if (!document.attempt(rain.path, [&] { lay_out_maps(rain, grid, document); })) continue;
     for (Quantity& map : rain.maps) {
+      const bool was_open = map.is_open();
       place(map, grid, document);
-      if (rain.maps.back().path() != rain.maps[0].path()) map.close();  // There may be more than can be open at once.
+      if (!was_open) map.close();
     }
   }
 }
@@ -84,6 +113,7 @@ FieldRanges survey_fields(Input& input, const Domain& domain, Span span) {
   const double start = span.start;
   FieldRanges ranges{input.bed.survey(domain, start, input.bed.file() ? kHeight : kModest, &input.bed)};
   for (const auto& [quantity, bounds, may_lack_values, unit] : plain_fields(input)) {
+    if (may_lack_values) require_cover(*quantity, input.bed, domain);
     const ValueRange range = quantity->survey(domain, start, bounds, may_lack_values ? quantity : &input.bed);
     if (quantity == &input.manning) ranges.manning = range;
     if (input.initial.level && quantity == &*input.initial.level) ranges.deepest = range.most - ranges.bed.least;
@@ -98,7 +128,12 @@ FieldRanges survey_fields(Input& input, const Domain& domain, Span span) {
         continue;
       Quantity map = rain.maps[n];
       map.reopen(domain.grid);
-      peak = std::max(peak, map.survey(domain, start, kNotNegative, &input.bed).most);
+      try {
+        peak = std::max(peak, map.survey(domain, start, kNotNegative, &input.bed).most);
+      } catch (const InputError& error) {
+        if (rain.times.empty()) throw;
+        throw InputError(fmt::format("{}, in the map for {} s", error.what(), rain.times[n]));
+      }
     }
   }
   return ranges;

@@ -105,7 +105,10 @@ class Terrain {
 
  private:
   static Extent box_of(const MeshInput& mesh) {
-    return {{{mesh.lower()[0], mesh.lower()[1]}, {mesh.upper()[0], mesh.upper()[1]}}};
+    Extent box{{{mesh.lower()[0], mesh.lower()[1]}, {mesh.upper()[0], mesh.upper()[1]}}};
+    if (may_be_degrees(box) && box[0][0] > 0 && box[1][0] < 0) box[1][0] += 360;  // Across the date line.
+    if (is_empty(box)) throw InputError("mesh.upper must exceed mesh.lower");
+    return box;
   }
 
   Crs choose() const {
