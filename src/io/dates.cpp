@@ -165,13 +165,17 @@ std::optional<Date> parse_date(std::string_view text, DateOrder order) {
   const std::string lowered = lower_case(text.substr(0, text.find_last_not_of(' ') + 1));
   Scanner scanner{lowered};
   scanner.skip_spaces();
+  Scanner ahead = scanner;
+  const bool has_time_first = ahead.digits().size() <= 2 && ahead.take(":");
+  const std::optional<double> first = has_time_first ? take_time_of_day(scanner) : 0;
+  if (has_time_first) scanner.run_of(" ,");
   const std::optional<chrono::sys_days> day = take_day(scanner, order);
-  if (!day) return {};
-  Date date{*day, {}};
+  if (!day || !first) return {};
+  Date date{*day + duration_of(*first), {}};
   scanner.run_of(",t_:");
   scanner.skip_spaces();
   scanner.take("at ");
-  if (scanner.rest.find_first_of("0123456789") == 0) {
+  if (!has_time_first && scanner.rest.find_first_of("0123456789") == 0) {
     const std::optional<double> time = take_time_of_day(scanner);
     if (!time) return {};
     date.clock += duration_of(*time);

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from harness import dipole, maxwell, point, probe, rain, ricker, water, wave, wigner
+from harness import dipole, maxwell, point, probe, rain, ricker, snapshot, water, wave, wigner
 
 CFS = 0.028316846592
 
@@ -21,18 +21,9 @@ def saved(undula, text, **keys):
     return {"file": "table.csv"} | keys
 
 
-@pytest.mark.parametrize(
-    ("text", "volume"),
-    [
-        ("time (h),Q\n0,10\n0.5,10,estimated\n1,10\n", 36000),
-        ("time (h)  Q (m3/s)\n0 10\n1 10\n", 36000),
-        ("time (s),discharge (cfs)\n0,100\n3600,100\n", 360000 * CFS),
-        ("time,Q\n0,10\n1800,1,250\n3600,10\n", 2268000),
-    ],
-    ids=["remark", "spaces", "cfs", "thousands"],
-)
-def test_a_hydrograph_brings_its_true_volume(undula, text, volume):
-    assert undula.run(channel(saved(undula, text))).results["in"] == pytest.approx(volume, rel=1e-6)
+def test_a_hydrograph_brings_its_true_volume(undula):
+    text = "time (h),stage,discharge (cfs)\n0,3,10\n0.5,3,1,250\n1,3,10,estimated\n"
+    assert undula.run(channel(saved(undula, text))).results["in"] == pytest.approx(2268000 * CFS, rel=1e-6)
 
 
 def test_rain_takes_its_unit_from_its_heading(undula):
@@ -40,11 +31,38 @@ def test_rain_takes_its_unit_from_its_heading(undula):
         storm = {"kind": "rain", "rate": saved(undula, text, interpolation="step")} | keys
         return water([10, 10], [2, 2], 1800, terrain={"manning": 0}, source={"a": storm})
 
-    rates, depths = "t (min),rain (in/h)\n0,2\n30,0\n", "t (min),rain_mm\n0,1\n15,2\n30,0\n"
+    rates = "t (min),rain (in/h)\n0,2\n30,0\n"
     assert undula.run(pan(rates)).results["rain"] == pytest.approx(2.54)
     assert "but the column is headed" in undula.refuse(pan(rates, unit="mm/h"))
-    assert 'unit = "mm/15min"' in undula.refuse(pan(depths, unit="mm/h"))
-    assert undula.run(pan(depths, unit="mm/15min")).results["rain"] == pytest.approx(0.3)
+
+
+def test_each_row_of_rain_falls_in_its_period(undula):
+    # With the millimetres that have fallen after each quarter of an hour.
+    storms = [
+        ("t (min),rain (mm)\n0,0\n15,8\n60,3\n", {}, {"period": "before"}, [8, 9, 10, 11]),
+        ("t (min),rain\n0,2\n15,6\n60,0\n", {}, {"period": "after", "unit": "mm"}, [2, 4, 6, 8]),
+        ("t (min),rain_mm\n0,0\n15,9\n60,0\n", {"interpolation": "step"}, {"unit": "mm/15min"}, [0, 3, 6, 9]),
+        ("t (min),rain_mm\n0,0\n15,8\n30,4\n45,0\n60,2\n", {}, {"unit": "mm/15min"}, [8, 12, 12, 14]),
+        ("t (h),rain (mm)\n0,8\n1,0\n", {}, {"unit": "mm/h"}, [2, 4, 6, 8]),
+        ("t (min),rain (mm/h)\n15,8\n30,4\n60,2\n", {}, {"period": "before"}, [2, 3, 3.5, 4]),
+        ("t (min),cumulative rain (mm)\n0,5\n15,6\n60,12\n", {}, {}, [1, 3, 5, 7]),
+    ]
+    sources = {}
+    for n, (text, table, keys, _) in enumerate(storms):
+        (undula.directory / f"{n}.csv").write_text(text, encoding="utf-8")
+        sources[f"s{n}"] = {"kind": "rain", "rate": {"file": f"{n}.csv"} | table} | keys
+    case = water([1e3, 1e3], [2, 2], 3600, terrain={"manning": 0}, source=sources)
+    result = undula.run(case | {"monitor": {"s": snapshot(every=900)}})
+    fallen = np.sum([storm[3] for storm in storms], axis=0)
+    assert 1000 * result.read("s", "depth")[1:, 0, 0] == pytest.approx(fallen, abs=1e-4)
+    assert len(result.summary["warnings"]) == 2
+
+
+def test_depths_of_rain_need_their_period(undula):
+    storm = {"kind": "rain", "rate": saved(undula, "t (min),rain_mm\n0,1\n15,2\n30,0\n")}
+    for keys in [{}, {"unit": "mm/h"}]:
+        case = water([10, 10], [2, 2], 1800, terrain={"manning": 0}, source={"a": storm | keys})
+        assert 'give period = "before"' in undula.refuse(case)
 
 
 def test_a_discharge_for_each_metre_is_refused_on_a_plane(undula):

@@ -124,6 +124,21 @@ TEST(Headings, PositionsAndDelaysGoToTheRunsUnits) {
   EXPECT_REFUSED(list.complete(2, {"", ""}, document), "natural units");
 }
 
+TEST(Headings, AnElevationIsMinusADepthUnlessItMayLieInTheMesh) {
+  scratch_file("table.csv", "Station,X (m),Elevation (m)\n101,700,-300\n");
+  const auto points = [](const std::string& lower) {
+    PointList list;
+    Document document = read_keys("file = 'table.csv'\nmesh.lower = " + lower, [&](Section& section) {
+      section.mention("mesh", "table", "");
+      list.describe(section);
+    });
+    list.complete(2, {}, document);
+    return list.points();
+  };
+  EXPECT_EQ(points("[0, 0]"), Points({{700, 300}}));
+  EXPECT_REFUSED(points("[0, -600]"), "headed z or depth");
+}
+
 const std::string kStart = "time.start = 2021-07-14T23:00:00+02:00\n";
 
 TEST(DatedTables, ReadAsSpreadsheetsAndGaugeServicesSaveThem) {
@@ -147,6 +162,55 @@ TEST(DatedTables, ReadAsSpreadsheetsAndGaugeServicesSaveThem) {
   expect_flood("date,Q (cfs)\n44391.958333333,10\n44392.041666667,1250\n",
                kStart + "time_unit = 'days since 1899-12-30'");
   expect_flood("date,t (h),Q (cfs)\n2021-07-14,0,10\n2021-07-14,2,1250\n");
+}
+
+TEST(DatedTables, MayHaveTheirPartsInAnyColumns) {
+  for (const char* text : {"year,month,day,hour,minute,Q (cfs)\n2021,7,14,23,00,10\n2021,7,15,1,0,1250\n",
+                           "#YY MM DD hh mm Q_cfs\n2021 07 14 23 00 10\n2021 07 15 01 00 1250\n",
+                           "Day,Month,Year,Time,Q (cfs)\n14,7,21,23:00,10\n15,7,21,01:00,1250\n",
+                           "date,hour,Q (cfs)\n2021-07-14,23,10\n2021-07-15,1,1250\n",
+                           "Date and time,Q (cfs)\n23:00:00 14/07/2021,10\n1:00 AM 15/07/2021,1250\n",
+                           "Port: P038\n Cycle Date Time Q_cfs Residual\n Number yyyy mm dd hh mi ssf f f\n"
+                           " 1) 2021/07/14 23:00:00 10 0.1\n 2) 2021/07/15 01:00:00 1250 0.1\n"})
+    expect_flood(text, kStart);
+}
+
+/// With `before` between each date and the discharge, and `after` behind it.
+std::string record(const std::string& headings, const std::string& before, const std::string& after = "") {
+  return fmt::format("datetime,{0}\n2021-07-14 23:00,{1}10{2}\n2021-07-15 01:00,{1}1250{2}\n", headings, before, after);
+}
+
+TEST(GaugeRecords, TheColumnOfTheWantedKindIsTaken) {
+  for (const char* headings : {"8266_00065,8265_00060", "site_no,00060", "00010,00060_Mean", "Stage,Flow (cfs)",
+                               "Water Level / Niveau d'eau (m),Discharge / Débit (cfs)", "count,cfs"})
+    expect_flood(record(headings, "3,"), kStart);
+  expect_flood(record("Stage,Flow,Flow quality", "3,", ",1"), kStart + "unit = 'cfs'");
+  expect_flood(record("station,value", "3,"), kStart + "unit = 'cfs'");
+  expect_flood(record("Q1 (cfs),Q2 (cfs)", "", ",3"), kStart);
+  expect_flood("site_no,datetime,00065,00060\nA1,2021-07-14 23:00,3,10\nA1,2021-07-15 01:00,3,1250\n", kStart);
+  for (const char* headings : {"Stage,Q1,Q2", "site_no,a,b", "Stage,Temperature,Flag"})
+    EXPECT_REFUSED(hydrograph(record(headings, "3,4,"), kStart), "give column") << headings;
+}
+
+TEST(GaugeRecords, UnitsMayHaveAColumnOfTheirOwn) {
+  expect_flood(record("value,unit_of_measure", "", ",ft^3/s"), kStart);
+  expect_flood(record("VALUE,DATA_FLAG,UNITS", "", ", ,CFS"), kStart + "column = 'VALUE'");
+  expect_flood(record("stage,stage_unit,flow,flow_unit", "3,ft,", ",cfs"), kStart);
+  EXPECT_REFUSED(hydrograph(record("value,units", "", ",ft"), kStart), "cannot be converted to m3/s");
+  EXPECT_REFUSED(hydrograph("t,value,units\n0,1,cfs\n1,1,ft\n"), "line 3: its unit is");
+}
+
+TEST(GaugeRecords, MarksForMissingValuesAreGaps) {
+  for (const std::string mark : {"-99", "-999.9", "-9999", "99999", "9999.9", "-32768"}) {
+    const std::string text = "t (h),Q (cfs)\n0,10\n1," + mark + "\n2,1250\n";
+    EXPECT_REFUSED(hydrograph(text), "nodata = " + mark);
+    expect_flood(text, "nodata = " + mark);
+    expect_flood("t (h),Q (cfs)\n0,10\n2,1250\n3," + mark + "\n", "time.end = 7200");
+  }
+  expect_flood("t (h),Q (cfs)\n0,10\n1,Ice\n2,1250\n", "nodata = -9999");
+  EXPECT_EQ(hydrograph("0,0\n1,999\n2,0\n")(1), 999);
+  EXPECT_EQ(hydrograph("0,-101\n1,-99\n2,-100\n")(1), -99);
+  EXPECT_EQ(hydrograph("0,0\n1,-99\n2,0\n", "nodata = -9999")(1), -99);
 }
 
 TEST(DatedTables, GapsMatterOnlyNextToTheRun) {
@@ -179,17 +243,26 @@ maxwell::Phasor index_at(double microns, const std::string& text, const std::str
 }
 
 TEST(OpticalConstants, HeadingsMeanWhatTheySay) {
-  for (const char* text :
-       {"wl,n,k\n0.5,2,0.5\n1,1,0\n", "wl,n,k\n500,2,0.5\n1000,1,0\n", "wavelength,eps1,eps2\n500,3.75,2\n1000,1,0\n",
-        "λ/µm;Im(ε);Re(ε)\n0,5;2;3,75\n1;0;1\n", "f (THz),eps',eps''\n599.584916,3.75,2\n300,1,0\n",
-        "f (THz),eps_r,tan delta\n599.584916,3.75,0.533333333\n300,1,0\n",
-        "omega (rad/s),n,k\n3.767303135e15,2,0.5\n1e15,1,0\n", "wavenumber (cm-1),n,k\n20000,2,0.5\n10000,1,0\n",
-        "index,Wavelength (Å),Refractive index,Extinction coefficient\n0,5000,2,0.5\n1,10000,1,0\n",
-        "wavelength,n,n_err,k\n500,2,0.1,0.5\n1000,1,0.1,0\n",
-        "wavelength,n_e,k_e,n_o,k_o\n500,3,1,2,0.5\n1000,1,0,1,0\n",
-        "wavelength,n,alpha (1/cm)\n500,2,125663.706\n1000,1,0\n", "wl\tn\n0.5\t2\n1\t1\n\nwl\tk\n0.4\t0.5\n0.6\t0.5\n",
-        "\"Wavelength, µm\",\"n\"\r\n0.5,2\r\n1,1\r\n\"Wavelength, µm\",\"k\"\r\n0.5,0.5\r\n1,0\r\n",
-        "My thin film\n500 2 0.5\n1000 1 0\n"}) {
+  for (const char* text : {"wl,n,k\n0.5,2,0.5\n1,1,0\n",
+                           "wl,n,k\n500,2,0.5\n1000,1,0\n",
+                           "wavelength,eps1,eps2\n500,3.75,2\n1000,1,0\n",
+                           "λ/µm;Im(ε);Re(ε)\n0,5;2;3,75\n1;0;1\n",
+                           "f (THz),eps',eps''\n599.584916,3.75,2\n300,1,0\n",
+                           "f (THz),eps_r,tan delta\n599.584916,3.75,0.533333333\n300,1,0\n",
+                           "omega (rad/s),n,k\n3.767303135e15,2,0.5\n1e15,1,0\n",
+                           "wavenumber (cm-1),n,k\n20000,2,0.5\n10000,1,0\n",
+                           "index,Wavelength (Å),Refractive index,Extinction coefficient\n0,5000,2,0.5\n1,10000,1,0\n",
+                           "wavelength,n,n_err,k\n500,2,0.1,0.5\n1000,1,0.1,0\n",
+                           "wavelength,n_e,k_e,n_o,k_o\n500,3,1,2,0.5\n1000,1,0,1,0\n",
+                           "wavelength,n,alpha (1/cm)\n500,2,125663.706\n1000,1,0\n",
+                           "wl\tn\n0.5\t2\n1\t1\n\nwl\tk\n0.4\t0.5\n0.6\t0.5\n",
+                           "\"Wavelength, µm\",\"n\"\r\n0.5,2\r\n1,1\r\n\"Wavelength, µm\",\"k\"\r\n0.5,0.5\r\n1,0\r\n",
+                           "Film on Si\nnm\ne1e2\n500\t3.75\t2\n1000\t1\t0\n",
+                           "1 film\r\nAngstroms\r\nNK\r\n5000 2 0.5\r\n10000 1 0\r\n",
+                           "\neV\ne1e2\n2.479683968 3.75 2\n1 1 0\n",
+                           "Wavelength (nm),T_K,TiO2 n,TiO2 k\n500,300,2,0.5\n1000,300,1,0\n",
+                           "Wavelength (nm),Index,Ext. Coeff.\n500,2,0.5\n1000,1,0\n",
+                           "My thin film\n500 2 0.5\n1000 1 0\n"}) {
     maxwell::Phasor index;
     EXPECT_EQ(fault_of([&] { index = index_at(0.5, text); }), "none") << text;
     EXPECT_NEAR(std::abs(index - maxwell::Phasor(2, 0.5)), 0, 1e-7) << text;

@@ -99,8 +99,10 @@ std::vector<std::string> Heading::possible_units() const {
     all.push_back(unit.starts_with("in ") && unit.find_first_of("-/") != unit.size() - 2 ? unit.substr(3) : unit);
   }
   // The U.S. Geological Survey heads a column with the code of its parameter.
-  for (const auto& [code, unit] : {std::pair{"_00060", "cfs"}, {"_00065", "ft"}, {"_00045", "inch"}}) {
-    if (name_.find(code) != kNone) all.emplace_back(unit);
+  const std::string parts = "_" + replaced(name_, " ", "_") + "_";
+  for (const auto& [code, unit] : {std::pair{"00060_", "cfs"}, {"00065_", "ft"}, {"00045_", "inch"}}) {
+    if (parts.find(std::string("_") + code) != kNone || parts.starts_with(std::string("_x") + code))
+      all.emplace_back(unit);
   }
   // Its endings from the longest on, and then its words; but "at 5 km" is a place.
   std::vector<std::string> words;

@@ -13,6 +13,8 @@ namespace {
 
 using Words = std::initializer_list<std::string_view>;
 
+const Words kElevation{"elevation", "elev", "gelev", "selev"};
+
 std::optional<std::size_t> only_column(const TextTable& table, Words words,
                                        const std::vector<std::size_t>& taken = {}) {
   std::optional<std::size_t> found;
@@ -33,6 +35,9 @@ std::vector<std::size_t> coordinate_columns(const TextTable& table, int dimensio
                             {"z", "sz", "gz", "rz", "depth"}}) {
     if (const std::optional<std::size_t> found = only_column(table, words, columns)) columns.push_back(*found);
   }
+  if (std::ssize(columns) == dimension - 1 && !only_column(table, {"z", "sz", "gz", "rz", "depth"})) {
+    if (const std::optional<std::size_t> found = only_column(table, kElevation, columns)) columns.push_back(*found);
+  }
   // A line of a survey is often saved with a y of zero.
   if (columns.size() == 3 && dimension == 2 &&
       std::ranges::max(table.column(columns[1])) == std::ranges::min(table.column(columns[1])))
@@ -52,6 +57,20 @@ std::vector<double> converted(const TextTable& table, std::size_t column, const 
   if (table.heading(column).find_unit({si}).value_or(Conversion{}).factor == 1) return table.column(column);
   throw InputError(fmt::format("{} has {}, but the input is in natural units; set units, or mend the heading",
                                table.name(), quote(table.heading(column).text())));
+}
+
+/// They are minus the depths, as in SEG-Y, if as they stand they would lie outside the mesh.
+void require_below_mesh(const std::vector<double>& elevations, const std::filesystem::path& file,
+                        const Document& document) {
+  const Node* mesh = document.root().find("mesh");
+  const Node* lower = mesh != nullptr ? mesh->find("lower") : nullptr;
+  const double top = lower == nullptr ? 0 : lower->children.empty() ? lower->number : lower->children.back().number;
+  const auto [least, most] = std::ranges::minmax(elevations);
+  if (least < top || (least == 0 && most == 0)) return;
+  throw InputError(
+      fmt::format("the elevations of {} may be the last coordinate, or minus a depth along that axis; "
+                  "give the coordinate itself, headed z or depth",
+                  quote(file.string())));
 }
 
 }  // namespace
@@ -106,6 +125,11 @@ PointList::Table PointList::load(const std::filesystem::path& file, int dimensio
     table.points.resize(values.size());
     for (std::size_t n = 0; n < values.size(); ++n) table.points[n].push_back(values[n]);
   }
+  if (text.heading_has(columns.back(), kElevation) &&
+      !text.heading_has(columns.back(), {"x", "y", "z", "sz", "gz", "rz", "depth"})) {
+    std::vector<double>& elevations = table.columns["elevation"];
+    for (std::vector<double>& point : table.points) point.back() = 0 - elevations.emplace_back(point.back());
+  }
   for (std::size_t n = 0; n < table.points.size(); ++n) table.lines.push_back(text.line_of(n));
   for (const Words words :
        {Words{"shot", "ffid"}, {"delay", "delays"}, {"weight", "weights", "apodization", "amplitude"}}) {
@@ -127,6 +151,7 @@ void PointList::complete(int dimension, const RunUnits& units, Document& documen
     table_ = document.memo().of<Table>(
         fmt::format("points {} {} {} {}", dimension, units.length, units.time, file_->string()), "",
         [&] { return load(*file_, dimension, units); });
+  if (table_->columns.contains("elevation")) require_below_mesh(column("elevation"), *file_, document);
   for (const std::vector<double>& point : points()) {
     if (std::ssize(point) != dimension)
       throw InputError(fmt::format("expected a list of points with {} coordinates each, found [{}]", dimension,

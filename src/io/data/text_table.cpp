@@ -34,10 +34,12 @@ const std::string& cell_at(const Cells& cells, std::size_t column) {
   return column < cells.size() ? cells[column] : kEmpty;
 }
 
-/// Between spaces, a date and its time of day are one cell.
+/// Between spaces, a date and its time of day are one cell, and a row may be numbered as in "12)".
 Cells row_of(std::string_view line, char separator) {
   Cells words = cells_of(line, separator);
   if (separator != ' ' || line.find(':') == kNone) return words;
+  if (!words.empty() && words[0].ends_with(')') && is_number(words[0].substr(0, words[0].size() - 1)))
+    words[0].pop_back();
   Cells cells;
   for (std::string& word : words) {
     if (!cells.empty() && !is_number(word) && !is_number(cells.back()) && is_date(cells.back() + " " + word)) {
@@ -47,6 +49,14 @@ Cells row_of(std::string_view line, char separator) {
     }
   }
   return cells;
+}
+
+/// Such a line is a header, though its other cells be numbers, as the codes of parameters are.
+bool heads_dates(const Cells& cells) {
+  return std::ranges::any_of(cells, [](const std::string& cell) {
+    const std::string word = lower_case(cell);
+    return word == "date" || word == "datetime";
+  });
 }
 
 /// The separator that makes `line` a row of data: one with a number and another number, a date or a time, of which the
@@ -59,7 +69,7 @@ std::optional<char> separator_of(std::string_view line, bool may_have_label) {
     if (separator != ',' && std::ranges::any_of(cells, is_cut_short)) continue;  // As in "0, 1, 2".
     const auto first = std::ranges::find_if_not(cells, &std::string::empty);
     if (std::ranges::none_of(cells, is_number) || (!is_datum(*first) && (!may_have_label || separator == ' ')) ||
-        std::ranges::count_if(cells, is_datum) < 2)
+        std::ranges::count_if(cells, is_datum) < 2 || heads_dates(cells))
       continue;
     // As in "14 Jul 2021,5".
     if (separator == ' ' && is_date(cell_at(cells_of(line, ','), 0))) continue;
@@ -93,7 +103,7 @@ bool may_be_damaged_row(std::string_view line, char separator, std::size_t width
   if (is_comment(line) || cells.empty()) return false;
   if (cells.size() > 1 && is_date(cells[0])) return true;
   return cells.size() == width && std::ranges::any_of(cells, is_datum) && !lower_case(cells[0]).starts_with('t') &&
-         !Heading(cells[0]).names_time();
+         !Heading(cells[0]).names_time() && !heads_dates(cells);
 }
 
 bool has_totals(const Cells& cells) {

@@ -36,16 +36,46 @@ bool is_time_of_day(const std::string& cell) {
   return cell.find(':') != kNone && cell.find_first_of("0123456789") == 0 && parse_date("2000-01-01 " + cell);
 }
 
-TimeColumn date_columns(const TextTable& table, std::size_t dates) {
-  TimeColumn found{{}, {dates}, true};
+std::optional<std::size_t> column_named(const TextTable& table, std::initializer_list<std::string_view> names,
+                                        const std::vector<std::size_t>& taken = {}) {
+  return first_column(table, [&](std::size_t n) {
+    return std::ranges::count(names, table.heading(n).name()) > 0 && std::ranges::count(taken, n) == 0;
+  });
+}
+
+/// One of whole dates, or those of the day, the month and the year.
+std::optional<TimeColumn> day_columns(const TextTable& table) {
+  if (const auto dates = first_column(table, [&](std::size_t n) { return holds_dates(table, n); }))
+    return TimeColumn{{}, {*dates}, true};
+  const auto year = column_named(table, {"year", "yr", "yyyy", "yy"});
+  if (!year) return {};
+  const auto month = column_named(table, {"month", "mon", "mo", "mm"});
+  const auto day = column_named(table, {"day", "dy", "dd"});
+  if (!month || !day) return {};
+  return TimeColumn{{}, {*day, *month, *year}, true, {}, ".."};
+}
+
+/// With those of the time of day and the zone.
+TimeColumn date_columns(const TextTable& table, TimeColumn found) {
+  const auto add = [&](const std::optional<std::size_t>& column, char joint) {
+    if (!column) return false;
+    found.columns.push_back(*column);
+    found.joints += joint;
+    return true;
+  };
+  const std::string day = found.text(table, 0);
+  const bool has_clock = day.find(':') != kNone;
+  const bool is_compact = day.size() > 8 && day.find_first_not_of("0123456789 T") == kNone;
   const auto clock = first_column(table, [&](std::size_t n) { return is_time_of_day(table.cell(0, n)); });
-  if (clock && table.cell(0, dates).find(':') == kNone) found.columns.push_back(*clock);
+  if (!has_clock && !add(clock, ' ') && !is_compact && add(column_named(table, {"hour", "hr", "hh"}), ' ') &&
+      add(column_named(table, {"minute", "min", "mi", "mn", "mm"}, found.columns), ':'))
+    add(column_named(table, {"second", "sec", "ss"}), ':');
   // Elsewhere than beside the times, EST may mean "estimated".
   const auto zone = first_column(table, [&](std::size_t n) {
     const bool follows = n == std::ranges::max(found.columns) + 1 && !parse_number(table.cell(0, n));
     return (follows || table.heading_has(n, {"tz", "zone", "timezone", "offset"})) && parse_zone(table.cell(0, n));
   });
-  if (zone) found.columns.push_back(*zone);
+  add(zone, ' ');
   return found;
 }
 
@@ -87,8 +117,8 @@ const Date& start_for(const TextTable& table, const Setting& setting, const Date
   throw InputError(fmt::format("{} has dates, so time.start must be one, such as {}", table.name(), to_iso(first)));
 }
 
-TimeColumn read_dates(const TextTable& table, std::size_t column, const Setting& setting) {
-  TimeColumn times = date_columns(table, column);
+TimeColumn read_dates(const TextTable& table, const TimeColumn& days, const Setting& setting) {
+  TimeColumn times = date_columns(table, days);
   const DateOrder order = order_of(table, times, setting.order);
   std::optional<std::chrono::minutes> zone;
   for (const std::size_t n : times.columns) zone = zone ? zone : zone_in(table.heading(n));
@@ -169,11 +199,11 @@ TimeColumn read_numbers(const TextTable& table, std::size_t column, const Settin
 }  // namespace
 
 TimeColumn TimeColumn::read(const TextTable& table, const Setting& setting) {
-  const auto dates = first_column(table, [&](std::size_t n) { return holds_dates(table, n); });
+  const std::optional<TimeColumn> dates = day_columns(table);
   const auto numbers = first_column(table, [&](std::size_t n) {
     return table.heading(n).names_time() && !is_headed_date(table, n) && table.has_numbers(n);
   });
-  const bool may_count_first = dates > 0 && table.header().empty() && table.has_numbers(0);
+  const bool may_count_first = dates && dates->columns[0] > 0 && table.header().empty() && table.has_numbers(0);
   if (dates && (setting.start || (!numbers && !may_count_first))) return read_dates(table, *dates, setting);
   if (numbers) return read_numbers(table, *numbers, setting);
   if (const auto serials = first_column(table, [&](std::size_t n) { return is_headed_date(table, n); });
@@ -186,8 +216,8 @@ TimeColumn TimeColumn::read(const TextTable& table, const Setting& setting) {
 }
 
 std::string TimeColumn::text(const TextTable& table, std::size_t row) const {
-  std::string all;
-  for (const std::size_t column : columns) all += (all.empty() ? "" : " ") + table.cell(row, column);
+  std::string all = table.cell(row, columns[0]);
+  for (std::size_t n = 1; n < columns.size(); ++n) all += joints[n - 1] + table.cell(row, columns[n]);
   return all;
 }
 

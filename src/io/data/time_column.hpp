@@ -16,9 +16,10 @@ struct TimeColumn {
   };
 
   std::vector<double> values;        ///< In the run's unit.
-  std::vector<std::size_t> columns;  ///< One; or that of the dates, and those of the time of day and the zone.
+  std::vector<std::size_t> columns;  ///< One; or those of the day, the time of day and the zone.
   bool are_dates = false;
-  std::string doubt = {};  ///< For a warning.
+  std::string doubt = {};   ///< For a warning.
+  std::string joints = {};  ///< What stands before the cell of each later column, to make one date of them.
 
   /// Throws InputError.
   static TimeColumn read(const TextTable& table, const Setting& setting);

@@ -8,32 +8,71 @@
 #include "src/formula/jumps.hpp"
 #include "src/formula/spelling.hpp"
 #include "src/io/data/time_column.hpp"
+#include "src/io/data/value_column.hpp"
 
 namespace undula {
 namespace {
 
-/// A gauge's record has rows that are empty or say "Ice". They are NaN here, and matter only next to a run from time 0
-/// to `end`.
-std::vector<double> values_with_gaps(const TextTable& table, std::size_t column, const std::vector<double>& times,
-                                     double end) {
-  std::vector<double> values;
-  for (std::size_t row = 0; row < times.size(); ++row) {
-    const double value = parse_number(table.cell(row, column)).value_or(NAN);
-    values.push_back(std::isfinite(value) ? value : NAN);
-    const auto [from, to] = std::minmax(times[row > 0 ? row - 1 : 0], times[std::min(row + 1, times.size() - 1)]);
-    if (!std::isfinite(value) && to > 0 && from < end)
-      table.refuse(row, fmt::format("the run needs a number in column {}, found {}", column + 1,
-                                    quote(table.cell(row, column))));
-  }
-  return values;
+Measure measure_of(const SeriesUnits& units) {
+  if (!units.is_strict) return Measure::amplitude;
+  return units.values.empty() ? Measure::rain : units.values[0] == "m" ? Measure::level : Measure::discharge;
 }
 
-/// Of a run that starts on a date. [time] is read before any series.
-double end_of_run(const Document& document, const Date& start) {
-  const Node* end = document.root().find("time")->find("end");
-  if (end == nullptr) return INFINITY;
-  const std::optional<Date> date = date_in(*end);
-  return date ? seconds_since(start, *date) : end->number;
+std::optional<Conversion> unit_of(const TextTable& table, const Heading& heading,
+                                  const std::vector<std::string>& targets, const std::optional<std::string>& given) {
+  try {
+    return heading.unit(targets, given, "unit");
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", table.name(), error.what()));
+  }
+}
+
+/// Its first and last time. [time] is read before any series.
+std::array<double, 2> span_of_run(const Document& document) {
+  const Node* time = document.root().find("time");
+  const auto find = [&](const char* key) { return time != nullptr ? time->find(key) : nullptr; };
+  const std::optional<Date> start = start_date(document);
+  const double first = start || find("start") == nullptr ? 0 : find("start")->number;
+  if (find("end") == nullptr) return {first, INFINITY};
+  const std::optional<Date> end = start ? date_in(*find("end")) : std::nullopt;
+  return {first, end ? seconds_since(*start, *end) : find("end")->number};
+}
+
+/// A gauge's record has rows that are empty, say "Ice" or have a mark such as -9999. They are NaN here, and matter only
+/// next to the run. There they are refused, unless the input has given `nodata`.
+std::vector<double> values_with_gaps(const TextTable& table, std::size_t column, const TimeColumn& times,
+                                     Measure measure, const std::vector<double>& nodata, const std::string& path,
+                                     Document& document) {
+  std::vector<double> values = times.are_dates || !nodata.empty() ? std::vector<double>() : table.column(column);
+  for (std::size_t row = values.size(); row < table.rows(); ++row)
+    values.push_back(parse_number(table.cell(row, column)).value_or(NAN));
+  const std::vector<double> marks = nodata.empty() ? marks_of_gaps(values, measure) : nodata;
+  std::vector<std::size_t> gaps;
+  for (std::size_t row = 0; row < values.size(); ++row) {
+    if (std::isfinite(values[row]) && std::ranges::count(marks, values[row]) == 0) continue;
+    values[row] = NAN;
+    gaps.push_back(row);
+  }
+  if (gaps.empty()) return values;
+  std::erase_if(gaps, [&, run = span_of_run(document)](std::size_t row) {
+    const auto [from, to] =
+        std::minmax(times.values[row > 0 ? row - 1 : 0], times.values[std::min(row + 1, values.size() - 1)]);
+    return to <= run[0] || from >= run[1];
+  });
+  if (gaps.empty()) return values;
+  const std::string& cell = table.cell(gaps[0], column);
+  if (!nodata.empty()) {
+    document.warn(path, fmt::format("the run passes over rows without a value: {} of {}, from line {}", gaps.size(),
+                                    table.name(), table.line_of(gaps[0])));
+    return values;
+  }
+  if (const std::optional<double> mark = parse_number(cell); mark && std::isfinite(*mark))
+    table.refuse(gaps[0], fmt::format("{} looks like a mark for a missing value, which the run needs; nodata = {} "
+                                      "passes over such rows, and any other nodata takes it as it is",
+                                      quote(cell), *mark));
+  table.refuse(gaps[0],
+               fmt::format("the run needs a number in column {}, found {}{}", column + 1, quote(cell),
+                           measure == Measure::amplitude ? "" : "; with nodata, as -9999, it passes over such rows"));
 }
 
 }  // namespace
@@ -44,10 +83,15 @@ void TimeSeries::describe(Section& section) {
                    "A text table. Times are in its column of dates, the one headed `t` or `time`, or else the first.");
   section
       .optional("column", column_,
-                "The values' column, by header or counted from 1. By default the next one of numbers after the times.")
+                "The values' column, by header or counted from 1. By default the one headed as what is wanted, or else "
+                "the next one of numbers after the times.")
       .at_least(1);
-  if (units_.is_strict)
+  const auto nodata = std::make_shared<std::vector<double>>();
+  if (units_.is_strict) {
     section.optional("unit", given_unit_, "Of the values, if their heading has none. By default SI. Not for rain.");
+    section.optional("nodata", *nodata,
+                     "Marks for a missing value. With it, rows that have one or no number are passed over.");
+  }
   section.optional("time_unit", given_time_unit_,
                    "Of the times, if their heading has none, as in `min` or `days since 2021-07-01`. By default the "
                    "run's.");
@@ -57,25 +101,16 @@ void TimeSeries::describe(Section& section) {
   section.optional("interpolation", interpolation_, "With `step`, a value holds until the next row's time.")
       .one_of({"linear", "step"});
   section.optional("outside", outside_, "Before the first time and after the last.").one_of({"error", "hold", "zero"});
-  section.then([this, document = section.document()] {
+  section.then([this, nodata, document = section.document()] {
     // Many series may be columns of one table.
     load(*document->memo().of<TextTable>("table " + file_.string(), "", [this] { return TextTable::load(file_); }),
-         *document);
+         *nodata, *document);
   });
 }
 
-std::size_t TimeSeries::value_column(const TextTable& table, const std::vector<std::size_t>& time_columns) const {
+std::size_t TimeSeries::named_column(const TextTable& table, const std::vector<std::size_t>& time_columns) const {
   const std::size_t times = time_columns[0];
   const auto is_free = [&](std::size_t n) { return n < table.width() && std::ranges::count(time_columns, n) == 0; };
-  if (!column_) {
-    for (std::size_t n = times + 1; n < table.width(); ++n) {
-      if (is_free(n) && table.has_numbers(n)) return n;
-    }
-    for (std::size_t n = times; n-- > 0;) {
-      if (is_free(n) && table.has_numbers(n)) return n;
-    }
-    throw InputError(fmt::format("{} has no column of numbers beside its times", table.name()));
-  }
   if (column_->number) {
     const auto index = static_cast<std::size_t>(*column_->number - 1);
     if (is_free(index)) return index;
@@ -93,18 +128,21 @@ std::size_t TimeSeries::value_column(const TextTable& table, const std::vector<s
                                quote(column_->name), matches == 0 ? suggest(name, table.header()) : ""));
 }
 
-void TimeSeries::load(const TextTable& table, Document& document) {
+void TimeSeries::load(const TextTable& table, const std::vector<double>& nodata, Document& document) {
   const DateOrder order = !date_order_                  ? DateOrder::none
                           : *date_order_ == "day_first" ? DateOrder::day_first
                                                         : DateOrder::month_first;
   const std::optional<Date> start = start_date(document);
   TimeColumn times = TimeColumn::read(table, {units_.time, given_time_unit_, order, start});
   if (!times.doubt.empty()) document.warn(path_, times.doubt);
-  const std::size_t column = value_column(table, times.columns);
-  heading_ = table.heading(column);
+  const Measure measure = measure_of(units_);
+  const auto [column, doubt] =
+      column_ ? ValueColumn{named_column(table, times.columns)} : ValueColumn::choose(table, times.columns, measure);
+  if (!doubt.empty()) document.warn(path_, doubt);
+  heading_ = heading_of_values(table, column);
   if (given_unit_ && units_.values.empty()) throw InputError("its unit goes beside it, in the table of the source");
   const Conversion conversion =
-      (units_.is_strict && !units_.values.empty() ? table.unit(column, units_.values, given_unit_, "unit")
+      (units_.is_strict && !units_.values.empty() ? unit_of(table, heading_, units_.values, given_unit_)
                                                   : heading_.find_unit(units_.values))
           .value_or(Conversion{});
   unit_ = conversion.to;
@@ -114,9 +152,8 @@ void TimeSeries::load(const TextTable& table, Document& document) {
   if (is_converted_by_scale)
     document.warn(path_, fmt::format("scale is taken as the conversion from {}, which is made only once; leave it out",
                                      conversion.from));
+  values_ = values_with_gaps(table, column, times, measure, nodata, path_, document);
   times_ = std::move(times.values);
-  values_ = times.are_dates && start ? values_with_gaps(table, column, times_, end_of_run(document, *start))
-                                     : table.column(column);
   // Gauge services often put the newest row first.
   const bool falls = times.are_dates && times_.back() < times_.front();
   for (std::size_t row = 0; row < times_.size(); ++row) {
@@ -139,6 +176,12 @@ void TimeSeries::load(const TextTable& table, Document& document) {
     std::ranges::transform(rows, kept.begin(), [&](std::size_t row) { return (*all)[row]; });
     *all = std::move(kept);
   }
+}
+
+void TimeSeries::replace_by_steps(std::vector<double> times, std::vector<double> values) {
+  times_ = std::move(times);
+  values_ = std::move(values);
+  interpolation_ = "step";
 }
 
 Curve TimeSeries::curve() const {

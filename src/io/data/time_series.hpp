@@ -43,6 +43,9 @@ class TimeSeries {
   void read_plain(const Value& value) { read_formula(value, false); }
   void describe(Section& section);
 
+  /// From here on, its table has these rows, each of which holds until the next.
+  void replace_by_steps(std::vector<double> times, std::vector<double> values);
+
   /// It points into this series.
   Curve curve() const;
   double operator()(double time) const { return curve()(time); }
@@ -71,8 +74,8 @@ class TimeSeries {
   }
 
  private:
-  void load(const TextTable& table, Document& document);
-  std::size_t value_column(const TextTable& table, const std::vector<std::size_t>& time_columns) const;
+  void load(const TextTable& table, const std::vector<double>& nodata, Document& document);
+  std::size_t named_column(const TextTable& table, const std::vector<std::size_t>& time_columns) const;
 
   SeriesUnits units_;
   std::string path_;

@@ -4,41 +4,13 @@
 
 #include "src/formula/spelling.hpp"
 #include "src/io/units.hpp"
+#include "src/solvers/shallow_water/rain_table.hpp"
 
 namespace undula::shallow_water {
 namespace {
 
 /// In 1D the channel is a metre wide, so both serve.
 const std::vector<std::string> kDischargeUnits{"m3/s", "m2/s"};
-
-/// The m/s in a unit of rain or infiltration.
-double rate_in(const std::string& unit) {
-  if (unit == "mm/h") return 1e-3 / 3600;  // The usual one needs no database.
-  if (const std::optional<double> factor = water_unit_factor(unit, "m/s")) return *factor;
-  throw InputError(fmt::format("unit is {}; expected a depth over a time, such as mm/h", quote(unit)));
-}
-
-/// The same for rain, whose table may have the unit in its heading.
-double rate_in(const std::optional<std::string>& given, const TimeSeries& rate) {
-  const Heading& heading = rate.heading();
-  const std::optional<Conversion> own = heading.find_unit({"m/s", "kg m-2 s-1", "m", "kg m-2"});
-  if (!own && given) return rate_in(*given);
-  if (!own && !heading.notes().empty()) heading.unit({"m/s"}, {}, "unit");
-  if (!own) throw InputError("needs a unit, such as \"mm/h\"");
-  const auto is_given = [&](double unit) { return given && std::abs(rate_in(*given) / unit - 1) < 1e-6; };
-  if (const std::optional<double> unit = water_unit_factor(own->from, "m/s")) {
-    if (!given || is_given(*unit)) return *unit;
-    throw InputError(fmt::format("unit is {}, but the column is headed {}; leave unit out, or mend the heading",
-                                 quote(*given), quote(heading.text())));
-  }
-  // Depths may be a running total, or have fallen in the interval before their row or after it.
-  const Curve curve = rate.curve();
-  const double interval = curve.rows > 1 ? curve.times[1] - curve.times[0] : 3600;
-  if (is_given(water_unit_factor(own->from, "m").value_or(0) / interval)) return rate_in(*given);
-  throw InputError(fmt::format(R"({} is a depth, and no rate; if each falls from its row's time to the next, set )"
-                               R"(unit = "{}/{:g}min" and rate.interpolation = "step")",
-                               quote(heading.text()), own->from, interval / 60));
-}
 
 }  // namespace
 
@@ -154,19 +126,19 @@ void Inflow::describe(Section& section) {
 void Rain::describe(Section& section) {
   path = section.path();
   section.about("Rain of `rate` times any `map`.");
-  section.optional("unit", stated_unit, "Of `rate` times `map`, as in `mm/h`. It is required unless a file gives it.");
-  section.then([this] {
-    if (!stated_unit && !rate.is_table() && !maps.empty()) return;
-    unit = rate_in(stated_unit, rate);
-    if (!stated_unit) stated_unit = fmt::format("{} m/s", unit);
+  section.optional("unit", stated_unit,
+                   "Of `rate` times `map`, as in `mm/h`; for a table of depths, as in `mm`. It is required unless a "
+                   "file gives it.");
+  section.then([this, interpolates = section.length_of("rate", "interpolation") > 0, document = section.document()] {
+    if (stated_unit || rate.is_table() || maps.empty()) settle_rate(*this, interpolates, *document);
   });
   section.optional("rate", rate, "The same everywhere. With a map, it is 1 if left out.");
   section.optional("map", maps, "One field; or a stack, as a list of fields or one file with a leading axis or bands.");
   section.optional("times", times, "The time of each map of a stack. By default the file's own.");
   section
       .optional("period", period,
-                "For maps of the depth that fell, whose file gives no bounds in time: whether each is of the period "
-                "before its time or after it.")
+                "For a table of the depths that fell, or such maps whose file gives no bounds in time: whether each is "
+                "of the period before its time or after it.")
       .one_of({"before", "after"});
   const auto time_unit = std::make_shared<std::string>("s");
   section.optional("time_unit", *time_unit, "Of `times`.");

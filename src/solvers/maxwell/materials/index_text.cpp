@@ -33,25 +33,41 @@ Column column_of(const TextTable& table, std::size_t index) {
       rule(Role::epsilon_imaginary, "EPS(?: ?r)? ?(?:2|''|i|im|imag|imaginary)|im(?:ag)? ?EPS(?: ?r)?|e ?(?:2|'')"),
       rule(Role::epsilon_real, "EPS(?: ?r)? ?(?:1|'|re|real)|re(?:al)? ?EPS(?: ?r)?|EPS ?r|EPS|e ?(?:1|')"),
       rule(Role::loss_tangent, "tan ?(?:d|δ|delta)|loss tangent"),
-      rule(Role::absorption, "alpha|α|absorption coefficient"),
+      rule(Role::absorption, "alpha|α|abs(?:orption)? ?coef(?:f|ficient)?"),
       rule(Role::k,
-           "(?:extinction(?: coefficient| coeff)?)(?: k)?|kappa|κ|k|(?:n|(?:refractive )?index) "
+           "(?:ext(?:inction)? ?coef(?:f|ficient)?|(?:extinction|absorption) index|extinction)(?: k)?|kappa|κ|k|"
+           "(?:n|(?:refractive )?index) "
            "?(?:''|i|im|imag|imaginary)|"
            "im(?:ag)? ?(?:n|index)"),
       rule(Role::n,
-           "(?:(?:refractive )?index(?: of refraction)?|ri)(?: n)?|n ?(?:'|r|re|real)|re(?:al)? ?(?:n|index)|n")};
+           "(?:(?:refr?(?:active)? )?index(?: of refraction)?|ri)(?: n)?|n ?(?:'|r|re|real)|re(?:al)? ?(?:n|index)|n")};
   static const std::regex kMarks(R"([\s_(),.-]+)");
   static const std::regex kTwoPrimes("″|\"|′′");
   static const std::regex kPrime("′");
   static const std::regex kError(".*(err|std|sigma|unc|group|\\bg\\b).*");
-  std::string name = std::regex_replace(lower_case(table.heading(index).text()), kMarks, " ");
-  name = std::string(trimmed(std::regex_replace(std::regex_replace(name, kTwoPrimes, "''"), kPrime, "'")));
-  if (index == 0 && name == "index") return {index};  // It numbers the rows.
-  for (const auto& [role, pattern] : kRules) {
-    if (std::smatch match; std::regex_match(name, match, pattern) && !std::regex_match(name, kError))
-      return {index, role, match.str(1) + match.str(2)};
-  }
-  return {index};
+  const auto plain = [](const std::string& text) {
+    const std::string name = std::regex_replace(lower_case(text), kMarks, " ");
+    return std::string(trimmed(std::regex_replace(std::regex_replace(name, kTwoPrimes, "''"), kPrime, "'")));
+  };
+  const auto named = [&](const std::string& name) -> Column {
+    for (const auto& [role, pattern] : kRules) {
+      if (std::smatch match; std::regex_match(name, match, pattern)) return {index, role, match.str(1) + match.str(2)};
+    }
+    return {index};
+  };
+  const std::string name = plain(table.heading(index).text());
+  if ((index == 0 && name == "index") || std::regex_match(name, kError)) return {index};  // It may number the rows.
+  if (Column column = named(name); column.role != Role::other) return column;
+
+  // The material may come first, as in "TiO2 n"; but "T_K" and "delta n" are other quantities.
+  static const std::regex kAfterMaterial(
+      R"((?!(?:t|temp|temperature|d|delta|Δ|δ|wave ?\w*) )(.+?) ([nk]|κ|e[12]|(?:eps|ε|refr|ext).*))");
+  const std::string bare = plain(table.heading(index).name());
+  std::smatch match;
+  if (!std::regex_match(bare, match, kAfterMaterial)) return {index};
+  Column column = named(match.str(2));
+  column.which = match.str(1) + column.which;
+  return column;
 }
 
 /// The sheet of one block of rows.
@@ -253,17 +269,30 @@ std::size_t start_of_second_table(const std::string& text, const std::string& na
   return std::string::npos;
 }
 
+/// A .mat file of J. A. Woollam's programs has a title, its unit, and "nk" or "e1e2". These become a header.
+std::string with_header(const std::string& text, const std::string& name) {
+  const std::vector<std::string_view> lines = lines_of(text, name);
+  for (std::size_t n = 1; n < std::min<std::size_t>(lines.size(), 3); ++n) {
+    const std::string kind = lower_case(trimmed(lines[n]));
+    if (kind != "nk" && kind != "e1e2") continue;
+    return fmt::format("{}spectrum ({})\t{}{}", std::string(n, '\n'), trimmed(lines[n - 1]),
+                       kind == "nk" ? "n\tk" : "e1\te2", text.substr(lines[n].data() + lines[n].size() - text.data()));
+  }
+  return text;
+}
+
 }  // namespace
 
 OpticalConstants read_index_text(const std::string& text, const std::string& name, const Units& units,
                                  const IndexColumns& given) {
+  const std::string headed = with_header(text, name);
   OpticalConstants found;
-  const std::size_t second = start_of_second_table(text, name);
-  const std::string_view first_part = std::string_view(text).substr(0, second);
+  const std::size_t second = start_of_second_table(headed, name);
+  const std::string_view first_part = std::string_view(headed).substr(0, second);
   Sheet({first_part, name}, units, given).read(given.column, false, second != std::string::npos, found);
   if (second == std::string::npos) return found;
   const std::string blank_lines(std::ranges::count(first_part, '\n'), '\n');  // So that lines keep their numbers.
-  Sheet({blank_lines + text.substr(second), name}, units, given).read({}, true, false, found);
+  Sheet({blank_lines + headed.substr(second), name}, units, given).read({}, true, false, found);
   return found;
 }
 
