@@ -29,7 +29,7 @@ def moved(x, y, source, target):
 
 def centres(place, shape):
     rows, columns = np.indices(shape) + 0.5
-    return place * (columns, rows)
+    return place @ (columns, rows)
 
 
 def write_raster(path, values, place, crs, unit=None, driver="GTiff", **options):

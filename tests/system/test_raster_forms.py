@@ -90,7 +90,7 @@ def test_tiles_may_differ_in_type_and_leave_gaps(undula):
         write_raster(
             undula.directory / f"{i}-{j}.tif",
             values[j : j + 10, i : i + 10],
-            place * place.translation(i, j),
+            place @ place.translation(i, j),
             UTM,
             dtype=kind,
             nodata=nodata,
@@ -98,14 +98,14 @@ def test_tiles_may_differ_in_type_and_leave_gaps(undula):
         for (i, j), (kind, nodata) in kinds.items()
     ]
     assert np.array_equal(undula.run(terrain(tiles)).read("start", "bed")[0], values[::-1], equal_nan=True)
-    write_raster(tiles[1], values[:10, 10:], place * place.translation(10, 0), UTM + "+5703", unit="metre")
-    coarse = write_raster(undula.directory / "coarse.tif", np.zeros((1, 1)), place * place.scale(20), UTM)
+    write_raster(tiles[1], values[:10, 10:], place @ place.translation(10, 0), UTM + "+5703", unit="metre")
+    coarse = write_raster(undula.directory / "coarse.tif", np.zeros((1, 1)), place @ place.scale(20), UTM)
     with zipfile.ZipFile(undula.directory / "all.zip", "w") as archive:
         for path in (*tiles, coarse):
             archive.write(path, f"tiles/{path.name}")
     assert np.array_equal(undula.run(terrain("all.zip")).read("start", "bed")[0], np.nan_to_num(values[::-1]))
     assert "lies on an earlier tile" in undula.refuse(terrain([*tiles, tiles[0]]))
-    write_raster(tiles[1], values[:10, 10:], place * place.translation(10, 0), UTM, unit="ft")
+    write_raster(tiles[1], values[:10, 10:], place @ place.translation(10, 0), UTM, unit="ft")
     assert "state different units" in undula.refuse(terrain(tiles))
 
 

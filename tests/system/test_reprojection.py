@@ -52,7 +52,7 @@ def write_terrain(folder, form, finer=1):
         values, place = sampled(UTM, finer=finer)
         high, wide = 50 * finer, 45 * finer
         return [
-            write_raster(folder / f"{i}-{j}.tif", values[j:, i:][:high, :wide], place * place.translation(i, j), UTM)
+            write_raster(folder / f"{i}-{j}.tif", values[j:, i:][:high, :wide], place @ place.translation(i, j), UTM)
             for i in (0, wide)
             for j in (0, high)
         ]
@@ -129,7 +129,7 @@ def test_heights_are_converted_and_depths_turned_over(undula, crs, unit, metres)
 
 def test_a_grid_in_degrees_that_does_not_say_so_is_known_by_its_slopes(undula):
     values, place = sampled(DEGREES)
-    path = write_ascii_grid(undula.directory / "srtm.asc", values[::-1], place * (0, len(values)), place.a)
+    path = write_ascii_grid(undula.directory / "srtm.asc", values[::-1], place @ (0, len(values)), place.a)
     result = undula.run(terrain(path))
     assert "taken to be in degrees" in result.err
     assert np.nanmedian(np.abs(result.read("start", "bed")[0] - valley(*cells_in(result, UTM)))) < 0.003
@@ -141,7 +141,7 @@ def plane(x, y):
 
 
 def test_a_rotated_raster_is_set_upright(undula):
-    place = rasterio.Affine.translation(EAST, NORTH) * rasterio.Affine.rotation(25) * rasterio.Affine.scale(10, -10)
+    place = rasterio.Affine.translation(EAST, NORTH) @ rasterio.Affine.rotation(25) @ rasterio.Affine.scale(10, -10)
     result = undula.run(terrain(write_raster(undula.directory / "a.tif", plane(*centres(place, (60, 80))), place, UTM)))
     error = result.read("start", "bed")[0] - plane(*cells_in(result, UTM))
     assert np.nanmedian(np.abs(error)) < 1e-3
