@@ -18,12 +18,13 @@ dependencies:
   - nlohmann_json
   - eigen 3.4.*
   - spectralib
-  - geotiff
-  - libtiff >=4.5
-  - proj
+  - libgdal-core
+  - libgdal-netcdf
   - fftw
   - zlib
   - assimp
+  - udunits2
+  - yaml-cpp
   - gtest
   - python >=3.11
   - pip

@@ -27,7 +27,9 @@ struct AddedSwitch {
 constexpr std::string_view kSiCurrents = "si_currents";
 constexpr auto kAddedSwitches = std::to_array<AddedSwitch>(
     {{"mesh", ".refine_conductors", "false"},
+     {"scheme", ".stretch_layers", "false"},
      {"material.", ".fit_loss", "false"},
+     {"", ".convert", "false"},
      {"medium", ".smoothing", "false"},
      {"medium", ".frequency_from_sources", "true"},
      {"source.", ".frame", "false"},
@@ -117,7 +119,7 @@ bool RecordedInput::is_listed(const std::string& path, const Node& value) const 
 }
 
 bool RecordedInput::is_relabelled(const std::string& path, const Node* before, const Node* now) const {
-  return !defaults_ && path.ends_with(".time_unit") && is_default(now) && shown(before) == R"("s")";
+  return !defaults_ && path.ends_with(".time_unit") && (now == nullptr || is_default(now)) && shown(before) == R"("s")";
 }
 
 std::vector<std::pair<std::string, Node>> RecordedInput::changed_defaults(const Document& resolved,
@@ -144,6 +146,9 @@ void RecordedInput::require_same_physics(const Document& resolved, const std::se
     if (!is_physics(path, now) || shown(before) == shown(now)) return;
     if (before == nullptr && is_default(now)) return;  // A key of a later release.
     if (is_relabelled(path, before, now)) return;
+    if (before != nullptr && now != nullptr && known_file_keys.contains(path + ".1") &&
+        before->children.size() == now->children.size())
+      return;  // Tiles.
     if (before != nullptr && file_keys.contains(path)) {
       const auto name = [](const Node* node) { return std::filesystem::path(node->text).filename(); };
       if (known_file_keys.contains(path) || name(before) == name(now)) return;

@@ -8,9 +8,9 @@
 #include "src/io/data/point_list.hpp"
 #include "src/io/data/raster.hpp"
 #include "src/io/data/stl_file.hpp"
+#include "src/io/data/text_cells.hpp"
 #include "src/io/data/time_series.hpp"
 #include "src/io/geo/polygon_file.hpp"
-#include "src/io/geo/tiff.hpp"
 #include "src/io/input/number_list.hpp"
 #include "src/solvers/maxwell/materials/index_table.hpp"
 #include "tests/fuzz/targets.hpp"
@@ -72,8 +72,8 @@ struct ArrayFormat {
   const char* file;
   ArraySample (*make)(Random&);
 };
-constexpr std::array<ArrayFormat, 4> kArrayFormats{
-    {{"a.asc", random_ascii_grid}, {"a.npy", random_numpy}, {"a.sgy", random_segy}, {"a.tif", random_geotiff}}};
+constexpr std::array<ArrayFormat, 3> kArrayFormats{
+    {{"a.asc", random_ascii_grid}, {"a.npy", random_numpy}, {"a.sgy", random_segy}}};
 
 std::shared_ptr<ArrayFile> open_array(const std::string& name, std::string_view bytes) {
   return RasterInput{.file = scratch_file(name, bytes)}.open();
@@ -96,8 +96,8 @@ std::string shown(const std::vector<double>& values) { return fmt::format("{}", 
 
 TEST(ArrayFiles, TheWholeAndAnyWindowHaveTheValuesThatWereWritten) {
   Random random;
-  for (int trial = 0; trial < 4 * kTrials; ++trial) {
-    const ArrayFormat& format = kArrayFormats[trial % 4];
+  for (int trial = 0; trial < 3 * kTrials; ++trial) {
+    const ArrayFormat& format = kArrayFormats[trial % 3];
     SCOPED_TRACE(fmt::format("{}, trial {}", format.file, trial));
     const ArraySample sample = format.make(random);
     const auto file = open_array(format.file, sample.bytes);
@@ -118,11 +118,10 @@ TEST(ArrayFiles, TheWholeAndAnyWindowHaveTheValuesThatWereWritten) {
 TEST(ArrayFiles, EachSampleOfAMapLiesWhereItsHeaderPutsIt) {
   Random random;
   for (int trial = 0; trial < kTrials; ++trial) {
-    const ArrayFormat& format = kArrayFormats[trial % 2 == 0 ? 0 : 3];
+    const ArrayFormat& format = kArrayFormats[0];
     const ArraySample sample = format.make(random);
     const auto file = open_array(format.file, sample.bytes);
-    RasterInput input;
-    if (sample.shape.size() == 3) input.index = 0;
+    const RasterInput input;
     const Grid grid = Raster::pixels(input, file, {"x", "y"});
     const Box cells = grid.whole(kCellCentres);
     const int top = cells.upper[1] - 1;
@@ -158,25 +157,9 @@ TEST(ArrayFiles, HeadersThatDescribeNoArrayAreRefused) {
   EXPECT_TRUE(is_refused("damaged header", [&] { open_array("a.npy", numpy); }));
 }
 
-TEST(ArrayFiles, APictureWithFewerSamplesThanPixelsIsRefused) {
-  const std::filesystem::path path = scratch_file("photo.tif", "");
-  {
-    const Tiff file(path, "w");
-    for (const auto& [tag, value] : {std::pair(TIFFTAG_IMAGEWIDTH, 8),
-                                     {TIFFTAG_IMAGELENGTH, 8},
-                                     {TIFFTAG_BITSPERSAMPLE, 8},
-                                     {TIFFTAG_SAMPLESPERPIXEL, 3},
-                                     {TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_YCBCR}})
-      TIFFSetField(file, tag, value);
-    std::vector<char> bytes(TIFFStripSize(file));
-    TIFFWriteEncodedStrip(file, 0, bytes.data(), std::ssize(bytes));
-  }
-  EXPECT_TRUE(is_refused("subsampled", [&] { open_geotiff(path); }));
-}
-
 TEST(ArrayFiles, ANameMayBeTooLongToHaveFilesBesideIt) {
   const std::string grid = "ncols 2\nnrows 1\nxllcorner 0\nyllcorner 0\ncellsize 1\n1 2\n";
-  EXPECT_EQ(open_ascii_grid(scratch_file(std::string(255, 'a'), grid))->axes()[1].count, 2);
+  EXPECT_EQ(open_gdal_raster({scratch_file(std::string(255, 'a'), grid)})->axes()[1].count, 2);
 }
 
 TEST(Tables, ATimeSeriesInAnyStylePassesThroughItsRows) {
@@ -205,7 +188,7 @@ TEST(Tables, PointsAreFoundByTheirHeadingsInAnyOrder) {
     const auto column = [&](const char* name) { return columns[std::ranges::find(headings, name) - headings.begin()]; };
     PointList list;
     Document document = read_table(list, table_text(random, headings, columns), "");
-    list.complete(2, document);
+    list.complete(2, {}, document);
     ASSERT_EQ(list.column("weight"), column("weight"));
     for (std::size_t n = 0; n < columns[0].size(); ++n)
       ASSERT_EQ(list.points().at(n), std::vector({column("x")[n], column("depth")[n]}));
@@ -231,10 +214,12 @@ TEST(Tables, AnIndexTableHasItsValuesAtItsWavelengthsInAnyUnit) {
 
 TEST(Tables, ARowOfUnitsCountsWithoutAHeaderAboveIt) {
   TimeSeries series;
-  EXPECT_TRUE(is_refused("headed \"ms\"", [&] { read_table(series, "The second gauge\nms m\n0 1\n1 2\n", ""); }));
+  read_table(series, "The second gauge\nms m\n0 1\n1 2\n", "");
+  EXPECT_EQ(series(1e-3), 2);
   PointList list;
   Document document = read_table(list, "The second line\nkm m\n0 1\n1 2\n", "");
-  EXPECT_TRUE(is_refused("has \"km\"", [&] { list.complete(2, document); }));
+  list.complete(2, {}, document);
+  EXPECT_EQ(list.points().at(1), std::vector({1000.0, 2.0}));
 }
 
 TEST(Tables, WhatOverflowsInItsUnitIsRefused) {
@@ -271,8 +256,9 @@ TEST(Shapes, PolygonsReadAlikeFromGeoJsonAndFromTables) {
 
 TEST(Shapes, GeoJsonThatIsEmptyOrEndlesslyNestedIsRefused) {
   const auto read = [](const std::string& text) { read_polygons(scratch_file("a.json", text)); };
-  EXPECT_TRUE(is_refused("holds no polygon", [&] { read(R"({"type": "Polygon", "coordinates": []})"); }));
-  EXPECT_TRUE(is_refused("nests over 64", [&] { read(repeated(R"(["\"]",)", 100)); }));
+  EXPECT_TRUE(is_refused("holds no polygon", [&] { read(R"({"type": "FeatureCollection", "features": []})"); }));
+  EXPECT_TRUE(
+      is_refused("cannot read", [&] { read(R"({"type": "Polygon", "coordinates": )" + repeated("[", 100'000)); }));
 }
 
 TEST(Shapes, AnStlFileHasTheCornersThatWereDrawn) {

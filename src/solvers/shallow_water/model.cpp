@@ -6,6 +6,7 @@
 #include "src/solvers/shallow_water/monitors.hpp"
 #include "src/solvers/shallow_water/rasters.hpp"
 #include "src/solvers/shallow_water/storage.hpp"
+#include "src/solvers/shallow_water/terrain.hpp"
 
 namespace undula::shallow_water {
 namespace {
@@ -57,28 +58,22 @@ class WaterModel final : public Model {
     return {{"parameters.n=4096", "parameters.steps=480"}, {"parameters.n=512", "parameters.steps=480"}};
   }
 
-  std::optional<Grid> data_grid(Document& document) override {
-    std::optional<Grid> grid;
-    if (!input_.bed.file())
-      document.complain("mesh", "needs lower, upper, and cells or spacing, unless terrain.bed is a raster");
-    if (!input_.bed.file() || !open_bed(input_, document)) return grid;
-    const bool is_profile = input_.bed.array()->axes().size() == 1;
-    document.attempt("terrain.bed", [&] {
-      grid =
-          Raster::pixels(*input_.bed.file(), input_.bed.array(), {kAxes.begin(), kAxes.end() - (is_profile ? 1 : 0)});
-    });
-    return grid;
+  void shape_mesh(MeshInput& mesh, Document& document) override {
+    georeference_ = lay_mesh(input_, mesh, document);
+    document.raise_complaints();
   }
 
   Needs lay_out(Grid& grid, bool /*is_double*/, Document& document) override {
-    if (!open_bed(input_, document)) document.raise_complaints();
+    grid.georeference = georeference_;
     join_periodic_sides(grid, document);
     if (!document.attempt("", [&] { place_fields(input_, grid, document); })) document.raise_complaints();
     for (Patch& region : input_.regions) document.attempt(region.path, [&] { place_region(region, grid, document); });
     for (Inflow& inflow : input_.inflows)
       document.attempt(inflow.path, [&] {
-        inflow.position.empty() ? inflow.area.place(grid, input_.crs) : require_inside(grid, inflow.position);
+        bring_onto(grid, inflow.position);
+        inflow.position.empty() ? inflow.area.place(grid, document) : require_inside(grid, inflow.position);
       });
+    for (Stretch& stretch : input_.stretches) bring_onto(grid, stretch.line);
     refuse_excess(grid, document);
     if (!is_precision_given_)
       document.attempt("initial", [&] {
@@ -115,7 +110,7 @@ class WaterModel final : public Model {
   }
 
   StepLimit survey(const Domain& domain, Span span, const Numerics& /*numerics*/) override {
-    ranges_ = survey_fields(input_, domain, span.start);
+    ranges_ = survey_fields(input_, domain, span);
     outline_ = trace_outline(input_, domain);
     double rate = 0;
     for (const Axis& axis : domain.grid.axes)
@@ -125,9 +120,10 @@ class WaterModel final : public Model {
 
   void review(const Grid& grid, const Timeline& timeline, Document& document) const override {
     if (outline_.cells == 0) return document.complain("terrain.bed", "it is NODATA all over the mesh");
-    review_bed(input_, grid, ranges_.bed, document);
+    review_bed(input_, ranges_.bed, document);
     review_manning(input_, ranges_.manning, document);
     review_sides(grid, timeline, document);
+    review_series(grid, timeline, document);
     for (std::size_t n = 0; n < input_.inflows.size(); ++n) {
       const Inflow& inflow = input_.inflows[n];
       document.attempt(inflow.path + ".discharge", [&] { require_values(inflow.discharge, false, timeline); });
@@ -135,7 +131,10 @@ class WaterModel final : public Model {
         document.complain(inflow.path, inflow.position.empty() ? "it covers the centre of no cell, NODATA aside"
                                                                : "it lies on NODATA");
     }
-    for (const Rain& rain : input_.rains) {
+    for (std::size_t n = 0; n < input_.rains.size(); ++n) {
+      const Rain& rain = input_.rains[n];
+      if (ranges_.map_peaks[n] == 0 && timeline.end > timeline.start)
+        document.warn(rain.path + ".map", "it is zero all over the mesh for the whole run");
       document.attempt(rain.path + ".rate", [&] { require_values(rain.rate, false, timeline); });
       if (rain.times.empty() || rain.outside != "error" ||
           (rain.times.front() <= timeline.start && rain.times.back() >= timeline.end))
@@ -181,19 +180,20 @@ class WaterModel final : public Model {
   }
 
   void place_region(Patch& region, const Grid& grid, Document& document) const {
-    region.area.place(grid, input_.crs);
+    region.place(grid, document);
     const Box all = grid.interior(kCentres);
-    if (region.area.runs(grid, all).empty() && (!region.is_barrier() || region.area.seams(grid, all).empty()))
+    if (region.area.footprint().runs(grid, all).empty() &&
+        (!region.raise || region.raise->number < 0 || region.area.footprint().seams(grid, all).empty()))
       document.warn(region.path, "it covers the centre of no cell of the mesh, which has " + grid.describe_box());
-    if (!(region.raise < 0)) return;
+    if (!region.raise || !(region.raise->number < 0)) return;
     const auto count = [](const std::vector<Box>& runs) {
       double cells = 0;
       for (const Box& run : runs) cells += static_cast<double>(run.size());
       return cells;
     };
     // A corner, too, may pass between two centres.
-    if (const double kept = count(region.area.runs(grid, all));
-        kept > 0 && count(region.area.seams(grid, all)) > 2 + kept / 10)
+    if (const double kept = count(region.area.footprint().runs(grid, all));
+        kept > 0 && count(region.area.footprint().seams(grid, all)) > 2 + kept / 10)
       document.warn(region.path,
                     "it is thinner than a cell, so it lowers a row of pits that carries no flow; that needs cells of "
                     "under 0.7 of its width");
@@ -256,6 +256,20 @@ class WaterModel final : public Model {
                       first, *sea));
   }
 
+  void review_series(const Grid& grid, const Timeline& timeline, Document& document) const {
+    std::set<std::string> seen;
+    // A level of zero is no missing source, and a wave of none only lets others out.
+    for (const Side* side : input_.sides()) {
+      if (side->kind != SideKind::discharge && !side->series().is_table()) seen.insert(side->series().path());
+    }
+    for (const TimeSeries* series : input_.series()) {
+      if (!seen.insert(series->path()).second) continue;
+      series->warn_if_zero(timeline.start, timeline.end, document);
+      if (series->unit() == "m2/s" && grid.dimension() > 1)
+        document.complain(series->path(), "its unit is for each metre of width; on a plane, give the whole discharge");
+    }
+  }
+
   void review_sides(const Grid& grid, const Timeline& timeline, Document& document) const {
     const std::vector<const Side*> sides = input_.sides();
     std::optional<bool> has_opening;
@@ -283,6 +297,7 @@ class WaterModel final : public Model {
   }
 
   Input input_;
+  std::shared_ptr<const Georeference> georeference_;
   bool is_precision_given_ = false;
   Grid grid_;
   FieldRanges ranges_;

@@ -28,7 +28,7 @@ int parts_of(double extent, double spacing) {
 
 }  // namespace
 
-Source Source::point(std::string path, std::vector<double> position, const SourceSignal& signal) {
+Source Source::point(std::string path, std::vector<double> position, const Signal& signal) {
   Source source;
   source.path = std::move(path);
   source.position_ = std::move(position);
@@ -73,7 +73,7 @@ void Source::describe_array(Section& section) {
 }
 
 void Source::place_array(const Grid& grid, const Medium& medium, Document& document) {
-  positions_.complete(grid.dimension(), document);
+  positions_.complete(grid.dimension(), units, document);
   const Points& centres = positions_.points();
   if (centres.size() > kMostElements)
     throw InputError(fmt::format("it has {} elements; the limit is {}", centres.size(), kMostElements));
