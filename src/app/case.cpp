@@ -5,6 +5,7 @@
 
 #include <numeric>
 
+#include "src/app/recorded_input.hpp"
 #include "src/app/shares.hpp"
 #include "src/device/host.hpp"
 #include "src/mesh/stopwatch.hpp"
@@ -23,7 +24,7 @@ constexpr double kUnseenGpuBytes = 256.0 * (1U << 30U);
 
 Case::Case(Document document, const Communicator& communicator, std::optional<int> rehearsed_ranks,
            const std::optional<Seat>& seat)
-    : document_(std::move(document)) {
+    : document_(std::move(document)), checksum_(input_checksum(document_)) {
   const Stopwatch watch;
   communicator.agree([&] {
     input_ = read_input(document_);

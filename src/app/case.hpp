@@ -17,6 +17,8 @@ class Case {
   /// The resolved input.
   const Document& document() const { return document_; }
   const Input& input() const { return *input_; }
+  /// Of the input as it was given.
+  const std::string& checksum() const { return checksum_; }
   /// Only the root has their checksums, and none in a rehearsal.
   const std::vector<DataFile>& data_files() const { return data_files_; }
   const Domain& domain() const { return *domain_; }
@@ -62,6 +64,7 @@ class Case {
   void choose_step();
 
   Document document_;
+  std::string checksum_;
   std::unique_ptr<Input> input_;
   std::vector<DataFile> data_files_;
   Grid grid_;

@@ -6,7 +6,6 @@
 
 #include "src/formula/spelling.hpp"
 #include "src/io/data/text_cells.hpp"
-#include "src/io/output/folder_lock.hpp"
 #include "src/io/text_file.hpp"
 
 namespace undula {
@@ -66,7 +65,9 @@ class Study {
       print_warnings(base_.document().warnings());
     }
     // A level that is compared with the next finer one needs that to have run.
-    for (int n = 0; n < options_.levels; ++n) run_level(compares_fields_of_levels() ? options_.levels - 1 - n : n);
+    for (int n = 0; n < options_.levels; ++n)
+      run_level(compares_fields_of_levels() ? options_.levels - 1 - n : n, lock);
+    lock.require_in_place();
     const std::vector<Row> rows = tabulate();
     if (communicator_.is_root()) report(rows);
     if (options_.expected_order) judge(rows, *options_.expected_order);
@@ -129,7 +130,8 @@ class Study {
         refuse("of " + quote(studied));
     });
     for (int n = 0; n < options_.levels; ++n) {
-      if (communicator_.max(std::filesystem::exists(folder_of(n).path / kInputName) ? 1 : 0) == 0) continue;
+      communicator_.agree([&] { FolderLock::require_free(folder_of(n).path); });
+      if (communicator_.max(folder_of(n).listed_names().empty() ? 0 : 1) == 0) continue;
       const std::unique_ptr<Case> plan = plan_level(n);
       communicator_.agree([&] { find_finished_run(*plan, folder_of(n).path); });
     }
@@ -160,6 +162,33 @@ class Study {
     return document;
   }
 
+  /// How many of a level's steps make one of the unrefined input.
+  int shortening_of(int level) const { return 1 << (options_.refine == "space" ? options_.levels - 1 : level); }
+
+  /// The step of the unrefined input: `own`, or that which the study in the folder began with. Throws InputError if
+  /// that study cannot be taken to this `time.end`.
+  double step_to_go_on_with(double own) const {
+    const TimeInput& time = base_.input().time;
+    for (int n = 0; folder_.resume && n < options_.levels; ++n) {
+      const std::optional<RecordedInput> earlier = input_in(folder_.path / fmt::format("level_{}", n));
+      if (!earlier) continue;
+      const double stored = earlier->step() ? *earlier->step() * shortening_of(n) : own;
+      const double steps = (time.end - time.start) / stored;
+      const bool fits = own == 0 || (time.step || time.courant ? std::abs(stored - own) < 1e-12 * own
+                                                               : std::abs(steps - std::round(steps)) < 1e-12 * steps);
+      const double end = earlier->end(base_.document());
+      if (end == time.end || (fits && !compares_fields_of_levels())) return fits ? stored : own;
+      throw InputError(fmt::format(
+          "{}: it is {}, but {} holds a study to {}, {}; replace it with --overwrite, or choose another --output",
+          given_.where("time.end"), time.end, quote(folder_.path.string()), end,
+          compares_fields_of_levels()
+              ? "whose levels are compared with each other's fields at that time"
+              : fmt::format("whose step of {:.9g} {}", stored,
+                            time.step || time.courant ? "would change with the end" : "does not divide the new run")));
+    }
+    return own;
+  }
+
   void plan_levels() {
     const int finest = 1 << (options_.levels - 1);
     const bool refines_space = options_.refine != "time";
@@ -171,15 +200,17 @@ class Study {
       const double needed = static_cast<double>(steps) * base_.timeline().step / (fine.step_limit().stable * finest);
       steps = std::max(steps, static_cast<std::int64_t>(std::ceil(needed * 1.001)));
     }
+    const double duration = base_.timeline().end - base_.timeline().start;
+    double longest = steps > 0 && !follows_courant ? duration / static_cast<double>(steps) : 0;
+    communicator_.agree([&] { longest = step_to_go_on_with(longest); });
     for (int n = 0; n < options_.levels; ++n) {
       Document document = refined(refines_space ? 1 << n : 1);
-      const int shortening = options_.refine == "space" ? finest : 1 << n;
+      const int shortening = shortening_of(n);
       if (follows_courant) {
         const double courant = base_.timeline().adaptive->courant * (refines_space ? 1 << n : 1) / shortening;
         document.set("time.courant", Node::of(courant), kOrigin);
       } else if (steps > 0) {
-        const double duration = base_.timeline().end - base_.timeline().start;
-        document.set("time.step", Node::of(duration / (static_cast<double>(steps) * shortening)), kOrigin);
+        document.set("time.step", Node::of(longest / shortening), kOrigin);
       }
       if (const Node* step = preparing_step())
         document.set("initial." + step->name, Node::of(base_.step_limit().preparing / shortening), kOrigin);
@@ -207,12 +238,13 @@ class Study {
     return plan_for(folder_of(n), level.document, communicator_);
   }
 
-  void run_level(int n) {
+  void run_level(int n, const FolderLock& lock) {
+    lock.require_in_place();
     Level& level = levels_[n];
     if (communicator_.is_root()) fmt::print("{}: {} cells\n", level.name, level.cells);
     supervisor_.enter("set-up");
     const std::unique_ptr<Case> plan = plan_level(n);
-    level.outcome = run_case(*plan, folder_of(n), Voice::progress, supervisor_);
+    level.outcome = run_case(*plan, folder_of(n), Voice::progress, supervisor_, 0, &lock);
     supervisor_.leave();
     level.step = mean_step(plan->timeline(), level.outcome);
     if (plan->timeline().steps == 0) level.step = plan->step_limit().preparing;

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <numeric>
 
 #include "src/app/bench.hpp"
@@ -18,6 +19,16 @@
 
 namespace undula {
 namespace {
+
+void mask_stop_signals(int how) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : kStopSignals) sigaddset(&signals, signal);
+  sigprocmask(how, &signals, nullptr);
+}
+
+/// Signals wait until the command is known. This runs before the libraries start, which takes them a while.
+[[gnu::section(".preinit_array"), gnu::used]] void (*const hold_signals)() = [] { mask_stop_signals(SIG_BLOCK); };
 
 class CommandLine {
  public:
@@ -73,6 +84,7 @@ class CommandLine {
   /// MPI starts when it is first needed, since the input decides what is asked of it.
   const Communicator& world() {
     if (world_) return *world_;
+    mask_stop_signals(SIG_UNBLOCK);
     mpi_.emplace(takes_snapshots());
     roll_call_ = Communicator::world().group(0);
     return world_.emplace(Communicator::world());
@@ -332,6 +344,7 @@ class CommandLine {
 
   /// Starts a command that writes results, and returns its input. Each task of a launcher may be a shard.
   Document begin(bool is_shard = false) {
+    catch_stop_signals();  // Before `world` lets them through.
     if (!is_shard) require_joined_tasks(world());
     std::optional<double> seconds;
     try {
@@ -340,7 +353,6 @@ class CommandLine {
       throw InputError(fmt::format("--wall-time: {}", error.what()));
     }
     supervisor_.emplace(world().is_root(), seconds, used_);
-    catch_stop_signals();
     return load();
   }
 
@@ -378,5 +390,6 @@ class CommandLine {
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): `execute` catches all that a command throws.
   // MPICH's abort runs the exit handlers, and HDF5's would close files together with ranks that are still writing.
   H5dont_atexit();
+  std::signal(SIGXFSZ, SIG_IGN);  // A write past `ulimit -f` then fails as any other does.
   return undula::CommandLine().execute({argv + 1, argv + argc});
 }

@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <array>
+#include <regex>
 #include <sstream>
 
 #include "src/app/input.hpp"
@@ -13,6 +15,7 @@ namespace undula {
 namespace {
 
 constexpr std::string_view kDefaultsMark = "\n# Left to their defaults:";
+constexpr std::string_view kAskedMark = "\n# Resumed with its stored step, where the input had: ";
 
 // Migrations from release 0.1.0, which lists no defaults: a key that has none any more, and switches that it lacked.
 constexpr std::string_view kDroppedDefault = "boundary.nodata";
@@ -86,10 +89,8 @@ bool is_physics(const std::string& path, const Node* now) {
   return path != "time.end" && (!path.starts_with("run.") || path == "run.precision");
 }
 
-}  // namespace
-
-std::string recorded_input(const Document& resolved) {
-  std::string text = to_toml_file(resolved.root()) + std::string(kDefaultsMark);
+std::string list_of_defaults(const Document& resolved) {
+  std::string text(kDefaultsMark);
   visit_pairs(&resolved.root(), &resolved.root(), "",
               [&](const std::string& path, const Node* /*same*/, const Node* now) {
                 if (is_default(now) && is_physics(path, now) && path.find_first_of(" \n\r") == std::string::npos)
@@ -98,12 +99,54 @@ std::string recorded_input(const Document& resolved) {
   return text + "\n";
 }
 
+}  // namespace
+
+std::string recorded_input(const Document& resolved) {
+  return to_toml_file(resolved.root()) + list_of_defaults(resolved);
+}
+
+std::string recorded_input(const Document& resolved, double step, std::optional<double> end) {
+  Node root = resolved.root();
+  Node& time = *root.find("time");
+  if (is_default(time.find("step"))) time.set("step", Node::of(step));
+  const std::string asked = to_toml(time);
+  time.erase("courant");
+  time.set("step", Node::of(step));
+  if (end) time.set("end", Node::of(*end));
+  const std::string note = to_toml(time) == asked ? "" : fmt::format("{}time = {}", kAskedMark, asked);
+  return to_toml_file(root) + note + list_of_defaults(resolved);
+}
+
+std::string input_checksum(const Document& given) {
+  std::uint32_t sum = 0;
+  visit_pairs(&given.root(), &given.root(), "", [&](const std::string& path, const Node* /*same*/, const Node* now) {
+    if (is_default(now) || (path != "time.end" && !is_physics(path, now))) return;
+    const std::string line = without_folders(path + "=" + shown(now));
+    sum += crc32_z(0, reinterpret_cast<const Bytef*>(line.data()), line.size());
+  });
+  return fmt::format("{:08x}", sum);
+}
+
+std::string without_folders(const std::string& text) {
+  if (text.find("\"/") == std::string::npos && text.find("=/") == std::string::npos) return text;
+  static const std::regex kFolders(R"((["=])/[^",\n]{0,4096}/)");
+  return std::regex_replace(text, kFolders, "$1");
+}
+
 std::string_view note_on_earlier_default(const std::string& path) {
   const AddedSwitch* added = added_switch(path);
   return added != nullptr ? added->note : "";
 }
 
 RecordedInput::RecordedInput(const std::string& text) : root_(parse_toml(text, "the earlier input")) {
+  const Node* time = root_.find("time");
+  if (time == nullptr || time->find("end") == nullptr) throw InputError("it has no time.end");
+  used_time_ = *time;
+  if (const std::size_t asked = text.rfind(kAskedMark); asked != std::string::npos) {
+    const Node line = parse_toml(text.substr(asked + kAskedMark.size()), "the earlier input");
+    if (const Node* table = line.find("time"); table != nullptr && table->find("end") != nullptr)
+      root_.set("time", *table);
+  }
   const std::size_t mark = text.rfind(kDefaultsMark);
   if (mark == std::string::npos) return;
   std::istringstream paths(text.substr(mark + kDefaultsMark.size()));
@@ -146,6 +189,7 @@ void RecordedInput::require_same_physics(const Document& resolved, const std::se
     if (!is_physics(path, now) || shown(before) == shown(now)) return;
     if (before == nullptr && is_default(now)) return;  // A key of a later release.
     if (is_relabelled(path, before, now)) return;
+    if ((path == "time.step" || path == "time.courant") && shown(now) == shown(used_time_.find(path.substr(5)))) return;
     if (before != nullptr && now != nullptr && known_file_keys.contains(path + ".1") &&
         before->children.size() == now->children.size())
       return;  // Tiles.
@@ -164,6 +208,11 @@ double RecordedInput::end(Document resolved) const {
   if (end.is_number()) return end.number;
   resolved.set("time.end", end, "the earlier input");
   return read_input(resolved)->time.end;
+}
+
+std::optional<double> RecordedInput::step() const {
+  const Node* step = used_time_.find("step");
+  return step != nullptr && step->is_number() ? std::optional(step->number) : std::nullopt;
 }
 
 }  // namespace undula

@@ -9,6 +9,16 @@ namespace undula {
 
 /// The text of input.toml. Its last line is a comment that lists the keys that the user left out.
 std::string recorded_input(const Document& resolved);
+/// That of a run which goes on with a stored `step`, and so perhaps to another `end`. It has those, so that it repeats
+/// the run, and in a comment the [time] that was asked for.
+std::string recorded_input(const Document& resolved, double step, std::optional<double> end);
+
+/// Of the keys that the user gave, in any order, but for those that say how the work is done. The input must not have
+/// been read yet.
+std::string input_checksum(const Document& given);
+
+/// A project folder may have moved, so an absolute path counts by its last part.
+std::string without_folders(const std::string& text);
 
 /// What a user must be told if this key keeps the behaviour of an earlier release; else empty.
 std::string_view note_on_earlier_default(const std::string& path);
@@ -28,6 +38,8 @@ class RecordedInput {
 
   /// Its `time.end`, where the parameters are those of `resolved`.
   double end(Document resolved) const;
+  /// Its `time.step`, if that is a number.
+  std::optional<double> step() const;
 
  private:
   /// Among the defaults, with all that it holds.
@@ -35,7 +47,8 @@ class RecordedInput {
   /// A table's times are by default taken as they are, which release 0.1.0 called "s" in any units.
   bool is_relabelled(const std::string& path, const Node* before, const Node* now) const;
 
-  Node root_;
+  Node root_;  ///< With the [time] that was asked for.
+  Node used_time_;
   std::optional<std::set<std::string>> defaults_;  ///< None if it does not list them.
 };
 

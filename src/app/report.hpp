@@ -33,6 +33,8 @@ struct Outcome {
   Findings findings;
   KernelUpdates kernels;                          ///< As shares of all ranks' cell updates.
   std::map<std::string, std::string> data_files;  ///< The checksums that a summary holds, by key.
+  std::string input_checksum;
+  std::map<std::string, std::uintmax_t> files;  ///< The sizes of a finished run's results.
 
   std::string status() const { return !failure.empty() ? "failed" : stopped_by.empty() ? "done" : "stopped"; }
 };
@@ -54,7 +56,7 @@ void print_warnings(const std::vector<std::string>& warnings);
 
 std::string describe_outcome(const Case& plan, const Outcome& outcome);
 std::string summary_json(const Case& plan, const Outcome& outcome);
-/// The status, steps, errors, results and data files in a folder's summary, if it has one.
+/// The status, steps, errors, results, checksums and files in a folder's summary, if it has one.
 std::optional<Outcome> read_outcome(const std::filesystem::path& folder);
 
 }  // namespace undula

@@ -5,7 +5,6 @@
 
 #include <sstream>
 
-#include "src/app/recorded_input.hpp"
 #include "src/formula/spelling.hpp"
 #include "src/io/output/series_file.hpp"
 #include "src/io/text_file.hpp"
@@ -50,12 +49,39 @@ void require_same_run(const Case& plan, const RecordedInput& input, const std::v
   }
 }
 
-std::optional<RecordedInput> input_in(const fs::path& folder) {
-  if (!fs::exists(folder / kInputName)) return {};
-  return RecordedInput(read_text(folder / kInputName, kLargestText));
+std::string describe_loss(const fs::path& file, const std::string& state) {
+  const bool is_case = is_there(file.parent_path().parent_path() / kSweepPlanName);
+  return fmt::format("{} is {}; restore it, or {}", quote(file.string()), state,
+                     is_case ? "remove that case's folder to have it run again" : "start afresh with --overwrite");
+}
+
+/// A try that failed before it had written its input has left at most a summary that says so.
+bool holds_results(const fs::path& folder, const std::optional<Outcome>& outcome) {
+  return std::ranges::any_of(OutputFolder{folder}.listed_names(), [&](const std::string& name) {
+    return is_there(folder / name) && !(name == kSummaryName && outcome && !outcome->failure.empty());
+  });
 }
 
 }  // namespace
+
+std::optional<RecordedInput> input_in(const fs::path& folder) {
+  if (!fs::exists(folder / kInputName)) return {};
+  const std::string text = read_text(folder / kInputName, kLargestText);
+  try {
+    return RecordedInput(text);
+  } catch (const InputError& error) {
+    throw InputError(describe_loss(folder / kInputName, fmt::format("damaged ({})", error.what())));
+  }
+}
+
+std::string find_damage(const Outcome& outcome, const fs::path& folder) {
+  for (const auto& [name, bytes] : outcome.files) {
+    std::error_code missing;
+    if (fs::file_size(folder / name, missing) < bytes || missing)
+      return describe_loss(folder / name, missing ? "missing" : "shorter than the finished run left it");
+  }
+  return {};
+}
 
 void Bookmark::keep(Archive& archive) {
   archive.enter("run");
@@ -111,10 +137,14 @@ std::unique_ptr<Case> plan_for(const OutputFolder& folder, Document document, co
 
 std::optional<Outcome> find_finished_run(const Case& plan, const fs::path& folder) {
   const std::optional<RecordedInput> input = input_in(folder);
-  if (!input) return {};
   std::optional<Outcome> outcome = read_outcome(folder);
+  if (!input && holds_results(folder, outcome))
+    throw InputError(describe_loss(folder / kInputName, "missing, so the results beside it may be of another input"));
+  if (!input) return {};
   const bool is_done = outcome && outcome->status() == "done";
   const bool has_checkpoint = fs::exists(folder / kCheckpointName);
+  if (!outcome && !has_checkpoint && is_there(folder / kSummaryName))
+    throw InputError(describe_loss(folder / kSummaryName, "damaged"));
   std::vector<std::string> data;
   for (const auto& [key, checksum] : outcome ? outcome->data_files : decltype(outcome->data_files)())
     data.push_back(fingerprint(key, checksum));
@@ -129,7 +159,10 @@ std::optional<Outcome> find_finished_run(const Case& plan, const fs::path& folde
 
   const double end = plan.input().time.end;
   const double earlier_end = input->end(plan.document());
-  if (is_done && end == earlier_end) return outcome;
+  if (is_done && (end == earlier_end || (end > earlier_end && end == outcome->time))) {
+    if (const std::string damage = find_damage(*outcome, folder); !damage.empty()) throw InputError(damage);
+    return outcome;
+  }
   const std::string where = plan.document().where("time.end");
   if (end < earlier_end &&
       (has_checkpoint ? is_done && end < outcome->time : !outcome || end < outcome->time || is_done)) {

@@ -1,6 +1,7 @@
 // What --resume finds in a folder.
 #pragma once
 
+#include "src/app/recorded_input.hpp"
 #include "src/app/report.hpp"
 #include "src/io/output/archive.hpp"
 #include "src/io/output/folder.hpp"
@@ -26,6 +27,12 @@ struct Bookmark {
 /// A line for each data file: its checksum, and its key in quotes.
 std::vector<std::string> fingerprints(const Case& plan);
 
+/// That of the run in `folder`, if it has one. Throws InputError if it is damaged.
+std::optional<RecordedInput> input_in(const std::filesystem::path& folder);
+
+/// Which result of the finished run in `folder` is missing or cut short, and what to do; empty if none is.
+std::string find_damage(const Outcome& outcome, const std::filesystem::path& folder);
+
 /// The case of `document`. If it resumes a run in `folder`, the keys that it leaves out keep the values that they had
 /// there. Collective; throws InputError.
 std::unique_ptr<Case> plan_for(const OutputFolder& folder, Document document, const Communicator& communicator,
@@ -37,8 +44,9 @@ struct Earlier {
   Bookmark bookmark;
 };
 
-/// Throws InputError if the folder has a run of another input or other data, or one whose results this run would
-/// replace. Else returns its outcome, if it is finished. Only the root compares data.
+/// Throws InputError if the folder has a run of another input or other data, one whose results this run would
+/// replace, or a finished one that is damaged. Else returns its outcome, if it is finished. Only the root compares
+/// data.
 std::optional<Outcome> find_finished_run(const Case& plan, const std::filesystem::path& folder);
 
 /// Changes no file, and gives `plan` the stored step. Collective; throws InputError as `find_finished_run` does, or if

@@ -10,7 +10,6 @@
 #include "src/formula/spelling.hpp"
 #include "src/io/monitors/tap_recorder.hpp"
 #include "src/io/output/disk.hpp"
-#include "src/io/output/folder_lock.hpp"
 #include "src/io/text_file.hpp"
 
 namespace undula {
@@ -18,6 +17,9 @@ namespace {
 
 /// Once files have been written, a phase has this many seconds after a signal to close them in order.
 constexpr double kShortPhase = 10;
+/// The seconds between looks at whether the folder has been moved: far less than another run takes to start in its
+/// place.
+constexpr double kFolderInterval = 0.02;
 
 /// About a hundred samples, but few enough on a large run that they cost about a percent of it.
 std::int64_t diagnostics_stride(const Case& plan) {
@@ -78,20 +80,31 @@ double finishing_seconds(const Case& plan) {
   return bytes / kBytesPerSecond;
 }
 
+/// `asked` is the timeline that the input would have had without a checkpoint.
+std::string input_to_record(const Case& plan, const Timeline& asked) {
+  const Timeline& used = plan.timeline();
+  if (used.steps == asked.steps && used.end == asked.end) return recorded_input(plan.document());
+  return recorded_input(plan.document(), used.step, used.end != asked.end ? std::optional(used.end) : std::nullopt);
+}
+
 /// The one run loop.
 class Run {
  public:
-  Run(const Case& plan, std::filesystem::path folder, Earlier earlier, Supervisor& supervisor, double patience)
+  Run(const Case& plan, std::filesystem::path folder, const FolderLock& lock, Earlier earlier, const Timeline& asked,
+      Supervisor& supervisor, double patience)
       : plan_(plan),
         domain_(plan.domain()),
         clock_(plan.timeline()),
         folder_(std::move(folder)),
+        lock_(lock),
         earlier_(std::move(earlier)),
         supervisor_(supervisor),
         patience_(patience),
         provenance_(provenance_of(plan.input(), plan.document(), journal_)),
         solver_(make_solver(plan, !earlier_.checkpoint)),
-        taps_(domain_) {}
+        taps_(domain_) {
+    provenance_.input = input_to_record(plan, asked);
+  }
 
   Outcome complete(Voice voice) {
     voice_ = domain_.communicator.is_root() ? voice : Voice::silent;
@@ -146,7 +159,13 @@ class Run {
     diagnostics_->keep(archive);
   }
 
+  void require_own_folder() {
+    if (domain_.communicator.is_root()) lock_.require_in_place();
+    since_folder_look_ = {};
+  }
+
   void write_checkpoint() {
+    require_own_folder();
     for (const auto& [file, flush] : journal_.flushes) flush();
     journal_.writer.catch_up();
     const std::filesystem::path path = folder_ / kCheckpointName;
@@ -159,8 +178,10 @@ class Run {
                outcome_.findings.warnings, journal_.rows,         fingerprints(plan_)}
           .keep(archive);
       keep(archive);
+      require_own_folder();
       archive.commit();
     } catch (const std::exception& error) {
+      if (!lock_.is_in_place()) fail_alone(error, outcome_);
       std::error_code ignored;
       std::filesystem::remove(draft_of(path), ignored);
       fail_alone(std::runtime_error(fmt::format("cannot write {}: {}", quote(path.string()), error.what())), outcome_);
@@ -221,6 +242,7 @@ class Run {
     const int taken = solver_->advance(static_cast<int>(pause - before), taps_.samples());
     domain_.stream.synchronize();
     outcome_.seconds.stepping += watch_.lap();
+    if (since_folder_look_.seconds() > kFolderInterval) require_own_folder();
 
     clock_.advance(taken, solver_->step_times());
     last_step_ = outcome_.steps = clock_.step();
@@ -296,9 +318,11 @@ class Run {
         outcome_.stopped_by = watcher.look(domain_.communicator, expected - finishing.seconds()).why_stop;
       if (!reached_end() && saved_ < clock_.step()) write_checkpoint();
       supervisor_.note(fmt::format("{} of {} monitors", n, monitors_.size()));
+      require_own_folder();
       if (reached_end() && monitors_[n]->steps_past_end() == 0) monitors_[n]->conclude(outcome_.steps, findings);
     }
     enter();
+    require_own_folder();
     if (!reached_end()) return;
     diagnostics_->conclude(outcome_.steps, findings);
     outcome_.findings.results = findings.results;
@@ -319,6 +343,7 @@ class Run {
           measure_error(domain_, plan_.fields()[n], solver_->view(n), *exact, outcome_.time);
     }
     step_past_end(waiting);
+    require_own_folder();
     for (Monitor* monitor : waiting) {
       monitor->conclude(outcome_.steps, outcome_.findings);
       monitor->close();
@@ -330,14 +355,27 @@ class Run {
     outcome_.largest_rank_host_bytes = std::ranges::max(domain_.communicator.all_gather(host_peak_bytes()));
     monitors_.clear();
     outcome_.seconds.finish = watch_.lap();
-    if (domain_.communicator.is_root()) write_text(folder_ / kSummaryName, summary_json(plan_, outcome_));
+    if (domain_.communicator.is_root()) write_summary();
     domain_.communicator.barrier();
     supervisor_.leave();
     supervisor_.note_headway();
   }
 
+  void write_summary() {
+    require_own_folder();
+    for (const std::string& name : result_file_names(plan_)) {
+      if (reached_end() && is_there(folder_ / name)) outcome_.files[name] = std::filesystem::file_size(folder_ / name);
+    }
+    write_text(folder_ / kSummaryName, summary_json(plan_, outcome_));
+  }
+
   /// Unwinding would close files collectively, and so wait for ranks that know nothing of this.
   [[noreturn]] void fail_alone(const std::exception& error, Outcome outcome) const {
+    try {
+      lock_.require_in_place();
+    } catch (const std::exception& moved) {
+      abort_with(domain_.communicator, moved);
+    }
     try {
       outcome.failure = error.what();
       write_text(folder_ / kSummaryName, summary_json(plan_, outcome));
@@ -352,6 +390,8 @@ class Run {
   const Domain& domain_;
   Clock clock_;
   std::filesystem::path folder_;
+  const FolderLock& lock_;
+  Stopwatch since_folder_look_;
   Earlier earlier_;
   bool is_resumed_ = false;
   std::int64_t checked_ = 0;  ///< The last step at which the fields were looked through.
@@ -373,13 +413,15 @@ class Run {
 
 }  // namespace
 
-Outcome run_case(Case& plan, const OutputFolder& folder, Voice voice, Supervisor& supervisor, double patience) {
+Outcome run_case(Case& plan, const OutputFolder& folder, Voice voice, Supervisor& supervisor, double patience,
+                 const FolderLock* outer) {
   const Communicator& communicator = plan.domain().communicator;
   const bool speaks = voice == Voice::full && communicator.is_root();
   FolderLock lock(communicator, folder.path);
   OutputPlan output{result_file_names(plan), plan.document().files_read()};
   output.names.insert(output.names.end(), {kInputName, kSummaryName, kCheckpointName});
   folder.check(communicator, output);
+  const Timeline asked = plan.timeline();
   Earlier earlier = folder.resume ? find_earlier_run(plan, folder.path) : Earlier{};
   if (earlier.finished) {
     if (speaks) fmt::print("{} holds the finished run; it is left as it is\n", folder.path.string());
@@ -394,9 +436,10 @@ Outcome run_case(Case& plan, const OutputFolder& folder, Voice voice, Supervisor
                                                   : "";
   Outcome outcome;
   {
-    Run run(plan, folder.path, std::move(earlier), supervisor, patience);
+    Run run(plan, folder.path, lock, std::move(earlier), asked, supervisor, patience);
     communicator.agree([&] { require_unchanged(plan.data_files()); });
     supervisor.commit(communicator);
+    if (outer != nullptr) outer->require_in_place();
     lock.secure();
     claimed.claim(communicator, output);
     if (speaks) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <csignal>
 #include <regex>
 
 #include "src/formula/spelling.hpp"
@@ -20,7 +19,7 @@ std::atomic<int> first_signal = 0;
 }  // namespace
 
 void catch_stop_signals() {
-  for (const int signal : {SIGUSR1, SIGTERM, SIGINT}) {
+  for (const int signal : kStopSignals) {
     struct sigaction action {};
     action.sa_handler = [](int number) {
       int none = 0;

@@ -1,6 +1,8 @@
 // When a run writes a checkpoint, and when it stops early.
 #pragma once
 
+#include <array>
+#include <csignal>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -12,6 +14,7 @@ namespace undula {
 
 inline constexpr int kBadInputStatus = 2;
 inline constexpr int kStoppedStatus = 75;
+inline constexpr std::array kStopSignals{SIGUSR1, SIGTERM, SIGINT};
 
 /// Thrown by all ranks of a run that can be resumed, and has closed its files.
 struct Stopped : std::runtime_error {

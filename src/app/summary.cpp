@@ -1,8 +1,7 @@
 #include <fstream>
 
 #include "src/app/json.hpp"
-#include "src/app/report.hpp"
-#include "src/io/output/folder.hpp"
+#include "src/app/resuming.hpp"
 
 namespace undula {
 namespace {
@@ -51,6 +50,8 @@ std::string summary_json(const Case& plan, const Outcome& outcome) {
     json["nodes_by_rank"].push_back(plan.partition().owned(rank).size());
   json["data_files"] = Json::object();
   for (const DataFile& file : plan.data_files()) json["data_files"][file.key] = file.checksum;
+  json["input_checksum"] = plan.checksum();
+  json["files"] = Json(outcome.files);
   json["warnings"] = plan.document().warnings();
   for (const std::string& warning : outcome.findings.warnings) json["warnings"].push_back(warning);
   json["errors"] = Json::object();
@@ -79,6 +80,13 @@ std::optional<Outcome> read_outcome(const std::filesystem::path& folder) {
                   .steps = json.at("steps"),
                   .time = json.at("time")};
   outcome.data_files = json.value("data_files", outcome.data_files);
+  outcome.input_checksum = json.value("input_checksum", "");
+  outcome.files = json.value("files", outcome.files);
+  // Release 0.1.0 recorded no sizes.
+  for (const std::string& name :
+       json.contains("files") ? std::vector<std::string>() : OutputFolder{folder}.listed_names()) {
+    if (name.ends_with(".h5") && name != kCheckpointName) outcome.files[name] = 0;
+  }
   for (const auto& [field, error] : json.at("errors").items())
     outcome.errors[field] = {norms(error.at("absolute")),
                              error.at("l2").is_null() ? std::nullopt : std::optional(norms(error))};

@@ -4,14 +4,14 @@
 #include <fmt/ranges.h>
 #include <malloc.h>
 
-#include <regex>
 #include <sstream>
 
+#include "src/app/shard.hpp"
 #include "src/app/sweep_files.hpp"
 #include "src/app/sweep_plan.hpp"
 #include "src/device/host.hpp"
 #include "src/formula/spelling.hpp"
-#include "src/io/output/folder_lock.hpp"
+#include "src/io/text_file.hpp"
 
 namespace undula {
 namespace {
@@ -31,20 +31,6 @@ Lines merged(const Communicator& world, const Lines& mine) {
   }
   return {all.begin(), all.end()};
 }
-
-/// Shard I of N has the cases whose number is I modulo N, so that I may count from 0 or from 1.
-struct Shard {
-  std::size_t number = 0;
-  std::size_t count = 1;
-
-  static Shard parse(const std::string& text) {
-    if (std::smatch parts; text.size() < 16 && std::regex_match(text, parts, std::regex(R"((\d+)/(\d+))"))) {
-      const Shard given{std::stoul(parts[1]), std::stoul(parts[2])};
-      if (given.count > 0 && given.number <= given.count) return {given.number % given.count, given.count};
-    }
-    throw InputError(fmt::format("--shard: expected I/N with I up to N, as in 2/4; found {}", quote(text)));
-  }
-};
 
 class Sweep {
  public:
@@ -90,7 +76,7 @@ class Sweep {
       print_warnings(warnings_);
     }
     world_.barrier();
-    take_cases();
+    take_cases(lock);
     conclude(lock);
   }
 
@@ -160,8 +146,7 @@ class Sweep {
         needed.insert(each.document().files_read().begin(), each.document().files_read().end());
         warnings.insert(each.document().warnings().begin(), each.document().warnings().end());
       } catch (const InputError& error) {
-        std::istringstream lines(error.what());
-        for (std::string line; std::getline(lines, line);) faults.push_back(title(number) + ": " + line);
+        add_fault(title(number), error, faults);
       }
     }
     faults = merged(world_, faults);
@@ -176,6 +161,58 @@ class Sweep {
     gathered_ = merged(world_, {files.begin(), files.end()});
     std::erase_if(gathered_,
                   [](const std::string& name) { return !name.ends_with(".h5") || name.ends_with(".views.h5"); });
+  }
+
+  static void add_fault(const std::string& where, const InputError& error, Lines& faults) {
+    std::istringstream lines(error.what());
+    for (std::string line; std::getline(lines, line);) faults.push_back(fmt::format("{}: {}", where, line));
+  }
+
+  std::optional<Outcome> finished_outcome(std::size_t number) const {
+    std::optional<Outcome> outcome = read_outcome(folder_of(number));
+    return outcome && outcome->status() == "done" ? outcome : std::nullopt;
+  }
+
+  /// Those of the data files of all shards so far.
+  std::set<std::string> data_checksums() const {
+    std::set<std::string> all;
+    const SweepPlan recorded = SweepPlan::read(folder_.path).value_or(SweepPlan{});
+    for (const auto& [path, checksum] : recorded.data_files) all.insert(checksum);
+    return all;
+  }
+
+  /// Whether a run was given this very case, which is quicker to tell than whether it came to the same.
+  bool has_checksums_of(std::size_t number, const Outcome& outcome, const std::set<std::string>& data) const {
+    return outcome.input_checksum == input_checksum(cases_.document(input_, number)) &&
+           std::ranges::all_of(outcome.data_files, [&](const auto& file) { return data.contains(file.second); });
+  }
+
+  /// The finished cases of other shards must be those of this sweep, or become so when their shards resume.
+  void validate_other_cases() {
+    std::set<std::string> data;
+    world_.agree([&] { data = data_checksums(); });
+    Lines faults;
+    for (std::size_t number = group_number_; number < cases_.size() && faults.size() <= kMostShown; number += groups_) {
+      if (shard_.has(number)) continue;
+      const std::optional<Outcome> outcome = group_.is_root() ? finished_outcome(number) : std::nullopt;
+      if (group_.max(outcome && !has_checksums_of(number, *outcome, data) ? 1 : 0) == 0) continue;
+      try {
+        const std::unique_ptr<Case> each =
+            plan_for({folder_of(number), false, true}, cases_.document(input_, number), group_, placement_.seat);
+        group_.agree([&] {
+          if (group_.is_root() && find_finished_run(*each, folder_of(number)))
+            confirmed_.push_back(Cases::name(number));
+        });
+      } catch (const InputError& error) {
+        add_fault(title(number) + ", of another shard", error, faults);
+      }
+    }
+    faults = merged(world_, faults);
+    confirmed_ = merged(world_, confirmed_);
+    if (faults.empty()) return;
+    throw InputError(fmt::format(
+        "{}\na shard replaces only its own cases; give it the input of those, or remove their folders from {}",
+        fmt::join(first_few(faults, "errors"), "\n"), quote(folder_.path.string())));
   }
 
   static Lines first_few(Lines lines, const std::string& things) {
@@ -208,26 +245,70 @@ class Sweep {
     return output;
   }
 
+  /// Cases that are still being written must not be taken, nor joined by those of another `time.end`.
+  void require_no_rival(const FolderLock& lock, const SweepPlan& plan, const SweepPlan& earlier) const {
+    for (const std::int64_t code : lock.announced()) {
+      const Shard other = Shard::decode(code);
+      if (plan.has_input_of(earlier) && std::ranges::none_of(mine_, [&](std::size_t n) { return other.has(n); }))
+        continue;
+      throw InputError(
+          fmt::format("another run is writing to {}, as shard {}/{}; wait for it, or choose another --output",
+                      quote(folder_.path.string()), other.number, other.count));
+    }
+    for (const std::size_t number : mine_) FolderLock::require_free(folder_of(number));
+  }
+
+  /// Where a finished case's folder has gone, the gathered files are all that is left of it.
+  void require_same_lost_cases(const SweepPlan& plan, const SweepPlan& earlier) const {
+    const std::string conflict = plan.has_input_of(earlier) ? plan.conflict(earlier, true) : "of another input";
+    for (const std::string& name : conflict.empty() ? Lines() : cases_listed_as_done(folder_.path)) {
+      if (is_there(folder_.path / name / kInputName)) continue;
+      throw InputError(fmt::format(
+          "--resume: {} lists a sweep {}, and {} is missing; replace it with --overwrite, or choose another --output",
+          quote((folder_.path / "sweep.csv").string()), conflict, quote((folder_.path / name).string())));
+    }
+  }
+
+  /// Their files are gathered anew with this shard's.
+  void require_whole_other_cases() const {
+    for (std::size_t number = 0; number < cases_.size(); ++number) {
+      const std::optional<Outcome> outcome = shard_.has(number) ? std::nullopt : finished_outcome(number);
+      if (const std::string damage = outcome ? find_damage(*outcome, folder_of(number)) : ""; !damage.empty())
+        throw InputError(fmt::format("{}, of another shard: {}", title(number), damage));
+    }
+  }
+
   /// The folder as this sweep may use it: a shard that joins others replaces only its own cases. It takes their data
   /// files into `plan`. Throws InputError.
-  OutputFolder join(SweepPlan& plan) const {
+  OutputFolder join(SweepPlan& plan, const FolderLock& lock) const {
+    if (shard_.count == 1 && !folder_.resume) return folder_;
     const std::optional<SweepPlan> earlier = SweepPlan::read(folder_.path);
+    if (!earlier && !cases_listed_as_done(folder_.path).empty()) {
+      throw InputError(fmt::format(
+          "{} is missing or damaged, so the results beside it may be of another sweep; restore it, remove that folder, "
+          "or choose another --output",
+          quote((folder_.path / kSweepPlanName).string())));
+    }
     if (!earlier) return folder_;
-    if (shard_.count == 1) {
-      if (!folder_.resume || earlier->titles.size() <= plan.titles.size()) return folder_;
+    if (shard_.count == 1 && earlier->titles.size() > plan.titles.size()) {
       throw InputError(
           fmt::format("--resume: {} holds a sweep of {} cases, and this one has {}; replace it with --overwrite, or "
                       "choose another --output",
                       quote(folder_.path.string()), earlier->titles.size(), plan.titles.size()));
     }
-    if (const std::string conflict = plan.conflict(*earlier, folder_.resume); !conflict.empty()) {
+    if (const std::string conflict = shard_.count > 1 ? plan.conflict(*earlier, folder_.resume) : "";
+        !conflict.empty()) {
       throw InputError(
           fmt::format("{} holds a sweep {}, and a shard replaces only its own cases; remove that folder, or choose "
                       "another --output",
                       quote(folder_.path.string()), conflict));
     }
+    require_no_rival(lock, plan, *earlier);
+    require_same_lost_cases(plan, *earlier);
+    if (shard_.count == 1) return folder_;
     plan.data_files.insert(earlier->data_files.begin(), earlier->data_files.end());
     for (const std::size_t number : mine_) output_of(number).check(Communicator::self(), {{kSummaryName}, needed_});
+    require_whole_other_cases();
     return {folder_.path, false, true};
   }
 
@@ -237,14 +318,16 @@ class Sweep {
     for (std::size_t n = 0; n < cases_.size(); ++n) plan.titles.push_back(title(n));
     // Another shard may be half way through its claim, so a folder is only judged under its lock.
     lock.in_turn([&] {
-      if (shard_.count == 1 || lock.is_held()) join(plan).check(Communicator::self(), output);
+      if (shard_.count == 1 || lock.is_held()) join(plan, lock).check(Communicator::self(), output);
       folder_.require_room(output.bytes);
     });
+    if (shard_.count > 1) validate_other_cases();
     supervisor_.commit(world_);
     lock.secure();
     lock.in_turn([&] {
-      const OutputFolder joined = join(plan);
+      const OutputFolder joined = join(plan, lock);
       joined.claim(Communicator::self(), output);
+      if (!mine_.empty()) lock.announce(shard_.code());
       if (finished_.size() < mine_.size() || !folder_.resume) plan.write(folder_.path);
       for (const std::size_t number : mine_) {
         if (folder_.overwrite && joined.resume && fs::exists(folder_of(number)))
@@ -258,14 +341,15 @@ class Sweep {
   /// A group takes a case by making a folder in here, which needs no answer from a rank that may be busy.
   fs::path taken() const { return folder_.path / fmt::format(".taken-{}", shard_.number); }
 
-  void take_cases() {
+  void take_cases(const FolderLock& lock) {
     StopWatcher watcher(supervisor_, std::nullopt, 0);
     for (std::size_t n = 0; n < mine_.size() && stopped_by_.empty(); ++n) {
       const std::string name = Cases::name(mine_[n]);
       if (std::ranges::binary_search(finished_, name)) continue;
+      lock.require_in_place();
       const bool is_ours = group_.is_root() && (groups_ == 1 || fs::create_directory(taken() / name));
       if (group_.max(is_ours ? 1 : 0) == 0) continue;
-      take_case(mine_[n]);
+      take_case(mine_[n], lock);
       if (stopped_by_.empty()) stopped_by_ = watcher.look(group_).why_stop;
     }
   }
@@ -278,7 +362,7 @@ class Sweep {
     }
   }
 
-  void take_case(std::size_t number) {
+  void take_case(std::size_t number, const FolderLock& lock) {
     const Stopwatch watch;
     std::string report;
     Lines warnings;
@@ -287,7 +371,7 @@ class Sweep {
       const std::unique_ptr<Case> each = plan(number);
       group_.agree([&] { require_checked_data(*each); });
       warnings = run_case(*each, output_of(number), groups_ == 1 ? Voice::progress_only : Voice::silent, supervisor_,
-                          patience())
+                          patience(), &lock)
                      .findings.warnings;
       report = "done in " + format_duration(watch.seconds());
     } catch (const Stopped& stop) {
@@ -307,13 +391,40 @@ class Sweep {
     print_warnings(warnings);
   }
 
+  /// None unless all are done.
+  std::vector<fs::path> runs_of(std::size_t set, const Lines& statuses) const {
+    std::vector<fs::path> runs;
+    for (std::size_t n = set * repeats(); n < (set + 1) * repeats(); ++n) {
+      if (statuses[n] != "done") return {};
+      runs.push_back(folder_of(n));
+    }
+    return runs;
+  }
+
+  bool are_sets_combined(const Lines& statuses) const {
+    bool are_there = true;
+    for_each_set([&](std::size_t set, const Repetition& repetition, const Provenance& /*provenance*/) {
+      for (const std::string& name : runs_of(set, statuses).empty() ? Lines() : repetition.file_names)
+        are_there = are_there && is_there(folder_.path / set_name(set) / name);
+    });
+    return are_there;
+  }
+
+  /// As the table lists it: done only if it is whole, and is the case of this sweep.
+  std::optional<Outcome> listed_outcome(std::size_t number, const std::set<std::string>& data) const {
+    std::optional<Outcome> outcome = read_outcome(folder_of(number));
+    if (!outcome || outcome->status() != "done") return outcome;
+    const bool is_checked =
+        std::ranges::binary_search(shard_.has(number) ? finished_ : confirmed_, Cases::name(number));
+    if (!is_checked && !has_checksums_of(number, *outcome, data)) return {};
+    const std::string damage = find_damage(*outcome, folder_of(number));
+    return damage.empty() ? outcome : Outcome{damage};
+  }
+
   void combine_sets(const Lines& statuses) const {
     for_each_set([&](std::size_t set, const Repetition& repetition, const Provenance& provenance) {
-      std::vector<fs::path> runs;
-      for (std::size_t n = set * repeats(); n < (set + 1) * repeats(); ++n) {
-        if (statuses[n] != "done") return;
-        runs.push_back(folder_of(n));
-      }
+      const std::vector<fs::path> runs = runs_of(set, statuses);
+      if (runs.empty()) return;
       const fs::path folder = folder_.path / set_name(set);
       if (!set_name(set).empty()) OutputFolder{folder, true}.claim(Communicator::self(), {repetition.file_names});
       repetition.combine(runs, folder, provenance);
@@ -328,11 +439,23 @@ class Sweep {
     std::map<std::string, std::size_t> counts;
     supervisor_.enter("gathering of results", patience());
     lock.in_turn([&] {
+      lock.require_in_place();
       fs::remove_all(taken());
+      const std::set<std::string> data = data_checksums();
+      const Gathering gathering{
+          .names = gathered_,
+          .outcome_of =
+              [&](std::size_t n) { return failures.contains(n) ? Outcome{failures.at(n)} : listed_outcome(n, data); },
+          .is_combined = [&](const Lines& statuses) { return are_sets_combined(statuses); },
+          .combine =
+              [&](const Lines& statuses) {
+                lock.require_in_place();
+                combine_sets(statuses);
+              },
+          .has_run = finished_.size() < mine_.size()};
       Journal journal;
       const Tally tally =
-          write_sweep_files(folder_.path, cases_, gathered_, failures, provenance_of(*first_input_, input_, journal),
-                            finished_.size() < mine_.size(), [this](const Lines& statuses) { combine_sets(statuses); });
+          write_sweep_files(folder_.path, cases_, gathering, provenance_of(*first_input_, input_, journal));
       for (const std::size_t number : mine_) ++counts[tally.statuses[number]];
       fmt::print("{} of {} done{}; see {}\n", counts["done"], mine_.size(),
                  finished_.empty() ? "" : fmt::format(", {} of them earlier", finished_.size()),
@@ -344,6 +467,10 @@ class Sweep {
     const double failed = world_.max(static_cast<double>(counts["failed"]));
     if (world_.max(static_cast<double>(counts["pending"] + counts["stopped"])) > 0 && !causes.empty())
       throw Stopped(causes[0], fmt::format("stopped by {}; the same command with --resume does the rest", causes[0]));
+    if (const double others = world_.max(static_cast<double>(counts["pending"])); others > 0)
+      throw RunFailure(fmt::format(
+          "{} of the {} cases were replaced or removed while the sweep ran; sweep.csv lists them as pending", others,
+          mine_.size()));
     if (failed > 0)
       throw RunFailure(fmt::format("{} of the {} cases failed; sweep.csv has the reasons", failed, mine_.size()));
   }
@@ -367,6 +494,7 @@ class Sweep {
 
   // From the checks.
   Lines finished_;
+  Lines confirmed_;  ///< Finished cases of other shards, whose checksums did not tell.
   Lines warnings_;
   Lines gathered_;
   std::set<fs::path> needed_;

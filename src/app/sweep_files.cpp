@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "src/app/report.hpp"
+#include <fstream>
+
 #include "src/io/data/text_cells.hpp"
 #include "src/io/output/stack.hpp"
 #include "src/io/text_file.hpp"
@@ -50,11 +51,10 @@ std::vector<SeriesLayout::Coordinate> coordinates_of(const Cases& cases) {
 
 class Table {
  public:
-  Table(const fs::path& folder, const Cases& cases, const std::map<std::size_t, std::string>& failures)
+  Table(const Cases& cases, const Gathering& gathering)
       : cases_(cases), statuses_(cases.size()), messages_(cases.size()) {
     for (std::size_t n = 0; n < cases.size(); ++n) {
-      const std::optional<Outcome> outcome =
-          failures.contains(n) ? Outcome{failures.at(n)} : read_outcome(folder / Cases::name(n));
+      const std::optional<Outcome> outcome = gathering.outcome_of(n);
       statuses_[n] = outcome ? outcome->status() : "pending";
       if (!outcome) continue;
       messages_[n] = outcome->failure;
@@ -136,36 +136,65 @@ class Table {
   std::map<std::string, std::vector<double>> numbers_;  ///< By the heading of their column.
 };
 
+/// HDF5 refuses a file that has been cut short.
+bool opens(const fs::path& path) {
+  try {
+    const hdf5::Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, hdf5::file_access()));
+    return true;
+  } catch (const hdf5::Error&) {
+    return false;
+  }
+}
+
 }  // namespace
 
-Tally write_sweep_files(const fs::path& folder, const Cases& cases, const std::vector<std::string>& gathered,
-                        const std::map<std::size_t, std::string>& failures, const Provenance& provenance, bool has_run,
-                        const std::function<void(const std::vector<std::string>&)>& combine) {
-  const Table table(folder, cases, failures);
+Tally write_sweep_files(const fs::path& folder, const Cases& cases, const Gathering& gathering,
+                        const Provenance& provenance) {
+  const Table table(cases, gathering);
   Tally tally{table.statuses(), {}};
-  const std::string csv = table.csv();
-  if (!has_run && is_there(folder / "sweep.csv") && read_text(folder / "sweep.csv", SIZE_MAX) == csv) return tally;
-  fs::remove(folder / "sweep.csv");
-  table.write_hdf5(folder / "sweep.h5", provenance);
-  for (const std::string& name : gathered) {
+  const auto parts_of = [&](const std::string& name) {
     std::vector<fs::path> parts(cases.size());
-    std::uintmax_t largest = 0;
     for (std::size_t n = 0; n < parts.size(); ++n) {
       const fs::path part = folder / Cases::name(n) / name;
-      if (tally.statuses[n] != "done" || !fs::exists(part)) continue;
-      parts[n] = part;
-      largest = std::max(largest, fs::file_size(part));
+      if (tally.statuses[n] == "done" && fs::exists(part)) parts[n] = part;
     }
-    fs::remove(folder / name);
-    if (largest > kLargestPart || largest * parts.size() > kLargestStack) {
+    return parts;
+  };
+  std::vector<std::string> stacked;
+  for (const std::string& name : gathering.names) {
+    std::uintmax_t largest = 0;
+    for (const fs::path& part : parts_of(name)) largest = std::max(largest, part.empty() ? 0 : fs::file_size(part));
+    if (largest > kLargestPart || largest * cases.size() > kLargestStack) {
       tally.too_large.push_back(name);
     } else if (largest > 0) {
-      stack_files(folder / name, coordinates_of(cases), parts, provenance);
+      stacked.push_back(name);
     }
   }
-  combine(tally.statuses);
+  const std::string csv = table.csv();
+  if (!gathering.has_run && is_there(folder / "sweep.csv") && read_text(folder / "sweep.csv", SIZE_MAX) == csv &&
+      opens(folder / "sweep.h5") && gathering.is_combined(tally.statuses) &&
+      std::ranges::all_of(stacked, [&](const std::string& name) { return opens(folder / name); }))
+    return tally;
+  fs::remove(folder / "sweep.csv");
+  table.write_hdf5(folder / "sweep.h5", provenance);
+  for (const std::string& name : gathering.names) {
+    fs::remove(folder / name);
+    if (std::ranges::count(stacked, name) > 0)
+      stack_files(folder / name, coordinates_of(cases), parts_of(name), provenance);
+  }
+  gathering.combine(tally.statuses);
   write_text(folder / "sweep.csv", csv);
   return tally;
+}
+
+std::vector<std::string> cases_listed_as_done(const fs::path& folder) {
+  std::vector<std::string> names;
+  std::ifstream table(folder / "sweep.csv");
+  for (std::string row; std::getline(table, row);) {
+    if (row.starts_with("case_") && row.find(",done,") != std::string::npos)
+      names.push_back(row.substr(0, row.find(',')));
+  }
+  return names;
 }
 
 }  // namespace undula

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/app/cases.hpp"
+#include "src/app/report.hpp"
 #include "src/io/output/provenance.hpp"
 
 namespace undula {
@@ -11,12 +12,22 @@ struct Tally {
   std::vector<std::string> too_large;  ///< The files that were not gathered.
 };
 
-/// Writes sweep.h5, gathers those of the cases' files `gathered` that are small, calls `combine` with the statuses, and
-/// writes sweep.csv last. Where no case `has_run` and that table is up to date, it changes nothing. `failures` has the
-/// messages of cases that failed before they wrote anything.
-Tally write_sweep_files(const std::filesystem::path& folder, const Cases& cases,
-                        const std::vector<std::string>& gathered, const std::map<std::size_t, std::string>& failures,
-                        const Provenance& provenance, bool has_run,
-                        const std::function<void(const std::vector<std::string>&)>& combine);
+struct Gathering {
+  std::vector<std::string> names;  ///< Of the cases' files.
+  /// None for a case that is pending.
+  std::function<std::optional<Outcome>(std::size_t)> outcome_of;
+  /// Given the statuses, these tell whether all is there that repeated runs make together, and make it.
+  std::function<bool(const std::vector<std::string>&)> is_combined;
+  std::function<void(const std::vector<std::string>&)> combine;
+  bool has_run = false;  ///< Whether any case has.
+};
+
+/// Writes sweep.h5, gathers those of the cases' files that are small, combines, and writes sweep.csv last. Where no
+/// case has run and all of those are up to date, it changes nothing.
+Tally write_sweep_files(const std::filesystem::path& folder, const Cases& cases, const Gathering& gathering,
+                        const Provenance& provenance);
+
+/// The names of the cases that the folder's sweep.csv lists as done.
+std::vector<std::string> cases_listed_as_done(const std::filesystem::path& folder);
 
 }  // namespace undula

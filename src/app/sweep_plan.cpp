@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <regex>
 #include <sstream>
 
+#include "src/app/recorded_input.hpp"
 #include "src/formula/spelling.hpp"
 #include "src/io/input/node.hpp"
 #include "src/io/output/folder.hpp"
@@ -15,13 +15,6 @@ namespace undula {
 namespace {
 
 constexpr std::string_view kDataMark = "data ";
-
-/// A project folder may have moved, so an absolute path counts by its last part.
-std::string without_folders(const std::string& text) {
-  if (text.find("\"/") == std::string::npos && text.find("=/") == std::string::npos) return text;
-  static const std::regex kFolders(R"((["=])/[^",\n]{0,4096}/)");
-  return std::regex_replace(text, kFolders, "$1");
-}
 
 /// Without the keys that say how the work is done.
 std::string physics_of(const std::string& input, bool with_end) {
@@ -56,6 +49,10 @@ void SweepPlan::write(const std::filesystem::path& folder) const {
   std::string text = fmt::format("{}\n{}", input, fmt::join(titles, "\n"));
   for (const auto& [path, checksum] : data_files) text += fmt::format("\n{}{} {}", kDataMark, checksum, path);
   write_text(folder / kSweepPlanName, text);
+}
+
+bool SweepPlan::has_input_of(const SweepPlan& earlier) const {
+  return physics_of(input, true) == physics_of(earlier.input, true);
 }
 
 std::string SweepPlan::conflict(const SweepPlan& earlier, bool goes_on) const {

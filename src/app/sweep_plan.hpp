@@ -19,6 +19,8 @@ struct SweepPlan {
   static std::optional<SweepPlan> read(const std::filesystem::path& folder);
   void write(const std::filesystem::path& folder) const;
 
+  /// With its `time.end`.
+  bool has_input_of(const SweepPlan& earlier) const;
   /// Why a shard of this sweep cannot share a folder with the cases of `earlier`; empty if it can. With `goes_on` it
   /// may have more cases, and another `time.end`.
   std::string conflict(const SweepPlan& earlier, bool goes_on) const;

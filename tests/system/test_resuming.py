@@ -263,10 +263,9 @@ def test_a_full_disk_leaves_the_last_checkpoint(undula):
     good = job.contents()["checkpoint.h5"]
 
     def limit_files():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (len(good) // 2,) * 2)
 
-    failed = job.run("--resume", "run.checkpoint_every=1h", status=3, preexec_fn=limit_files, restore_signals=False)
+    failed = job.run("--resume", "run.checkpoint_every=1h", status=3, preexec_fn=limit_files)
     assert "cannot write" in failed.errors[0]
     assert "checkpoint.h5" in failed.errors[0]
     assert job.contents()["checkpoint.h5"] == good

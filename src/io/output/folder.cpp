@@ -64,6 +64,7 @@ std::vector<fs::path> replaced_files(const OutputFolder& output, const OutputPla
                     quote(output.path.string())));
   }
   for (const fs::path& path : own) {
+    if (!output.resume && path.filename() == FolderLock::kName) FolderLock::require_free(path.parent_path());
     if (output.resume || !plan.needed.contains(fs::weakly_canonical(path))) continue;
     throw InputError(fmt::format("--overwrite would remove {}, which this run reads; choose another --output",
                                  quote(path.string())));

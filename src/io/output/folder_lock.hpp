@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <vector>
 
 #include "src/mesh/communicator.hpp"
 
@@ -25,9 +27,20 @@ class FolderLock {
   /// Makes the folder and its lock if it had none. Collective; throws InputError if another command has come since,
   /// which makes all that was seen there stale.
   void secure();
+  /// Whether the folder's path still leads to this lock. On any rank, once it is secured.
+  bool is_in_place() const;
+  /// Throws std::runtime_error if not: files are opened by their paths, which may now be another run's.
+  void require_in_place() const;
+
+  /// Throws InputError if a command has the lock of `folder`.
+  static void require_free(const std::filesystem::path& folder);
 
   /// Does `work` on the root, while no other that shares the folder does. Collective, as Communicator::agree is.
   void in_turn(const std::function<void()>& work) const;
+  /// Shows a number to those that share the folder, for as long as this lives. On the root, in its turn.
+  void announce(std::int64_t number) const;
+  /// Those of the others.
+  std::vector<std::int64_t> announced() const;
 
  private:
   void take(int flags);
