@@ -19,6 +19,8 @@ class Case {
   const Input& input() const { return *input_; }
   /// Of the input as it was given.
   const std::string& checksum() const { return checksum_; }
+  /// For an input to which the defaults of an earlier run have been added.
+  void set_checksum(std::string checksum) { checksum_ = std::move(checksum); }
   /// Only the root has their checksums, and none in a rehearsal.
   const std::vector<DataFile>& data_files() const { return data_files_; }
   const Domain& domain() const { return *domain_; }

@@ -111,6 +111,7 @@ std::vector<std::string> fingerprints(const Case& plan) {
 std::unique_ptr<Case> plan_for(const OutputFolder& folder, Document document, const Communicator& communicator,
                                const std::optional<Seat>& seat) {
   if (!folder.resume) return std::make_unique<Case>(document, communicator, std::nullopt, seat);
+  const std::string checksum = input_checksum(document);
   const auto takes_earlier_defaults = [&](const Document& resolved, bool is_planned) {
     std::vector<std::pair<std::string, Node>> changed;
     communicator.agree([&] {
@@ -131,6 +132,7 @@ std::unique_ptr<Case> plan_for(const OutputFolder& folder, Document document, co
   takes_earlier_defaults(read, false);
   for (int round = 0;; ++round) {
     auto plan = std::make_unique<Case>(document, communicator, std::nullopt, seat);
+    plan->set_checksum(checksum);
     if (round == 2 || !takes_earlier_defaults(plan->document(), true)) return plan;
   }
 }
