@@ -144,9 +144,7 @@ def test_a_run_in_the_folder_of_a_case_is_not_overwritten(undula, out):
     ("words", "place"), [(["run"], "."), (["sweep", "--vary", "m=1,2"], "case_0000")], ids=["run", "sweep"]
 )
 def test_a_run_whose_folder_is_moved_leaves_the_next_one_alone(undula, out, words, place):
-    with running(
-        undula, *words, *ENDLESS, "--output", out, until=lambda _: (out / place / "ear.h5").exists()
-    ) as first:
+    with running(undula, *words, *ENDLESS, "--output", out, until=lambda _: (out / place / "ear.h5").exists()) as first:
         out.rename(undula.directory / "moved")
         command(undula, "run" if place == "." else "sweep")
         before = contents(out)
