@@ -22,9 +22,11 @@ void abort_on_file_error(MPI_File* /*file*/, int* error, ...) {  // NOLINT(reada
 MpiSession::MpiSession(bool has_calling_threads) {
   // Started without mpirun, Open MPI would otherwise launch a daemon, and need ssh to be installed.
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-  // All such runs would share one session folder, which each removes at its end, even under another that is starting.
-  if (getenv("PMIX_RANK") == nullptr && getenv("PMI_RANK") == nullptr)
+  if (getenv("PMIX_RANK") == nullptr && getenv("PMI_RANK") == nullptr) {
+    // All such runs would share one session folder, which each removes at its end, even under another that is starting.
     setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
+    setenv("OMPI_MCA_pml", "ob1", 0);  // The search for a network takes 0.2 s, and one rank needs none.
+  }
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, has_calling_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, &provided);
   MPI_Errhandler handler{};

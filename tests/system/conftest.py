@@ -19,12 +19,6 @@ def undula(tmp_path):
 
 
 @pytest.fixture
-def quick_start(monkeypatch):
-    """Open MPI's search for a network takes most of a small run's time."""
-    monkeypatch.setenv("OMPI_MCA_pml", "ob1")
-
-
-@pytest.fixture
 def on_gpu(tmp_path):
     if why_no_gpu():
         assert not os.environ.get("UNDULA_REQUIRE_GPU"), why_no_gpu()

@@ -19,6 +19,7 @@ MPI_SETTINGS = {
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "OMPI_MCA_pml": "ob1",  # One node needs no search for a network.
     "OMPI_MCA_mpi_yield_when_idle": "1",  # Tests run side by side.
 }
 

@@ -17,8 +17,6 @@ from test_sweep import table
 
 from harness import MPI_SETTINGS
 
-pytestmark = pytest.mark.usefixtures("quick_start")
-
 SAVED = "run.checkpoint_every=1h"
 ENDLESS = ["time.end=1e7", "monitor.ear.every=1e3"]
 

@@ -16,8 +16,6 @@ from undula import layout
 
 from harness import MPI_SETTINGS, ROOT, point, probe, ricker, snapshot, water, wave, wigner
 
-pytestmark = pytest.mark.usefixtures("quick_start")
-
 DRUM = wave(
     parameters={"m": 2},
     mesh={"lower": [0, 0], "upper": [1, 1], "cells": 8},
