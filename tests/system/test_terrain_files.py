@@ -264,6 +264,7 @@ def test_a_bad_raster_is_refused_with_the_cause(undula, message):
         ("terrain.manning={file='holes.tif'}", "where the file has NODATA"),
         ("mesh={lower=[0,0], upper=[9,9]}", "no part of the raster"),
         ("region=[{file='line.json', raise=1}]", "encloses nothing"),
+        ("region=[{file='half.csv', raise=1}]", "head those of the coordinates x and y"),
         ("region=[{file='cut.json', raise=1}]", "cannot read"),
     ],
 )
@@ -271,6 +272,7 @@ def test_what_does_not_fit_the_terrain_is_refused(undula, word, message):
     write_tiff(undula.directory / "other.tif", crs="EPSG:32612")
     write_tiff(undula.directory / "holes.tif", BED[::-1])
     (undula.directory / "line.json").write_text(geojson([{"type": "LineString", "coordinates": RING.tolist()}]))
+    (undula.directory / "half.csv").write_text("id,x\n1,5\n1,6\n1,9\n")
     (undula.directory / "cut.json").write_text(geojson(SHAPES)[:-9])
     assert message in undula.refuse(
         terrain(write_tiff(undula.directory / "bed.tif")), word, ranks=1 + ("holes" in word)

@@ -22,7 +22,7 @@ std::vector<double> values_of(Variable& variable, const ArrayIndex& start, const
   std::vector<double> values(std::accumulate(count.begin(), count.end(), std::size_t{1}, std::multiplies()));
   if (!values.empty()) variable.read(start, count, values.data());
   const double wrap = lower_case(variable.texts["_Unsigned"]) == "true" ? std::ldexp(1, variable.bits) : 0;
-  const auto numbers = [&](const char* name, std::vector<double> fallback, bool is_packed = true) {
+  const auto numbers = [&](const char* name, const std::vector<double>& fallback, bool is_packed = true) {
     std::vector<double> found =
         variable.numbers[name].size() < std::max<std::size_t>(fallback.size(), 1) ? fallback : variable.numbers[name];
     for (double& value : found) value += value < 0 && is_packed ? wrap : 0;

@@ -110,7 +110,7 @@ class GdalRaster final : public ArrayFile {
 
   /// A name in GDAL's memory, whose file lasts as long as this.
   std::string scratch(const fs::path& path, std::string_view text = {}) {
-    const std::string name = fmt::format("/vsimem/{}{}", fmt::ptr(this), fs::absolute(path).string());
+    std::string name = fmt::format("/vsimem/{}{}", fmt::ptr(this), fs::absolute(path).string());
     const gdal::Handle out = gdal::own(GDAL(VSIFOpenL)(name.c_str(), "wb"), GDAL(VSIFCloseL));
     GDAL(VSIFWriteL)(text.data(), 1, text.size(), static_cast<VSILFILE*>(out.get()));
     scratch_.emplace_back(nullptr, [name](void* /*none*/) { GDAL(VSIUnlink)(name.c_str()); });

@@ -38,8 +38,7 @@ Crs local_system(const Crs& own, const Extent& box, double tolerance) {
   Vertex middle{(box[0][0] + box[1][0]) / 2, (box[0][1] + box[1][1]) / 2};
   own.transform({&middle, 1}, Crs::longitude_latitude());
   const auto [east, north] = std::pair(std::remainder(middle[0], 360), middle[1]);
-  const Crs zone{
-      fmt::format("EPSG:{:.0f}", (north < 0 ? 32701 : 32601) + std::min(std::floor((east + 180) / 6), 59.0))};
+  Crs zone{fmt::format("EPSG:{:.0f}", (north < 0 ? 32701 : 32601) + std::min(std::floor((east + 180) / 6), 59.0))};
   if (std::abs(north) < 84 && scale_error(zone, transformed(box, own, zone)) <= tolerance) return zone;
   // Its origin is far from the mesh, so that no position can be taken for degrees.
   const auto about_middle = [&, east = east, north = north](double scale) {

@@ -102,7 +102,7 @@ PolygonFile read_table(const std::string& text, const std::string& name, const F
   const auto id = table.column_headed({"id", "fid", "objectid", "shapeid", "polygon", "building", "feature", "name"});
   PolygonFile file;
   if (!(x && y) && lon && lat) file.crs = Crs::longitude_latitude();
-  if (!(x && y) && !file.crs && table.width() != 2)
+  if (!(x && y) && !file.crs && (table.width() != 2 || id))
     throw InputError(fmt::format("{} has {} columns; head those of the coordinates x and y", name, table.width()));
   const std::vector<double> east = file.crs ? table.column(*lon) : table.column_in(x && y ? *x : 0, "m");
   const std::vector<double> north = file.crs ? table.column(*lat) : table.column_in(x && y ? *y : 1, "m");

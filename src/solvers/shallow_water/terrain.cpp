@@ -61,7 +61,7 @@ std::optional<Crs> system_of_layers(Input& input) {
   }
   for (Quantity* layer : layers) {
     try {
-      const std::optional<Crs> own = layer->array() ? layer->file()->crs_of(*layer->array()) : std::nullopt;
+      std::optional<Crs> own = layer->array() ? layer->file()->crs_of(*layer->array()) : std::nullopt;
       if (own && !own->is_geographic()) return own;
     } catch (const InputError&) {
       continue;  // It is reported under its own key.
@@ -119,7 +119,7 @@ class Terrain {
 
   /// Keeps the part of the terrain that lies in `box`, and gives the system in which that is.
   Crs crop(const Extent& box) {
-    const Crs whole = choose();
+    Crs whole = choose();
     for (const Crs& each : {own_.is_geographic() ? own_ : Crs::longitude_latitude(), whole, own_}) {
       if (each.is_geographic() && !may_be_degrees(box)) continue;
       Extent part = transformed(box, each, source_);
