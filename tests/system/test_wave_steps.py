@@ -1,5 +1,7 @@
 """Steps in the medium, wherever they lie among the nodes and however they are given, at 12 points a wavelength."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy import special
@@ -189,3 +191,23 @@ def test_a_body_in_three_dimensions_has_the_same_nodes_on_any_ranks_and_across_t
         return undula.run(case, ranks=ranks).read("p")
 
     assert relative_error(field(-72, 2), field(-33, 1)) < 1e-6
+
+
+@pytest.mark.parametrize("form", ["formula", "finer"])
+def test_a_step_that_is_stable_only_without_the_fit_still_runs(undula, form):
+    medium = {name: given(undula, form, name, [1, 2], [0.3]) for name in ("speed", "density")}
+    case = wave(mesh=box([-40], [40], 1), medium=medium, source={"s": point([-20], ricker(1 / 12))})
+    case |= {"scheme": {"order": 8}, "monitor": {"p": probe([[-30]])}}
+
+    def limit(*words):
+        refusal = undula.refuse(case | {"time": {"end": 90, "step": 9}}, *words)
+        return float(re.search(r"medium is (\S+)", refusal)[1])
+
+    fitted, sampled = limit(), limit("medium.smoothing=false")
+    for step in (0.9 * fitted + 0.1 * sampled, 0.999 * sampled):
+        case["time"] = {"end": 200 * step, "step": step}
+        result = undula.run(case)
+        assert "so they are sampled" in result.err
+        for same in (undula.run(case, "medium.smoothing=false"), undula.run(result.folder / "input.toml")):
+            assert np.array_equal(result.read("p"), same.read("p"))
+    assert "sampled" not in undula.run(case | {"time": {"end": 90, "step": 0.9 * fitted}}).err

@@ -170,8 +170,8 @@ TEST(DatedTables, MayHaveTheirPartsInAnyColumns) {
                            "Day,Month,Year,Time,Q (cfs)\n14,7,21,23:00,10\n15,7,21,01:00,1250\n",
                            "date,hour,Q (cfs)\n2021-07-14,23,10\n2021-07-15,1,1250\n",
                            "Date and time,Q (cfs)\n23:00:00 14/07/2021,10\n1:00 AM 15/07/2021,1250\n",
-                           "Port: P038\n Cycle Date Time Q_cfs Residual\n Number yyyy mm dd hh mi ssf f f\n"
-                           " 1) 2021/07/14 23:00:00 10 0.1\n 2) 2021/07/15 01:00:00 1250 0.1\n"})
+                           ("Port: P038\n Cycle Date Time Q_cfs Residual\n Number yyyy mm dd hh mi ssf f f\n"
+                            " 1) 2021/07/14 23:00:00 10 0.1\n 2) 2021/07/15 01:00:00 1250 0.1\n")})
     expect_flood(text, kStart);
 }
 

@@ -150,6 +150,7 @@ void Medium::place(const Grid& grid, int radius, Document& document) {
   if (loss) loss->place(grid, {}, document);
   given_speed_ = speed;
   given_density_ = density;
+  given_loss_ = loss;
   if (is_smoothed_) smooth(grid, radius, document);
   if (loss) where_ = document.where(loss->path());
 }
@@ -183,6 +184,15 @@ void Medium::smooth(const Grid& grid, int radius, Document& document) {
   replace(speed, Property::speed);
   if (has_density()) replace(density, Property::density);
   if (loss && !(quality_ && loss->constant())) replace(*loss, Property::loss);
+}
+
+Medium Medium::sampled() const {
+  Medium plain = *this;
+  plain.speed = given_speed_;
+  plain.density = given_density_;
+  plain.loss = given_loss_;
+  plain.smoothed_ = nullptr;
+  return plain;
 }
 
 double Medium::speed_at(const Grid& grid, const std::vector<double>& point) const {

@@ -53,6 +53,9 @@ class Medium {
   double speed_at(const Grid& grid, const std::vector<double>& point) const;
   /// At a point, as the user gave it; from a file no finer than the mesh, that of the nearest node.
   double density_at(const Grid& grid, const std::vector<double>& point) const;
+  bool is_fitted() const { return smoothed_ != nullptr; }
+  /// The same with the given values at its nodes.
+  Medium sampled() const;
 
   struct Survey {
     ValueRange speeds;   ///< A node at a step may be slower than both media, which does not count.
@@ -75,6 +78,7 @@ class Medium {
 
   Quantity given_density_{1};
   Quantity given_speed_;
+  std::optional<Quantity> given_loss_;
   std::shared_ptr<const GivenMedium> smoothed_;  ///< Null if the nodes have the given values.
   bool is_smoothed_ = true;
   bool follows_sources_ = false;

@@ -17,6 +17,8 @@ namespace {
 constexpr std::array<double, kMaxRadius> kPointsPerWavelength{10, 5.5, 4.5, 4};
 
 constexpr double kLeastPointsPerWavelength = 3;
+/// Of the sampled medium's stable step.
+constexpr double kMostShareWithFit = 0.98;
 
 /// The largest eigenvalue of −h² times the second difference, which the mode (−1)ⁱ has. A heavy cell among light ones
 /// raises it, by no more than this.
@@ -101,6 +103,7 @@ class WaveModel final : public Model {
     for (const char* key : {"time.step", "time.courant"}) {
       if (!document.text_of(key).empty()) step_key_ = key;
     }
+    if (!step_key_.empty()) given_step_ = document.root().find("time")->find(step_key_.substr(5))->number;
     return {std::max(2, radius), depth, depth};
   }
 
@@ -127,9 +130,24 @@ class WaveModel final : public Model {
       finest = std::min(finest, axis.spacing());
     }
     const double shortest_wave = kLeastPointsPerWavelength * finest;
-    medium_ =
-        input_.medium.survey(domain, span.start, [&](double speed) { return emission(span, speed / shortest_wave); });
-    stable_step_ = 2 / (medium_.fastest * std::sqrt(stiffness(input_.radius(), medium_.density_ratio)) * root);
+    // Gives the share of the stable step that the given one takes.
+    const auto adopt = [&](const Medium& medium) {
+      input_.medium = medium;
+      medium_ =
+          input_.medium.survey(domain, span.start, [&](double speed) { return emission(span, speed / shortest_wave); });
+      stable_step_ = 2 / (medium_.fastest * std::sqrt(stiffness(input_.radius(), medium_.density_ratio)) * root);
+      return given_step_ * (step_key_ == "time.courant" ? finest / medium_.speeds.most : 1) / stable_step_;
+    };
+    // Fitted nodes shorten the stable step, and a given step that is stable only without them must still run. The
+    // fit takes a while, so it is not tried for a formula whose step leaves it no room.
+    const Medium fitted = input_.medium;
+    const bool may_yield = given_step_ > 0 && fitted.is_fitted();
+    const double share = may_yield && !fitted.speed.file() ? adopt(fitted.sampled()) : 0;
+    is_fit_dropped_ = share > kMostShareWithFit && share <= 1;
+    if (!is_fit_dropped_ && adopt(fitted) > 1 + 1e-12 && may_yield) {
+      is_fit_dropped_ = adopt(fitted.sampled()) <= 1 + 1e-12;
+      if (!is_fit_dropped_) adopt(fitted);
+    }
     resolved_frequency_ = medium_.fastest / shortest_wave;
     judge_waves(domain, span, numerics);
     return {.stable = stable_step_,
@@ -139,6 +157,12 @@ class WaveModel final : public Model {
 
   void review(const Grid& grid, const Timeline& timeline, Document& document) const override {
     input_.medium.review(document);
+    if (is_fit_dropped_) {
+      document.root().find("medium")->set("smoothing", {.type = Node::Type::other, .text = "false"});
+      document.warn(step_key_,
+                    "it is too long for the nodes round the medium's steps to be fitted, so they are sampled, and "
+                    "echoes may be 10 to 40% off; leave it out, or shorten it by a tenth");
+    }
     if (!step_key_.empty()) accuracy_->warn_of_step(timeline.step, stable_step_, step_key_, document);
     for (const Source& source : input_.sources) {
       source.signal.review(timeline, source.path + ".signal", document);
@@ -303,7 +327,9 @@ class WaveModel final : public Model {
   Medium::Survey medium_;
   Accuracy::Outputs outputs_;
   std::optional<Accuracy> accuracy_;
-  std::string step_key_;  ///< Empty if the step is the default.
+  std::string step_key_;   ///< Empty if the step is the default.
+  double given_step_ = 0;  ///< The value of that key.
+  bool is_fit_dropped_ = false;
   double stable_step_ = 0;
   double resolved_frequency_ = 0;  ///< Above it, no part of the mesh carries a wave faithfully.
 };
