@@ -12,6 +12,7 @@
 #include "src/app/solvers.hpp"
 #include "src/app/sweep.hpp"
 #include "src/app/working_ranks.hpp"
+#include "src/device/host.hpp"
 #include "src/formula/spelling.hpp"
 #include "src/io/input/reference.hpp"
 #include "src/io/text_file.hpp"
@@ -251,6 +252,7 @@ class CommandLine {
       supervisor_.emplace(world().is_root()).enter("checks");
       Cases runs;
       if (const std::optional<Factor> repeated = repetitions_of(input, world())) runs.add(*repeated);
+      if (runs.size() > 1) input.memo().room = static_cast<double>(host_free_bytes()) / 4 / world().node().size();
       const auto rehearse = [&](std::size_t n) {
         return Case(runs.document(input, n), world(), ranks_.value_or(world().size()));
       };
