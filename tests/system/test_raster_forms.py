@@ -65,7 +65,10 @@ def test_a_raster_has_the_values_mask_and_place_that_rasterio_reads(undula, numb
         with rasterio.open(source, "r+") as file:
             file.scales, file.offsets = [0.25], [float(random.integers(50))]
     path = undula.directory / f"bed.{ending}"
-    rasterio.shutil.copy(source, path, driver=driver, **options)
+    try:
+        rasterio.shutil.copy(source, path, driver=driver, **options)
+    except rasterio._err.CPLE_IllegalArgError:
+        pytest.skip(f"rasterio's GDAL fails to write {driver}")
     result = undula.run(terrain(path), "run.precision=double", ranks=1 + (number % 10 == 0))
     with rasterio.open(path) as file:
         expected = file.read(1, masked=True).astype(float).filled(np.nan) * file.scales[0] + file.offsets[0]

@@ -72,7 +72,7 @@ def test_a_sweep_that_is_killed_halfway_does_only_the_rest(undula, ranks, sent):
         while process.poll() is None and not (folder / "case_0010").exists():
             time.sleep(0.001)
         if sent == signal.SIGKILL and ranks > 1:
-            subprocess.run(["pkill", "-KILL", "-P", str(process.pid)], check=True)
+            subprocess.run(["pkill", "-KILL", "-f", f"^{command[3]} .*{folder}$"], check=True)
         process.send_signal(sent)
     finished = {path: path.stat().st_mtime_ns for path in folder.glob("*/summary.json") if '"done"' in path.read_text()}
     assert 7 <= len(finished) < 23
