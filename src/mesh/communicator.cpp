@@ -56,7 +56,7 @@ bool Communicator::allows_threads() const {
 void Communicator::barrier() const { MPI_Barrier(native()); }
 
 void Communicator::abort(int status) const {
-  alarm(10);  // MPI_Abort itself may wait for a lock that another thread holds.
+  alarm(10);                       // MPI_Abort itself may wait for a lock that another thread holds.
   if (size_ > 1) usleep(200'000);  // MPICH's launcher drops a message that it has not yet passed on.
   if (size_ > 1) MPI_Abort(native(), status);
   std::_Exit(status);
