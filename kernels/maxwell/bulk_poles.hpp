@@ -121,7 +121,14 @@ HOST_DEVICE Real change_before_start(Real before, Real after, Real field) {
   return after == 0 ? -before * field / 2 : 0;
 }
 
-/// Gives an initial E poles that are at rest, and clears it in good conductors.
+/// The P / E of a Debye pole that would likewise settle within a step; else zero.
+template <class Real>
+HOST_DEVICE Real settled_at_start(Real weight, Real restoring, Real after) {
+  const bool is_fast = restoring / 2 + weight * after > kMostInitialConduction * (1 - restoring / 2);
+  return after != 0 && restoring != 0 && is_fast ? 2 * after / restoring : 0;
+}
+
+/// Gives an initial E poles that are at rest or have settled, and clears it in good conductors.
 template <class Real>
 struct StartBulkPoles {
   BulkPoles<Real> poles;
@@ -131,12 +138,15 @@ struct StartBulkPoles {
 
   HOST_DEVICE void operator()(const Index& at) const {
     const BulkResponse<Real>& of = poles.of(material[at]);
+    const Real settled = settled_at_start(of.weight, poles.states == 1 ? -of.inertia : of.restoring, of.after);
     for (int c = 0; c < 3; ++c) {
       Real& field = fields.component(c)[at];
-      if (of.loss + 1 - 1 / of.scale > kMostInitialConduction) field = 0;
+      field = of.loss + 1 - 1 / of.scale > kMostInitialConduction ? 0 : field / (1 + of.weight * settled);
       const Real change = change_before_start(of.before, of.after, field);
-      if (poles.states == 2) states.component(c)[at] = -change;
-      if (poles.states > 0) states.component(3 * (poles.states - 1) + c)[at] = change - field * of.after;
+      if (poles.states == 1) states.component(c)[at] = settled * field + change - field * of.after;
+      if (poles.states < 2) continue;
+      states.component(c)[at] = settled * field - change;
+      states.component(3 + c)[at] = change - field * of.after;
     }
   }
 };

@@ -134,15 +134,21 @@ struct StartPoles {
     const Site site = lists.sites[n[0]];
     if (site.component >= 3) return;
     Real& field = lists.fields.data[site.cell + site.component * lists.fields.component_stride];
+    const auto settled = [&](int t) {
+      const Pole<Real>& pole = lists.poles[lists.terms[t].index];
+      return settled_at_start(lists.terms[t].weight, pole.restoring, pole.after);
+    };
     Real conduction = 0;
+    Real screening = 1;
     for (int t = site.first_term; t < site.last_term; ++t) {
       const Pole<Real>& pole = lists.poles[lists.terms[t].index];
       if (pole.restoring == 0) conduction += lists.terms[t].weight * pole.after;
+      screening += lists.terms[t].weight * settled(t);
     }
-    if (conduction > kMostInitialConduction) field = 0;
+    field = conduction > kMostInitialConduction ? 0 : field / screening;
     for (int t = site.first_term; t < site.last_term; ++t) {
       const Pole<Real>& pole = lists.poles[lists.terms[t].index];
-      lists.states[t].change = change_before_start(pole.before, pole.after, field);
+      lists.states[t] = {settled(t) * field, change_before_start(pole.before, pole.after, field)};
     }
   }
 };

@@ -103,8 +103,9 @@ def test_a_run_goes_on_from_a_checkpoint_on_other_ranks(anywhere):
         ({"drude": [{"frequency": 2}]}, lambda t: np.cos(4 * np.pi * t)),
         ({"lorentz": [{"frequency": 1, "strength": 3}]}, lambda t: 0.25 + 0.75 * np.cos(4 * np.pi * t)),
         ({"conductivity": 1e8}, lambda t: 0 * t),
+        ({"debye": [{"strength": 3, "time": 1e-4}]}, lambda t: 0.25 + 0 * t),
     ],
-    ids=["drude", "lorentz", "metal"],
+    ids=["drude", "lorentz", "metal", "fast debye"],
 )
 def test_an_initial_field_finds_the_poles_at_rest(anywhere, material, exact, in_bulk):
     tables = {"background": "m", "material": {"m": material}, "boundary": {"all": "periodic"}, "initial": {"Ez": 1}}

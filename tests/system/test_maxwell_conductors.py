@@ -390,8 +390,10 @@ def test_a_round_copper_cavity_has_a_q_of_its_radius_over_the_skin_depth(anywher
     assert not result.summary["warnings"]
 
 
-@pytest.mark.parametrize(("angle", "wall"), [(15, 5e-4), (15, 35e-6), (30, 5e-4)])
-def test_a_slanting_box_of_thin_copper_has_the_q_of_a_thick_one(undula, angle, wall):
+@pytest.mark.parametrize(
+    ("angle", "wall", "cells"), [(15, 5e-4, 56), (15, 35e-6, 56), (30, 5e-4, 56), (45, 35e-6, 59), (45, 5e-4, 62)]
+)
+def test_a_slanting_box_of_thin_copper_has_the_q_of_a_thick_one(undula, angle, wall, cells):
     a, b = 0.1, 0.07
     frequency = LIGHT_SPEED / 2 * np.hypot(1 / a, 1 / b)
     band = [0.7 * frequency, 1.3 * frequency]
@@ -399,11 +401,24 @@ def test_a_slanting_box_of_thin_copper_has_the_q_of_a_thick_one(undula, angle, w
         box([-a / 2 - more, -b / 2 - more], [a / 2 + more, b / 2 + more], material, rotation=[angle])
         for more, material in [(wall, "copper"), (0, "vacuum")]
     ]
-    case = maxwell([-0.07] * 2, [0.07] * 2, 0.0025, 40 / frequency, units="si", material=COPPER, object=layers)
+    case = maxwell([-0.07] * 2, [0.07] * 2, 0.14 / cells, 40 / frequency, units="si", material=COPPER, object=layers)
     monitor = {"kind": "resonances", "position": [0.024, 0.007], "fields": ["Ez"], "band": band}
     result = undula.run(case | {"source": {"d": dipole([0.021, 0.006], "z", pulse(*band))}, "monitor": {"m": monitor}})
     exact = a * b / 2 * (1 / a**2 + 1 / b**2) / (b / a**2 + a / b**2) * 5.8e7 * surface_resistance(frequency)
-    assert result.results["m"]["q"] == pytest.approx(exact, rel=0.1)
+    assert result.results["m"]["q"] == pytest.approx(exact, rel=0.05)
+
+
+@pytest.mark.parametrize("thickness", [18e-6, 35e-6])
+def test_a_thick_foil_shields_as_airy_s_formula_says_and_leaves_the_step_long(undula, thickness):
+    wave = {"kind": "plane_wave", "position": -0.03, "direction": "+x", "polarization": "y", "signal": pulse(1e9, 3e9)}
+    case = board([-0.05], [0.05], [box([3e-4], [3e-4 + thickness], "copper")], 1, time={"end": 6e-9})
+    behind = {"kind": "flux", "lower": [0.04], "upper": [0.04], "frequencies": [1e9]}
+    result = undula.run(case | {"source": {"s": wave}, "monitor": {"t": behind}})
+    epsilon = 1 + 1j * 5.8e7 * IMPEDANCE * LIGHT_SPEED / (2 * np.pi * 1e9)
+    assert result.read("t", "flux") == pytest.approx(
+        abs(airy(1e9 / LIGHT_SPEED, epsilon, thickness)[1]) ** 2, rel=0.05, abs=0
+    )
+    assert result.summary["steps"] < 500
 
 
 def test_a_copper_sheet_is_a_mirror_in_a_run_that_names_no_frequency(undula):

@@ -311,3 +311,12 @@ def test_a_step_that_is_stable_only_without_the_fit_still_runs(undula, form):
         for same in (undula.run(case, "medium.smoothing=false"), undula.run(result.folder / "input.toml")):
             assert np.array_equal(result.read("p"), same.read("p"))
     assert "sampled" not in undula.run(case | {"time": {"end": 90, "step": 0.9 * fitted}}).err
+
+
+def test_a_steel_plate_under_a_cell_thick_gets_a_warning_whose_advice_ends_it(undula):
+    inside = "(abs(0.6 * x + 0.8 * y - 0.2) < 0.2)"
+    medium = {"speed": f"1 + 3 * {inside}", "density": f"1 + 6.8 * {inside}"}
+    case = undula.write(wave(mesh=box([-20, -20], [20, 20], 1), time={"end": 1}, medium=medium))
+    advice = re.search(r"hard plate .* 5 to 25% off; cells of ([\d.]+) give", undula.call("check", case).err)
+    assert 0.3 < float(advice[1]) < 0.5
+    assert "plate" not in undula.call("check", case, "mesh.spacing=0.4").err

@@ -5,8 +5,8 @@
 #include <numbers>
 
 #include "src/solvers/wave/cell_means.hpp"
-#include "src/solvers/wave/cut_cells.hpp"
 #include "src/solvers/wave/step_nodes.hpp"
+#include "src/solvers/wave/unresolved.hpp"
 
 namespace undula::wave {
 namespace {
@@ -62,21 +62,6 @@ struct Smoothing {
   std::shared_ptr<const CellMeans> means;
   std::shared_ptr<const StepNodes> steps;
 };
-
-/// A large model with many steps is not searched for them.
-void warn_of_tiny_bodies(const GivenMedium& medium, Document& document) {
-  constexpr double kMostBounds = 1e5;
-  const Box mesh = medium.grid.interior({});
-  constexpr double kStrongRatio = 6;  // Of densities: steel in water, or a gas.
-  std::vector<SmallBody> bodies = small_bodies(medium, cut_cells(medium, mesh, kMostBounds), mesh);
-  std::erase_if(bodies,
-                [](const SmallBody& body) { return body.width >= (body.density_ratio > kStrongRatio ? 4 : 1); });
-  if (bodies.empty()) return;
-  const SmallBody& least = *std::ranges::min_element(bodies, {}, &SmallBody::width);
-  document.warn("mesh", fmt::format("the body at {} is {:.2g} cells wide, which leaves its echo {}; five cells give 5%",
-                                    medium.grid.describe(least.cells.lower, {}), least.width,
-                                    least.width < 1 ? "10 to 35% off, or 50% if it is a gas" : "up to 20% off"));
-}
 
 }  // namespace
 
@@ -174,7 +159,7 @@ void Medium::smooth(const Grid& grid, int radius, Document& document) {
   // The shots of a survey share the search and the fits.
   const Smoothing made = document.memo().room > 0 ? *document.memo().of<Smoothing>("smoothing", sources, make) : make();
   if (!made.means->is_needed() && !made.steps->is_needed()) return;
-  warn_of_tiny_bodies(*made.given, document);
+  warn_of_unresolved(*made.given, document);
   smoothed_ = made.given;
   const auto replace = [&](Quantity& quantity, Property property) {
     const auto sampler = [=](const Box& box, const View<double>& out) {

@@ -23,6 +23,8 @@ constexpr double kSheetThickness = 30;
 /// A foil's shunt conducts as σt (1 − iω μσt² × this). The series has 1/6; this keeps the loss within a tenth at any
 /// thickness, whether the field is on one side or on both.
 constexpr double kShuntLag = 0.2;
+/// Skin depths that shield by 250 dB and more, which is as much as single precision holds.
+constexpr double kOpaque = 20;
 
 /// The weight for each unit of log(rate): the jump of Z / (−iω) across the imaginary axis, where ε is negative.
 double density(const Material& conductor, double rate) {
@@ -55,7 +57,11 @@ Skin::Skin(const Material& conductor, const FrequencyRange& band) {
   if (!(resistance > 0)) rates_.clear();
   for (double& weight : weights_) weight *= std::sqrt(permeability_ / epsilon(centre)).real() / resistance;
   resistivity_ = (1.0 / (Phasor(0, -centre) * epsilon(centre))).real();
-  least_depth_ = 1 / (band[1] * std::abs(std::sqrt(permeability_ * epsilon(band[1])).imag()));
+  const auto depth = [&](double omega) {
+    return 1 / (omega * std::abs(std::sqrt(permeability_ * epsilon(omega)).imag()));
+  };
+  least_depth_ = depth(band[1]);
+  most_depth_ = depth(lowest);
   is_ohmic_ = std::abs(epsilon(band[1]).real()) < 0.1 * epsilon(band[1]).imag();
 }
 
@@ -79,7 +85,12 @@ std::vector<double> Skin::weights(double factor, double depth) const {
 
 double Skin::foil_permittivity(double thickness) const {
   if (is_resolved(thickness) || !is_ohmic_ || std::isinf(thickness)) return 0;
-  return kShuntLag * permeability_ * std::pow(thickness / resistivity_, 2);
+  // A thick foil shields as much as it should at the bottom of the band, where that is least.
+  const double depths = std::min(thickness / most_depth_, kOpaque);
+  const double lag =
+      std::sqrt(std::max(0.0, std::norm(std::sinh(Phasor(depths, depths))) / (2 * depths * depths) - 1)) /
+      (2 * depths * depths);
+  return std::max(lag, kShuntLag) * permeability_ * std::pow(thickness / resistivity_, 2);
 }
 
 std::vector<double> Skin::foil_weights(double factor, double thickness) const {

@@ -40,6 +40,7 @@ class Skin {
   double resistivity_ = 0;
   double permeability_ = 1;
   double least_depth_ = 0;  ///< Over which a field falls by e, at the top of the band.
+  double most_depth_ = 0;   ///< And at its bottom.
   bool is_ohmic_ = false;   ///< Whether its current follows E at once, all through the band.
 };
 

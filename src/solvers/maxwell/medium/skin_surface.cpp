@@ -238,7 +238,9 @@ std::vector<double> SkinSurface::weights(int c, const Index& at, const Mixture::
   };
   const auto for_smooth_surface = [&] {
     const Vector normal = nearest_surface(scene_, place, [](const Solid& /*any*/) { return true; }).second.normal;
-    return for_plate(step_factor(normal[c], normal[across], normal[beside]), depth);
+    // The edge at a step carries the current of two faces.
+    const int faces = own.open_sides(1 - n) > 0 ? 2 : 1;
+    return for_plate(step_factor(normal[c], normal[across], normal[beside]), depth / faces);
   };
   if (own.open_sides(0) == 0 || own.open_sides(1) == 0) return for_smooth_surface();
   // A step on a smooth surface has the next step beside it, as a sharp corner has not.

@@ -13,6 +13,8 @@ namespace {
 /// Of the coarsest cell, or of the box over the cells for a wavelength: conductors' faces that are closer than this
 /// share a node.
 constexpr double kNarrowestGap = 0.005;
+/// Of the cell beside it.
+constexpr double kThinFoil = 1.0 / 16;
 constexpr int kSamples = 32;
 
 double largest_permittivity(const Material& material, const Grid& box, Document& document) {
@@ -150,6 +152,19 @@ std::set<double> with_rims_inset(const ConductorZones& asked, const std::vector<
   return faces;
 }
 
+/// A foil that is far thinner than the cells round it has one layer of nodes. Two would only shorten the step.
+void join_sides_of_foils(const Structure& structure, const std::vector<Solid>& shapes,
+                         const std::vector<bool>& conducts, const Grading& grading, int a, double growth,
+                         std::set<double>& faces) {
+  for (const Solid& solid : shapes) {
+    const double lower = solid.extent().lower[a];
+    const double upper = solid.extent().upper[a];
+    if (conducts[solid.material] && upper > lower && upper - lower < kThinFoil * cell_at(grading, lower, growth) &&
+        faces.contains(lower) && std::isinf(cell_through_foil(structure, solid, a)))
+      faces.erase(upper);
+  }
+}
+
 }  // namespace
 
 std::vector<Grading> automatic_grading(const Input& input, const MeshInput& mesh, Document& document) {
@@ -201,8 +216,12 @@ std::vector<Grading> automatic_grading(const Input& input, const MeshInput& mesh
     gradings[a].zones = merged(std::move(gradings[a].zones));
   }
   std::array<std::set<double>, 3> faces;
-  for (int a = 0; a < box.dimension(); ++a)
-    faces[a] = with_rims_inset(asked, gradings, a, least, *document.root().find("mesh"));
+  const Node& given = *document.root().find("mesh");
+  for (int a = 0; a < box.dimension(); ++a) {
+    faces[a] = with_rims_inset(asked, gradings, a, least, given);
+    if (refines)
+      join_sides_of_foils(structure, shapes, conducts, gradings[a], a, given.find("growth")->number, faces[a]);
+  }
   for (int a = 0; a < box.dimension(); ++a) pin_faces(faces[a], box.axes[a], least, gradings[a]);
   return gradings;
 }
