@@ -14,7 +14,10 @@ struct CopyBlock {
   End from;
   End to;
   Index extent{};
-  bool negate = false;
+  /// It writes `factor` times a value, and `partner_factor` times that which lies `partner` further on.
+  double factor = 1;
+  double partner_factor = 0;
+  std::int64_t partner = 0;
 };
 
 /// Carries out a list of blocks in one launch, a group of threads to a block.
@@ -27,17 +30,18 @@ struct CopyBlocks {
 
   HOST_DEVICE void operator()(int group, int lane, int lanes) const {
     const CopyBlock block = blocks[group];
-    const Box box{{}, block.extent};
     const int width = std::min(block.extent[0], lanes);
     const int rows_at_once = lanes / width;
     if (lane >= width * rows_at_once) return;
-    for (std::int64_t row = lane / width; row < box.rows(); row += rows_at_once) {
-      const Index start = box.row_start(row);
+    const auto [columns, rows, planes, volumes] = block.extent;
+    for (int row = lane / width; row < rows * planes * volumes; row += rows_at_once) {
+      const Index start{0, row % rows, row / rows % planes, row / rows / planes};
       const Real* from = row_of(block.from, start);
       Real* to = row_of(block.to, start);
-      for (int i = lane % width; i < block.extent[0]; i += width) {
-        const Real value = from[i * block.from.stride[0]];
-        to[i] = block.negate ? -value : value;
+      for (int i = lane % width; i < columns; i += width) {
+        const Real* source = from + i * block.from.stride[0];
+        const Real value = block.factor == 1 ? *source : static_cast<Real>(block.factor) * *source;
+        to[i] = block.partner == 0 ? value : value + static_cast<Real>(block.partner_factor) * source[block.partner];
       }
     }
   }

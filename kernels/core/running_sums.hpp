@@ -30,8 +30,10 @@ struct AddToEnvelope {
 
   HOST_DEVICE void operator()(const Index& at) const {
     const Real value = field[at];
-    sums[at] = std::max(sums[at], std::fabs(value));
+    if (value == 0) return;
+    const Real peak = sums[at];
     sums.component(1)[at] += value * value;
+    if (std::fabs(value) > peak) sums[at] = std::fabs(value);
   }
 };
 

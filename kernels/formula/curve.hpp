@@ -24,9 +24,13 @@ struct Curve {
 
   /// Exact for a table; by two-point Gauss quadrature for a formula.
   HOST_DEVICE double mean(double from, double to) const {
-    if (rows == 0 || to <= from) {
+    if (to <= from) return (*this)(from);
+    if (rows == 0) {
       const double reach = (to - from) * 0.28867513459481287;
-      return ((*this)((from + to) / 2 - reach) + (*this)((from + to) / 2 + reach)) / 2;
+      const Values<2> at{(from + to) / 2 - reach, (from + to) / 2 + reach};
+      const Values<2> both =
+          Code{code, length}.evaluate<2, kStackSize>([&](int n) { return n == kTimeVariable ? at : Values<2>{}; });
+      return (both[0] + both[1]) / 2;
     }
     double sum = 0;
     double lower = from;

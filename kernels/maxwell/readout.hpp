@@ -116,12 +116,12 @@ struct SumCouplingEnergy {
   Volumes volumes;
 
   HOST_DEVICE void operator()(Total& total, const Index& n) const {
-    const Coupling<Real>& coupling = couple.couplings[n[0]];
-    const int c = coupling.component;
+    const Index at = couple.edges[n[0]].at();
+    const int c = couple.edges[n[0]].component;
     const double permittivity =
-        couple.medium.step / couple.medium.coefficient(kE, c, couple.medium.material.offset(coupling.at));
-    total.add(-volumes.of(kE, c, coupling.at) * permittivity * couple.fields.component(c)[coupling.at] *
-              couple.totals[n[0]]);
+        couple.medium.step / couple.medium.coefficient(kE, c, couple.medium.material.offset(at));
+    total.add(-volumes.of(kE, c, at) * permittivity * couple.fields.component(n[3] * kComponents + c)[at] *
+              couple.totals[n]);
   }
 };
 

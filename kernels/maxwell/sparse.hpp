@@ -1,5 +1,6 @@
-// What only some cells have: sources, the off-diagonal terms of smoothed interfaces, poles, and Bloch phases.
-// Each runs over a list, after HalfStep, and no two entries of a list write the same value.
+// What only some cells have: sources, the off-diagonal terms of smoothed interfaces, and poles. Each runs over
+// a list, with the part of a Bloch field as its last index, after HalfStep, and no two entries of a list write the same
+// value.
 #pragma once
 
 #include "kernels/core/term.hpp"
@@ -26,48 +27,76 @@ struct Drive {
 
   HOST_DEVICE void operator()(const Index& n) const {
     const Site site = sites[n[0]];
+    fields.data[site.cell + site.component * fields.component_stride] += amount(site, signals);
+  }
+
+  HOST_DEVICE Real amount(const Site& site, const Real* of_step) const {
     Real sum = 0;
-    for (int t = site.first_term; t < site.last_term; ++t) sum += terms[t].weight * signals[terms[t].index];
+    for (int t = site.first_term; t < site.last_term; ++t) sum += terms[t].weight * of_step[terms[t].index];
     const int kind = site.component % kComponents / 3;
     if (kind == kE && medium.poles.table != nullptr) sum *= medium.poles.of(medium.material.data[site.cell]).scale;
-    fields.data[site.cell + site.component * fields.component_stride] +=
-        medium.coefficient(kind, site.component % 3, site.cell) * sum;
+    return medium.coefficient(kind, site.component % 3, site.cell) * sum;
   }
 };
 
 /// An edge's row of ε⁻¹ off the diagonal, times dt: its weights on the edges that meet it at right angles, by
-/// [other axis][end of this edge][below or above that node].
+/// [other axis][2 × end of this edge + whether above that node].
 template <class Real>
-struct Coupling {
-  Index at{};
-  int component = 0;
-  Real weight[2][2][2]{};
+struct alignas(16) CouplingWeights {
+  Real of[2][4]{};
 };
+
+/// Edges of copies of an object, and of the planes of a prism, share their weights.
+struct alignas(16) CoupledEdge {
+  std::array<int, 3> cell{};
+  std::uint32_t component : 2 = 0;
+  std::uint32_t weights : 30 = 0;
+
+  HOST_DEVICE Index at() const { return {cell[0], cell[1], cell[2], 0}; }
+};
+
+/// Adds those of four terms that have a weight. The others may read cells that nothing keeps finite.
+template <class Real>
+HOST_DEVICE Real add_coupled(Real sum, const Real (&weights)[4], const Real (&curls)[4]) {
+  UNROLL
+  for (int term = 0; term < 4; ++term) sum = weights[term] == 0 ? sum : sum + weights[term] * curls[term];
+  return sum;
+}
 
 template <class Real>
 struct Couple {
   Medium<Real> medium;
   View<Real> fields;
-  const Coupling<Real>* couplings;
-  Real* totals;  ///< All that each has added so far, from which the energy recovers D.
-  Index axes;    ///< 1 for each axis that the mesh has.
+  const CoupledEdge* edges;
+  const CouplingWeights<Real>* weights;
+  View<Real> totals;  ///< All that each has added so far, from which the energy recovers D.
+  Index axes;         ///< 1 for each axis that the mesh has.
 
   HOST_DEVICE void operator()(const Index& n) const {
-    const Coupling<Real>& coupling = couplings[n[0]];
-    const int c = coupling.component;
+    const CoupledEdge edge = edges[n[0]];
+    const CouplingWeights<Real> row = weights[edge.weights];
+    const View<Real> own = fields.component(n[3] * kComponents);
+    const int c = edge.component;
+    const Real field = own.component(c)[edge.at()];
+    const Real total = totals[n];
     Real sum = 0;
     UNROLL
-    for (int term = 0; term < 8; ++term) {
-      const Real weight = coupling.weight[term / 4][term / 2 % 2][term % 2];
-      if (weight == 0) continue;
-      const int b = (c + 1 + term / 4) % 3;
-      Index at = coupling.at;
+    for (int other = 0; other < 2; ++other) {
+      const Real(&four)[4] = row.of[other];
+      if (four[0] == 0 && four[1] == 0 && four[2] == 0 && four[3] == 0) continue;
+      const int b = (c + 1 + other) % 3;
+      Real curls[4];
       UNROLL
-      for (int a = 0; a < 3; ++a) at[a] += axes[a] * (a == c ? term / 2 % 2 : a == b ? term % 2 - 1 : 0);
-      sum += weight * medium.curl(kE, b, fields, at);
+      for (int term = 0; term < 4; ++term) {
+        Index at = edge.at();
+        UNROLL
+        for (int a = 0; a < 3; ++a) at[a] += axes[a] * (a == c ? term / 2 : a == b ? term % 2 - 1 : 0);
+        curls[term] = medium.curl(kE, b, own, at);
+      }
+      sum = add_coupled(sum, four, curls);
     }
-    fields.component(c)[coupling.at] += sum;
-    totals[n[0]] += sum;
+    own.component(c)[edge.at()] = field + sum;
+    totals[n] = total + sum;
   }
 };
 
@@ -90,22 +119,27 @@ struct PoleState {
 /// Takes the poles' ΔP / ε from an edge that has been advanced as if it had none.
 template <class Real>
 struct Polarise {
-  View<Real> fields;  ///< With `data` at the part's first component.
+  View<Real> fields;
   const Site* sites;
   const Term<Real>* terms;
   const Pole<Real>* poles;
-  Real* last_field;         ///< For each site.
-  PoleState<Real>* states;  ///< For each term.
-  bool only_remembers;      ///< At the start.
+  View<Real> last_fields;            ///< For each site.
+  View<PoleState<Real>> all_states;  ///< For each term.
+  bool only_remembers;               ///< At the start.
+
+  HOST_DEVICE Real& field_at(const Site& site, int part) const {
+    return fields.data[site.cell + (site.component + part * kComponents) * fields.component_stride];
+  }
+  HOST_DEVICE PoleState<Real>* states_of(int part) const { return all_states.data + part * all_states.stride[3]; }
 
   HOST_DEVICE void operator()(const Index& n) const {
     const Site site = sites[n[0]];
-    Real& field = fields.data[site.cell + site.component * fields.component_stride];
-    if (!only_remembers) field = solve(site, field, last_field[n[0]]);
-    last_field[n[0]] = field;
+    Real& field = field_at(site, n[3]);
+    if (!only_remembers) field = solve(site, field, last_fields[n], states_of(n[3]));
+    last_fields[n] = field;
   }
 
-  HOST_DEVICE Real solve(const Site& site, Real free, Real last) const {
+  HOST_DEVICE Real solve(const Site& site, Real free, Real last, PoleState<Real>* states) const {
     const auto known_part = [&](int t) {
       const Pole<Real>& pole = poles[terms[t].index];
       return pole.inertia * states[t].change - pole.restoring * states[t].polarisation + pole.before * last;
@@ -133,7 +167,7 @@ struct StartPoles {
   HOST_DEVICE void operator()(const Index& n) const {
     const Site site = lists.sites[n[0]];
     if (site.component >= 3) return;
-    Real& field = lists.fields.data[site.cell + site.component * lists.fields.component_stride];
+    Real& field = lists.field_at(site, n[3]);
     const auto settled = [&](int t) {
       const Pole<Real>& pole = lists.poles[lists.terms[t].index];
       return settled_at_start(lists.terms[t].weight, pole.restoring, pole.after);
@@ -148,25 +182,7 @@ struct StartPoles {
     field = conduction > kMostInitialConduction ? 0 : field / screening;
     for (int t = site.first_term; t < site.last_term; ++t) {
       const Pole<Real>& pole = lists.poles[lists.terms[t].index];
-      lists.states[t] = {settled(t) * field, change_before_start(pole.before, pole.after, field)};
-    }
-  }
-};
-
-/// Multiplies three components of ghost cells, which hold their periodic images, by a Bloch factor.
-template <class Real>
-struct TurnPhase {
-  View<Real> first_component;
-  Real cosine;
-  Real sine;
-
-  HOST_DEVICE void operator()(const Index& at) const {
-    for (int c = 0; c < 3; ++c) {
-      Real& real = first_component.component(c)[at];
-      Real& imaginary = first_component.component(c + kComponents)[at];
-      const Real turned = cosine * real - sine * imaginary;
-      imaginary = sine * real + cosine * imaginary;
-      real = turned;
+      lists.states_of(n[3])[t] = {settled(t) * field, change_before_start(pole.before, pole.after, field)};
     }
   }
 };

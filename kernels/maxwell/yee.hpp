@@ -112,7 +112,8 @@ HOST_DEVICE Values stretched(Values& slope, const Values& last_psi, const Factor
   return psi;
 }
 
-/// Half a step of V cells from `at` on, with everything that is not sparse. `from` and `to` may be the same.
+/// Half a step of V cells from `at` on, with everything that is not sparse. `from` and `to` may be the same. The last
+/// index counts the parts of a Bloch field, from the one that it is given.
 template <class Real, int V, int kKind>
 struct HalfStep {
   using Values = Pack<Real, V>;
@@ -132,7 +133,7 @@ struct HalfStep {
   /// Without `kPoles`, the medium must have no bulk poles.
   template <bool kPoles, unsigned kOf = kAll>
   HOST_DEVICE void advance(const Index& at) const {
-    const std::int64_t cell = medium.material.offset(at);
+    const std::int64_t cell = place_in_fields(at);
     Values field[3] = {};
     Values coefficient[3] = {};
     Values slope[3][2] = {};  // Along axis a, of the components a + 1 and a + 2.
@@ -143,7 +144,7 @@ struct HalfStep {
     differentiate<0, kOf>(cell, at, slope[0]);
     differentiate<1, kOf>(cell, at, slope[1]);
     differentiate<2, kOf>(cell, at, slope[2]);
-    find_coefficients(cell, coefficient);
+    find_coefficients(place_in_medium(at), coefficient);
     stretch<0, kOf>(at, slope[0]);
     stretch<1, kOf>(at, slope[1]);
     stretch<2, kOf>(at, slope[2]);
@@ -167,12 +168,18 @@ struct HalfStep {
 
  private:
   HOST_DEVICE const AxisCoefficients<Real>& axis(int a) const { return medium.axes[kKind][a]; }
+  HOST_DEVICE std::int64_t place_in_medium(const Index& at) const {
+    return medium.material.offset({at[0], at[1], at[2], 0});
+  }
+  HOST_DEVICE std::int64_t place_in_fields(const Index& at) const {
+    return place_in_medium(at) + at[3] * kComponents * component_stride;
+  }
 
   template <unsigned kOf>
   HOST_DEVICE void polarise(const Index& at, const Values (&undamped)[3], const Values (&field)[3],
                             const Values (&coefficient)[3], const Values (&slope)[3][2]) const {
-    const std::int64_t cell = medium.material.offset(at);
-    const std::uint32_t* material = medium.material.data + cell;
+    const std::int64_t cell = place_in_fields(at);
+    const std::uint32_t* material = medium.material.data + place_in_medium(at);
     const std::int64_t held = pole_states.offset(at);
     BulkCells<Real, V> cells(medium.poles, pole_states.data + held, pole_states.component_stride);
     Values taken[3] = {};
@@ -294,7 +301,7 @@ struct HalfStepOnBox {
   HalfStep<Real, kLanes, kKind> step;
 
   HOST_DEVICE void operator()(const Index& at) const {
-    step.template advance<kPoles, kOf>({at[0] * kLanes, at[1], at[2], 0});
+    step.template advance<kPoles, kOf>({at[0] * kLanes, at[1], at[2], at[3]});
   }
 };
 
@@ -307,7 +314,7 @@ struct HalfStepOnList {
 
   HOST_DEVICE void operator()(const Index& n) const {
     const Group group = groups[n[0]];
-    step.template advance<kPoles>({corner[0] + group.x * kLanes, corner[1] + group.y, corner[2] + group.z, 0});
+    step.template advance<kPoles>({corner[0] + group.x * kLanes, corner[1] + group.y, corner[2] + group.z, n[3]});
   }
 };
 

@@ -13,6 +13,7 @@
 
 #include <cuda_pipeline_primitives.h>
 
+#include "kernels/core/launch_order.cuh"
 #include "kernels/maxwell/yee.hpp"
 
 namespace undula::maxwell {
@@ -405,6 +406,7 @@ class StreamingColumn {
 template <class Real, bool kPoles>
 __global__ __launch_bounds__(32 * (kPoles ? kMostRowsWithPoles<Real> : kMostRows<Real>)) void advance_streaming(
     const __grid_constant__ StreamingPass<Real> pass) {
+  follow_last_kernel();
   extern __shared__ __align__(16) char memory[];
   // The last tile along y may need fewer rows.
   if (static_cast<int>(threadIdx.y) >= pass.cells_of(pass.tiles[blockIdx.x]).extent(1) + 2 * kPassDepth - 1) return;

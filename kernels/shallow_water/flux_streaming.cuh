@@ -1,9 +1,11 @@
 // The fast GPU kernel. A warp streams up a tile with its neighbourhood in registers, and finds each flux once. The
-// first blocks of the same launch take the edge cells. Cells beside a weir are few, and its arithmetic would take
-// registers from all, so the warp leaves them unwritten and then shares them among its lanes for the plain kernel.
+// first blocks of the same launch take the edge cells and the probes. Cells beside a weir are few, and its arithmetic
+// would take registers from all, so the warp leaves them unwritten and then shares them among its lanes for the plain
+// kernel.
 #pragma once
 
-#include "kernels/shallow_water/plain.hpp"
+#include "kernels/core/launch_order.cuh"
+#include "kernels/shallow_water/readout.hpp"
 
 namespace undula::shallow_water {
 
@@ -49,6 +51,33 @@ __device__ __forceinline__ const Real* prefetch_address(const Stage<Real, kSecon
   return array == nullptr ? nullptr : array + cell + (is_neighbour ? 3 * fields.row : 0) + 4 + threadIdx.x % 4 * 8;
 }
 
+/// The same for what only some runs have, in bytes, with the length of a row.
+struct ExtraAddress {
+  const char* address = nullptr;
+  unsigned row = 0;
+};
+
+template <class Real, bool kSecond>
+__device__ __forceinline__ ExtraAddress extra_address(const Stage<Real, kSecond>& stage, std::int64_t cell) {
+  const Fields<Real>& fields = stage.fields;
+  const auto of = [&]<class T>(const T* array, int first) {
+    return array == nullptr ? ExtraAddress{}
+                            : ExtraAddress{reinterpret_cast<const char*>(array + cell + first),
+                                           static_cast<unsigned>(fields.row * sizeof(T))};
+  };
+  if (threadIdx.x < 8) return of(fields.soaked, 2 + threadIdx.x * 4);
+  const Envelope<Real>& maxima = fields.envelopes[0];
+  const int n = threadIdx.x / 4;
+  const Real* array = n == 2     ? fields.friction
+                      : n == 3   ? fields.rain_maps[0]
+                      : n == 4   ? fields.conductivity
+                      : !kSecond ? nullptr
+                      : n == 5   ? maxima.depth
+                      : n == 6   ? maxima.speed
+                                 : maxima.hazard;
+  return of(array, 4 + threadIdx.x % 4 * 8);
+}
+
 /// `unwritten` gets a bit for each lane beside a weir, in a word for each row from the top down.
 template <bool kExtras, bool kSteps, class Real, bool kSecond>
 __device__ __forceinline__ Real stream_tile(const Stage<Real, kSecond>& stage, const Box& tile, bool has_flags,
@@ -78,10 +107,15 @@ __device__ __forceinline__ Real stream_tile(const Stage<Real, kSecond>& stage, c
   const Real* ahead = prefetch_address(stage, fields.cell(tile.lower[0] - kReach, tile.lower[1] + kRowsAhead));
   const int last_prefetch = ahead == nullptr ? tile.extent(1) : kRowsAhead;
 
+  ExtraAddress extra =
+      kExtras ? extra_address(stage, fields.cell(tile.lower[0] - kReach, tile.lower[1] + kRowsAhead)) : ExtraAddress{};
+
   Real highest = 0;
 #pragma unroll 2
   for (int left = tile.extent(1); left > 0; --left, cell += row, ahead += row) {
     if (left > last_prefetch) prefetch(ahead);
+    if (kExtras && extra.row != 0 && left > kRowsAhead) prefetch(extra.address);
+    extra.address += extra.row;
     const Water<Real> beyond = water_of(fetched, fetched_bed).turned();
     fetched = from[cell + 3 * row];
     fetched_bed = fields.bed[cell + 3 * row];
@@ -115,9 +149,33 @@ __device__ __forceinline__ Real stream_tile(const Stage<Real, kSecond>& stage, c
   return highest;
 }
 
+/// A small mesh waits for its edge cells, so each has a lane for each face.
+inline constexpr int kEdgesInWarp = 8;
+
 template <class Real, bool kSecond>
 __device__ __noinline__ void advance_edge(const AdvanceEdges<Real, kSecond>& work, int n) {
-  work({n, 0, 0, 0});
+  EdgeCell& edge = work.edges.cells[n];
+  const PlainCell<Real, kSecond> plain{work.stage, work.edges};
+  const Index at = edge.at;
+  const std::int64_t cell = work.stage.fields.cell(at);
+  const Local<Real> local = plain.read(cell);
+  const unsigned lanes = 0xfU << (threadIdx.x & ~3U);
+  if (!__any_sync(lanes, work.is_due(edge))) return;
+  const int face = threadIdx.x % 4;
+  const Passage<Real> own = plain.passage(cell, face / 2, face % 2, face % 2 + 1, &edge, local.friction);
+  const auto from = [&](int lane, Real value) { return __shfl_sync(lanes, value, lane, 4); };
+  const auto flux = [&](int lane) {
+    return Flux<Real>{from(lane, own.upper.mass), from(lane, own.upper.normal_below),
+                      from(lane, own.upper.normal_above), from(lane, own.upper.along)};
+  };
+  const Passage<Real> x{flux(0), flux(1), own.level_slope};
+  const Passage<Real> y{flux(2), flux(3), from(2, own.level_slope)};
+  if (face == 0) plain.finish(at, &edge, local, x, y);
+}
+
+template <class Real>
+__device__ __noinline__ void read_tap(const ReadTaps<Real>& taps, int n) {
+  taps({n, 0, 0, 0});
 }
 
 /// Of the cells that `stream_tile` left, a lane takes every 32nd.
@@ -143,14 +201,21 @@ inline constexpr int kMostResidentBlocks = 24;
 /// and its rows are the same for all lanes.
 template <class Real, bool kSecond, bool kExtras, int kResident>
 __global__ __launch_bounds__(32, std::min(kResident, kMostResidentBlocks)) void advance_tiles(
-    const __grid_constant__ AdvanceEdges<Real, kSecond> work, int edge_blocks, int rim) {
+    const __grid_constant__ AdvanceEdges<Real, kSecond> work, const __grid_constant__ ReadTaps<Real> taps, int rim) {
+  follow_last_kernel();
   const Stage<Real, kSecond>& stage = work.stage;
-  if (static_cast<int>(blockIdx.x) < edge_blocks) {
-    const int n = blockIdx.x * 32 + threadIdx.x;
-    if (n < work.edges.count) advance_edge(work, n);
+  const int after_edges = static_cast<int>(blockIdx.x) - ceil_div(work.edges.count, kEdgesInWarp);
+  if (after_edges < 0) {
+    const int edge = blockIdx.x * kEdgesInWarp + threadIdx.x / 4;
+    if (edge < work.edges.count) advance_edge(work, edge);
     return;
   }
-  const int n = blockIdx.x - edge_blocks;
+  const int n = after_edges - (kSecond ? 0 : ceil_div(taps.count, 32));
+  if (!kSecond && n < 0) {
+    const int tap = after_edges * 32 + threadIdx.x;
+    if (tap < taps.count) read_tap(taps, tap);
+    return;
+  }
   const int column = n % stage.tiles.columns;
   const int row = n / stage.tiles.columns;
   const int tile = stage.tiles.number(column, row);

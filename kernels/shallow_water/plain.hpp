@@ -103,49 +103,47 @@ HOST_DEVICE double aspect_of(const Fields<Real>& fields) {
   return fields.dimension == 1 ? 1 : fields.per_spacing[0] / fields.per_spacing[1];
 }
 
+/// What passes a cell along one axis.
+template <class Real>
+struct Passage {
+  Flux<Real> lower{};
+  Flux<Real> upper{};
+  Real level_slope = 0;
+};
+
 template <class Real, bool kSecond>
 struct PlainCell {
   const Stage<Real, kSecond>& stage;
   const Edges& edges;
 
   HOST_DEVICE void advance(const Index& at, EdgeCell* edge) const {
-    const Fields<Real>& fields = stage.fields;
-    const std::int64_t cell = fields.cell(at);
-    const Step<Real> step = stage.step();
-    Local<Real> local = stage.template read<true>(cell, step, static_cast<Real>(stage.time_step->rain));
-    for (int n = 0; edge != nullptr && n < edge->inflows; ++n) {
-      const Term<double>& term = edges.inflows[edge->first_inflow + n];
-      const auto depth = static_cast<Real>(edges.drives[term.index].values[0] * term.weight * stage.time_step->length);
-      local.supply += depth;
-      edge->gained += 0.5 * depth;
-    }
-    Loss<Real> x{};
-    Loss<Real> y{};
+    const std::int64_t cell = stage.fields.cell(at);
+    const Local<Real> local = read(cell);
+    Passage<Real> x;
+    Passage<Real> y;
     NO_UNROLL
-    for (int axis = 0; axis < fields.dimension; ++axis) {
-      const Loss<Real> found = loss(cell, axis, edge, local.friction, axis == 0 ? step.over_dx : step.over_dy);
+    for (int axis = 0; axis < stage.fields.dimension; ++axis) {
+      const Passage<Real> found = passage(cell, axis, 0, 2, edge, local.friction);
       x = axis == 0 ? found : x;
       y = axis == 0 ? y : found;
     }
-    const Updated<Real> next = update<kSecond>(stage.from()[cell], x, y, local, step);
-    stage.template write<true>(cell, next);
-    stage.report(stage.tiles.holding(at, fields.owned), stage.stir(next));
-    for (int face = 0; kSecond && edge != nullptr && face < 4; ++face) {
-      const int section =
-          across(fields.flags[cell], face / 2, face % 2) == kImposed ? edges.drives[edge->sides[face]].section : -1;
-      if (section >= 0)
-        add_atomically(stage.time_step->tally.areas[section], wetted_area(next.depth, face / 2, aspect_of(fields)));
-    }
+    finish(at, edge, local, x, y);
   }
 
-  HOST_DEVICE Loss<Real> loss(std::int64_t cell, int axis, EdgeCell* edge, Real friction, Real ratio) const {
+  HOST_DEVICE Local<Real> read(std::int64_t cell) const {
+    return stage.template read<true>(cell, stage.step(), static_cast<Real>(stage.time_step->rain));
+  }
+
+  /// Through the faces from `first_end` up to `last_end`. That through the last of those is its upper one.
+  HOST_DEVICE Passage<Real> passage(std::int64_t cell, int axis, int first_end, int last_end, const EdgeCell* edge,
+                                    Real friction) const {
     const Line<Real> line{stage.fields, stage.from(), axis};
     const Water<Real> here = line.water(cell);
     const Slope<Real> slope = line.slope(cell, here);
     Flux<Real> lower{};
     Flux<Real> upper{};
     NO_UNROLL
-    for (int end = 0; end < 2; ++end) {
+    for (int end = first_end; end < last_end; ++end) {
       const Water<Real> face = face_of(here, slope, Real(end == 1 ? 1 : -1));
       lower = upper;
       if (across(stage.fields.flags[cell], axis, end) == kWater) {
@@ -159,10 +157,41 @@ struct PlainCell {
       upper = boundary_flux(side, kSecond ? 1 : 0, inside, here.bed, friction);
       if (kSecond && side.kind == SideKind::open && !side.exterior.is_water)
         side.exterior.passed -= stage.time_step->length * upper.mass;
-      if (upper.mass != 0) (upper.mass > 0 ? edge->gained : edge->lost) += 0.5 * ratio * std::fabs(upper.mass);
       if (end == 1) upper = mirrored(upper);
     }
-    return loss_of(lower, upper, here.depth, slope.level);
+    return {lower, upper, slope.level};
+  }
+
+  HOST_DEVICE void finish(const Index& at, EdgeCell* edge, Local<Real> local, const Passage<Real>& x,
+                          const Passage<Real>& y) const {
+    const Fields<Real>& fields = stage.fields;
+    const std::int64_t cell = fields.cell(at);
+    const Step<Real> step = stage.step();
+    const Conserved<Real> in = stage.from()[cell];
+    const Flags flags = fields.flags[cell];
+    for (int n = 0; edge != nullptr && n < edge->inflows; ++n) {
+      const Term<double>& term = edges.inflows[edge->first_inflow + n];
+      const auto depth = static_cast<Real>(edges.drives[term.index].values[0] * term.weight * stage.time_step->length);
+      local.supply += depth;
+      edge->gained += 0.5 * depth;
+    }
+    const Updated<Real> next = update<kSecond>(
+        in, loss_of(x.lower, x.upper, in.depth, x.level_slope),
+        fields.dimension == 1 ? Loss<Real>{} : loss_of(y.lower, y.upper, in.depth, y.level_slope), local, step);
+    stage.template write<true>(cell, next);
+    stage.report(stage.tiles.holding(at, fields.owned), stage.stir(next));
+    if (edge == nullptr) return;
+    const Real inward[4] = {x.lower.mass, -x.upper.mass, y.lower.mass, -y.upper.mass};
+    UNROLL
+    for (int face = 0; face < 4; ++face) {
+      const Across beyond = across(flags, face / 2, face % 2);
+      if (beyond != kWater && inward[face] != 0)
+        (inward[face] > 0 ? edge->gained : edge->lost) +=
+            0.5 * (face < 2 ? step.over_dx : step.over_dy) * std::fabs(inward[face]);
+      const int section = beyond == kImposed ? edges.drives[edge->sides[face]].section : -1;
+      if (kSecond && section >= 0)
+        add_atomically(stage.time_step->tally.areas[section], wetted_area(next.depth, face / 2, aspect_of(fields)));
+    }
   }
 };
 
@@ -172,11 +201,14 @@ struct AdvanceEdges {
   Stage<Real, kSecond> stage;
   Edges edges;
 
+  HOST_DEVICE bool is_due(const EdgeCell& edge) const {
+    return stage.tiles.is_active(stage.tiles.holding(edge.at, stage.fields.owned), *stage.time_step) &&
+           stage.time_step->is_running;
+  }
+
   HOST_DEVICE void operator()(const Index& n) const {
     EdgeCell& edge = edges.cells[n[0]];
-    if (stage.time_step->is_running &&
-        stage.tiles.is_active(stage.tiles.holding(edge.at, stage.fields.owned), *stage.time_step))
-      PlainCell<Real, kSecond>{stage, edges}.advance(edge.at, &edge);
+    if (is_due(edge)) PlainCell<Real, kSecond>{stage, edges}.advance(edge.at, &edge);
   }
 };
 

@@ -38,6 +38,7 @@ template <class Real>
 struct ReadTaps {
   Fields<Real> fields;
   const Tap* taps;
+  int count;
   const int* sides;  ///< For each tap on a boundary's face, its Drive.
   const Drive* drives;
   int stage;  ///< Whose boundary values hold for `now`.
@@ -61,7 +62,10 @@ struct ReadTaps {
     const Water<Real> face = face_of(here, line.slope(cell, here), Real(end == 1 ? 1 : -1));
     if (is_inner) return line.flux(cell, 1, here, face).mass;
     const Real friction = fields.friction != nullptr ? fields.friction[cell] : fields.even_friction;
-    const Real inward = boundary_flux(drives[side], stage, end == 1 ? mirrored(face) : face, here.bed, friction).mass;
+    // A boundary has the values of the step that ended, wherever the run pauses.
+    Drive drive = drives[side];
+    if (time_step != nullptr) static_cast<Forcing&>(drive) = drive.last;
+    const Real inward = boundary_flux(drive, stage, end == 1 ? mirrored(face) : face, here.bed, friction).mass;
     return end == 1 ? -inward : inward;
   }
 };

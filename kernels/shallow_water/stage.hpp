@@ -79,6 +79,8 @@ struct Fields {
   int rain_map_count = 0;
   Real* conductivity = nullptr;
   Real* suction = nullptr;
+  Real even_conductivity = 0;
+  Real even_suction = 0;
   double* soaked = nullptr;
   std::array<Envelope<Real>, kMostEnvelopes> envelopes{};
   int envelope_count = 0;
@@ -192,9 +194,14 @@ struct Stage {
     if constexpr (kExtras) {
       for (int n = 0; n < fields.rain_map_count; ++n)
         local.supply = std::fma(static_cast<Real>(time_step->map_rain[n]), fields.rain_maps[n][cell], local.supply);
-      if (fields.conductivity != nullptr) local.capacity = fields.conductivity[cell] * step.length;
-      if (fields.suction != nullptr)
-        local.capacity = green_ampt(local.capacity, fields.suction[cell], static_cast<Real>(fields.soaked[cell]));
+      if (fields.soaked == nullptr) return local;
+      local.capacity =
+          (fields.conductivity != nullptr ? fields.conductivity[cell] : fields.even_conductivity) * step.length;
+      if (fields.suction != nullptr || fields.even_suction != 0) {
+        local.capacity =
+            green_ampt(local.capacity, fields.suction != nullptr ? fields.suction[cell] : fields.even_suction,
+                       static_cast<Real>(fields.soaked[cell]));
+      }
     }
     return local;
   }

@@ -96,8 +96,17 @@ struct Exterior {
   Memory memory;
 };
 
-/// A boundary condition, or an inflow, which is a discharge without a section. Open and wave sides have one a face.
-struct Drive {
+/// A Drive's values over a step. A level is given for each stage, and a discharge as its mean. That is shared among a
+/// section's faces as in uniform flow, by the sum over two levels of share × depth^(5/3).
+struct Forcing {
+  std::array<double, 2> values{};
+  std::array<double, 2> levels{};
+  std::array<double, 2> shares{};
+};
+
+/// A boundary condition, or an inflow, which is a discharge without a section. Open and wave sides have one a face. Its
+/// forcing is that of the step in hand.
+struct Drive : Forcing {
   SideKind kind = SideKind::wall;
   Curve curve;
   double root_slope = 0;
@@ -106,13 +115,11 @@ struct Drive {
   int rung_count = 0;
   Exterior exterior;
 
-  /// For the step in hand. A level is given for each stage, and a discharge as its mean. That is shared among a
-  /// section's faces as in uniform flow, by the sum over two levels of share × depth^(5/3).
-  std::array<double, 2> values{};
-  std::array<double, 2> levels{};
-  std::array<double, 2> shares{};
+  Forcing last;                     ///< That of the step before.
+  std::array<int, 2> last_rungs{};  ///< Where its area and its discharge lay, and most likely still do.
 
   HOST_DEVICE void prepare(double from, double to, const Tally& tally) {
+    last = *this;
     // A step may start or end on a jump of the level.
     const double inset = 1e-9 * (to - from);
     if (kind == SideKind::level || kind == SideKind::wave) values = {level_at(from + inset), level_at(to - inset)};
@@ -120,8 +127,8 @@ struct Drive {
     values[0] = values[1] = curve.mean(from, to);
     if (section < 0) return;
     // Shares that followed each face's own depth would feed waves across the section.
-    const double place =
-        std::fmax(find(&Rung::area, static_cast<double>(tally.areas[section])), find(&Rung::critical, values[0]));
+    const double place = std::fmax(find(&Rung::area, static_cast<double>(tally.areas[section]), last_rungs[0]),
+                                   find(&Rung::critical, values[0], last_rungs[1]));
     const int rung = std::min(static_cast<int>(place), rung_count - 2);
     levels = {rungs[rung].level, rungs[rung + 1].level};
     shares = {(rung + 1 - place) / rungs[rung].conveyance, (place - rung) / rungs[rung + 1].conveyance};
@@ -135,9 +142,10 @@ struct Drive {
   }
 
   /// As a fractional rung.
-  HOST_DEVICE double find(double Rung::*measure, double value) const {
-    int low = 0;
-    for (int high = rung_count - 1; high - low > 1;)
+  HOST_DEVICE double find(double Rung::*measure, double value, int& low) const {
+    const bool holds = rungs[low].*measure <= value && rungs[low + 1].*measure > value;
+    if (!holds) low = 0;
+    for (int high = holds ? low : rung_count - 1; high - low > 1;)
       (rungs[(low + high) / 2].*measure <= value ? low : high) = (low + high) / 2;
     return low + std::fmin(1.0, std::fmax(0.0, (value - rungs[low].*measure) /
                                                    (rungs[low + 1].*measure - rungs[low].*measure)));
@@ -151,9 +159,11 @@ struct StepRules {
   double shortest = 0;  ///< Below this the run would never end.
 };
 
-/// Starts a step. Index 0 makes the new TimeStep, and each other index prepares a Drive.
+/// Starts a step. Group 0 makes the new TimeStep, and meanwhile the others prepare the Drives.
 template <class Real>
 struct Tick {
+  static constexpr int kDrivesInGroup = 256;
+
   const TimeStep* before;
   TimeStep* after;
   StepRules rules;
@@ -161,10 +171,12 @@ struct Tick {
   const RainDrive* rains;
   int rain_count;
   Drive* drives;
+  int drive_count;
   double* times;  ///< After each step, from `first_step`.
   std::int64_t first_step;
 
-  HOST_DEVICE void operator()(const Index& n) const {
+  HOST_DEVICE void operator()(int group, int lane, int lanes) const {
+    if (group == 0 ? lane > 0 : (group - 1) * kDrivesInGroup + lane >= drive_count) return;
     const double rate = before->tally.highest_rate();
     const bool is_starting = before->step == 0 || rate == 0 || (rain_count > 0 && before->rain_fallen < 2 * kDryDepth);
     const double stable =
@@ -174,8 +186,10 @@ struct Tick {
     const bool is_running = left > 0 && !is_stuck;
     // Two halves, since a whole step and a sliver would cost as much.
     const double to = left <= stable * (1 + 1e-9) ? landing : before->time + (left < 2 * stable ? left / 2 : stable);
-    if (n[0] > 0) {
-      if (is_running) drives[n[0] - 1].prepare(before->time, to, before->tally);
+    if (group > 0) {
+      const int end = is_running ? std::min(group * kDrivesInGroup, drive_count) : 0;
+      for (int n = (group - 1) * kDrivesInGroup + lane; n < end; n += lanes)
+        drives[n].prepare(before->time, to, before->tally);
       return;
     }
     TimeStep time_step = *before;

@@ -8,6 +8,7 @@
 
 #include <cuda_pipeline.h>
 
+#include "kernels/core/launch_order.cuh"
 #include "kernels/wave/lanes.cuh"
 #include "kernels/wave/pass.hpp"
 
@@ -262,6 +263,7 @@ class Column {
 template <class Real, int R, class Queue, bool kDense>
 __global__ __launch_bounds__(Queue::kThreads, 2) void advance_columns(const __grid_constant__ Pass<Real> pass,
                                                                       const __grid_constant__ Box box, int planes) {
+  follow_last_kernel();
   extern __shared__ __align__(16) char planes_memory[];
   const Index corner{round_down(box.lower[0], kLanes) + static_cast<int>(blockIdx.x) * Queue::kColumns * kLanes,
                      box.lower[1] + static_cast<int>(blockIdx.y) * Queue::kRows,

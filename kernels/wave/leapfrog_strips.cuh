@@ -8,6 +8,7 @@
 
 #include <cuda_pipeline_primitives.h>
 
+#include "kernels/core/launch_order.cuh"
 #include "kernels/wave/lanes.cuh"
 #include "kernels/wave/pass.hpp"
 
@@ -35,19 +36,43 @@ struct RowQueue {
   }
 };
 
-/// The middle one of 2R + 1 rows, a step later. Neighbours along x come from the next lanes of the warp.
+/// A lane's cells, and R on each side from the next lanes of the warp.
+template <int R, class Real>
+__device__ __forceinline__ std::array<Real, kLanes + 2 * R> along_warp(const Lanes<Real>& own) {
+  std::array<Real, kLanes + 2 * R> line;
+  UNROLL
+  for (int r = 0; r < R; ++r) {
+    line[r] = __shfl_up_sync(~0U, own[kLanes - R + r], 1);
+    line[R + kLanes + r] = __shfl_down_sync(~0U, own[r], 1);
+  }
+  UNROLL
+  for (int v = 0; v < kLanes; ++v) line[R + v] = own[v];
+  return line;
+}
+
+/// A lane's part of its warp's strip. Strips start and end on multiples of kLanes; what lanes and rows beyond the halo
+/// compute is unused.
+struct StripLane {
+  bool is_owner;
+  int row_count;
+  std::int64_t first;  ///< Its first cell, at the bottom of the halo.
+
+  template <class Real>
+  __device__ StripLane(const Pass<Real>& pass, const Box& strip, int halo) {
+    const int column = strip.lower[0] - round_up(halo, kLanes) + static_cast<int>(threadIdx.x) * kLanes;
+    const int leftmost = round_down(pass.stored.lower[0], kLanes);
+    const int rightmost = round_down(min(pass.stored.upper[0], strip.upper[0] + halo) - 1, kLanes);
+    is_owner = column >= strip.lower[0] && column < strip.upper[0];
+    row_count = strip.extent(1) + 2 * halo;
+    first = pass.now.offset({min(max(column, leftmost), rightmost), strip.lower[1] - halo});
+  }
+};
+
+/// The middle one of 2R + 1 rows, a step later.
 template <class Real, int R>
 __device__ __forceinline__ Lanes<Real> advance_row(const Lanes<Real> (&rows)[2 * R + 1], const Lanes<Real>& previous,
                                                    const Lanes<Real>& courant, Real aspect) {
-  Real line[kLanes + 2 * R];
-  UNROLL
-  for (int r = 0; r < R; ++r) {
-    line[r] = __shfl_up_sync(~0U, rows[R][kLanes - R + r], 1);
-    line[R + kLanes + r] = __shfl_down_sync(~0U, rows[R][r], 1);
-  }
-  UNROLL
-  for (int v = 0; v < kLanes; ++v) line[R + v] = rows[R][v];
-
+  const auto line = along_warp<R>(rows[R]);
   Lanes<Real> next;
   UNROLL
   for (int v = 0; v < kLanes; ++v) {
@@ -59,23 +84,22 @@ __device__ __forceinline__ Lanes<Real> advance_row(const Lanes<Real> (&rows)[2 *
 }
 
 /// A warp streams down its strip. Stage s holds 2R + 1 rows of time level s in registers, and trails the stage before
-/// it by R rows. Strips start and end on multiples of kLanes; what lanes and rows beyond the halo compute is unused.
+/// it by R rows.
 template <class Real, int R, int T>
 __global__ __launch_bounds__(32) void advance_strips(const __grid_constant__ Pass<Real> pass, const Tile* strips) {
+  follow_last_kernel();
   using Queue = RowQueue<Real, R, T>;
   constexpr int kWindow = 2 * R + 1;
   __shared__ Queue queue;
 
   const int lane = threadIdx.x;
   const Box& strip = strips[blockIdx.x].box;
-  const int column = strip.lower[0] - round_up(R * T, kLanes) + lane * kLanes;
-  const bool owner = column >= strip.lower[0] && column < strip.upper[0];
-  const int leftmost = round_down(pass.stored.lower[0], kLanes);
-  const int rightmost = round_down(min(pass.stored.upper[0], strip.upper[0] + R * T) - 1, kLanes);
-  const int row_count = strip.extent(1) + 2 * R * T;
+  if (!pass.reaches(strip)) return;
+  const StripLane own(pass, strip, R * T);
+  const int row_count = own.row_count;
   const std::int64_t pitch = pass.now.stride[1];
 
-  std::int64_t requested = pass.now.offset({min(max(column, leftmost), rightmost), strip.lower[1] - R * T});
+  std::int64_t requested = own.first;
   const auto request = [&](unsigned row) {
     if (row < row_count) {
       Queue::request(queue.now[row % Queue::kRows][lane], pass.now.data + requested);
@@ -107,7 +131,7 @@ __global__ __launch_bounds__(32) void advance_strips(const __grid_constant__ Pas
         fresh = advance_row<Real, R>(levels[s], before, courant, pass.aspect);
         before = levels[s][0];
       }
-      if (owner && row >= 2 * R * T && row < row_count) {
+      if (own.is_owner && row >= 2 * R * T && row < row_count) {
         const std::int64_t done = requested - (Queue::kAhead + 1 + R * T) * pitch;
         *reinterpret_cast<Lanes<Real>*>(pass.next_now.data + done) = fresh;
         *reinterpret_cast<Lanes<Real>*>(pass.next_previous.data + done) = levels[T - 1][R];

@@ -6,6 +6,7 @@
 // ends as the tile itself, which goes to the other copy of the state. So tiles may overlap and run in any order.
 #pragma once
 
+#include "kernels/core/launch_order.cuh"
 #include "kernels/wave/lanes.cuh"
 #include "kernels/wave/pass.hpp"
 
@@ -41,7 +42,8 @@ struct SharedWindow {
 };
 
 /// The cells of one thread, with all that no neighbour reads. `kX` and `kY` tell which layers the window meets.
-template <class Real, int R, bool kX, bool kY>
+/// With `kRich` it may have a density and a loss. Its neighbours' density comes through the L1 cache.
+template <class Real, int R, bool kX, bool kY, bool kRich>
 class Patch {
  public:
   static constexpr int kRows = SharedWindow<Real>::kRowsPerThread;
@@ -60,6 +62,11 @@ class Patch {
       now[r] = lanes_of(pass.now, r);
       previous_[r] = lanes_of(pass.previous, r);
       courant_[r] = lanes_of(pass.courant, r);
+      if (kRich && pass.relaxation.is_on()) {
+        strength_[r] = lanes_of(pass.relaxation.strength, r);
+        UNROLL
+        for (int n = 0; n < kMechanisms; ++n) relaxed_[r][n] = lanes_of(pass.relaxation.memory.component(n), r);
+      }
       for_layers(r, [&](int axis, const Layer<Real>& layer, int n) {
         const Lanes<Real> stored = lanes_of(layer.memory.component(n), r);
         UNROLL
@@ -86,13 +93,29 @@ class Patch {
     for (int r = 0; r < kRows; ++r) {
       const Lanes<Real> line[3] = {window_(step, column_ - 1, row_ + r), rows[R + r],
                                    window_(step, column_ + 1, row_ + r)};
+      Lanes<Real> beside[3];
+      Lanes<Real> column[2 * R + 1];
+      const bool is_dense = kRich && pass_.density.data != nullptr;
+      if (is_dense) {
+        UNROLL
+        for (int d = 0; d <= 2 * R; ++d) column[d] = density(0, r + d - R);
+        beside[0] = density(-kLanes, r);
+        beside[1] = column[R];
+        beside[2] = density(kLanes, r);
+      }
+      if (kRich && pass_.relaxation.is_on())
+        relax_lanes(pass_.relaxation, rows[R + r], previous_[r], strength_[r], relaxed_[r]);
       Lanes<Real> next;
       UNROLL
       for (int v = 0; v < kLanes; ++v) {
         const auto along_x = [&](int d) { return line[(kLanes + v + d) / kLanes][(kLanes + v + d) % kLanes]; };
         const auto along_y = [&](int d) { return rows[R + r + d][v]; };
-        const Real dxx = difference<kX>(along_x, window_.along_x[v][column_], memory_[0][r][v]);
-        const Real dyy = difference<kY>(along_y, window_.along_y[row_ + r], memory_[1][r][v]);
+        const auto density_x = [&](int d) { return beside[(kLanes + v + d) / kLanes][(kLanes + v + d) % kLanes]; };
+        const auto density_y = [&](int d) { return column[R + d][v]; };
+        Real dxx = is_dense ? Differences<Real, R>::second(along_x, density_x) : Differences<Real, R>::second(along_x);
+        Real dyy = is_dense ? Differences<Real, R>::second(along_y, density_y) : Differences<Real, R>::second(along_y);
+        if (kX) dxx = stretched<Real, R>(dxx, along_x, window_.along_x[v][column_], memory_[0][r][v]);
+        if (kY) dyy = stretched<Real, R>(dyy, along_y, window_.along_y[row_ + r], memory_[1][r][v]);
         next[v] = leapfrog(along_x(0), previous_[r][v], courant_[r][v], pass_.aspect, dxx, dyy);
       }
       previous_[r] = rows[R + r];
@@ -106,6 +129,10 @@ class Patch {
       if (!meets(box, r)) continue;
       store(box, pass_.next_now, r, window_(pass_.steps, column_, row_ + r));
       store(box, pass_.next_previous, r, previous_[r]);
+      UNROLL
+      for (int n = 0; n < kMechanisms; ++n) {
+        if (kRich && pass_.relaxation.is_on()) store(box, pass_.next_relaxed.component(n), r, relaxed_[r][n]);
+      }
       for_layers(r, [&](int axis, const Layer<Real>& layer, int n) {
         const Memory<Real>(&cells)[kLanes] = memory_[axis][r];
         store(box, layer.next_memory.component(n), r, {cells[0][n], cells[1][n], cells[2][n], cells[3][n]});
@@ -149,9 +176,13 @@ class Patch {
     }
   }
 
-  template <bool kLayers, class Line>
-  __device__ static Real difference(const Line& u, const Stretch<Real>& stretch, Memory<Real>& memory) {
-    return kLayers ? stretched<Real, R>(u, stretch, memory) : Differences<Real, R>::second(u);
+  /// The nearest that is stored. Cells that have none of their own become NaN, but two steps do not spread that to any
+  /// that exists.
+  __device__ Lanes<Real> density(int right, int up) const {
+    static_assert(kRichDepth <= 2);
+    const Box& stored = pass_.stored;
+    const int i = min(max(i_ + right, round_down(stored.lower[0], kLanes)), round_down(stored.upper[0] - 1, kLanes));
+    return load<kLanes>(&pass_.density(i, min(max(j_ + up, stored.lower[1]), stored.upper[1] - 1)));
   }
 
   const Pass<Real>& pass_;
@@ -162,13 +193,15 @@ class Patch {
   int j_;
   Lanes<Real> previous_[kRows] = {};
   Lanes<Real> courant_[kRows] = {};
+  Lanes<Real> strength_[kRows] = {};
+  Lanes<Real> relaxed_[kRows][kMechanisms] = {};
   Memory<Real> memory_[2][kRows][kLanes] = {};
 };
 
-template <class Real, int R, bool kX, bool kY>
+template <class Real, int R, bool kX, bool kY, bool kRich = false>
 __device__ __forceinline__ void advance_tile(const Pass<Real>& pass, const TileSpan& span, const Tile& tile,
                                              const Box& reach, SharedWindow<Real>& window) {
-  Patch<Real, R, kX, kY> patch(pass, window, reach);
+  Patch<Real, R, kX, kY, kRich> patch(pass, window, reach);
   __syncthreads();
   for (int step = 0; step < pass.steps; ++step) {
     const auto cell = [&](const Index& at) -> Real& {
@@ -191,17 +224,21 @@ __device__ __forceinline__ void advance_tile(const Pass<Real>& pass, const TileS
   patch.store(tile.box);
 }
 
-template <class Real, int R>
+template <class Real, int R, bool kRich>
 __global__ __launch_bounds__(kTileThreads) void advance_tiles(const __grid_constant__ Pass<Real> pass,
                                                               const TileSpan span) {
+  follow_last_kernel();
   __shared__ alignas(16) char memory[sizeof(SharedWindow<Real>)];
   auto& window = *reinterpret_cast<SharedWindow<Real>*>(memory);
   const Tile tile = span.tiles[blockIdx.x];
+  if (!pass.reaches(tile.box)) return clear_taps(pass, span, tile, threadIdx.x, kTileThreads);
   Box reach = tile.box.grown(R * pass.steps, 2);
   reach.lower[0] = round_down(reach.lower[0], kLanes);
   const bool x = pass.layers[0].meet(reach.lower[0], reach.upper[0]);
   const bool y = pass.layers[1].meet(reach.lower[1], reach.upper[1]);
-  if (x && y) {
+  if constexpr (kRich) {
+    advance_tile<Real, R, true, true, true>(pass, span, tile, reach, window);
+  } else if (x && y) {
     advance_tile<Real, R, true, true>(pass, span, tile, reach, window);
   } else if (x) {
     advance_tile<Real, R, true, false>(pass, span, tile, reach, window);

@@ -15,6 +15,9 @@ constexpr int full_depth(int radius) {
   return (sizeof(Real) == 4 ? kSingle : kDouble)[radius - 1];
 }
 
+/// The same with a density or a loss, whose state a warp holds in shared memory.
+inline constexpr int kRichDepth = 2;
+
 /// The columns that one warp of the streaming kernel completes, of the 32 * kLanes that it reads.
 HOST_DEVICE constexpr int strip_width(int halo) { return 32 * kLanes - 2 * round_up(halo, kLanes); }
 
@@ -76,11 +79,12 @@ struct TileSpan {
 };
 
 /// `steps` time steps from (now, previous) to (next_now, next_previous). All whole fields have the same layout.
-/// More than one step needs two dimensions, a constant density and no loss.
+/// More than one step needs two dimensions, and on the CPU a constant density and no loss.
 template <class Real>
 struct Pass {
   int steps = 0;
   Box stored;  ///< The rank's cells and its ghost cells. Beyond an absorbing layer, u and `courant` are zero.
+  Box reach;   ///< Tiles and strips that do not meet this stay zero.
   View<Real> now;
   View<Real> previous;
   View<Real> next_now;
@@ -92,9 +96,16 @@ struct Pass {
   std::array<AxisLayers<Real>, 3> layers;
   View<Real> density;  ///< With no data, it is constant.
   Relaxation<Real> relaxation;
+  View<Real> next_relaxed;  ///< For its memory.
   const Term<Real>* terms = nullptr;
   View<const Real> signals;  ///< (signal, step of this pass)
   View<double> samples;      ///< (slot, step of this pass)
+
+  HOST_DEVICE bool is_rich() const { return density.data != nullptr || relaxation.is_on(); }
+  HOST_DEVICE bool reaches(const Box& box) const {
+    return box.lower[0] < reach.upper[0] && box.upper[0] > reach.lower[0] && box.lower[1] < reach.upper[1] &&
+           box.upper[1] > reach.lower[1];
+  }
 
   /// `value` with the sources' share of step `step` added.
   HOST_DEVICE Real driven(Real value, const DrivenCell& cell, int step) const {
@@ -105,5 +116,13 @@ struct Pass {
     return std::fma(courant[cell.at], sum, value);
   }
 };
+
+/// What the taps of a tile that no wave has reached record. Each of `lanes` threads takes its share.
+template <class Real>
+HOST_DEVICE void clear_taps(const Pass<Real>& pass, const TileSpan& span, const Tile& tile, int lane, int lanes) {
+  for (int n = tile.first_tap + lane; n < tile.last_tap; n += lanes) {
+    for (int step = 0; step < pass.steps; ++step) pass.samples(span.taps[n].slot, step) = 0;
+  }
+}
 
 }  // namespace undula::wave

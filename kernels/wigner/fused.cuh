@@ -2,6 +2,7 @@
 // memory.
 #pragma once
 
+#include "kernels/core/launch_order.cuh"
 #include "kernels/wigner/block_fft.cuh"
 
 namespace undula::wigner {
@@ -41,6 +42,27 @@ struct UnitLine {
   }
 };
 
+/// A thread's place in its unit, and that unit's in the pass. Spare units repeat the last, and store nothing.
+template <class Real, int kLength, bool kStrided, Work kWork, class Block = FusedBlock<Real, kLength, kStrided>>
+struct UnitThread {
+  unsigned t;
+  bool is_live;
+  unsigned unit;
+  SharedLine<Real, kStrided ? Block::kUnits : 1> shared;
+  UnitLine<Real, kStrided, kWork> line;
+
+  __device__ __forceinline__ explicit UnitThread(const FusedPass<Real>& pass) {
+    extern __shared__ __align__(16) char memory[];
+    const unsigned in_block = kStrided ? threadIdx.x % Block::kUnits : threadIdx.x / Block::kPerLine;
+    t = kStrided ? threadIdx.x / Block::kUnits : threadIdx.x % Block::kPerLine;
+    is_live = blockIdx.x * Block::kUnits + in_block < pass.units;
+    unit = is_live ? blockIdx.x * Block::kUnits + in_block : pass.units - 1;
+    shared = {reinterpret_cast<Complex<Real>*>(memory) + in_block * (kStrided ? 1 : Block::kPadded)};
+    const bool is_single = !kStrided && kWork == Work::whole && pass.last_is_single && unit == pass.units - 1;
+    line = {pass.data + pass.offset(pass.in_data, unit), pass.stride, is_single ? 0 : pass.apart, is_single};
+  }
+};
+
 /// The same number, which the compiler cannot tell. It would else keep the first transform's addresses and twiddles for
 /// the second, and run out of registers.
 __device__ __forceinline__ unsigned anew(unsigned value) {
@@ -54,19 +76,11 @@ __device__ __forceinline__ unsigned anew(unsigned value) {
 /// inverse transform is the forward one between two conjugations.
 template <class Real, int kLength, bool kStrided, Work kWork, class Block = FusedBlock<Real, kLength, kStrided>>
 __global__ __launch_bounds__(Block::kThreads, Block::kResident) void fused(const FusedPass<Real> pass) {
+  follow_last_kernel();
   constexpr int kPerLine = Block::kPerLine;
-  extern __shared__ __align__(16) char memory[];
-  const unsigned t = kStrided ? threadIdx.x / Block::kUnits : threadIdx.x % kPerLine;
-  const unsigned in_block = kStrided ? threadIdx.x % Block::kUnits : threadIdx.x / kPerLine;
-  const SharedLine<Real, kStrided ? Block::kUnits : 1> shared{reinterpret_cast<Complex<Real>*>(memory) +
-                                                              in_block * (kStrided ? 1 : Block::kPadded)};
-  const bool is_live = blockIdx.x * Block::kUnits + in_block < pass.units;
-  const unsigned unit = is_live ? blockIdx.x * Block::kUnits + in_block : pass.units - 1;
-  const bool is_single = !kStrided && kWork == Work::whole && pass.last_is_single && unit == pass.units - 1;
-  const UnitLine<Real, kStrided, kWork> line{pass.data + pass.offset(pass.in_data, unit), pass.stride,
-                                             is_single ? 0 : pass.apart, is_single};
+  const auto [t, is_live, unit, shared, line] = UnitThread<Real, kLength, kStrided, kWork>(pass);
   const Complex<Real>* __restrict__ factors = pass.table + pass.offset(pass.in_table, unit);
-  const int second_row = is_single ? 0 : kLength / 2;
+  const int second_row = line.is_single ? 0 : kLength / 2;
 
   Complex<Real> v[16];
 #pragma unroll

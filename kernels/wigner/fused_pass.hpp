@@ -15,7 +15,8 @@ enum class Work {
   whole,    ///< Two real lines: transform, multiply each, transform back.
   forward,  ///< Two real lines to their half spectra.
   complex,  ///< One complex line: transform, multiply, transform back.
-  inverse   ///< Two half spectra to their real lines.
+  inverse,  ///< Two half spectra to their real lines.
+  damped    ///< Two real lines through the Damper.
 };
 
 /// The twiddle table holds exp(−2πi 2^b j / (span radix)) at [b span + j], for b below 4 and j below the span, for each

@@ -6,6 +6,7 @@
 
 #include <cuda_pipeline_primitives.h>
 
+#include "kernels/core/launch_order.cuh"
 #include "kernels/wigner/butterfly.cuh"
 
 namespace undula::wigner {
@@ -164,6 +165,7 @@ class MixedBlock {
 
 template <class Real>
 __global__ __launch_bounds__(Stages::kMostThreads) void fused_mixed(const __grid_constant__ FusedPass<Real> pass) {
+  follow_last_kernel();
   extern __shared__ __align__(16) char memory[];
   MixedBlock<Real>(pass, reinterpret_cast<Complex<Real>*>(memory)).run();
 }

@@ -11,6 +11,8 @@ inline void check(cudaError_t status) {
 }
 
 cudaStream_t native(Stream& stream);
+/// Whether its kernels wait for each other themselves: see launch_order.cuh.
+bool overlaps_launches(Stream& stream);
 
 /// Pinned memory in which a kernel leaves results for the host. It serves one launch at a time.
 inline constexpr std::size_t kResultBytes = 1U << 18U;
@@ -24,8 +26,11 @@ void launch(Stream& stream, void (*kernel)(Parameters...), dim3 blocks, dim3 thr
     throw std::logic_error("a kernel asks for more shared memory than this GPU has");
   if (shared_bytes > kGrantedUnasked)
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes));
-  kernel<<<blocks, threads, shared_bytes, native(stream)>>>(arguments...);
-  check(cudaGetLastError());
+  cudaLaunchAttribute overlap{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{blocks,         threads,  static_cast<std::size_t>(shared_bytes),
+                                  native(stream), &overlap, overlaps_launches(stream) ? 1U : 0U};
+  check(cudaLaunchKernelEx(&config, kernel, arguments...));
 }
 
 }  // namespace undula::cuda

@@ -21,6 +21,9 @@ class CudaStream final : public Stream {
     check(cudaDeviceGetStreamPriorityRange(&lowest, &highest));
     check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, urgent ? highest : lowest));
     check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming));
+    cudaFuncAttributes built{};
+    check(cudaFuncGetAttributes(&built, idle));
+    overlaps_launches = built.ptxVersion >= 90 && test_setting("OVERLAP").value_or(1) != 0;
     if (!siblings_.empty()) wait_for(*siblings_[0]);  // Which may still be zeroing memory.
     siblings_.push_back(this);
   }
@@ -47,6 +50,7 @@ class CudaStream final : public Stream {
   void synchronize() override { check(cudaStreamSynchronize(stream)); }
 
   cudaStream_t stream{};
+  bool overlaps_launches = false;
   Buffer<char> results;
 
  private:
@@ -104,6 +108,8 @@ class CudaDevice final : public Device {
 }  // namespace
 
 cudaStream_t cuda::native(Stream& stream) { return static_cast<CudaStream&>(stream).stream; }
+
+bool cuda::overlaps_launches(Stream& stream) { return static_cast<CudaStream&>(stream).overlaps_launches; }
 
 void* cuda::result_memory(Stream& stream) {
   Buffer<char>& results = static_cast<CudaStream&>(stream).results;

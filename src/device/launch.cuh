@@ -1,6 +1,9 @@
 // The GPU side of launch.hpp.
 #pragma once
 
+#include <bit>
+
+#include "kernels/core/launch_order.cuh"
 #include "src/device/cuda.cuh"
 #include "src/device/launch.hpp"
 
@@ -22,23 +25,29 @@ template <class Kernel>
 __global__ __launch_bounds__(kBlockThreads,
                              resident_blocks<Kernel>()) void each_cell(const __grid_constant__ Kernel kernel,
                                                                        const Box box) {
+  follow_last_kernel();
+  const int l = box.extent(3) > 1 ? blockIdx.z / box.extent(2) : 0;
   const Index at{box.lower[0] + static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x),
                  box.lower[1] + static_cast<int>(blockIdx.y * blockDim.y + threadIdx.y),
-                 box.lower[2] + static_cast<int>(blockIdx.z), box.lower[3]};
+                 box.lower[2] + static_cast<int>(blockIdx.z) - l * box.extent(2), box.lower[3] + l};
   if (at[0] < box.upper[0] && at[1] < box.upper[1]) kernel(at);
 }
 
 template <class Kernel>
 void for_each(Stream& stream, const Box& box, const Kernel& kernel) {
   constexpr int kGridLimit = 65535;  // Along y and z.
-  const int width = box.extent(1) == 1 ? kBlockThreads : box.extent(0) > 32 ? 64 : 32;
+  const int width = box.extent(1) == 1   ? kBlockThreads
+                    : box.extent(0) > 32 ? 64
+                                         : static_cast<int>(std::bit_ceil(static_cast<unsigned>(box.extent(0))));
   const int height = kBlockThreads / width;
-  for (int l = box.lower[3]; l < box.upper[3]; ++l) {
+  const int volumes = std::max(kGridLimit / box.extent(2), 1);
+  for (int l = box.lower[3]; l < box.upper[3]; l += volumes) {
     for (int k = box.lower[2]; k < box.upper[2]; k += kGridLimit) {
       for (int j = box.lower[1]; j < box.upper[1]; j += kGridLimit * height) {
         const Box part =
-            box & Box{{box.lower[0], j, k, l}, {box.upper[0], j + kGridLimit * height, k + kGridLimit, l + 1}};
-        const dim3 grid(ceil_div(part.extent(0), width), ceil_div(part.extent(1), height), part.extent(2));
+            box & Box{{box.lower[0], j, k, l}, {box.upper[0], j + kGridLimit * height, k + kGridLimit, l + volumes}};
+        const dim3 grid(ceil_div(part.extent(0), width), ceil_div(part.extent(1), height),
+                        part.extent(2) * part.extent(3));
         launch(stream, each_cell<Kernel>, grid, dim3(width, height), 0, kernel, part);
       }
     }
@@ -47,6 +56,7 @@ void for_each(Stream& stream, const Box& box, const Kernel& kernel) {
 
 template <class Kernel>
 __global__ __launch_bounds__(kBlockThreads) void each_group(const __grid_constant__ Kernel kernel) {
+  follow_last_kernel();
   kernel(blockIdx.x, threadIdx.x, kBlockThreads);
 }
 
@@ -59,6 +69,7 @@ void for_each_group(Stream& stream, int groups, const Kernel& kernel) {
 template <class Kernel, class Total>
 __global__ __launch_bounds__(kBlockThreads) void reduce_runs(const __grid_constant__ Kernel kernel, const Runs runs,
                                                              Total* results) {
+  follow_last_kernel();
   constexpr int kWarps = kBlockThreads / 32;
   Total total{};
   for (std::int64_t run = blockIdx.x * kWarps + threadIdx.x / 32; run < runs.count(); run += gridDim.x * kWarps) {

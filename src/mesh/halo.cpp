@@ -1,5 +1,7 @@
 #include "src/mesh/halo.hpp"
 
+#include <cmath>
+
 #include "src/device/launch.hpp"
 #include "src/mesh/boxes.hpp"
 
@@ -9,21 +11,36 @@ namespace {
 constexpr int kOutgoingArray = 0;
 constexpr int kIncomingArray = 1;
 constexpr int kFirstFieldArray = 2;
+/// A thread of a GPU waits for each cell in turn, so on a small mesh it has only one.
 constexpr std::int64_t kCellsPerBlock = 2048;
+constexpr std::int64_t kCellsPerSmallBlock = 256;
+constexpr double kSmallMesh = 1e7;
 
 /// The copies of one transfer, as if both its ends lay in this rank's field.
 template <class Real>
-void add_copies(const Transfer& transfer, int field, const View<Real>& layout, int components,
-                std::vector<CopyBlock>& copies) {
-  for (const Box& block : slabs(transfer.target, kCellsPerBlock)) {
-    CopyBlock copy{{kFirstFieldArray + field}, {kFirstFieldArray + field, 0, layout.stride}, {}, transfer.negate};
+void add_copies(const Transfer& transfer, int field, const View<Real>& layout, const FieldShape& shape,
+                const Grid& grid, std::vector<CopyBlock>& copies) {
+  double phase = 0;
+  for (int a = 0; a < grid.dimension(); ++a) {
+    const int periods = (transfer.target.lower[a] - transfer.source[a]) / grid.axes[a].cells();
+    phase += periods * shape.phase[a];
+  }
+  const double sign = transfer.negate ? -1 : 1;
+  for (const Box& block :
+       slabs(transfer.target, grid.cell_count() < kSmallMesh ? kCellsPerSmallBlock : kCellsPerBlock)) {
+    CopyBlock copy{{kFirstFieldArray + field},
+                   {kFirstFieldArray + field, 0, layout.stride},
+                   {},
+                   sign * std::cos(phase),
+                   sign * std::sin(phase),
+                   phase == 0 ? 0 : shape.partner};
     Index source{};
     for (int a = 0; a < kMaxAxes; ++a) {
       source[a] = transfer.source[a] + transfer.direction[a] * (block.lower[a] - transfer.target.lower[a]);
       copy.from.stride[a] = transfer.direction[a] * layout.stride[a];
       copy.extent[a] = block.extent(a);
     }
-    for (int n = 0; n < components; ++n) {
+    for (int n = 0; n < shape.components; ++n) {
       copy.from.offset = layout.component(n).offset(source);
       copy.to.offset = layout.component(n).offset(block.lower);
       copies.push_back(copy);
@@ -82,7 +99,7 @@ Halo<Real>::Halo(const Domain& domain, HaloDepth depth, const std::vector<FieldS
       for (const Transfer& transfer :
            transfers_into(rank, read_by(rank, domain, depth, shape), shape, domain.grid, domain.partition)) {
         const auto add_to = [&](std::vector<CopyBlock>& copies) {
-          add_copies(transfer, field, layouts[field], shape.components, copies);
+          add_copies(transfer, field, layouts[field], shape, domain.grid, copies);
         };
         const bool travels =
             transfer.source_rank != rank || (domain.transport.loops_back && is_wrap(transfer, domain.grid));
@@ -114,7 +131,7 @@ typename Halo<Real>::Traffic Halo<Real>::arrange(CopiesByRank by_rank, bool outg
       const Box box{{}, copy.extent};
       (outgoing ? copy.to : copy.from) =
           CopyBlock::End{outgoing ? kOutgoingArray : kIncomingArray, size, box.dense_strides()};
-      copy.negate = copy.negate && outgoing;
+      if (!outgoing) copy = {copy.from, copy.to, copy.extent};
       size += box.size();
       all.push_back(copy);
     }

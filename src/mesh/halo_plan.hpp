@@ -18,6 +18,10 @@ struct FieldShape {
   Box support = Box{}.grown(1 << 29, kMaxAxes);
   /// By axis and end: the ghost cells past that face of a rank are never read, unless the face is a mirror.
   std::array<std::array<bool, 2>, kMaxAxes> is_unread{};
+  /// For a part of a Bloch wave. A period further along an axis it is cos φ times itself, and sin φ times the other
+  /// part, which lies `partner` further on in memory.
+  Point phase{};
+  std::int64_t partner = 0;
 };
 
 /// Ghost cells that copy one box of one rank.

@@ -1,5 +1,6 @@
 #include "src/stencil/cell_set.hpp"
 
+#include <atomic>
 #include <bit>
 
 namespace undula {
@@ -23,7 +24,8 @@ void CellSet::insert(const Box& cells) {
   const auto words = View<std::uint64_t>::dense(words_.data(), word_box_);
   for (std::int64_t row = 0; row < part.rows(); ++row) {
     Index at = part.row_start(row);
-    for (at[0] = from / kBits; at[0] * kBits < to; ++at[0]) words[at] |= bits_between(at[0], from, to);
+    for (at[0] = from / kBits; at[0] * kBits < to; ++at[0])
+      std::atomic_ref(words[at]).fetch_or(bits_between(at[0], from, to), std::memory_order_relaxed);
   }
 }
 
@@ -61,6 +63,15 @@ void CellSet::widen(int below, int above) {
   for (int axis = 0; axis < 3; ++axis) {
     for (int n = -below; n < above; ++n) widen_by_one(axis, n < 0 ? -1 : 1);
   }
+}
+
+std::vector<Box> CellSet::rows() const {
+  std::vector<Box> found;
+  for (std::int64_t row = 0; row < box_.rows(); ++row) {
+    const Box cells = Box::cell(box_.row_start(row)).with(0, box_.lower[0], box_.upper[0]);
+    if (count(cells) > 0) found.push_back(cells);
+  }
+  return found;
 }
 
 Box CellSet::around_the_rest() const {

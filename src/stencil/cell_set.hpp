@@ -16,6 +16,7 @@ class CellSet {
   const Box& word_box() const { return word_box_; }
   const std::vector<std::uint64_t>& words() const { return words_; }
 
+  /// Many threads may do so at once.
   void insert(const Box& cells);
   /// How many of these it has. They lie in its box.
   std::int64_t count(const Box& cells) const;
@@ -36,6 +37,8 @@ class CellSet {
       }
     }
   }
+  /// The whole rows that hold any.
+  std::vector<Box> rows() const;
   /// The smallest box around the cells that are not in the set, widened to whole groups.
   Box around_the_rest() const;
 

@@ -72,12 +72,23 @@ def test_single_precision_agrees_to_its_rounding(anywhere, case):
 def test_fused_kernels_cufft_and_the_cpu_agree(undula, on_gpu, case):
     fused = on_gpu.run(case)
     library = on_gpu.run(case, "scheme.transforms=library")
-    assert library.kernels == {"library": 1}
+    assert all(name.startswith("library") for name in library.kernels)
     assert fused.kernels["fused"] > 0.3
     require_agreement("cuFFT", library, fused)
     require_agreement("CPU", undula.run(case), fused)
     if case is LARGE_PAIR:
         require_agreement("3 ranks, fused", on_gpu.run(case, ranks=3), fused)
+
+
+@pytest.mark.parametrize("cells", [[64, 128], [1024, 256], [512, 2048]])
+def test_the_fused_damper_agrees_with_cufft(on_gpu, cells):
+    case = wigner([(-9, 8), (-7, 9)], cells, "x^2 / 2", 0.2, 0.02, environment={"photon_loss": 0.4, "occupation": 0.3})
+    case |= {"initial": {"center": [1, 0.5]}, "monitor": {"last": snapshot()}}
+    library = on_gpu.run(case, "scheme.transforms=library")
+    for ranks in (1, 2, 3):
+        fused = on_gpu.run(case, ranks=ranks)
+        assert fused.kernels["fused_damper"] > 0.2
+        require_agreement(f"damper, {ranks} ranks", fused, library)
 
 
 def test_the_resolved_input_repeats_the_run(undula):

@@ -72,7 +72,8 @@ class MaxwellPlanner final : public Planner {
     }
     for (const auto& source : input_.sources)
       document.attempt(source->path, [&] { source->resolve(input_.structure); });
-    return grid.dimension() == 3 ? Needs{2, kPassDepth, kCpuPassDepth} : Needs{2};
+    if (grid.dimension() == 3) return {2, kPassDepth, kCpuPassDepth};
+    return grid.dimension() == 2 ? Needs{2, kWindowDepth, kWindowDepth} : Needs{2};
   }
 
   std::vector<FieldInfo> fields() const override {
@@ -85,7 +86,7 @@ class MaxwellPlanner final : public Planner {
     const Box stored = Field<float>::padded(Layout(owned, grid.dimension(), kLanes).stored);
     const double real = numerics.is_double ? sizeof(double) : sizeof(float);
     const double cells = static_cast<double>(stored.extent(0)) * static_cast<double>(stored.rows());
-    const int copies = numerics.pass_depth > 1 && !numerics.is_on_cpu ? 2 : 1;
+    const int copies = numerics.pass_depth > 1 && (!numerics.is_on_cpu || grid.dimension() == 2) ? 2 : 1;
     double values = kComponents;
     for (int a = 0; a < grid.dimension(); ++a) {
       values += 4.0 * std::min(grid.axes[a].ends[0].layer + grid.axes[a].ends[1].layer + 4, stored.extent(a)) /

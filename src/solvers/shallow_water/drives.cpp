@@ -58,7 +58,7 @@ Drives::Drives(const Setup& setup, const std::vector<EdgeMark>& marks, const std
   }
   for (const Inflow& inflow : setup.input.inflows) {
     allow_supply(peak_of(inflow.discharge) / (setup.outline.counts[drives.size()] * cell_area(grid)));
-    drives.push_back({SideKind::discharge, curves_.emplace_back(setup.domain.stream, inflow.discharge).curve()});
+    drives.push_back({{}, SideKind::discharge, curves_.emplace_back(setup.domain.stream, inflow.discharge).curve()});
   }
   double rain = 0;
   for (std::size_t n = 0; n < setup.input.rains.size(); ++n)
@@ -162,7 +162,7 @@ void Drives::add_open_faces(const std::vector<OpenFace>& faces, const std::vecto
 }
 
 void Drives::add_side(const Side& side, const std::vector<Face>& faces, Drive& drive) {
-  drive = {side.kind, curves_.emplace_back(setup_.domain.stream, side.series()).curve(), std::sqrt(side.slope)};
+  drive = {{}, side.kind, curves_.emplace_back(setup_.domain.stream, side.series()).curve(), std::sqrt(side.slope)};
   if (side.kind < SideKind::level || side.series().varies_in_space()) return;
   double lowest = INFINITY;
   for (const Face& face : faces) lowest = std::min(lowest, face.bed);

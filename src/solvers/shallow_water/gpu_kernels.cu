@@ -7,28 +7,29 @@
 namespace undula::shallow_water {
 
 template <class Real, bool kSecond>
-void advance_on_gpu(Stream& stream, const AdvanceEdges<Real, kSecond>& work, int rim) {
+void advance_on_gpu(Stream& stream, const AdvanceEdges<Real, kSecond>& work, const ReadTaps<Real>& taps, int rim) {
   constexpr int kResident = sizeof(Real) == 4 ? 24 : 16;
   const Tiles& tiles = work.stage.tiles;
-  const int edge_blocks = ceil_div(work.edges.count, 32);
+  const int other_blocks = ceil_div(work.edges.count, kEdgesInWarp) + ceil_div(taps.count, 32);
   const auto kernel = work.stage.fields.has_extras ? advance_tiles<Real, kSecond, true, kResident>
                                                    : advance_tiles<Real, kSecond, false, kResident>;
-  cuda::launch(stream, kernel, edge_blocks + tiles.columns * tiles.rows, 32, 0, work, edge_blocks, rim);
+  cuda::launch(stream, kernel, other_blocks + tiles.columns * tiles.rows, 32, 0, work, taps, rim);
 }
 
 }  // namespace undula::shallow_water
 
 namespace water = undula::shallow_water;
 
-#define STAGE_KERNELS(Real, kSecond)                                                                    \
-  template void water::advance_on_gpu(undula::Stream&, const water::AdvanceEdges<Real, kSecond>&, int); \
-  UNDULA_FOR_EACH(water::AdvanceEdges<Real, kSecond>);                                                  \
+#define STAGE_KERNELS(Real, kSecond)                                                              \
+  template void water::advance_on_gpu(undula::Stream&, const water::AdvanceEdges<Real, kSecond>&, \
+                                      const water::ReadTaps<Real>&, int);                         \
+  UNDULA_FOR_EACH(water::AdvanceEdges<Real, kSecond>);                                            \
   UNDULA_FOR_EACH(water::AdvanceInner<Real, kSecond>)
 
 #define PRECISION_KERNELS(Real)                  \
   STAGE_KERNELS(Real, false);                    \
   STAGE_KERNELS(Real, true);                     \
-  UNDULA_FOR_EACH(water::Tick<Real>);            \
+  UNDULA_FOR_EACH_GROUP(water::Tick<Real>);      \
   UNDULA_FOR_EACH(water::Derive<Real>);          \
   UNDULA_FOR_EACH(water::ReadTaps<Real>);        \
   UNDULA_FOR_EACH(water::OpenEnvelope<Real>);    \

@@ -119,6 +119,7 @@ struct Infiltration {
   std::optional<Quantity> suction;
   std::optional<Quantity> moisture_deficit;
 
+  bool has_suction_map() const { return suction && !(suction->constant() && moisture_deficit->constant()); }
   void describe(Section& section);
 };
 

@@ -71,7 +71,8 @@ class WaterPlanner final : public Planner {
   double memory_bytes(const Grid& grid, const Box& owned, const Numerics& numerics) const override {
     // Two states, the bed, the carry, and room for a derived field.
     double arrays = 9 + (input_.has_friction_map() ? 1 : 0) + rain_maps();
-    if (input_.infiltration) arrays += input_.infiltration->suction ? 2 : 1;
+    if (const std::optional<Infiltration>& soil = input_.infiltration)
+      arrays += (soil->rate->constant() ? 0 : 1) + (soil->has_suction_map() ? 1 : 0);
     const double bytes = arrays * (numerics.is_double ? sizeof(double) : sizeof(float)) + sizeof(Flags) +
                          (input_.infiltration ? sizeof(double) : 0);
     return bytes * static_cast<double>(Storage<float>::stored_box(owned, grid.dimension()).size());

@@ -49,8 +49,6 @@ class ShallowWater final : public Flow {
     drives_.emplace(setup_, marks_, open_faces);
     edges_ = {stream_, drives_->edges()};
     tapped_sides_ = {stream_, sides_of(folded)};
-    if (std::ranges::any_of(taps, [](const Tap& tap) { return tap.field >= kFirstFlux; }))
-      last_drives_.reserve(domain_.device(), drives_->count());
     const Timeline& timeline = setup_.timeline;
     const double steepest =
         domain_.communicator.merged(reduce(stream_, fields_.owned, Measure<Real>{fields_, nullptr})).peak;
@@ -132,7 +130,7 @@ class ShallowWater final : public Flow {
     return storage_.view(derived_);
   }
 
-  void record_taps(double* row) override { read_taps({row}, nullptr, 0); }
+  void record_taps(double* row) override { read(taps_into({row}, nullptr, 0)); }
 
   std::vector<Diagnostic> diagnostics() override {
     std::vector<Diagnostic> all;
@@ -253,23 +251,22 @@ class ShallowWater final : public Flow {
   }
 
   void tick(const TimeStep* before, TimeStep* after, double landing, std::int64_t first) {
-    for_each(stream_, Box::line(1 + drives_->timed_count()),
-             Tick<Real>{before, after, rules_, landing, rainfall_.drives(), rainfall_.count(), drives_->data(),
-                        times_.data(), first});
+    for_each_group(stream_, 1 + ceil_div(drives_->timed_count(), Tick<Real>::kDrivesInGroup),
+                   Tick<Real>{before, after, rules_, landing, rainfall_.drives(), rainfall_.count(), drives_->data(),
+                              drives_->timed_count(), times_.data(), first});
   }
 
   void take_step(double landing, std::int64_t first, const View<double>& samples) {
     const TimeStep* before = present();
     newest_ = 1 - newest_;
-    if (last_drives_.size() > 0) last_drives_.copy_from(stream_, drives_->data(), last_drives_.size());
     tick(before, present(), landing, first);
-    take_stage<false>();
-    read_taps(samples, present(), first);  // The first stage has brought the ghost cells, and left the state as it was.
-    take_stage<true>();
+    take_stage<false>(taps_into(samples, present(), first));
+    take_stage<true>({});
   }
 
+  /// The first stage brings the ghost cells that `taps` need, and leaves the state as it was.
   template <bool kSecond>
-  void take_stage() {
+  void take_stage(const ReadTaps<Real>& taps) {
     const Stage<Real, kSecond> stage{fields_, tiling_.tiles(), present()};
     const Edges edges{edges_.data(), static_cast<int>(edges_.size()), drives_->data(), inflows_.data()};
     halo_.begin(storage_.views(stage.from()));
@@ -277,21 +274,20 @@ class ShallowWater final : public Flow {
       halo_.finish();
       for_each(stream_, fields_.owned, AdvanceInner<Real, kSecond>{stage, edges});
       for_each(stream_, Box::line(edges.count), AdvanceEdges<Real, kSecond>{stage, edges});
-      return;
+      return read(taps);
     }
-    const bool is_alone = !halo_.has_messages();
-    tiling_.advance(AdvanceEdges<Real, kSecond>{stage, is_alone ? edges : Edges{}}, 0);
+    if (halo_.has_messages()) tiling_.advance(AdvanceEdges<Real, kSecond>{stage, {}}, 0);
     halo_.finish();
-    if (!is_alone) tiling_.advance(AdvanceEdges<Real, kSecond>{stage, edges}, Tiles::kRim);
+    tiling_.advance(AdvanceEdges<Real, kSecond>{stage, edges}, halo_.has_messages() ? Tiles::kRim : 0, taps);
   }
 
-  void read_taps(const View<double>& samples, const TimeStep* in_hand, std::int64_t first) {
-    // A boundary has the values of the step that ended, wherever the run pauses.
-    const Drive* drives = in_hand != nullptr ? last_drives_.data() : drives_->data();
+  ReadTaps<Real> taps_into(const View<double>& samples, const TimeStep* in_hand, std::int64_t first) const {
     const int stage = in_hand != nullptr || time_step().step > 0 ? 1 : 0;
-    for_each(stream_, Box::line(static_cast<int>(taps_.size())),
-             ReadTaps<Real>{fields_, taps_.data(), tapped_sides_.data(), drives, stage, samples, in_hand, first});
+    return {
+        fields_, taps_.data(), static_cast<int>(taps_.size()), tapped_sides_.data(), drives_->data(), stage, samples,
+        in_hand, first};
   }
+  void read(const ReadTaps<Real>& taps) const { for_each(stream_, Box::line(taps.count), taps); }
 
   Census census() const {
     return domain_.communicator.merged(reduce(stream_, fields_.owned, TakeCensus<Real>{fields_}));
@@ -333,7 +329,6 @@ class ShallowWater final : public Flow {
   std::optional<Drives> drives_;
   Buffer<Tap> taps_;
   Buffer<int> tapped_sides_;
-  Buffer<Drive> last_drives_;
   std::vector<RunningSums<Real>> maxima_;  ///< Of each envelope. The steps raise them.
   Real* derived_ = nullptr;
 

@@ -106,9 +106,17 @@ class Storage {
     soaked_ = {domain_.device(), static_cast<std::size_t>(stored_.size())};
     fields.has_extras = true;
     fields.soaked = soaked_.data();
-    fields.conductivity = add_array();
-    paint(fields.conductivity, Effect::set, *soil.rate, soil.unit);
+    if (const std::optional<double> rate = soil.rate->constant()) {
+      fields.even_conductivity = static_cast<Real>(*rate * soil.unit);
+    } else {
+      paint(fields.conductivity = add_array(), Effect::set, *soil.rate, soil.unit);
+    }
     if (!soil.suction) return;
+    if (!soil.has_suction_map()) {
+      fields.even_suction =
+          static_cast<Real>(static_cast<Real>(*soil.suction->constant()) * *soil.moisture_deficit->constant());
+      return;
+    }
     fields.suction = add_array();
     paint(fields.suction, Effect::set, *soil.suction);
     paint(fields.suction, Effect::scale, *soil.moisture_deficit);

@@ -50,12 +50,13 @@ class Tiling {
     stream_.synchronize();
   }
 
-  /// The edges of `work`, and the tiles whose kind has `rim` as its kRim bit.
+  /// The edges of `work`, and the tiles whose kind has `rim` as its kRim bit. A first stage may read `taps` too.
   template <class Real, bool kSecond>
-  void advance(const AdvanceEdges<Real, kSecond>& work, int rim) const {
+  void advance(const AdvanceEdges<Real, kSecond>& work, int rim, const ReadTaps<Real>& taps = {}) const {
     if constexpr (kHasCuda) {
-      if (stream_.on_gpu()) return advance_on_gpu(stream_, work, rim);
+      if (stream_.on_gpu()) return advance_on_gpu(stream_, work, taps, rim);
     }
+    for_each(stream_, Box::line(taps.count), taps);
     const Stage<Real, kSecond>& stage = work.stage;
     if (!stage.time_step->is_running) return;
 #pragma omp parallel if (stage.fields.owned.size() > 1024)

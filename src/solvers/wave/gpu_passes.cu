@@ -1,7 +1,8 @@
 #include "kernels/wave/leapfrog_columns.cuh"
-#include "kernels/wave/leapfrog_strips.cuh"
 #include "kernels/wave/leapfrog_tiles.cuh"
 #include "kernels/wave/plain.hpp"
+#include "kernels/wave/reached.hpp"
+#include "kernels/wave/rich_strips.cuh"
 #include "src/device/launch.cuh"
 #include "src/mesh/boxes.hpp"
 #include "src/solvers/wave/gpu_passes.hpp"
@@ -39,7 +40,11 @@ void launch_columns(Stream& stream, const Pass<Real>& pass, const Box& box) {
 }  // namespace
 
 template <class Real, int R>
-int GpuPasses<Real, R>::resident_strips(const Device& device) {
+int GpuPasses<Real, R>::resident_strips(const Device& device, bool is_rich) {
+  constexpr int kReservedBytes = 1024;  // For each block.
+  if (is_rich)
+    return (device.info().shared_bytes + kReservedBytes) /
+           static_cast<int>(sizeof(RichQueue<Real, R>) + kReservedBytes) * device.info().processors;
   int blocks = 0;
   cuda::check(
       cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, advance_strips<Real, R, full_depth<Real>(R)>, 32, 0));
@@ -49,13 +54,16 @@ int GpuPasses<Real, R>::resident_strips(const Device& device) {
 template <class Real, int R>
 void GpuPasses<Real, R>::launch_strips(Stream& stream, const Pass<Real>& pass, const Tile* strips, int count) {
   if (count == 0) return;
+  if (pass.is_rich())
+    return cuda::launch(stream, advance_rich_strips<Real, R>, count, 32, sizeof(RichQueue<Real, R>), pass, strips);
   cuda::launch(stream, advance_strips<Real, R, full_depth<Real>(R)>, count, 32, 0, pass, strips);
 }
 
 template <class Real, int R>
 void GpuPasses<Real, R>::launch_tiles(Stream& stream, const Pass<Real>& pass, const TileSpan& span) {
   if (span.count == 0) return;
-  cuda::launch(stream, advance_tiles<Real, R>, span.count, kTileThreads, 0, pass, span);
+  cuda::launch(stream, pass.is_rich() ? advance_tiles<Real, R, true> : advance_tiles<Real, R, false>, span.count,
+               kTileThreads, 0, pass, span);
 }
 
 template <class Real, int R>
@@ -82,6 +90,7 @@ void GpuPasses<Real, R>::advance_once(Stream& stream, const Pass<Real>& pass, co
 
 #define PRECISION_KERNELS(Real)                    \
   UNDULA_FOR_EACH(undula::wave::PlainDrive<Real>); \
+  UNDULA_REDUCE(undula::wave::FindStirred<Real>);  \
   UNDULA_FOR_EACH(undula::wave::SetCourant<Real>); \
   UNDULA_FOR_EACH(undula::wave::SetLoss<Real>);    \
   ORDER_KERNELS(Real, 1);                          \

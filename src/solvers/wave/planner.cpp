@@ -12,6 +12,9 @@
 namespace undula::wave {
 namespace {
 
+/// With a density or a loss only strips gain from passes, and a smaller mesh is mostly tiles.
+constexpr double kCellsWorthRichPasses = 2e6;
+
 /// By stencil radius: the points a wavelength at which the phase speed is off by one or two percent, and never fewer
 /// than the 4 that the sources' interpolation needs.
 constexpr std::array<double, kMaxRadius> kPointsPerWavelength{10, 5.5, 4.5, 4};
@@ -64,7 +67,9 @@ class WavePlanner final : public Planner {
     const int radius = input_.radius();
     int depth = is_double ? full_depth<double>(radius) : full_depth<float>(radius);
     dimension_ = grid.dimension();
-    if (dimension_ != 2 || input_.medium.has_density() || input_.medium.has_loss()) depth = 1;
+    const bool is_rich = input_.medium.has_density() || input_.medium.has_loss();
+    if (is_rich) depth = grid.cell_count() >= kCellsWorthRichPasses ? kRichDepth : 1;
+    if (dimension_ != 2) depth = 1;
     for (int a = dimension_; a < 3; ++a) {
       if (input_.boundaries.names_axis(a))
         document.complain("boundary", fmt::format("the mesh has no {} axis", kAxes[a]));
@@ -90,7 +95,7 @@ class WavePlanner final : public Planner {
       if (!document.text_of(key).empty()) step_key_ = key;
     }
     if (!step_key_.empty()) given_step_ = document.root().find("time")->find(step_key_.substr(5))->number;
-    return {std::max(2, radius), depth, depth};
+    return {std::max(2, radius), depth, is_rich ? 1 : depth};
   }
 
   std::vector<FieldInfo> fields() const override { return {input_.field()}; }
@@ -98,12 +103,12 @@ class WavePlanner final : public Planner {
   double memory_bytes(const Grid& grid, const Box& owned, const Numerics& numerics) const override {
     const Box stored = Field<float>::padded(owned.grown(numerics.pass_depth * input_.radius(), grid.dimension()));
     const auto cells = static_cast<double>(stored.extent(0)) * static_cast<double>(stored.rows());
-    double state = 2 * cells;
+    double state = (2 + (input_.medium.has_loss() ? kMechanisms : 0)) * cells;
     for (int a = 0; a < grid.dimension(); ++a) {
       const int layer_nodes = layer_box(grid, a, 0).extent(a) + layer_box(grid, a, 1).extent(a);
       state += kFilters * cells * std::min(layer_nodes, stored.extent(a)) / stored.extent(a);
     }
-    const int of_medium = 1 + (input_.medium.has_density() ? 1 : 0) + (input_.medium.has_loss() ? 1 + kMechanisms : 0);
+    const int of_medium = 1 + (input_.medium.has_density() ? 1 : 0) + (input_.medium.has_loss() ? 1 : 0);
     const double values = of_medium * cells + (numerics.pass_depth > 1 ? 2 : 1) * state;
     return values * (numerics.is_double ? sizeof(double) : sizeof(float));
   }

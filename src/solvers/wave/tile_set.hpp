@@ -24,10 +24,12 @@ class TileSet {
     for (const Tile& strip : tiling.strips) cells_in_strips_ += strip.box.size();
   }
 
-  static TilingRules rules(const Device& device, int depth) {
+  static TilingRules rules(const Device& device, int depth, bool is_rich) {
     if constexpr (kHasCuda) {
       if (device.info().is_gpu) {
-        const int resident = depth == full_depth<Real>(R) ? GpuPasses<Real, R>::resident_strips(device) : 0;
+        const int resident = depth == (is_rich ? kRichDepth : full_depth<Real>(R))
+                                 ? GpuPasses<Real, R>::resident_strips(device, is_rich)
+                                 : 0;
         return {R * depth, kGpuWindow<Real>, resident, 1, strip_width(R * depth)};
       }
     }
@@ -54,7 +56,10 @@ class TileSet {
       const FlushDenormals flush;
       Real* mine = scratch.data() + omp_get_thread_num() * CpuTile<Real, R>::kScratchSize;
 #pragma omp for schedule(dynamic)
-      for (int n = 0; n < span.count; ++n) CpuTile<Real, R>(pass, span, span.tiles[n], mine).advance();
+      for (int n = 0; n < span.count; ++n) {
+        pass.reaches(span.tiles[n].box) ? CpuTile<Real, R>(pass, span, span.tiles[n], mine).advance()
+                                        : clear_taps(pass, span, span.tiles[n], 0, 1);
+      }
     }
   }
 

@@ -1,9 +1,11 @@
 #include "src/solvers/wave/wave.hpp"
 
 #include "src/device/launch.hpp"
+#include "src/device/test_settings.hpp"
 #include "src/mesh/axis_tables.hpp"
 #include "src/mesh/boxes.hpp"
 #include "src/mesh/halo.hpp"
+#include "src/solvers/wave/front.hpp"
 #include "src/solvers/wave/layers.hpp"
 #include "src/solvers/wave/single_step.hpp"
 #include "src/solvers/wave/sources.hpp"
@@ -20,9 +22,12 @@ struct State {
   Field<Real> now;
   Field<Real> previous;
   std::array<Field<Real>, kSides> memory;
+  Field<Real> relaxed;  ///< The loss's memory.
 
   State() = default;
-  State(const Domain& domain, const Box& stored) : now(domain.device(), stored), previous(domain.device(), stored) {
+  State(const Domain& domain, const Box& stored, bool has_loss)
+      : now(domain.device(), stored), previous(domain.device(), stored) {
+    if (has_loss) relaxed = Field<Real>(domain.device(), stored, kMechanisms);
     for (int side = 0; side < kSides; ++side) {
       memory[side] = Field<Real>(domain.device(), stored & layer_box(domain.grid, side / 2, side % 2), kFilters);
     }
@@ -31,18 +36,21 @@ struct State {
   void clear(Stream& stream) const {
     now.clear(stream);
     previous.clear(stream);
+    relaxed.clear(stream);
     for (const Field<Real>& layer : memory) layer.clear(stream);
   }
 
   std::vector<View<Real>> views() const {
     std::vector<View<Real>> all{now.view(), previous.view()};
     for (const Field<Real>& layer : memory) all.push_back(layer.view());
+    if (relaxed.view().data != nullptr) all.push_back(relaxed.view());
     return all;
   }
 
-  static std::vector<FieldShape> shapes(const Grid& grid, const Parity& odd) {
+  std::vector<FieldShape> shapes(const Grid& grid, const Parity& odd) const {
     std::vector<FieldShape> all(2, {.odd = odd});
     for (int side = 0; side < kSides; ++side) all.push_back({{}, odd, kFilters, layer_box(grid, side / 2, side % 2)});
+    if (relaxed.view().data != nullptr) all.push_back({{}, odd, kMechanisms});
     return all;
   }
 };
@@ -57,14 +65,16 @@ class Wave final : public WaveStepper {
         depth_(setup.numerics.pass_depth),
         stored_(domain_.grid.with_ghosts(domain_.owned(), R * depth_, R)),
         courant_(domain_.device(), stored_),
-        state_(domain_, stored_),
+        state_(domain_, stored_, setup.input.medium.has_loss()),
         weights_(quadrature_weights(domain_, {}, domain_.grid.whole())),
+        front_(domain_, R, dimension() == 3 ? 8 : kStepMultiple,
+               !setup.numerics.is_textbook && test_setting("FRONT").value_or(1) != 0),
         step_halo_(domain_, {R, R}, {{.odd = setup.input.field().odd}}, {state_.now.view()}) {
     tune_layers();
     sample_input();
     if (depth_ == 1) return;
-    next_ = State<Real>(domain_, stored_);
-    pass_halo_.emplace(domain_, HaloDepth{R * depth_, R}, State<Real>::shapes(domain_.grid, setup.input.field().odd),
+    next_ = State<Real>(domain_, stored_, setup.input.medium.has_loss());
+    pass_halo_.emplace(domain_, HaloDepth{R * depth_, R}, state_.shapes(domain_.grid, setup.input.field().odd),
                        state_.views());
     if (!stream_.on_gpu())
       scratch_ = Buffer<Real>(domain_.device(), domain_.device().info().processors * CpuTile<Real, R>::kScratchSize);
@@ -84,6 +94,7 @@ class Wave final : public WaveStepper {
     setup_.emplace(Setup{input, domain_, setup_->timeline, setup_->numerics, fastest_speed, transformed_band});
     if (is_retuned) tune_layers();
     state_.clear(stream_);
+    next_.clear(stream_);
     step_ = 0;
     sample_input();
     step_back();
@@ -97,6 +108,7 @@ class Wave final : public WaveStepper {
       const int wanted = std::min(depth_, steps - done);
       const bool in_one_pass = depth_ > 1 && (wanted == depth_ || !uses_strips_);
       update.steps = in_one_pass ? wanted : 1;
+      update.reach = front_.reach(update, update.steps);
       update.signals = sources_->signals(done);
       update.samples = samples;
       update.samples.origin += done * samples.stride[1];
@@ -115,11 +127,15 @@ class Wave final : public WaveStepper {
     } else {
       archive.value("transformed_band", setup_->transformed_band);
     }
-    if (archive.restores()) sources_->rewind();
+    if (archive.restores()) {
+      sources_->rewind();
+      next_.clear(stream_);
+      front_.restart(sources_->cells());
+    }
     archive.field("u", state_.now.view(), domain_.owned());
     archive.field("previous_u", state_.previous.view(), domain_.owned());
     for (int n = 0; n < kMechanisms && relaxation_.is_on(); ++n)
-      archive.field("relaxation" + std::to_string(n), relaxation_.memory.component(n), domain_.owned());
+      archive.field("relaxation" + std::to_string(n), state_.relaxed.view().component(n), domain_.owned());
     for (int n = 0; n < 2 * dimension() * kFilters; ++n) {
       const int side = n / kFilters;
       archive.field("layer" + std::to_string(n), state_.memory[side].view().component(n % kFilters),
@@ -174,6 +190,8 @@ class Wave final : public WaveStepper {
   void step_back() {
     exchange(*medium_halo_, courant_);
     if (setup_->input.medium.has_density()) exchange(*medium_halo_, density_);
+    if (relaxation_.is_on() && depth_ > 1) exchange(*medium_halo_, loss_);
+    front_.restart(sources_->cells());
     exchange(step_halo_, state_.now);
     for_each(stream_, domain_.owned(), StepBack<Real, R>{arguments(), setup_->timeline.step});
   }
@@ -191,19 +209,24 @@ class Wave final : public WaveStepper {
     pass_halo_->finish();
     rim_.advance(update, scratch_);
     std::swap(state_, next_);
-    const std::int64_t in_strips = core_.cells_in_strips() + rim_.cells_in_strips();
-    updates_["strips"] += static_cast<double>(in_strips * update.steps);
-    updates_[stream_.on_gpu() ? "tiles" : "cpu_tiles"] +=
-        static_cast<double>((domain_.owned().size() - in_strips) * update.steps);
+    const auto in_strips = static_cast<double>(core_.cells_in_strips() + rim_.cells_in_strips()) /
+                           static_cast<double>(domain_.owned().size());
+    count_updates(update, "strips", in_strips);
+    count_updates(update, stream_.on_gpu() ? "tiles" : "cpu_tiles", 1 - in_strips);
+  }
+
+  void count_updates(const Pass<Real>& update, const char* kernel, double share) {
+    const std::int64_t reached = (update.reach & domain_.owned()).size();
+    updates_[kernel] += share * static_cast<double>(reached * update.steps);
+    updates_["skipped"] += share * static_cast<double>((domain_.owned().size() - reached) * update.steps);
   }
 
   void step_once(const Pass<Real>& update) {
     const bool is_plain =
         setup_->numerics.is_textbook || !has_single_step<Real, R>(domain_.device().info(), dimension());
-    updates_[is_plain           ? "plain"
-             : stream_.on_gpu() ? "columns"
-                                : "cpu_rows"] += static_cast<double>(domain_.owned().size());
-    const auto advance_box = [&](const Box& box) {
+    count_updates(update, is_plain ? "plain" : stream_.on_gpu() ? "columns" : "cpu_rows", 1);
+    const auto advance_box = [&](const Box& cells) {
+      const Box box = cells & update.reach;
       is_plain ? textbook_step<Real, R>(stream_, update, box, clear_of_layers(0))
                : single_step<Real, R>(stream_, update, box);
     };
@@ -217,7 +240,7 @@ class Wave final : public WaveStepper {
   }
 
   void cut(const Box& core, const std::vector<Tap>& taps) {
-    const TilingRules rules = TileSet<Real, R>::rules(domain_.device(), depth_);
+    const TilingRules rules = TileSet<Real, R>::rules(domain_.device(), depth_, arguments().is_rich());
     core_ = {stream_, cut_tiles({core}, clear_of_layers(rules.halo), sources_->cells(), taps, rules)};
     rim_ = {stream_, cut_tiles(difference(domain_.owned(), core), {}, sources_->cells(), taps, rules)};
     uses_strips_ = domain_.communicator.max(core_.has_strips() ? 1 : 0) > 0;  // All ranks must take the same passes.
@@ -249,6 +272,8 @@ class Wave final : public WaveStepper {
     update.dimension = dimension();
     update.density = density_.view();
     update.relaxation = relaxation_;
+    update.relaxation.memory = state_.relaxed.view();
+    update.next_relaxed = next_.relaxed.view();
     update.terms = sources_->terms();
     for (int side = 0; side < 2 * dimension(); ++side) {
       const int a = side / 2;
@@ -276,11 +301,9 @@ class Wave final : public WaveStepper {
     if (medium.loss) {
       sample(medium.speed, domain_.owned(), courant_);
       loss_ = {};
-      loss_ = Field<Real>(domain_.device(), stored_, 1 + kMechanisms);
+      loss_ = Field<Real>(domain_.device(), stored_);
       relaxation_ = medium.mechanisms.discretised<Real>(setup_->timeline.step);
       relaxation_.strength = loss_.view();
-      relaxation_.memory = loss_.view();
-      relaxation_.memory.data += loss_.view().component_stride;
     }
     (medium.loss ? *medium.loss : medium.speed)
         .sample(
@@ -331,6 +354,7 @@ class Wave final : public WaveStepper {
   std::array<Buffer<Stretch<Real>>, kSides> filters_;
   std::int64_t step_ = 0;
   KernelUpdates updates_;
+  Front front_;
 
   // For single steps.
   Halo<Real> step_halo_;

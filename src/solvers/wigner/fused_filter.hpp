@@ -9,6 +9,23 @@ namespace undula::wigner {
 template <class Real>
 void run_on_gpu(Stream& stream, const FusedPass<Real>& pass);
 
+/// A LinePlan in device memory.
+template <class Real>
+struct LineTables {
+  Buffer<Complex<Real>> twiddles;
+  Buffer<std::uint16_t> places;
+  Stages stages;
+
+  LineTables(Stream& stream, const LinePlan& plan) : places(stream, plan.places), stages(plan.stages) {
+    std::vector<Complex<Real>> rounded(plan.twiddles.size());
+    std::ranges::transform(plan.twiddles, rounded.begin(), [](const std::complex<long double>& exact) {
+      return Complex<Real>{static_cast<Real>(exact.real()), static_cast<Real>(exact.imag())};
+    });
+    twiddles = {stream, rounded};
+    stages.places = places.data();
+  }
+};
+
 /// Multiplies the spectra of lines with the fused kernels: a true line in one launch, and a plane in three.
 template <class Real>
 class FusedFilter {
@@ -73,21 +90,7 @@ class FusedFilter {
   }
 
  private:
-  /// A LinePlan in device memory.
-  struct Tables {
-    Buffer<Complex<Real>> twiddles;
-    Buffer<std::uint16_t> places;
-    Stages stages;
-
-    Tables(Stream& stream, const LinePlan& plan) : places(stream, plan.places), stages(plan.stages) {
-      std::vector<Complex<Real>> rounded(plan.twiddles.size());
-      std::ranges::transform(plan.twiddles, rounded.begin(), [](const std::complex<long double>& exact) {
-        return Complex<Real>{static_cast<Real>(exact.real()), static_cast<Real>(exact.imag())};
-      });
-      twiddles = {stream, rounded};
-      stages.places = places.data();
-    }
-  };
+  using Tables = LineTables<Real>;
 
   FusedFilter(const Lines& lines, const Modes& modes, Tables slow, Tables fast)
       : lines_(lines), modes_(modes), slow_(std::move(slow)), fast_(std::move(fast)) {}

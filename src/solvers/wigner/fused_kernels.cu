@@ -1,4 +1,4 @@
-#include "kernels/wigner/fused.cuh"
+#include "kernels/wigner/fused_damper.cuh"
 #include "kernels/wigner/mixed.cuh"
 #include "src/device/cuda.cuh"
 #include "src/solvers/wigner/fused_filter.hpp"
@@ -9,7 +9,13 @@ namespace {
 template <int kLength, bool kStrided, Work kWork, class Real>
 void launch(Stream& stream, const FusedPass<Real>& pass) {
   using Block = FusedBlock<Real, kLength, kStrided>;
-  const auto kernel = fused<Real, kLength, kStrided, kWork>;
+  const auto kernel = [] {
+    if constexpr (kWork == Work::damped) {
+      return fused_damper<Real, kLength, kStrided>;
+    } else {
+      return fused<Real, kLength, kStrided, kWork>;
+    }
+  }();
   cuda::launch(stream, kernel, ceil_div(pass.units, Block::kUnits), Block::kThreads, Block::kSharedBytes, pass);
 }
 
@@ -20,6 +26,9 @@ void dispatch(Stream& stream, const FusedPass<Real>& pass) {
   }
   if (pass.work == Work::forward) return launch<kLength, true, Work::forward>(stream, pass);
   if (pass.work == Work::inverse) return launch<kLength, true, Work::inverse>(stream, pass);
+  if (pass.work == Work::damped)
+    return pass.stride > 1 ? launch<kLength, true, Work::damped>(stream, pass)
+                           : launch<kLength, false, Work::damped>(stream, pass);
   if (pass.work == Work::whole)
     return pass.stride > 1 ? launch<kLength, true, Work::whole>(stream, pass)
                            : launch<kLength, false, Work::whole>(stream, pass);

@@ -170,7 +170,7 @@ class TypedTransforms final : public Transforms {
                                                   options_.keeps_tables ? nullptr : &scratch_);
   }
   std::shared_ptr<Operator> make(const Damping& damping, double duration) override {
-    return std::make_shared<Damper<Real>>(space_, damping, duration);
+    return std::make_shared<Damper<Real>>(space_, damping, duration, options_.may_fuse, damped_);
   }
   void apply(Multiplier multiplier, const State& state) override {
     along(multiplier.side).multiply(state, multiplier, 0, scratch_);
@@ -178,7 +178,7 @@ class TypedTransforms final : public Transforms {
   std::vector<double> spectrum_tails(const State& state, Side side) override { return along(side).tails(state); }
 
   KernelUpdates kernel_updates() const override {
-    KernelUpdates updates;
+    KernelUpdates updates = damped_;
     for (const Filter<Real>* filter : {&along_x_, &along_p_}) updates[filter->kernel()] += filter->cell_updates();
     return updates;
   }
@@ -191,6 +191,7 @@ class TypedTransforms final : public Transforms {
   Filter<Real> along_x_;
   Filter<Real> along_p_;
   Buffer<Complex<Real>> scratch_;
+  KernelUpdates damped_;
 };
 
 }  // namespace

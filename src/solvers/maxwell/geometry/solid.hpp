@@ -27,6 +27,7 @@ struct Solid {
   Faces faces(const Vector& point) const;
   /// That of the face of its ellipsoid, or of one of its circles.
   double curved_distance(const Vector& point, bool is_inner) const;
+  bool is_upright_box() const { return !surface && radius == 0 && semi_axes[0] == 0 && axes == Solid().axes; }
   /// Whether all its sections across z are alike, between its ends.
   bool is_prism_along_z() const;
   /// The face that a point is furthest outside, or least inside.

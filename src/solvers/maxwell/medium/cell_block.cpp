@@ -243,12 +243,12 @@ Matrix CellBlock::find_correlations(const Index& at) const {
   return scaled;
 }
 
-std::optional<Coupling<double>> CellBlock::coupling(int c, const Index& at) const {
+std::optional<Coupling> CellBlock::coupling(int c, const Index& at) const {
   if (correlations_.size() < 2 ||
       (correlation_at_[cells_.offset(at)] == 0 && correlation_at_[cells_.offset(moved(at, c, 1))] == 0))
     return std::nullopt;
   const Grid& grid = structure_.grid();
-  Coupling<double> coupling{at, c};
+  Coupling coupling;
   bool any = false;
   for (int term = 0; term < 8; ++term) {
     const int b = (c + 1 + term / 4) % 3;
@@ -259,8 +259,7 @@ std::optional<Coupling<double>> CellBlock::coupling(int c, const Index& at) cons
     // This share of the edge's volume keeps the matrix symmetric on graded axes too.
     const double share =
         b < grid.dimension() ? grid.axes[b].spacing(other[b]) / (4 * grid.axes[b].weight(Place::node, node[b])) : 0.25;
-    coupling.weight[term / 4][term / 2 % 2][term % 2] =
-        share * correlation * std::sqrt(edge(c, at).inverse * edge(b, other).inverse);
+    coupling.of[term / 4][term % 4] = share * correlation * std::sqrt(edge(c, at).inverse * edge(b, other).inverse);
     any = true;
   }
   return any ? std::optional(coupling) : std::nullopt;

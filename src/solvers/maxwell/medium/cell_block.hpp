@@ -14,6 +14,9 @@ void for_each_index(const Box& box, const Visit& visit) {
   }
 }
 
+/// An edge's row of ε⁻¹ off the diagonal, as in CouplingWeights.
+using Coupling = CouplingWeights<double>;
+
 /// Any cell's values depend on its index alone, and not on the block that it is looked at in.
 class CellBlock {
  public:
@@ -44,7 +47,7 @@ class CellBlock {
   const MetalSurface::Edge* metal_edge(int c, const Index& at) const;
   double inverse_permeability(int c, const Index& at) const;
   /// The edge's row of ε⁻¹ off the diagonal, unless that is zero.
-  std::optional<Coupling<double>> coupling(int c, const Index& at) const;
+  std::optional<Coupling> coupling(int c, const Index& at) const;
 
  private:
   void sample_varying(int material);

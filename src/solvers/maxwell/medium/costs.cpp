@@ -70,9 +70,7 @@ double medium_bytes(const Structure& structure, const Box& owned, double real_by
   for (std::size_t n = structure.scene().solids.size(); n-- > 0;) {
     const Solid* solid = structure.scene().solids[n];
     const auto cells = static_cast<double>((cells_round(structure, *solid) & owned).size());
-    const bool is_box =
-        !solid->surface && solid->radius == 0 && solid->semi_axes[0] == 0 && solid->axes == Solid().axes;
-    if (is_box) bytes += each(solid->material) * std::max(cells - covered, 0.0);
+    if (solid->is_upright_box()) bytes += each(solid->material) * std::max(cells - covered, 0.0);
     covered += cells;
   }
   return bytes + each(structure.scene().background) * std::max(static_cast<double>(owned.size()) - covered, 0.0);

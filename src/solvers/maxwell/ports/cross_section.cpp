@@ -129,14 +129,14 @@ void CrossSection::hold_walls_at_zero() {
 }
 
 void CrossSection::add_couplings(const CellBlock& block, int part, int n) {
-  const std::optional<Coupling<double>> found = block.coupling(axis_of(part), nodes_.index(n));
+  const std::optional<Coupling> found = block.coupling(axis_of(part), nodes_.index(n));
   if (!found || !is_free(part, n)) return;
   for (int term = 0; term < 4; ++term) {
     Index at = nodes_.index(n);
     at[axis_of(part)] += term / 2;
     at[axis_of(1 - part)] += term % 2 - 1;
     const std::optional<int> other = entry_at(at);
-    const double weight = found->weight[part][term / 2][term % 2];
+    const double weight = found->of[part][term];
     if (weight != 0 && other && is_free(1 - part, *other))
       couplings_.push_back({part * size() + n, (1 - part) * size() + *other, weight});
   }

@@ -77,12 +77,13 @@ void IncidentLine::advance_electric(double signal) {
 
 void IncidentLine::polarise() {
   const FlushDenormals flush;
-  Polarise<double> update{.terms = terms_.data(), .poles = poles_.data(), .states = states_.data()};
+  const Polarise<double> update{.terms = terms_.data(), .poles = poles_.data()};
+  PoleState<double>* states = states_.data();
   const Site all_poles{.last_term = static_cast<int>(poles_.size())};
   double* last = last_field_.data();
   const auto solved = [&](double free) {
-    *last = update.solve(all_poles, free, *last);
-    update.states += poles_.size();
+    *last = update.solve(all_poles, free, *last, states);
+    states += poles_.size();
     return *last++;
   };
   for (int c = 0; c < 3; ++c) {

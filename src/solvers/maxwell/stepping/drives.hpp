@@ -71,10 +71,15 @@ class Drives {
     }
   }
 
+  const Buffer<Site>& sites(int kind) const { return sites_[kind]; }
+  int signal_count() const { return static_cast<int>(table_.signals(0).stride[1]); }
+
   /// `step` counts from the start of the batch.
+  Drive<Real> driver(int kind, int step, const Medium<Real>& medium, const View<Real>& fields) const {
+    return {medium, fields, sites_[kind].data(), table_.terms(), table_.signals(step).data};
+  }
   void apply(int kind, int step, const Medium<Real>& medium, const View<Real>& fields) const {
-    for_each(stream_, Box::line(static_cast<int>(sites_[kind].size())),
-             Drive<Real>{medium, fields, sites_[kind].data(), table_.terms(), table_.signals(step).data});
+    for_each(stream_, Box::line(static_cast<int>(sites_[kind].size())), driver(kind, step, medium, fields));
   }
 
  private:

@@ -26,17 +26,6 @@ class Ghosts {
     halos_[kind].begin(views_of(kind, fields));
     if (meanwhile) meanwhile();
     halos_[kind].finish();
-    const Box held = domain_.owned().grown(1, domain_.grid.dimension());
-    for (int a = 0; a < domain_.grid.dimension(); ++a) {
-      const Axis& axis = domain_.grid.axes[a];
-      const double phase = structure_.bloch_vector()[a] * (axis.upper() - axis.lower());
-      for (int end = 0; end < 2 && phase != 0; ++end) {
-        const int ghost = end == 0 ? -1 : axis.cells();
-        for_each(domain_.stream, held & held.with(a, ghost, ghost + 1),
-                 TurnPhase<Real>{fields.component(3 * kind), static_cast<Real>(std::cos(phase)),
-                                 static_cast<Real>((2 * end - 1) * std::sin(phase))});
-      }
-    }
   }
 
   /// Of the ghost cells among those that are `updated`, clears all that no exchange refreshes.
@@ -104,6 +93,12 @@ class Ghosts {
       const FieldInfo info = structure_.field(3 * kind + n % 3);
       FieldShape& shape = shapes.emplace_back(FieldShape{info.location, info.odd});
       for (int a = 0; a < 3; ++a) shape.is_unread[a] = is_unread(3 * kind + n % 3, a);
+      const int to_partner = n < 3 ? 1 : -1;
+      shape.partner = to_partner * kComponents * layout.component_stride;
+      for (int a = 0; a < domain_.grid.dimension(); ++a) {
+        const Axis& axis = domain_.grid.axes[a];
+        shape.phase[a] = -to_partner * structure_.bloch_vector()[a] * (axis.upper() - axis.lower());
+      }
     }
     return {domain_, {1, 1}, shapes, views_of(kind, layout)};
   }

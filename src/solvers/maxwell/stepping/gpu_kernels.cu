@@ -1,6 +1,7 @@
 #include "kernels/core/running_sums.hpp"
 #include "kernels/maxwell/ghost_column.hpp"
 #include "kernels/maxwell/readout.hpp"
+#include "kernels/maxwell/window_steps.hpp"
 #include "kernels/maxwell/yee_streaming.cuh"
 #include "src/device/launch.cuh"
 #include "src/solvers/maxwell/stepping/streaming_pass.hpp"
@@ -43,37 +44,53 @@ void StreamingKernel<Real>::launch(Stream& stream, StreamingPass<Real> pass, std
                tiles.size(), dim3(32, pass.shape.rows), StreamingMemory<Real>::bytes(pass.shape), pass);
 }
 
+template <class Real, unsigned kElectric>
+__global__ __launch_bounds__(kWindowThreads) void advance_windows(const __grid_constant__ WindowPass<Real> pass) {
+  follow_last_kernel();
+  extern __shared__ __align__(16) char memory[];
+  for (int n = static_cast<int>(blockIdx.x); n < pass.count; n += gridDim.x)
+    WindowSteps<Real, kGpuWindow<Real>.lanes, kGpuWindow<Real>.width, kElectric>(pass, n, blockIdx.x, memory)
+        .advance(threadIdx.x, kWindowThreads);
+}
+
+template <class Real>
+void advance_on_gpu(Stream& stream, const WindowPass<Real>& pass, int blocks) {
+  cuda::launch(stream, pass.electric == kInPlane ? advance_windows<Real, kInPlane> : advance_windows<Real, kAlongZ>,
+               blocks, kWindowThreads, pass.fast_bytes(), pass);
+}
+
 }  // namespace undula::maxwell
 
 using namespace undula::maxwell;
 
-#define PRECISION_KERNELS(Real)                                                   \
-  template struct undula::maxwell::StreamingKernel<Real>;                         \
-  UNDULA_FOR_EACH(HalfStepOnBox<Real, kE>);                                       \
-  UNDULA_FOR_EACH(HalfStepOnBox<Real, kH>);                                       \
-  UNDULA_FOR_EACH(HalfStepOnList<Real, kE>);                                      \
-  UNDULA_FOR_EACH(HalfStepOnList<Real, kH>);                                      \
-  UNDULA_FOR_EACH(HalfStepOnBox<Real, kE, true>);                                 \
-  UNDULA_FOR_EACH(HalfStepOnList<Real, kE, true>);                                \
-  UNDULA_FOR_EACH(HalfStepOnBox<Real, kH, false, kInPlane>);                      \
-  UNDULA_FOR_EACH(HalfStepOnBox<Real, kE, false, kInPlane>);                      \
-  UNDULA_FOR_EACH(HalfStepOnBox<Real, kE, true, kInPlane>);                       \
-  UNDULA_FOR_EACH(HalfStepOnBox<Real, kH, false, kAlongZ>);                       \
-  UNDULA_FOR_EACH(HalfStepOnBox<Real, kE, false, kAlongZ>);                       \
-  UNDULA_FOR_EACH(HalfStepOnBox<Real, kE, true, kAlongZ>);                        \
-  UNDULA_FOR_EACH(StartPoles<Real>);                                              \
-  UNDULA_FOR_EACH(StartBulkPoles<Real>);                                          \
-  UNDULA_FOR_EACH(MarkUnmixed<Real>);                                             \
-  UNDULA_FOR_EACH(Drive<Real>);                                                   \
-  UNDULA_FOR_EACH(Couple<Real>);                                                  \
-  UNDULA_FOR_EACH(Polarise<Real>);                                                \
-  UNDULA_FOR_EACH(ClearGhostColumn<Real>);                                        \
-  UNDULA_FOR_EACH(TurnPhase<Real>);                                               \
-  UNDULA_FOR_EACH(Synchronise<Real>);                                             \
-  UNDULA_FOR_EACH(Stagger<Real>);                                                 \
-  UNDULA_FOR_EACH(RecordPhasedTaps<Real>);                                        \
-  UNDULA_FOR_EACH(undula::AddWeighted<MeanOfTwo<Real>, undula::Complex<double>>); \
-  UNDULA_REDUCE(SumEnergy<Real>);                                                 \
+#define PRECISION_KERNELS(Real)                                                                 \
+  template struct undula::maxwell::StreamingKernel<Real>;                                       \
+  UNDULA_FOR_EACH(HalfStepOnBox<Real, kE>);                                                     \
+  UNDULA_FOR_EACH(HalfStepOnBox<Real, kH>);                                                     \
+  UNDULA_FOR_EACH(HalfStepOnList<Real, kE>);                                                    \
+  UNDULA_FOR_EACH(HalfStepOnList<Real, kH>);                                                    \
+  UNDULA_FOR_EACH(HalfStepOnBox<Real, kE, true>);                                               \
+  UNDULA_FOR_EACH(HalfStepOnList<Real, kE, true>);                                              \
+  UNDULA_FOR_EACH(HalfStepOnBox<Real, kH, false, kInPlane>);                                    \
+  UNDULA_FOR_EACH(HalfStepOnBox<Real, kE, false, kInPlane>);                                    \
+  UNDULA_FOR_EACH(HalfStepOnBox<Real, kE, true, kInPlane>);                                     \
+  UNDULA_FOR_EACH(HalfStepOnBox<Real, kH, false, kAlongZ>);                                     \
+  UNDULA_FOR_EACH(HalfStepOnBox<Real, kE, false, kAlongZ>);                                     \
+  UNDULA_FOR_EACH(HalfStepOnBox<Real, kE, true, kAlongZ>);                                      \
+  UNDULA_FOR_EACH(StartPoles<Real>);                                                            \
+  UNDULA_FOR_EACH(StartBulkPoles<Real>);                                                        \
+  UNDULA_FOR_EACH(MarkUnmixed<Real>);                                                           \
+  UNDULA_FOR_EACH(Drive<Real>);                                                                 \
+  UNDULA_FOR_EACH(Couple<Real>);                                                                \
+  UNDULA_FOR_EACH(Polarise<Real>);                                                              \
+  UNDULA_FOR_EACH(ClearGhostColumn<Real>);                                                      \
+  UNDULA_FOR_EACH(CopyPoleStates<Real>);                                                        \
+  template void undula::maxwell::advance_on_gpu(undula::Stream&, const WindowPass<Real>&, int); \
+  UNDULA_FOR_EACH(Synchronise<Real>);                                                           \
+  UNDULA_FOR_EACH(Stagger<Real>);                                                               \
+  UNDULA_FOR_EACH(RecordPhasedTaps<Real>);                                                      \
+  UNDULA_FOR_EACH(undula::AddWeighted<MeanOfTwo<Real>, undula::Complex<double>>);               \
+  UNDULA_REDUCE(SumEnergy<Real>);                                                               \
   UNDULA_REDUCE(SumCouplingEnergy<Real>)
 
 PRECISION_KERNELS(float);

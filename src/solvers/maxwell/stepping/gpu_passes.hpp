@@ -15,8 +15,9 @@ class GpuPasses {
   GpuPasses(const Domain& domain, const DeviceMedium<Real>& medium, const Box& cells)
       : domain_(domain), medium_(medium), cells_(cells) {}
 
-  /// Leaves passes off where they would not pay. With `hides_exchanges`, some tiles are set aside to run during those.
-  void plan(const Structure& structure, const std::vector<Box>& features, bool hides_exchanges) {
+  /// `busy` has the features. Leaves passes off where they would not pay. With `hides_exchanges`, some tiles are set
+  /// aside to run during those.
+  void plan(const Structure& structure, CellSet busy, bool hides_exchanges) {
     const std::optional<StreamingShape> shape =
         StreamingKernel<Real>::shape(domain_.device().info(), medium_.layer_slots(0),
                                      medium_.layer_slots(1) + medium_.layer_slots(2) > 0, medium_.has_bulk_poles());
@@ -25,8 +26,7 @@ class GpuPasses {
         std::max({cells_.extent(0) / kLanes, cells_.extent(1), cells_.extent(2)}) > 0xffff)
       return;
     shape_ = *shape;
-    CellSet busy = unknown_cells(structure);
-    for (const Box& box : features) busy.insert(box);
+    add_unknown_cells(structure, busy);
     widen_to_busy(busy);
     streamed_box_ = busy.around_the_rest();
     if (streamed_box_.empty()) return;
@@ -75,7 +75,7 @@ class GpuPasses {
 
   /// Where the sides are more than the streaming kernel knows. Ghost cells are filled after every half step, so the
   /// rank's faces are among them.
-  CellSet unknown_cells(const Structure& structure) const {
+  void add_unknown_cells(const Structure& structure, CellSet& set) const {
     const Box owned = domain_.owned();
     const Box interior = domain_.grid.interior({Place::half, Place::half, Place::half});
     Box known = owned.grown(-1, 3) & interior;
@@ -87,13 +87,11 @@ class GpuPasses {
       if (structure.side(a, 1).kind == "pml")
         known.upper[a] = owned.upper[a] == axis.end(Place::node) ? cells_.upper[a] : owned.upper[a] - 1;
     }
-    CellSet set(cells_);
     for (const Box& box : difference(cells_, known)) set.insert(box);
     const auto outside = [&](int a) { return difference(cells_, cells_.with(a, 0, interior.upper[a])); };
     for (const Box& along_y : outside(1)) {
       for (const Box& along_z : outside(2)) set.insert(along_y & along_z);
     }
-    return set;
   }
 
   void stream(const State<Real>& from, const State<Real>& to, std::size_t count) {

@@ -2,14 +2,18 @@
 
 #include "src/mesh/axis_tables.hpp"
 #include "src/mesh/folding.hpp"
-#include "src/solvers/maxwell/medium/device_medium.hpp"
+#include "src/solvers/maxwell/medium/site_checkpoint.hpp"
 #include "src/solvers/maxwell/stepping/cpu_sweep.hpp"
 #include "src/solvers/maxwell/stepping/drives.hpp"
 #include "src/solvers/maxwell/stepping/ghosts.hpp"
 #include "src/solvers/maxwell/stepping/gpu_passes.hpp"
+#include "src/solvers/maxwell/stepping/window_passes.hpp"
 
 namespace undula::maxwell {
 namespace {
+
+/// Fewer do not repay the loading of a window.
+constexpr int kFewestStepsInWindows = 3;
 
 template <class Real>
 class Maxwell final : public Fields {
@@ -24,7 +28,7 @@ class Maxwell final : public Fields {
         medium_(structure_, domain_, layout_, setup.tuning, setup.timeline.step * structure_.units().light_speed),
         now_(medium_.make_state(layout_)),
         drives_(setup.input, domain_, setup.timeline, medium_.view().material) {
-    if (setup.numerics.pass_depth > 1 && stream_.on_gpu()) next_ = medium_.make_state(layout_);
+    if (setup.numerics.pass_depth > 1 && stream_.on_gpu() && is_3d()) next_ = medium_.make_state(layout_);
     for (int c = 0; c < kComponents; ++c) {
       if (!setup.input.initial[c]) continue;
       setup.input.initial[c]->fill(domain_, free_cells(domain_.grid, structure_.field(c)) & domain_.owned(),
@@ -45,7 +49,7 @@ class Maxwell final : public Fields {
       if (kind == kE && setup_.input.has_initial_fields()) medium_.start_poles(domain_.owned(), now_);
       ghosts_->fill(kind, now_.fields.view());
     }
-    medium_.polarise(now_.fields.view(), true);
+    medium_.lists().polarise(now_.fields.view(), true);
 
     std::vector<PhasedTap<Real>> phased;
     for (Tap tap : taps) {
@@ -54,11 +58,11 @@ class Maxwell final : public Fields {
           {tap.at, tap.field, tap.slot, static_cast<Real>(factor.real()), static_cast<Real>(factor.imag())});
     }
     taps_ = {stream_, phased};
-    std::vector<Box> features = medium_.take_features();
-    std::ranges::copy(drives_.take_cells(), std::back_inserter(features));
-    for (const PhasedTap<Real>& tap : phased) features.push_back(Box::cell(tap.at));
+    CellSet features = medium_.take_features();
+    for (const Box& box : drives_.take_cells()) features.insert(box);
+    for (const PhasedTap<Real>& tap : phased) features.insert(Box::cell(tap.at));
     choose_polarisation();
-    if (setup_.numerics.pass_depth > 1) plan_passes(std::move(features));
+    if (setup_.numerics.pass_depth > 1) is_3d() ? plan_passes(std::move(features)) : plan_windows(phased);
     stream_.synchronize();
   }
 
@@ -66,10 +70,14 @@ class Maxwell final : public Fields {
 
   int enqueue(int steps, const View<double>& samples) override {
     steps = drives_.tabulate(step_, steps);
-    for (int done = 0; done < steps;) {
-      const int count = std::min(setup_.numerics.pass_depth, steps - done);
-      stream_.on_gpu() ? pass_on_gpu(count, done, samples) : pass_on_cpu(count, done, samples);
-      done += count;
+    const int depth = setup_.numerics.pass_depth;
+    if (!windows_.empty() && steps >= kFewestStepsInWindows) {
+      step_in_windows(steps, samples);
+    } else {
+      for (int done = 0; done < steps; done += depth) {
+        const int count = std::min(depth, steps - done);
+        stream_.on_gpu() ? pass_on_gpu(count, done, samples) : pass_on_cpu(count, done, samples);
+      }
     }
     step_ += steps;
     return steps;
@@ -81,8 +89,8 @@ class Maxwell final : public Fields {
       archive.field("field" + std::to_string(n), now_.fields.view().component(n), owned(n % kComponents));
     medium_.checkpoint_layers(archive, structure_, domain_.owned(), now_);
     medium_.checkpoint_bulk_poles(archive, domain_.owned(), now_);
-    if (medium_.checkpoint_sites(archive, structure_, domain_, now_.fields.view(),
-                                 Field<Real>::padded(layout_.stored))) {
+    if (SiteCheckpoint(medium_.lists())
+            .checkpoint(archive, structure_, domain_, now_.fields.view(), medium_.stored())) {
       warnings_.emplace_back(
           "the checkpoint has an earlier model of metal surfaces and thin conductors, and the run goes on with the "
           "corrected surfaces; its results mix the two, so run it afresh for the accuracy of the new one");
@@ -93,11 +101,10 @@ class Maxwell final : public Fields {
 
   AnyView view(int field) override {
     if (field < 3) return raw(field);
-    if (next_.fields.view().data == nullptr && derived_.view().data == nullptr)
-      derived_ = Field<Real>(domain_.device(), layout_.stored);
-    const View<Real> out = next_.fields.view().data != nullptr
-                               ? next_.fields.view().component(field == kPermittivity ? 2 : field)
-                               : derived_.view();
+    const bool has_spare = is_3d() && next_.fields.view().data != nullptr;
+    if (!has_spare && derived_.view().data == nullptr) derived_ = Field<Real>(domain_.device(), layout_.stored);
+    const View<Real> out =
+        has_spare ? next_.fields.view().component(field == kPermittivity ? 2 : field) : derived_.view();
     for_each(stream_, owned(field == kPermittivity ? 2 : field),
              Synchronise<Real>{medium_.view(), now_.fields.view(), field, out});
     return out;
@@ -137,9 +144,11 @@ class Maxwell final : public Fields {
   KernelUpdates kernel_updates() const override { return updates_; }
 
  private:
+  bool is_3d() const { return domain_.grid.dimension() == 3; }
+
   /// Collective.
   void choose_polarisation() {
-    if (domain_.grid.dimension() == 3 || setup_.numerics.is_textbook) return;
+    if (is_3d() || setup_.numerics.is_textbook) return;
     unsigned excited = drives_.components();
     for (int c = 0; c < kComponents; ++c) excited |= setup_.input.initial[c] ? 1U << c : 0;
     const auto is_excited = [&](unsigned electric, unsigned magnetic) {
@@ -152,14 +161,46 @@ class Maxwell final : public Fields {
     }
   }
 
-  void plan_passes(std::vector<Box> features) {
+  void plan_passes(CellSet features) {
     if constexpr (kHasCuda) {
-      if (stream_.on_gpu()) return passes_.plan(structure_, features, ghosts_->travel());
+      if (stream_.on_gpu()) return passes_.plan(structure_, std::move(features), ghosts_->travel());
     }
     // Rows that an exchange reads or feeds cannot run ahead.
-    std::ranges::copy(difference(layout_.updated, ghosts_->clear_of_faces(layout_.updated)),
-                      std::back_inserter(features));
-    leads_ = {layout_.updated, features, setup_.numerics.pass_depth};
+    for (const Box& face : difference(layout_.updated, ghosts_->clear_of_faces(layout_.updated))) features.insert(face);
+    leads_ = {layout_.updated, features.rows(), setup_.numerics.pass_depth};
+  }
+
+  /// A window holds real fields of one rank, and no ghost cell of E.
+  void plan_windows(const std::vector<PhasedTap<Real>>& taps) {
+    const auto is_ghost = [&](const PhasedTap<Real>& tap) {
+      return !owned(tap.field == kPermittivity ? 2 : tap.field).contains(tap.at);
+    };
+    if (domain_.grid.dimension() != 2 || parts_ > 1 || domain_.communicator.size() > 1 ||
+        std::ranges::any_of(taps, is_ghost))
+      return;
+    for (const unsigned electric : {kInPlane, kAlongZ}) {
+      if ((advanced_[kE] & electric) == 0) continue;
+      std::vector<PhasedTap<Real>> own = taps;
+      std::erase_if(own, [&](const PhasedTap<Real>& tap) {
+        const bool is_in_plane = tap.field != kPermittivity && tap.field / 3 == kind_along(kInPlane, tap.field % 3);
+        return advanced_[kE] == kAll && is_in_plane != (electric == kInPlane);
+      });
+      if (!windows_.emplace_back(structure_, domain_, layout_.updated, medium_, drives_, electric, own).are_on())
+        return windows_.clear();
+    }
+    next_ = medium_.make_state(layout_);
+  }
+
+  void step_in_windows(int steps, const View<double>& samples) {
+    const int passes = ceil_div(steps, setup_.numerics.pass_depth);
+    for (int n = 0; n < passes; ++n) {
+      const int first = steps * n / passes;
+      for (const WindowPasses<Real>& windows : windows_)
+        windows.advance(now_, next_, steps * (n + 1) / passes - first, first, samples);
+      std::swap(now_, next_);
+    }
+    for (const int kind : {kE, kH}) ghosts_->fill(kind, now_.fields.view());
+    count_updates(steps, "windows", 1, "plain");
   }
 
   void pass_on_gpu(int steps, int first_step, const View<double>& samples) {
@@ -186,19 +227,17 @@ class Maxwell final : public Fields {
   /// `list`, unless null, has the only cells that are to be advanced.
   template <int kKind, bool kPoles = false>
   void half_step_on_gpu(const State<Real>& from, const State<Real>& to, const Buffer<Group>* list) {
-    const Box& box = layout_.updated;
-    for (int part = 0; part < parts_; ++part) {
-      const auto update = medium_.template half_step<kLanes, kKind>(from, to, part);
-      if constexpr (kHasCuda) {
-        if (list == nullptr) {
-          with_components(advanced_[kKind], [&](auto of) {
-            cuda::for_each(stream_, box.with(0, box.lower[0] / kLanes, box.upper[0] / kLanes),
-                           HalfStepOnBox<Real, kKind, kPoles, of>{update});
-          });
-        } else if (list->size() > 0) {
-          cuda::for_each(stream_, Box::line(static_cast<int>(list->size())),
-                         HalfStepOnList<Real, kKind, kPoles>{update, list->data(), box.lower});
-        }
+    const Box box = layout_.updated.with(3, 0, parts_);
+    const auto update = medium_.template half_step<kLanes, kKind>(from, to, 0);
+    if constexpr (kHasCuda) {
+      if (list == nullptr) {
+        with_components(advanced_[kKind], [&](auto of) {
+          cuda::for_each(stream_, box.with(0, box.lower[0] / kLanes, box.upper[0] / kLanes),
+                         HalfStepOnBox<Real, kKind, kPoles, of>{update});
+        });
+      } else if (list->size() > 0) {
+        cuda::for_each(stream_, medium_.lists().all_of(*list),
+                       HalfStepOnList<Real, kKind, kPoles>{update, list->data(), box.lower});
       }
     }
   }
@@ -242,9 +281,9 @@ class Maxwell final : public Fields {
   void finish_step(const State<Real>& state, int in_batch, const View<double>& samples,
                    const std::function<void()>& meanwhile = {}) {
     const View<Real>& fields = state.fields.view();
-    if (advanced_[kE] != kAlongZ) medium_.couple(fields);
+    if (advanced_[kE] != kAlongZ) medium_.lists().couple(medium_.view(), fields);
     drives_.apply(kE, in_batch, medium_.view(), fields);
-    medium_.polarise(fields);
+    medium_.lists().polarise(fields);
     ghosts_->fill(kE, fields, meanwhile);
     if ((step_ + in_batch) % 4 == 0) ghosts_->clear_unread(state, medium_.view(), layout_.updated);
     if (taps_.size() > 0) record_taps(fields, &samples(0, in_batch));
@@ -278,6 +317,7 @@ class Maxwell final : public Fields {
   State<Real> next_;
   GpuPasses<Real> passes_{domain_, medium_, layout_.updated};
   RowLeads leads_;
+  std::deque<WindowPasses<Real>> windows_;  ///< One for each polarisation.
 };
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <optional>
 #include <span>
 
-#include "kernels/maxwell/yee.hpp"
+#include "kernels/maxwell/window.hpp"
 #include "src/device/device.hpp"
 
 namespace undula::maxwell {
@@ -18,5 +18,9 @@ struct StreamingKernel {
   static Index tile(const Box& box, const StreamingShape& shape, int processors);
   static void launch(Stream& stream, StreamingPass<Real> pass, std::span<const StreamedTile> tiles);
 };
+
+/// Each of so many `blocks` takes windows in turn.
+template <class Real>
+void advance_on_gpu(Stream& stream, const WindowPass<Real>& pass, int blocks);
 
 }  // namespace undula::maxwell
