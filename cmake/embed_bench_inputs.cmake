@@ -1,5 +1,5 @@
-# Puts inputs/bench/*.toml into the program, so that `undula bench` works wherever it is copied.
-file(GLOB bench_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/inputs/bench/*.toml)
+# Puts the inputs of inputs/bench/ into the program, so that `undula bench` works wherever it is copied.
+file(GLOB_RECURSE bench_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/inputs/bench/*.toml)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${bench_files})
 set(bench_entries "")
 foreach(path IN LISTS bench_files)

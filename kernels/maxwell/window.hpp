@@ -9,7 +9,7 @@ namespace undula::maxwell {
 /// needs one more.
 inline constexpr int kWindowDepth = 8;
 inline constexpr int kWindowHalos = 2 * kWindowDepth + 1;
-inline constexpr int kWindowThreads = 1024;
+inline constexpr int kWindowThreads = 512;
 
 struct WindowShape {
   int lanes;
@@ -38,6 +38,7 @@ struct Window {
   ListRange drives[2];  ///< Of E and of H.
   ListRange pole_sites;
   ListRange taps;
+  bool is_bare = false;  ///< It has only interfaces and a permittivity and permeability.
 };
 
 /// An entry of a rank's list, and where a window holds its cell among its planes.

@@ -17,6 +17,8 @@ class WindowSteps {
       : pass_(pass),
         window_(pass.windows[window]),
         size_(pass.plane_size()),
+        end_(kWindowDepth + window_.core.extent(1) + 1),
+        columns_(window_.core.extent(0) + kWindowHalos),
         x_{reinterpret_cast<Real*>(memory), kWidth},
         planes_(reinterpret_cast<Real*>(memory + kWidth * Lines::kBytes)),
         y_{planes_ + (pass.medium.tables[kH] != nullptr ? 6 : 3 + kCountOfE) * size_, pass.rows},
@@ -26,29 +28,21 @@ class WindowSteps {
   HOST_DEVICE void advance(int lane, int lanes) {
     lane_ = lane;
     lanes_ = lanes;
-    const int end = kWindowDepth + window_.core.extent(1) + 1;
     load_lines(0, x_);
     load_lines(1, y_);
     barrier();
-    for_groups(kWindowDepth - pass_.steps, end + pass_.steps, [&](int i, int j) { load_group(i, j); });
-    for (int step = 0; step < pass_.steps; ++step) {
-      const int left = pass_.steps - 1 - step;
-      drive(kH, step);
-      for_groups(kWindowDepth - 1 - left, end + left, [&](int i, int j) { half_step<kH>(i, j); });
-      fill_walls();
-      for_groups(kWindowDepth - left, end + left, [&](int i, int j) { half_step<kE>(i, j); });
-      if constexpr (kElectric == kInPlane) for_entries(window_.couplings, [&](int n) { couple(pass_.couplings[n]); });
-      drive(kE, step);
-      for_entries(window_.pole_sites, [&](int n) { polarise(n); });
-      for_entries(window_.taps, [&](int n) { record(pass_.taps[n], step); });
-    }
-    for_groups(kWindowDepth, end - 1, [&](int i, int j) { store_group(i, j); });
+    for_groups(kWindowDepth - pass_.steps, end_ + pass_.steps, [&](int i, int j) { load_group(i, j); });
+    window_.is_bare ? take_steps<true>() : take_steps<false>();
+    for_groups(kWindowDepth, end_ - 1, [&](int i, int j) { store_group(i, j); });
   }
 
  private:
   using Values = Pack<Real, V>;
   using Lines = WindowLines<Real>;
   static constexpr int kCountOfE = kElectric == kInPlane ? 2 : 1;
+
+  /// The couplings that a thread of a GPU keeps in registers.
+  static constexpr int kHeld = kElectric == kInPlane ? 4 : 0;
 
   HOST_DEVICE static constexpr unsigned components(int kind) { return kind == kE ? kElectric : kAll & ~kElectric; }
   HOST_DEVICE static constexpr int component(int c) { return c + 3 * kind_along(kElectric, c); }
@@ -83,9 +77,8 @@ class WindowSteps {
   /// Calls `use(i, j)` for each group of those rows, and waits for all.
   template <class Use>
   HOST_DEVICE void for_groups(int first_row, int end_row, const Use& use) const {
-    const int columns = window_.core.extent(0) + kWindowHalos;
     for (int j = first_row + lane_ / (kWidth / V); j < end_row; j += ceil_div(lanes_, kWidth / V)) {
-      for (int i = lane_ % (kWidth / V) * V; i < columns; i += lanes_ * V) use(i, j);
+      for (int i = lane_ % (kWidth / V) * V; i < columns_; i += lanes_ * V) use(i, j);
     }
     barrier();
   }
@@ -95,6 +88,45 @@ class WindowSteps {
     if (range.empty()) return;
     for (int n = range.first + lane_; n < range.last; n += lanes_) use(n);
     barrier();
+  }
+
+  template <bool kBare>
+  HOST_DEVICE void take_steps() const {
+    constexpr int kKept = kBare ? kHeld : 0;
+    const ListRange couplings = window_.couplings;
+    std::array<Placed<WindowCoupling<Real>>, kKept> held{};
+    std::array<Real, kKept> totals{};
+    const auto for_held = [&](const auto& use) {
+      UNROLL
+      for (int n = 0; n != kKept; ++n) {
+        if (const int entry = couplings.first + lane_ + n * lanes_; entry < couplings.last) use(n, entry);
+      }
+    };
+    for_held([&](int n, int entry) { held[n] = pass_.couplings[entry]; });
+    for_held(
+        [&](int n, int /*entry*/) { totals[n] = held[n].entry.total >= 0 ? pass_.coupled[held[n].entry.total] : 0; });
+    for (int step = 0; step < pass_.steps; ++step) {
+      const int left = pass_.steps - 1 - step;
+      if (!kBare) drive(kH, step);
+      for_groups(kWindowDepth - 1 - left, end_ + left, [&](int i, int j) { half_step<kH, kBare>(i, j); });
+      if (!kBare) fill_walls();
+      for_groups(kWindowDepth - left, end_ + left, [&](int i, int j) { half_step<kE, kBare>(i, j); });
+      if (kElectric == kInPlane && !couplings.empty()) {
+        for_held([&](int n, int /*entry*/) { totals[n] += couple(held[n]); });
+        for (int n = couplings.first + lane_ + kKept * lanes_; n < couplings.last; n += lanes_) {
+          const Placed<WindowCoupling<Real>> coupling = pass_.couplings[n];
+          add_to_total(coupling.entry.total, couple(coupling));
+        }
+        barrier();
+      }
+      if (kBare) continue;
+      drive(kE, step);
+      for_entries(window_.pole_sites, [&](int n) { polarise(n); });
+      for_entries(window_.taps, [&](int n) { record(pass_.taps[n], step); });
+    }
+    for_held([&](int n, int /*entry*/) {
+      if (held[n].entry.total >= 0) pass_.coupled[held[n].entry.total] = totals[n];
+    });
   }
 
   HOST_DEVICE void load_lines(int a, const Lines& lines) const {
@@ -210,9 +242,9 @@ class WindowSteps {
   }
 
   /// As HalfStep. Cells outside the mesh are left at zero.
-  template <int kKind>
+  template <int kKind, bool kBare>
   HOST_DEVICE void half_step(int i, int j) const {
-    if (x_.index()[i] == Lines::kAbsent || y_.index()[j] == Lines::kAbsent) return;
+    if (!kBare && (x_.index()[i] == Lines::kAbsent || y_.index()[j] == Lines::kAbsent)) return;
     constexpr unsigned kOf = components(kKind);
     constexpr int kShift = kKind == kE ? -1 : 1;
     const int own = j * kWidth + i;
@@ -226,7 +258,7 @@ class WindowSteps {
       const auto along = [&](const Real* x, const Real* y) { return a == 0 ? load<V>(x + i) : Values{} + y[j]; };
       slope[a][n] =
           (kKind == kE ? here - next : next - here) * along(x_.inverse_spacing(kKind), y_.inverse_spacing(kKind));
-      if ((a == 0 ? x_.slot()[i] : y_.slot()[j]) < 0) continue;
+      if (kBare || (a == 0 ? x_.slot()[i] : y_.slot()[j]) < 0) continue;
       Real* held = psi(kKind, a) + own;
       put(held, stretched(slope[a][n], load<V>(held), along(x_.decay(kKind), y_.decay(kKind)),
                           along(x_.gain(kKind), y_.gain(kKind))));
@@ -239,12 +271,12 @@ class WindowSteps {
       if (!has(kOf, c)) continue;
       value[c] = undamped[c] = load<V>(field(c) + own);
       coefficient[c] = has_coefficients(kKind) ? load<V>(coefficients(c) + own) : Values{} + pass_.medium.step;
-      if (!pass_.medium.has_absorber) continue;
+      if (kBare || !pass_.medium.has_absorber) continue;
       const Values damping = load<V>(x_.damping(kKind) + i) * y_.damping(kKind)[j];
       value[c] = value[c] * (damping * damping);
       coefficient[c] = coefficient[c] * damping;
     }
-    if (kKind == kE && has_poles(j)) return polarise_group(own, undamped, value, coefficient, slope);
+    if (!kBare && kKind == kE && has_poles(j)) return polarise_group(own, undamped, value, coefficient, slope);
     UNROLL
     for (int c = 0; c < 3; ++c) {
       if (has(kOf, c))
@@ -295,20 +327,21 @@ class WindowSteps {
     });
   }
 
-  /// The curl of H for component c of E, or that of E for H, at a cell.
+  /// Of the other field's component `of` along axis a, for this `kind` at a cell.
+  HOST_DEVICE Real derivative(int kind, int a, int of, int own) const {
+    if (a == 2) return 0;
+    const Real* other = field(of) + own;
+    const int stride = a == 0 ? 1 : kWidth;
+    const Real change = kind == kE ? other[0] - other[-stride] : other[stride] - other[0];
+    const auto cell = static_cast<unsigned>(own);
+    return change * (a == 0 ? x_.inverse_spacing(kind)[cell % kWidth] : y_.inverse_spacing(kind)[cell / kWidth]);
+  }
   HOST_DEVICE Real curl(int kind, int c, int own) const {
-    const auto derivative = [&](int a, int of) -> Real {
-      if (a == 2) return 0;
-      const Real* other = field(of) + own;
-      const int stride = a == 0 ? 1 : kWidth;
-      const Real change = kind == kE ? other[0] - other[-stride] : other[stride] - other[0];
-      const auto cell = static_cast<unsigned>(own);
-      return change * (a == 0 ? x_.inverse_spacing(kind)[cell % kWidth] : y_.inverse_spacing(kind)[cell / kWidth]);
-    };
-    return derivative((c + 1) % 3, (c + 2) % 3) - derivative((c + 2) % 3, (c + 1) % 3);
+    return derivative(kind, (c + 1) % 3, (c + 2) % 3, own) - derivative(kind, (c + 2) % 3, (c + 1) % 3, own);
   }
 
-  HOST_DEVICE void couple(const Placed<WindowCoupling<Real>> coupling) const {
+  /// Returns what it added.
+  HOST_DEVICE Real couple(const Placed<WindowCoupling<Real>>& coupling) const {
     Real curls[4];
     if (const int own = coupling.place; own < size_) {
       UNROLL
@@ -319,11 +352,15 @@ class WindowSteps {
     }
     const Real sum = add_coupled(Real{0}, coupling.entry.weights, curls);
     planes_[coupling.place] += sum;
-    if (coupling.entry.total < 0) return;
+    return sum;
+  }
+
+  HOST_DEVICE void add_to_total(int total, Real sum) const {
+    if (total < 0) return;
 #ifdef __CUDA_ARCH__
-    atomicAdd(pass_.coupled + coupling.entry.total, sum);  // Unlike a plain sum, it waits for no load.
+    atomicAdd(pass_.coupled + total, sum);  // Unlike a plain sum, it waits for no load.
 #else
-    pass_.coupled[coupling.entry.total] += sum;
+    pass_.coupled[total] += sum;
 #endif
   }
 
@@ -349,6 +386,8 @@ class WindowSteps {
   const WindowPass<Real>& pass_;
   const Window& window_;
   int size_;
+  int end_;  ///< Past the last row of E that the core needs.
+  int columns_;
   Lines x_;
   Real* planes_;
   Lines y_;

@@ -149,28 +149,24 @@ __device__ __forceinline__ Real stream_tile(const Stage<Real, kSecond>& stage, c
   return highest;
 }
 
-/// A small mesh waits for its edge cells, so each has a lane for each face.
-inline constexpr int kEdgesInWarp = 8;
+/// A small mesh waits for its slowest cells, so those have a lane for each face.
+inline constexpr int kCellsInWarp = 8;
 
 template <class Real, bool kSecond>
-__device__ __noinline__ void advance_edge(const AdvanceEdges<Real, kSecond>& work, int n) {
-  EdgeCell& edge = work.edges.cells[n];
+__device__ __noinline__ void advance_by_faces(const AdvanceEdges<Real, kSecond>& work, int i, int j, EdgeCell* edge) {
   const PlainCell<Real, kSecond> plain{work.stage, work.edges};
-  const Index at = edge.at;
-  const std::int64_t cell = work.stage.fields.cell(at);
+  const std::int64_t cell = work.stage.fields.cell(i, j);
   const Local<Real> local = plain.read(cell);
-  const unsigned lanes = 0xfU << (threadIdx.x & ~3U);
-  if (!__any_sync(lanes, work.is_due(edge))) return;
   const int face = threadIdx.x % 4;
-  const Passage<Real> own = plain.passage(cell, face / 2, face % 2, face % 2 + 1, &edge, local.friction);
-  const auto from = [&](int lane, Real value) { return __shfl_sync(lanes, value, lane, 4); };
+  const Passage<Real> own = plain.passage(cell, face / 2, face % 2, face % 2 + 1, edge, local.friction);
+  const auto from = [&](int lane, Real value) { return __shfl_sync(0xfU << (threadIdx.x & ~3U), value, lane, 4); };
   const auto flux = [&](int lane) {
     return Flux<Real>{from(lane, own.upper.mass), from(lane, own.upper.normal_below),
                       from(lane, own.upper.normal_above), from(lane, own.upper.along)};
   };
   const Passage<Real> x{flux(0), flux(1), own.level_slope};
   const Passage<Real> y{flux(2), flux(3), from(2, own.level_slope)};
-  if (face == 0) plain.finish(at, &edge, local, x, y);
+  if (face == 0) plain.finish({i, j, 0, 0}, edge, local, x, y);
 }
 
 template <class Real>
@@ -178,16 +174,23 @@ __device__ __noinline__ void read_tap(const ReadTaps<Real>& taps, int n) {
   taps({n, 0, 0, 0});
 }
 
-/// Of the cells that `stream_tile` left, a lane takes every 32nd.
 template <class Real, bool kSecond>
-__device__ __noinline__ void advance_weirs(const AdvanceEdges<Real, kSecond>& work, int west, int north, int rows,
-                                           const unsigned* unwritten) {
+__device__ __noinline__ void advance_alone(const AdvanceEdges<Real, kSecond>& work, int i, int j) {
+  PlainCell<Real, kSecond>{work.stage, work.edges}.advance({i, j, 0, 0}, nullptr);
+}
+
+/// The `count` cells that `stream_tile` left. If they are many, each has only one lane.
+template <class Real, bool kSecond>
+__device__ __forceinline__ void advance_weirs(const AdvanceEdges<Real, kSecond>& work, const Box& tile, int count,
+                                              const unsigned* unwritten) {
+  const int lanes = count > 2 * kCellsInWarp ? 1 : 4;
   int row = 0;
-  for (int before = static_cast<int>(threadIdx.x);; before += 32) {
-    while (row < rows && before >= __popc(unwritten[row])) before -= __popc(unwritten[row++]);
-    if (row == rows) return;
-    const auto lane = static_cast<int>(__fns(unwritten[row], 0, before + 1));
-    PlainCell<Real, kSecond>{work.stage, work.edges}.advance({west + lane, north - row, 0, 0}, nullptr);
+  int before = static_cast<int>(threadIdx.x) / lanes;
+  for (int n = before; n < count; n += 32 / lanes, before += 32 / lanes) {
+    while (before >= __popc(unwritten[row])) before -= __popc(unwritten[row++]);
+    const int i = tile.lower[0] - kReach + static_cast<int>(__fns(unwritten[row], 0, before + 1));
+    const int j = tile.upper[1] - 1 - row;
+    lanes == 1 ? advance_alone(work, i, j) : advance_by_faces(work, i, j, nullptr);
   }
 }
 
@@ -204,10 +207,13 @@ __global__ __launch_bounds__(32, std::min(kResident, kMostResidentBlocks)) void 
     const __grid_constant__ AdvanceEdges<Real, kSecond> work, const __grid_constant__ ReadTaps<Real> taps, int rim) {
   follow_last_kernel();
   const Stage<Real, kSecond>& stage = work.stage;
-  const int after_edges = static_cast<int>(blockIdx.x) - ceil_div(work.edges.count, kEdgesInWarp);
+  const int after_edges = static_cast<int>(blockIdx.x) - ceil_div(work.edges.count, kCellsInWarp);
   if (after_edges < 0) {
-    const int edge = blockIdx.x * kEdgesInWarp + threadIdx.x / 4;
-    if (edge < work.edges.count) advance_edge(work, edge);
+    const int number = blockIdx.x * kCellsInWarp + threadIdx.x / 4;
+    EdgeCell& edge = work.edges.cells[min(number, work.edges.count - 1)];
+    // A neighbour may wake the tile meanwhile, so the lanes of a cell must agree.
+    if (__shfl_sync(~0U, number < work.edges.count && work.is_due(edge), 0, 4))
+      advance_by_faces(work, edge.at[0], edge.at[1], &edge);
     return;
   }
   const int n = after_edges - (kSecond ? 0 : ceil_div(taps.count, 32));
@@ -234,10 +240,10 @@ __global__ __launch_bounds__(32, std::min(kResident, kMostResidentBlocks)) void 
   }
   if (!has_steps) return;
   __syncwarp();
-  unsigned any = 0;
-  for (int each = static_cast<int>(threadIdx.x); each < cells.extent(1); each += 32) any |= unwritten[each];
-  if (__any_sync(~0U, any != 0))
-    advance_weirs(work, cells.lower[0] - kReach, cells.upper[1] - 1, cells.extent(1), unwritten);
+  int count = 0;
+  for (int each = static_cast<int>(threadIdx.x); each < cells.extent(1); each += 32) count += __popc(unwritten[each]);
+  for (int apart = 16; apart > 0; apart /= 2) count += __shfl_xor_sync(~0U, count, apart);
+  advance_weirs(work, cells, count, unwritten);
 }
 
 }  // namespace undula::shallow_water

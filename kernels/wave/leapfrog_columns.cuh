@@ -1,9 +1,9 @@
 // One leapfrog step of any medium, in 2D or 3D.
 //
-// A block takes a tile of 64 by 16 cells up along z. The planes of u ahead of it are on their way into a ring in shared
-// memory, which serves the neighbours along x and y and above; a thread takes kLanes cells of a row, and keeps those
-// below them in registers. So each value comes from device memory once. The new u replaces the previous one, which only
-// its own cell reads, so the step is safe in place.
+// A block takes a tile of 64 by 16 cells up along z. The planes of u, and of any density, ahead of it are on their way
+// into rings in shared memory, which serve the neighbours along x and y and above; a thread takes kLanes cells of a
+// row, and keeps those below them in registers. So each value comes from device memory once. The new u replaces the
+// previous one, which only its own cell reads, so the step is safe in place.
 #pragma once
 
 #include <cuda_pipeline.h>
@@ -23,24 +23,26 @@ __device__ __forceinline__ Lanes<Real> read_lanes(const Real* from) {
   return lanes;
 }
 
-/// A block's planes, in rings. Those of u have their halos, so that neighbouring blocks ask for them at the same time,
-/// and the L2 cache serves the second.
-template <class Real, int R, int kTileRows>
+/// A block's planes, in rings. Those of u and of the density have their halos, so that neighbouring blocks ask for them
+/// at the same time, and the L2 cache serves the second.
+template <class Real, int R, int kTileRows, bool kIsDense>
 struct PlaneQueue {
+  static constexpr bool kDense = kIsDense;
   static constexpr int kColumns = 16;
   static constexpr int kRows = kTileRows;
   static constexpr int kThreads = kColumns * kRows;
-  static constexpr int kAhead = 2;
+  static constexpr int kAhead = kDense ? 1 : 2;  ///< Two blocks must fit on a multiprocessor.
   static constexpr int kPlanes = R + kAhead + 1;
   static constexpr int kPitch = kColumns + 2;
   static constexpr int kPerPlane = kPitch * (kRows + 2 * R);
+  static constexpr int kFields = kDense ? 2 : 1;  ///< u, and then the density.
 
-  Lanes<Real> now[kPlanes][kPerPlane];
+  Lanes<Real> spread[kFields][kPlanes][kPerPlane];
   Lanes<Real> previous[kAhead + 1][kThreads];
   Lanes<Real> courant[kAhead + 1][kThreads];
 };
 
-template <class Real, int R, class Queue, bool kDense>
+template <class Real, int R, class Queue>
 class Column {
  public:
   using Values = Lanes<Real>;
@@ -53,9 +55,12 @@ class Column {
             corner[1] + static_cast<int>(threadIdx.x / Queue::kColumns), corner[2], 0},
         cell_(pass.now.offset(at_)),
         from_(max(box.lower[0] - at_[0], 0)),
-        to_(at_[1] < box.upper[1] ? min(box.upper[0] - at_[0], kLanes) : 0),
+        to_(at_[1] < box.upper[1] && from_ < kLanes ? min(box.upper[0] - at_[0], kLanes) : 0),
         planes_(planes),
         lead_(pass.dimension == 3 ? R : 0) {
+    layers_ = (pass.layers[0].meet(at_[0] + from_, at_[0] + to_) ? 1U : 0U) |
+              (pass.layers[1].meet(at_[1], at_[1] + 1) ? 2U : 0U) |
+              (pass.layers[2].meet(at_[2], at_[2] + planes) ? 4U : 0U);
     UNROLL
     for (int n = 0; n < kCopies; ++n) {
       // Past the cells that are needed, the last ones are repeated.
@@ -63,19 +68,20 @@ class Column {
       const int i = corner[0] + (entry % Queue::kPitch - 1) * kLanes;
       const int j = min(corner[1] + entry / Queue::kPitch - R, box.upper[1] + R - 1);
       sources_[n] =
-          pass.now.data +
           pass.now.offset({min(max(i, round_down(box.lower[0] - R, kLanes)), round_down(box.upper[0] + R - 1, kLanes)),
                            j, corner[2], 0});
     }
-    for (int plane = 0; plane < lead_; ++plane) request_u(plane);
+    for (int plane = 0; plane < lead_; ++plane) request_spread();
     for (int plane = 0; plane < Queue::kAhead; ++plane) request(plane);
     if (lead_ == 0 || to_ <= 0) return;
     UNROLL
-    for (int d = 0; d < R; ++d) below_[d] = read_lanes(pass.now.data + cell_ - (d + 1) * pass.now.stride[2]);
+    for (int n = 0; n < Queue::kFields * R; ++n)
+      below_[n / R][n % R] = read_lanes(array(n / R) + cell_ - (n % R + 1) * pass.now.stride[2]);
   }
 
   __device__ void climb() {
-    for (unsigned plane = 0; plane < planes_; ++plane, ++at_[2], cell_ += pass_.now.stride[2]) {
+    for (unsigned plane = 0; plane < planes_;
+         ++plane, ++at_[2], cell_ += pass_.now.stride[2], slot_ = after(slot_, 1)) {
       __pipeline_wait_prior(Queue::kAhead - 1);
       __syncthreads();
       request(plane + Queue::kAhead);
@@ -88,23 +94,33 @@ class Column {
  private:
   static constexpr int kCopies = ceil_div(Queue::kPerPlane, Queue::kThreads);
 
+  /// In the rings of u and the density.
+  __device__ static int after(int slot, int planes) {
+    return slot + planes - (slot + planes >= Queue::kPlanes ? Queue::kPlanes : 0);
+  }
+  __device__ const Real* array(int field) const { return field == 0 ? pass_.now.data : pass_.density.data; }
+
   __device__ static void copy(Values& to, const Real* from) {
     UNROLL
     for (int v = 0; v < kLanes; v += 16 / sizeof(Real)) __pipeline_memcpy_async(to.cells + v, from + v, 16);
   }
 
-  __device__ void request_u(unsigned plane) {
+  __device__ void request_spread() {
     UNROLL
     for (int n = 0; n < kCopies; ++n) {
       const int entry = threadIdx.x + n * Queue::kThreads;
-      if (entry < Queue::kPerPlane) copy(queue_.now[plane % Queue::kPlanes][entry], sources_[n]);
+      UNROLL
+      for (int field = 0; field < Queue::kFields; ++field) {
+        if (entry < Queue::kPerPlane) copy(queue_.spread[field][requested_slot_][entry], array(field) + sources_[n]);
+      }
       sources_[n] += pass_.now.stride[2];
     }
+    requested_slot_ = after(requested_slot_, 1);
   }
 
   /// All that the step of that plane is the first to need. The planes are asked for in turn.
   __device__ void request(unsigned plane) {
-    if (plane < planes_) request_u(plane + lead_);
+    if (plane < planes_) request_spread();
     if (plane < planes_ && to_ > 0) {
       copy(queue_.previous[plane % (Queue::kAhead + 1)][threadIdx.x], pass_.previous.data + requested_);
       copy(queue_.courant[plane % (Queue::kAhead + 1)][threadIdx.x], pass_.courant.data + requested_);
@@ -117,38 +133,38 @@ class Column {
     for (int n = 0; n < count; ++n) undula::prefetch(first + n * apart);
   }
 
+  __device__ bool may_lie_in_layer(int axis) const { return (layers_ >> axis & 1U) != 0; }
+
   /// What only some cells or media have goes to the L2 cache a plane ahead.
   __device__ void prefetch_the_rest() const {
     const Index next{at_[0], at_[1], at_[2] + 1, 0};
-    UNROLL
-    for (int side = 0; side < 6; ++side) {
-      const Layer<Real>& layer = pass_.layers[side / 2].sides[side % 2];
-      if (side < 2 ? layer.meets(next[0] + from_, next[0] + to_) : layer.holds(next[side / 2]))
-        prefetch(&layer.memory[next], kFilters, layer.memory.component_stride);
+    if (layers_ != 0) {
+      UNROLL
+      for (int side = 0; side < 6; ++side) {
+        const Layer<Real>& layer = pass_.layers[side / 2].sides[side % 2];
+        if (may_lie_in_layer(side / 2) &&
+            (side < 2 ? layer.meets(next[0] + from_, next[0] + to_) : layer.holds(next[side / 2])))
+          prefetch(&layer.memory[next], kFilters, layer.memory.component_stride);
+      }
     }
     const Relaxation<Real>& relaxation = pass_.relaxation;
     const std::int64_t cell = cell_ + pass_.now.stride[2];
-    if (kDense) prefetch(pass_.density.data + cell + R * pass_.now.stride[2], 1, 0);
     if (!relaxation.is_on()) return;
     prefetch(relaxation.strength.data + cell, 1, 0);
     prefetch(relaxation.memory.data + cell, kMechanisms, relaxation.memory.component_stride);
   }
 
   __device__ void advance(unsigned plane) {
-    const int own = (threadIdx.x / Queue::kColumns + R) * Queue::kPitch + threadIdx.x % Queue::kColumns + 1;
-    const Values* u = &queue_.now[plane % Queue::kPlanes][own];
-    const Values now = *u;
-    Values sum = difference<0>(along<0>([&](int d) { return d == 0 ? now : u[d]; }));
-    add(sum, pass_.aspect, difference<1>(along<1>([&](int d) { return d == 0 ? now : u[d * Queue::kPitch]; })));
-    if (lead_ > 0) {
-      const auto column = [&](int d) {
-        return d < 0 ? below_[-1 - d] : d == 0 ? now : queue_.now[(plane + d) % Queue::kPlanes][own];
-      };
-      add(sum, pass_.aspect_z, difference<2>(along<2>(column)));
-    }
+    const Values now = *own(0, 0);
+    Values sum = difference<0>();
+    add(sum, pass_.aspect, difference<1>());
+    if (lead_ > 0) add(sum, pass_.aspect_z, difference<2>());
     UNROLL
-    for (int d = R - 1; d > 0; --d) below_[d] = below_[d - 1];
-    below_[0] = now;
+    for (int field = 0; field < Queue::kFields; ++field) {
+      UNROLL
+      for (int d = R - 1; d > 0; --d) below_[field][d] = below_[field][d - 1];
+      below_[field][0] = *own(field, 0);
+    }
 
     Values previous = queue_.previous[plane % (Queue::kAhead + 1)][threadIdx.x];
     const Values courant = queue_.courant[plane % (Queue::kAhead + 1)][threadIdx.x];
@@ -158,13 +174,23 @@ class Column {
     store(pass_.previous.data + cell_, previous);
   }
 
-  /// A field along an axis, as `line(lane, distance)`. `read(d)` gives the lanes d rows away, or d groups along x.
-  template <int kAxis, class Read>
-  __device__ static auto along(const Read& read) {
+  /// The thread's lanes of u or the density, so many planes above.
+  __device__ const Values* own(int field, int above) const {
+    const int place = (threadIdx.x / Queue::kColumns + R) * Queue::kPitch + threadIdx.x % Queue::kColumns + 1;
+    return &queue_.spread[field][above == 0 ? slot_ : after(slot_, above)][place];
+  }
+
+  /// One of those along an axis, as `line(lane, distance)`.
+  template <int kAxis>
+  __device__ auto along(int field) const {
     constexpr int kReach = kAxis == 0 ? 1 : R;
     std::array<Values, 2 * kReach + 1> near;
     UNROLL
-    for (int d = -kReach; d <= kReach; ++d) near[kReach + d] = read(d);
+    for (int d = -kReach; d <= kReach; ++d) {
+      near[kReach + d] = kAxis < 2 ? own(field, 0)[d * (kAxis == 0 ? 1 : Queue::kPitch)]
+                         : d < 0   ? below_[field][-1 - d]
+                                   : *own(field, d);
+    }
     return [near](int v, int d) {
       return kAxis == 0 ? near[(kLanes + v + d) / kLanes][(kLanes + v + d) % kLanes] : near[kReach + d][v];
     };
@@ -180,13 +206,12 @@ class Column {
     for (int v = 0; v < kLanes; ++v) sum[v] = std::fma(aspect, term[v], sum[v]);
   }
 
-  template <int kAxis, class Line>
-  __device__ Values difference(const Line& u) const {
+  template <int kAxis>
+  __device__ Values difference() const {
+    const auto u = along<kAxis>(0);
     Values sum;
-    if constexpr (kDense) {
-      const auto density = along<kAxis>([&](int d) {
-        return read_lanes(pass_.density.data + cell_ + d * (kAxis == 0 ? kLanes : pass_.now.stride[kAxis]));
-      });
+    if constexpr (Queue::kDense) {
+      const auto density = along<kAxis>(1);
       UNROLL
       for (int v = 0; v < kLanes; ++v) sum[v] = Differences<Real, R>::second(lane(u, v), lane(density, v));
     } else {
@@ -195,7 +220,7 @@ class Column {
     }
     const int from = at_[kAxis] + (kAxis == 0 ? from_ : 0);
     const int to = at_[kAxis] + (kAxis == 0 ? to_ : 1);
-    if (!pass_.layers[kAxis].meet(from, to)) return sum;
+    if (!may_lie_in_layer(kAxis)) return sum;
     NO_UNROLL
     for (int end = 0; end < 2; ++end) {
       const Layer<Real>& layer = pass_.layers[kAxis].sides[end];
@@ -255,21 +280,25 @@ class Column {
   int from_;  ///< The lanes that lie in the box.
   int to_;
   unsigned planes_;
-  int lead_;  ///< How far the stencil reaches along z.
-  const Real* sources_[kCopies];
-  Values below_[R] = {};
+  int lead_;             ///< How far the stencil reaches along z.
+  unsigned layers_ = 0;  ///< A bit for each axis along which a cell of its column may lie in one.
+  int slot_ = 0;
+  int requested_slot_ = 0;
+  std::int64_t sources_[kCopies];
+  Values below_[Queue::kFields][R] = {};
 };
 
-template <class Real, int R, class Queue, bool kDense>
+template <class Real, int R, class Queue>
 __global__ __launch_bounds__(Queue::kThreads, 2) void advance_columns(const __grid_constant__ Pass<Real> pass,
-                                                                      const __grid_constant__ Box box, int planes) {
+                                                                      const __grid_constant__ Box box, int left,
+                                                                      int planes) {
   follow_last_kernel();
   extern __shared__ __align__(16) char planes_memory[];
-  const Index corner{round_down(box.lower[0], kLanes) + static_cast<int>(blockIdx.x) * Queue::kColumns * kLanes,
+  const Index corner{left + static_cast<int>(blockIdx.x) * Queue::kColumns * kLanes,
                      box.lower[1] + static_cast<int>(blockIdx.y) * Queue::kRows,
                      box.lower[2] + static_cast<int>(blockIdx.z) * planes, 0};
-  Column<Real, R, Queue, kDense>(pass, box, corner, min(planes, box.upper[2] - corner[2]),
-                                 *reinterpret_cast<Queue*>(planes_memory))
+  Column<Real, R, Queue>(pass, box, corner, min(planes, box.upper[2] - corner[2]),
+                         *reinterpret_cast<Queue*>(planes_memory))
       .climb();
 }
 

@@ -59,6 +59,32 @@ struct Tabulate {
   }
 };
 
+/// Multiplies each row of a table by exp(i shift · wave number). Runs over (mode, group of lines).
+template <class Real>
+struct ShiftTable {
+  static constexpr int kLinesAtOnce = 8;
+
+  std::array<double, 2> shift;  ///< Along the fast and the slow axis.
+  AxisTables variables;
+  Modes modes;
+  int lines;
+  const Complex<Real>* from;
+  Complex<Real>* to;
+
+  HOST_DEVICE void operator()(const Index& at) const {
+    const auto [a, b] = modes.place(at[0]);
+    const Complex<Real> turn = polar<Real>(1, shift[0] * variables.values[2][a] + shift[1] * variables.values[3][b]);
+    const auto place = [&](int n) {
+      return std::int64_t{std::min(at[1] * kLinesAtOnce + n, lines - 1)} * modes.kept() + at[0];
+    };
+    std::array<Complex<Real>, kLinesAtOnce> values;
+    UNROLL
+    for (int n = 0; n < kLinesAtOnce; ++n) values[n] = from[place(n)];
+    UNROLL
+    for (int n = 0; n < kLinesAtOnce; ++n) to[place(n)] = values[n] * turn;
+  }
+};
+
 /// The range of a formula over a grid of its variables. It refuses what is not finite, or is below `least`.
 struct FormulaRange {
   using Total = ValueRange;

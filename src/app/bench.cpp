@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "src/app/bench_jobs.hpp"
 #include "src/engine/json.hpp"
 #include "src/engine/solvers.hpp"
 #include "src/formula/spelling.hpp"
@@ -80,27 +81,11 @@ class Bench {
       : options_(options), communicator_(communicator), scratch_(communicator) {}
 
   void run() {
-    std::vector<std::pair<std::string, Document>> cases;
-    if (options_.input) cases.emplace_back(options_.input->file().filename().string(), *options_.input);
-    for (const SolverInfo& solver : options_.input ? std::vector<SolverInfo>() : all_solvers()) {
-      if (options_.solver && options_.solver != solver.name) continue;
-      const auto standard = [&](const BenchCase& which, bool on_gpu) {
-        Document document = bench_document(solver, which, on_gpu);
-        for (const std::string& assignment : options_.overrides) document.override(assignment);
-        return document;
-      };
-      Document trial = standard({}, false);
-      const bool on_gpu =
-          communicator_.all_gather(
-              place(communicator_, read_input(trial)->run.request).device->info().is_gpu ? 1 : 0)[0] != 0;
-      for (const BenchCase& each : solver.bench_cases) {
-        cases.emplace_back(solver.name + ", " + each.title, standard(each, on_gpu));
-      }
-    }
-    report_device(Case(cases[0].second, communicator_).placement());
-    print(fmt::format("\n{:<25}{:>17}{:>7}{:>7}{:>10}{:>10}{:>10}{:>9}{:>12}\n", "case", "cells", "steps", "depth",
-                      "Gcell/s", "us/step", "textbook", "gain", "bytes/cell"));
-    for (const auto& [title, document] : cases) time_case(title, document);
+    const bool wants_jobs = options_.only_jobs ||
+                            (!options_.input && !options_.solver && std::ranges::all_of(options_.overrides, is_of_run));
+    report_device(placement_of(options_.input.value_or(trial())));
+    if (!options_.only_jobs) time_cases();
+    if (wants_jobs) time_jobs();
     if (options_.json && communicator_.is_root()) write_text(*options_.json, json_text(json_));
   }
 
@@ -110,7 +95,76 @@ class Bench {
     std::fflush(stdout);
   }
 
+  static bool is_of_run(const std::string& assignment) { return assignment.starts_with("run."); }
+
+  Document overridden(Document document) const {
+    for (const std::string& assignment : options_.overrides) document.override(assignment);
+    return document;
+  }
+
+  /// A small input with the user's [run].
+  Document trial() const {
+    Document document = bench_document(all_solvers()[0], {}, false);
+    for (const std::string& assignment : options_.overrides) {
+      if (is_of_run(assignment)) document.override(assignment);
+    }
+    return document;
+  }
+
+  Placement placement_of(Document document) const {
+    DeviceRequest request;
+    communicator_.agree([&] { request = read_input(document)->run.request; });
+    return place(communicator_, request);
+  }
+
+  void time_cases() {
+    print(fmt::format("\n{:<25}{:>17}{:>7}{:>7}{:>10}{:>10}{:>10}{:>9}{:>12}\n", "case", "cells", "steps", "depth",
+                      "Gcell/s", "us/step", "textbook", "gain", "bytes/cell"));
+    if (options_.input) return time_case(options_.input->file().filename().string(), *options_.input);
+    for (const SolverInfo& solver : all_solvers()) {
+      if (options_.solver && options_.solver != solver.name) continue;
+      for (const BenchCase& each : solver.bench_cases)
+        time_case(solver.name + ", " + each.title, overridden(bench_document(solver, each, on_gpu_)));
+    }
+  }
+
+  /// From reading the input to closing the last file.
+  void time_jobs() {
+    print(fmt::format("\n{:<25}{:>17}{:>7}{:>9}{:>9}{:>9}{:>10}{:>12}\n", "job", "cells", "steps", "seconds", "set-up",
+                      "finish", "Gcell/s", "bytes/cell"));
+    for (const auto& [name, document] : bench_jobs(on_gpu_)) {
+      try {
+        time_job(name, overridden(document));
+      } catch (const InputError& error) {
+        print(fmt::format("{:<25}not run: {}\n", name, error.what()));
+      }
+    }
+  }
+
+  void time_job(const std::string& name, const Document& document) {
+    const Stopwatch watch;
+    Case plan(document, communicator_);
+    const Outcome outcome = run_case(plan, {scratch_.path() / name, true}, Voice::silent, supervisor_);
+    const double seconds = communicator_.max(watch.seconds());
+    if (communicator_.is_root()) fs::remove_all(scratch_.path() / name);
+    const Grid& grid = plan.domain().grid;
+    const double bytes_per_cell = static_cast<double>(outcome.device_bytes) / grid.cell_count();
+    print(fmt::format("{:<25}{:>17}{:>7}{:>9.2f}{:>9.2f}{:>9.2f}{:>10.4g}{:>12.1f}\n", name, describe_cells(grid),
+                      outcome.steps, seconds, outcome.seconds.setup, outcome.seconds.finish,
+                      outcome.cell_updates_per_second / 1e9, bytes_per_cell));
+    json_["jobs"].push_back({{"job", name},
+                             {"cells", static_cast<std::int64_t>(grid.cell_count())},
+                             {"steps", outcome.steps},
+                             {"seconds", seconds},
+                             {"setup_seconds", outcome.seconds.setup},
+                             {"finish_seconds", outcome.seconds.finish},
+                             {"kernels", Json(outcome.kernels)},
+                             {"cell_updates_per_second", outcome.cell_updates_per_second},
+                             {"device_bytes_per_cell", bytes_per_cell}});
+  }
+
   void report_device(const Placement& placement) {
+    on_gpu_ = communicator_.all_gather(placement.device->info().is_gpu ? 1 : 0)[0] != 0;
     json_["devices"] = placement.descriptions;
     if (!communicator_.is_root()) return;
     print(describe_devices(placement));
@@ -161,6 +215,7 @@ class Bench {
   const Communicator& communicator_;
   ScratchFolder scratch_;
   Supervisor supervisor_{false};
+  bool on_gpu_ = false;
   Json json_ = json_header();
 };
 

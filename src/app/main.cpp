@@ -287,9 +287,9 @@ class CommandLine {
 
   void add_bench() {
     CLI::App* command =
-        app_.add_subcommand("bench", "Time the device, and the standard cases beside the textbook kernel.");
+        app_.add_subcommand("bench", "Time the device, the standard cases beside the textbook kernel, and whole jobs.");
     command->add_option("overrides", overrides_,
-                        "A solver, or an input, to time in place of all standard cases; then any KEY=VALUE.");
+                        "A solver, an input or `jobs`, to time in place of everything; then any KEY=VALUE.");
     command->add_option("--repeats", bench_.repeats, "Runs of each case, of which the median counts.")
         ->check(CLI::Range(1, 1000))
         ->capture_default_str();
@@ -299,7 +299,9 @@ class CommandLine {
       if (!overrides_.empty() && overrides_[0].find('=') == std::string::npos) {
         input_ = overrides_[0];
         overrides_.erase(overrides_.begin());
-        if (std::ranges::count(solver_names(), input_) > 0) {
+        if (input_ == "jobs") {
+          bench_.only_jobs = true;
+        } else if (std::ranges::count(solver_names(), input_) > 0) {
           bench_.solver = input_;
         } else {
           bench_.input = load();

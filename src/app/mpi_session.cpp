@@ -44,7 +44,8 @@ bool may_have_other_ranks() {
     if (const char* ranks = getenv(name)) return std::atoi(ranks) != 1;
   }
   // Every launcher tells MPI its rank through the environment.
-  constexpr auto kMarks = std::to_array<std::string_view>({"PMI", "SLURM_STEP", "PALS_", "ALPS_", "MPIRUN_", "FLUX_"});
+  constexpr auto kMarks =
+      std::to_array<std::string_view>({"PMI_", "PMIX_RANK", "SLURM_STEP", "PALS_", "ALPS_", "MPIRUN_", "FLUX_"});
   for (char** entry = environ; *entry != nullptr; ++entry) {
     if (std::ranges::any_of(kMarks, [&](std::string_view mark) { return std::string_view(*entry).starts_with(mark); }))
       return true;

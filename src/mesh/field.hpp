@@ -12,7 +12,8 @@
 namespace undula {
 
 /// Values on a box, starting as zeros. Rows are padded at both ends to multiples of kLanes, and lie a whole number of
-/// 128-byte lines apart when they are long. Fields on the same box have the same layout.
+/// sectors or lines of memory apart when they are long. Fields on the same box have the same layout, whatever their
+/// types.
 template <class Real>
 class Field {
  public:
@@ -28,7 +29,8 @@ class Field {
     if (box.empty()) return {};
     const int lower = round_down(box.lower[0], kLanes);
     const int width = box.upper[0] - lower;
-    return box.with(0, lower, lower + round_up(width, width < 1024 ? kLanes : 128 / static_cast<int>(sizeof(Real))));
+    const int unit = width < 128 ? kLanes : width < 1024 ? 8 : 32;
+    return box.with(0, lower, lower + round_up(width, unit));
   }
 
  private:

@@ -29,10 +29,11 @@ class CellSet {
   void for_each_group(const Use& use) const {
     const int width = word_box_.extent(0);
     for (std::int64_t row = 0; row < word_box_.rows(); ++row) {
+      const Index at = box_.row_start(row);
       for (int word = 0; word < width; ++word) {
         int bit = word * kBits;
         for (std::uint64_t rest = words_[row * width + word]; rest != 0; rest >>= kLanes, bit += kLanes) {
-          if (rest % (1U << kLanes) != 0) use(bit / kLanes, row % box_.extent(1), row / box_.extent(1));
+          if (rest % (1U << kLanes) != 0) use(bit / kLanes, at[1] - box_.lower[1], at[2] - box_.lower[2]);
         }
       }
     }

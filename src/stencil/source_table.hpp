@@ -15,8 +15,10 @@ using SiteTerms = std::vector<std::pair<Site, Term<Real>>>;
 /// The terms by their sites, and within a site in the order given. Calls `use(site, first, last)` for each site.
 template <class Site, class Real, class Use>
 std::vector<Term<Real>> group_by_site(SiteTerms<Site, Real> entries, const Use& use) {
-  std::ranges::stable_sort(entries, {}, [](const auto& entry) { return entry.first; });
+  const auto site_of = [](const auto& entry) { return entry.first; };
+  if (!std::ranges::is_sorted(entries, {}, site_of)) std::ranges::stable_sort(entries, {}, site_of);
   std::vector<Term<Real>> terms;
+  terms.reserve(entries.size());
   for (auto entry = entries.begin(); entry != entries.end();) {
     const Site& site = entry->first;
     const auto first = static_cast<int>(terms.size());

@@ -137,3 +137,14 @@ def test_bench_runs_the_standard_cases_beside_the_textbook_kernel(anywhere):
     assert "maxwell" not in one
     assert [path.name for path in anywhere.directory.iterdir()] == ["figures.json"]
     assert "drum.toml" in anywhere.call("bench", DRUM, f"run.device={anywhere.device}", ranks=2).out
+
+
+def test_bench_runs_whole_jobs(undula):
+    out = undula.call("bench", "jobs", "run.device=cpu", "time.end=1e-9", "--json", "figures.json").out
+    figures = json.loads((undula.directory / "figures.json").read_text())
+    assert "cases" not in figures
+    assert [job["job"] for job in figures["jobs"]] == sorted(
+        (path.stem for path in (ROOT / "inputs/bench/jobs").iterdir()), key=out.index
+    )
+    assert all(job["steps"] > 0 and job["seconds"] > job["setup_seconds"] > 0 for job in figures["jobs"])
+    assert [path.name for path in undula.directory.iterdir()] == ["figures.json"]

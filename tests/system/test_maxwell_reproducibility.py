@@ -223,3 +223,13 @@ def test_a_mesh_of_over_2_to_the_31_cells_runs_in_place_on_an_80_gb_gpu(on_gpu, 
 def test_cpu_and_gpu_agree_to_rounding(undula, on_gpu):
     case = lively_case([27, 25, 23], "bloch", "double")
     assert relative_error(on_gpu.run(case).read("field", "Ez"), undula.run(case).read("field", "Ez")) < 1e-13
+
+
+@pytest.mark.parametrize("width", [130, 1020, 1036])
+def test_a_wide_mesh_in_double_precision_agrees_with_single(anywhere, width):
+    """Long rows are padded, and the medium's must be padded as the fields' are."""
+    rod = {"shape": "sphere", "center": [width - 9, 20], "radius": 6, "material": "glass"}
+    case = maxwell([0, 0], [width, 40], 1, 20, boundary={"all": "periodic"}, initial={"Ez": "sin(pi * y / 20)"})
+    case |= {"material": {"glass": {"permittivity": 4}}, "object": [rod], "monitor": {"field": snapshot()}}
+    single, double = (anywhere.run(case, f"run.precision={each}").read("field", "Ez") for each in ("single", "double"))
+    assert relative_error(double, single) < 1e-5

@@ -21,7 +21,7 @@ LOSS = {"quality": "30 + 20 * cos(x / 5 - y / 3)", "frequency": 0.1}
 )
 def test_strips_with_a_density_and_a_loss_give_the_bits_of_plain_steps(on_gpu, sides, order, precision, medium):
     case = lively_case(2051, 1703, sides, order, precision)
-    case["medium"] |= medium
+    case["medium"] = medium | {"speed": "1.2 + 0.3 * sin(x / 3) * cos(y / 5)"}
     plain = fingerprint(on_gpu.run(case, "run.pass_depth=1"))
     for ranks in (1, 2, 3):
         result = on_gpu.run(case, ranks=ranks)

@@ -73,7 +73,7 @@ def test_fused_kernels_cufft_and_the_cpu_agree(undula, on_gpu, case):
     fused = on_gpu.run(case)
     library = on_gpu.run(case, "scheme.transforms=library")
     assert all(name.startswith("library") for name in library.kernels)
-    assert fused.kernels["fused"] > 0.3
+    assert fused.kernels["fused"] + fused.kernels.get("fused_shifted", 0) > 0.3
     require_agreement("cuFFT", library, fused)
     require_agreement("CPU", undula.run(case), fused)
     if case is LARGE_PAIR:
@@ -89,6 +89,26 @@ def test_the_fused_damper_agrees_with_cufft(on_gpu, cells):
         fused = on_gpu.run(case, ranks=ranks)
         assert fused.kernels["fused_damper"] > 0.2
         require_agreement(f"damper, {ranks} ranks", fused, library)
+
+
+@pytest.mark.parametrize(
+    ("case", "steady", "drive", "is_uniform"),
+    [
+        (PLANE, "0.02 * x^4", "where(t < 0.5, x / 3, -x * t) + cos(t)", True),
+        (DAMPED, "x^2 / 2", "(x - 1) * sin(t)", True),
+        (PAIR, "x1^2 + x2^2", "(x1 * cos(t) - 2 * x2 * t) / 3", True),
+        (PLANE, "0.02 * x^4", "x * x * sin(t) / 9", False),
+    ],
+)
+def test_a_uniform_force_shifts_a_table_that_is_kept_and_changes_no_result(anywhere, case, steady, drive, is_uniform):
+    """A function of the whole potential hides its terms."""
+    shifted, tabulated = (
+        anywhere.run(case, f"system.potential={each}")
+        for each in (f"{steady} - ({drive})", f"max({steady} - ({drive}), -1e9)")
+    )
+    assert any(name.endswith("_shifted") for name in shifted.kernels) == is_uniform
+    assert not any(name.endswith("_shifted") for name in tabulated.kernels)
+    require_agreement("uniform force", shifted, tabulated)
 
 
 def test_the_resolved_input_repeats_the_run(undula):

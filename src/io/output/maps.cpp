@@ -48,6 +48,7 @@ bool write_maps(const MonitorContext& context, const std::string& stem, const st
   const std::optional<std::filesystem::path> folder = context.sink.folder();
   const bool wants_tiffs = file && folder && grid.dimension() == 2;
 
+  std::vector<float> singles;
   for (std::size_t n = 0; n < fields.size(); ++n) {
     std::optional<GeoTiffWriter> tiff;
     if (wants_tiffs && gdal::is_installed())
@@ -63,7 +64,9 @@ bool write_maps(const MonitorContext& context, const std::string& stem, const st
       Shape start{static_cast<hsize_t>(band.lower[1]), 0};
       Shape count{static_cast<hsize_t>(band.extent(1)), width};
       for (Shape* shape : {&start, &count}) shape->erase(shape->begin(), shape->end() - grid.dimension());
-      file->write(n, start, count, ValueType::float64, rows.data());
+      if (!is_double) singles.assign(rows.begin(), rows.end());  // HDF5 is slow to round them.
+      file->write(n, start, count, real_type(is_double),
+                  is_double ? static_cast<const void*>(rows.data()) : singles.data());
       if (tiff) tiff->add_rows(band.lower[1], rows);
     }
     if (tiff) tiff->finish();

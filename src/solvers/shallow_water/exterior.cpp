@@ -1,5 +1,6 @@
 #include "src/solvers/shallow_water/exterior.hpp"
 
+#include "src/device/threads.hpp"
 #include "src/solvers/shallow_water/components.hpp"
 #include "src/solvers/shallow_water/flanks.hpp"
 #include "src/solvers/shallow_water/ground.hpp"
@@ -125,6 +126,21 @@ void aim_wave(const Setup& setup, const Side& side, double bed, OpenFace& open) 
     sea.cosine = -sea.cosine;
 }
 
+/// Of the land beyond the `faces` with these `numbers`. A thread takes neighbours, which look at the same ground.
+void find_slopes(const Setup& setup, std::vector<std::size_t> numbers, std::vector<OpenFace>& faces) {
+  constexpr std::size_t kFacesAtOnce = 512;
+  std::ranges::stable_sort(numbers, {}, [&](std::size_t n) { return faces[n].face; });
+  const Ground unread(setup.input.bed, setup.domain.grid);
+  in_parallel(ceil_div(numbers.size(), kFacesAtOnce), [&](std::size_t part) {
+    Ground ground = unread;
+    for (std::size_t n = part * kFacesAtOnce; n < std::min(numbers.size(), (part + 1) * kFacesAtOnce); ++n) {
+      OpenFace& open = faces[numbers[n]];
+      open.exterior.slope = ground.slope_toward(setup.outline.edges[open.edge].at, open.face);
+      if (open.exterior.slope <= 0) open.exterior.passed = 0;
+    }
+  });
+}
+
 }  // namespace
 
 std::vector<Sounding> plan_soundings(const Setup& setup) {
@@ -153,6 +169,7 @@ std::vector<OpenFace> find_open_faces(const Setup& setup, const std::vector<Soun
   const std::map<FaceKey, Exterior> wet = judge_shores(all, setup.input.sides());
   const Flanks flanks = find_flanks(setup, all, wet);
   std::vector<OpenFace> faces;
+  std::vector<std::size_t> on_land;
   Ground ground(setup.input.bed, grid);
   const auto examine = [&](std::size_t n, const EdgeCell& edge, int face, const Side& side) {
     const auto found = wet.find(key_of(edge.at, face));
@@ -182,11 +199,12 @@ std::vector<OpenFace> find_open_faces(const Setup& setup, const std::vector<Soun
     if (beyond.is_water && grid.dimension() == 2 && !side.series().varies_in_space() && beyond.facing[0] > kSquareOn)
       beyond.forgetting =
           1 / std::max(grid.axes[0].upper() - grid.axes[0].lower(), grid.axes[1].upper() - grid.axes[1].lower());
-    if (beyond.is_water) return;
-    beyond.slope = ground.slope_toward(edge.at, face);
-    if (beyond.slope <= 0) beyond.passed = 0;
+    if (!beyond.is_water) on_land.push_back(faces.size() - 1);
   };
-  setup.domain.communicator.agree([&] { each_face(setup, &Side::has_exterior, examine); });
+  setup.domain.communicator.agree([&] {
+    each_face(setup, &Side::has_exterior, examine);
+    find_slopes(setup, on_land, faces);
+  });
   for (EdgeMark& mark : marks) {
     Index at = mark.at;
     for (int a = 0; a < grid.dimension(); ++a) at[a] = grid.axes[a].image(Place::half, at[a]).index;

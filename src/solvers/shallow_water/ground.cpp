@@ -23,7 +23,7 @@ Index behind(Index at, int face, int cells, int aside) {
 }  // namespace
 
 double Ground::slope_toward(const Index& at, int face) {
-  if (bed_.constant()) return 0;
+  if (is_flat_) return 0;
   if (tiles_.size() > kMostTiles) {
     tiles_.clear();
     last_box_ = {};

@@ -10,7 +10,7 @@ namespace undula::shallow_water {
 /// It reads the bed itself, without regions, so any rank finds the same slope for a face.
 class Ground {
  public:
-  Ground(const Quantity& bed, const Grid& grid) : bed_(bed), grid_(grid) {}
+  Ground(const Quantity& bed, const Grid& grid) : bed_(bed), grid_(grid), is_flat_(bed.constant().has_value()) {}
 
   /// Positive if the ground falls toward the cell's face, and 0 if no fall stands out from the noise. It is that of the
   /// valley's floor, over the shortest reach that clearly falls; failing that, of the straight line behind the face.
@@ -32,6 +32,7 @@ class Ground {
 
   const Quantity& bed_;
   const Grid& grid_;
+  bool is_flat_;
   std::map<std::array<int, 2>, std::vector<double>> tiles_;
   View<const double> last_;
   Box last_box_;

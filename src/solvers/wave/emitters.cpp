@@ -1,11 +1,12 @@
 #include "src/solvers/wave/emitters.hpp"
 
 #include <fmt/format.h>
+#include <omp.h>
 
-#include <exception>
 #include <numbers>
 #include <unordered_map>
 
+#include "src/device/threads.hpp"
 #include "src/io/input/geometry.hpp"
 #include "src/mesh/vector.hpp"
 
@@ -178,44 +179,39 @@ std::vector<CellWeight> Source::cells(const Element& element, const Grid& grid, 
   visit(element, grid, [&](const std::vector<double>& point, double measure) { points.emplace_back(point, measure); });
   // The parts do not depend on the threads, so nor does the rounding.
   constexpr std::size_t kPointsPerPart = 1024;
-  std::vector<std::unordered_map<std::int64_t, double>> parts(ceil_div(points.size(), kPointsPerPart));
-  const auto add_part = [&](std::size_t part, PointWeights& own) {
-    for (std::size_t n = part * kPointsPerPart; n < std::min(points.size(), (part + 1) * kPointsPerPart); ++n) {
-      for (const CellWeight& cell : own.source(points[n].first))
-        parts[part][places.offset(cell.at)] += cell.weight * points[n].second;
-    }
-  };
+  constexpr int kRun = 16;  // Cells that follow each other in memory, and are looked up once.
+  using Sums = std::unordered_map<std::int64_t, std::array<double, kRun>>;
+  std::vector<Sums> parts(ceil_div(points.size(), kPointsPerPart));
   if (parts.empty()) return {};
-  add_part(0, weights);
-  std::exception_ptr fault;
-  if (parts.size() > 1) {
-#pragma omp parallel
-    {
-      PointWeights own = weights;
-#pragma omp for schedule(dynamic)
-      for (std::size_t part = 1; part < parts.size(); ++part) {
-        try {
-          add_part(part, own);
-        } catch (...) {
-#pragma omp critical
-          fault = std::current_exception();
-        }
+  std::vector<std::optional<PointWeights>> copies(parts.size() > 1 ? omp_get_max_threads() : 0);
+  in_parallel(parts.size(), [&](std::size_t part) {
+    if (!copies.empty() && !copies[omp_get_thread_num()]) copies[omp_get_thread_num()].emplace(weights);
+    PointWeights& own = copies.empty() ? weights : *copies[omp_get_thread_num()];
+    auto run = parts[part].end();
+    for (std::size_t n = part * kPointsPerPart; n < std::min(points.size(), (part + 1) * kPointsPerPart); ++n) {
+      for (const CellWeight& cell : own.source(points[n].first)) {
+        const std::int64_t offset = places.offset(cell.at);
+        if (run == parts[part].end() || run->first != offset / kRun) run = parts[part].try_emplace(offset / kRun).first;
+        run->second[offset % kRun] += cell.weight * points[n].second;
       }
     }
-  }
-  if (fault) std::rethrow_exception(fault);
-  std::unordered_map<std::int64_t, double>& sums = parts[0];
+  });
+  Sums& sums = parts[0];
   for (std::size_t part = 1; part < parts.size(); ++part) {
-    for (const auto& [offset, weight] : parts[part]) sums[offset] += weight;
+    for (const auto& [run, values] : parts[part])
+      std::ranges::transform(values, sums[run], sums[run].begin(), std::plus());
   }
   const bool has_images = (box & grid.whole()) != box;
   std::vector<CellWeight> all;
-  for (const auto& [offset, weight] : sums) {
-    const CellWeight cell{grid.whole().index(offset), weight * element.weight};
-    if (has_images) {
-      std::ranges::copy(images_within(box, grid, field, cell), std::back_inserter(all));
-    } else if (box.contains(cell.at)) {
-      all.push_back(cell);
+  for (const auto& [run, values] : sums) {
+    for (int n = 0; n < kRun; ++n) {
+      if (values[n] == 0) continue;
+      const CellWeight cell{grid.whole().index(run * kRun + n), values[n] * element.weight};
+      if (has_images) {
+        std::ranges::copy(images_within(box, grid, field, cell), std::back_inserter(all));
+      } else if (box.contains(cell.at)) {
+        all.push_back(cell);
+      }
     }
   }
   return all;

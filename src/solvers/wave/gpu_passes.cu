@@ -4,37 +4,52 @@
 #include "kernels/wave/reached.hpp"
 #include "kernels/wave/rich_strips.cuh"
 #include "src/device/launch.cuh"
+#include "src/device/test_settings.hpp"
 #include "src/mesh/boxes.hpp"
 #include "src/solvers/wave/gpu_passes.hpp"
 
 namespace undula::wave {
 namespace {
 
-template <class Real, int R>
-using FullQueue = PlaneQueue<Real, R, 64 / sizeof(Real)>;
+template <class Real, int R, bool kDense>
+using FullQueue = PlaneQueue<Real, R, 64 / sizeof(Real), kDense>;
 
 /// Half the rows, where the full tile takes more than the 64 KiB of shared memory that a Turing card has.
-template <class Real, int R>
-using SmallQueue = std::conditional_t<(sizeof(FullQueue<Real, R>) > 65536), PlaneQueue<Real, R, 32 / sizeof(Real)>,
-                                      FullQueue<Real, R>>;
+template <class Real, int R, bool kDense>
+using SmallQueue = std::conditional_t<(sizeof(FullQueue<Real, R, kDense>) > 65536),
+                                      PlaneQueue<Real, R, 32 / sizeof(Real), kDense>, FullQueue<Real, R, kDense>>;
 
 template <class Real, int R, class Queue>
 void launch_columns(Stream& stream, const Pass<Real>& pass, const Box& box) {
-  constexpr int kTallest = 32;  // Blocks that climb further drift apart, and the L2 cache then loses their halos.
+  static const int kTallest = test_setting("TALLEST").value_or(
+      32);  // Blocks that climb further drift apart, and the L2 cache then loses their halos.
   constexpr int kGridLimit = 65535;
-  const int groups = (round_up(box.upper[0], kLanes) - round_down(box.lower[0], kLanes)) / kLanes;
-  const auto kernel =
-      pass.density.data != nullptr ? advance_columns<Real, R, Queue, true> : advance_columns<Real, R, Queue, false>;
+  // Tiles start on a line of memory, or else on a sector, where that takes no more of them.
+  const int first = round_down(pass.stored.lower[0], kLanes);
+  const auto across_from = [&](int start) { return ceil_div(box.upper[0] - start, Queue::kColumns * kLanes); };
+  int left = round_down(box.lower[0], kLanes);
+  for (const int bytes : {32, 128}) {
+    const int aligned = first + round_down(box.lower[0] - first, bytes / sizeof(Real));
+    if (across_from(aligned) == across_from(left) && test_setting("ALIGN").value_or(1)) left = aligned;
+  }
 
   for (const Box& part : pieces(box, {box.extent(0), kGridLimit, kGridLimit, 1})) {
-    dim3 grid(ceil_div(groups, Queue::kColumns), ceil_div(part.extent(1), Queue::kRows));
+    dim3 grid(across_from(left), ceil_div(part.extent(1), Queue::kRows));
     // On a small mesh, columns are cut shorter to give the card enough blocks.
     const int wanted = ceil_div<int>(8 * stream.device().info().processors, grid.x * grid.y);
     const int planes = ceil_div(
         part.extent(2), std::max(ceil_div(part.extent(2), kTallest), std::min(wanted, ceil_div(part.extent(2), 8))));
     grid.z = ceil_div(part.extent(2), planes);
-    cuda::launch(stream, kernel, grid, Queue::kThreads, sizeof(Queue), pass, part, planes);
+    cuda::launch(stream, advance_columns<Real, R, Queue>, grid, Queue::kThreads, sizeof(Queue), pass, part, left,
+                 planes);
   }
+}
+
+template <class Real, int R, bool kDense>
+void launch_fitting_columns(Stream& stream, const Pass<Real>& pass, const Box& box) {
+  static_cast<int>(sizeof(FullQueue<Real, R, kDense>)) <= stream.device().info().shared_bytes
+      ? launch_columns<Real, R, FullQueue<Real, R, kDense>>(stream, pass, box)
+      : launch_columns<Real, R, SmallQueue<Real, R, kDense>>(stream, pass, box);
 }
 
 }  // namespace
@@ -67,15 +82,15 @@ void GpuPasses<Real, R>::launch_tiles(Stream& stream, const Pass<Real>& pass, co
 }
 
 template <class Real, int R>
-bool GpuPasses<Real, R>::fits_columns(const DeviceInfo& gpu) {
-  return static_cast<int>(sizeof(SmallQueue<Real, R>)) <= gpu.shared_bytes;
+bool GpuPasses<Real, R>::fits_columns(const DeviceInfo& gpu, bool is_dense) {
+  return static_cast<int>(is_dense ? sizeof(SmallQueue<Real, R, true>) : sizeof(SmallQueue<Real, R, false>)) <=
+         gpu.shared_bytes;
 }
 
 template <class Real, int R>
 void GpuPasses<Real, R>::advance_once(Stream& stream, const Pass<Real>& pass, const Box& box) {
-  static_cast<int>(sizeof(FullQueue<Real, R>)) <= stream.device().info().shared_bytes
-      ? launch_columns<Real, R, FullQueue<Real, R>>(stream, pass, box)
-      : launch_columns<Real, R, SmallQueue<Real, R>>(stream, pass, box);
+  pass.density.data != nullptr ? launch_fitting_columns<Real, R, true>(stream, pass, box)
+                               : launch_fitting_columns<Real, R, false>(stream, pass, box);
 }
 
 }  // namespace undula::wave

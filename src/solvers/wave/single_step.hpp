@@ -20,9 +20,10 @@ void textbook_step(Stream& stream, const Pass<Real>& pass, const Box& box, const
 
 /// Whether `single_step` serves a mesh on a device.
 template <class Real, int R>
-bool has_single_step(const DeviceInfo& device, int dimension) {
+bool has_single_step(const DeviceInfo& device, const Pass<Real>& pass) {
   if constexpr (kHasCuda) {
-    if (device.is_gpu) return dimension > 1 && GpuPasses<Real, R>::fits_columns(device);
+    if (device.is_gpu)
+      return pass.dimension > 1 && GpuPasses<Real, R>::fits_columns(device, pass.density.data != nullptr);
   }
   return true;
 }

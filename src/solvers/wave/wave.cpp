@@ -222,8 +222,7 @@ class Wave final : public WaveStepper {
   }
 
   void step_once(const Pass<Real>& update) {
-    const bool is_plain =
-        setup_->numerics.is_textbook || !has_single_step<Real, R>(domain_.device().info(), dimension());
+    const bool is_plain = setup_->numerics.is_textbook || !has_single_step<Real, R>(domain_.device().info(), update);
     count_updates(update, is_plain ? "plain" : stream_.on_gpu() ? "columns" : "cpu_rows", 1);
     const auto advance_box = [&](const Box& cells) {
       const Box box = cells & update.reach;

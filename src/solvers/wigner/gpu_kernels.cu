@@ -7,6 +7,7 @@
 namespace wigner = undula::wigner;
 
 #define PRECISION_KERNELS(Real)                    \
+  UNDULA_FOR_EACH(wigner::ShiftTable<Real>);       \
   UNDULA_FOR_EACH(wigner::MovePairs<Real, false>); \
   UNDULA_FOR_EACH(wigner::MovePairs<Real, true>);  \
   UNDULA_FOR_EACH(wigner::MultiplyPairs<Real>);    \

@@ -1,6 +1,7 @@
 #include "src/solvers/wigner/splitting.hpp"
 
 #include "src/formula/algebra.hpp"
+#include "src/solvers/wigner/uniform_force.hpp"
 
 namespace undula::wigner {
 namespace {
@@ -12,6 +13,7 @@ struct Rates {
   Side side;  ///< Whose axes are transformed.
   Formula turning = 0;
   Formula decay = 0;
+  std::optional<Multiplier::Drift> drift = {};  ///< Of the turning.
 };
 
 /// Works its multiplier out at each use.
@@ -21,7 +23,7 @@ class Untabulated final : public Operator {
       : transforms_(transforms), multiplier_(std::move(multiplier)) {}
 
   void apply(const State& state, double time) override {
-    const auto& [side, size, phase, table] = multiplier_;
+    const auto& [side, size, phase, table, drift] = multiplier_;
     transforms_.apply({side, at_time(size, time), at_time(phase, time), table}, state);
   }
 
@@ -33,6 +35,8 @@ class Untabulated final : public Operator {
 std::shared_ptr<Operator> over(Transforms& transforms, const Hamiltonian& hamiltonian, const Scheme& scheme,
                                const Rates& rates, double h) {
   Multiplier multiplier{rates.side, call(Op::exp, -h * rates.decay), h * rates.turning, hamiltonian.table};
+  if (rates.drift)
+    multiplier.drift = {h * rates.drift->steady, {h * rates.drift->shifts[0], h * rates.drift->shifts[1]}};
   if (scheme.keeps_tables) return transforms.make(std::move(multiplier));
   return std::make_shared<Untabulated>(transforms, std::move(multiplier));
 }
@@ -63,6 +67,11 @@ Rates potential_rates(const Hamiltonian& hamiltonian, const Environment& environ
     const Damping& damping = environment.axes[hamiltonian.axis(Side::p, n)];
     if (damping.drag == 0) rates.decay += damping.diffusion * squared(variable(wave_variable(hamiltonian.freedoms, n)));
   }
+  if (const std::optional<UniformForce> force = uniform_force(hamiltonian)) {
+    Hamiltonian steady = hamiltonian;
+    steady.potential = force->steady;
+    rates.drift = {difference_of_both(steady, Side::x), force->slopes};
+  }
   return rates;
 }
 
@@ -85,7 +94,7 @@ Rates with_force_gradient(const Hamiltonian& hamiltonian, const Rates& rates, do
              return derivative(a, line_variable(i)) * derivative(b, wave_variable(hamiltonian.freedoms, j));
            });
   };
-  const auto& [side, turning, decay] = rates;
+  const auto& [side, turning, decay, drift] = rates;
   return {side, turning - product(turning, turning) + product(decay, decay),
           call(Op::max, decay - product(turning, decay) - product(decay, turning), 0)};
 }
@@ -112,6 +121,17 @@ Operators dampers(Transforms& transforms, const Hamiltonian& hamiltonian, const 
     if (damping.drag > 0) all.push_back(transforms.make(damping, h));
   }
   return all;
+}
+
+/// A damper takes a spectrum B(λ) to a multiple of B(rλ). So K(½) F_x(1) K(½) is F_x(1), and then the mean of the
+/// `kinetic` rates at λ and at rλ.
+Rates across_dampers(const Hamiltonian& hamiltonian, const Environment& environment, const Rates& kinetic, double dt) {
+  Substitutes shrunk;
+  for (int n = 0; n < hamiltonian.freedoms; ++n) {
+    const int wave = wave_variable(hamiltonian.freedoms, n);
+    shrunk[wave] = std::exp(-environment.axes[hamiltonian.axis(Side::x, n)].drag * dt) * variable(wave);
+  }
+  return {kinetic.side, (kinetic.turning + substitute(kinetic.turning, shrunk)) / 2};
 }
 
 }  // namespace
@@ -142,10 +162,10 @@ Splitting split_in_time(Transforms& transforms, const Hamiltonian& hamiltonian, 
   if (scheme.merges_steps) splitting.joint = damped(Side::p, dt);
   const Operators along_x = damped(Side::x, dt);
   const std::shared_ptr<Operator> kick = over(transforms, hamiltonian, scheme, potential, dt / 2);
-  const Splitting::Stage drift{over(transforms, hamiltonian, scheme, kinetic, along_x.empty() ? dt : dt / 2), 0.5};
-  splitting.inner = {{kick, 0}, drift};
+  const Rates drift = along_x.empty() ? kinetic : across_dampers(hamiltonian, environment, kinetic, dt);
+  splitting.inner = {{kick, 0}};
   for (const std::shared_ptr<Operator>& damper : along_x) splitting.inner.push_back({damper});
-  if (!along_x.empty()) splitting.inner.push_back(drift);
+  splitting.inner.push_back({over(transforms, hamiltonian, scheme, drift, dt), 0.5});
   splitting.inner.push_back({kick, 1});
   return splitting;
 }

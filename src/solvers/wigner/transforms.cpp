@@ -33,8 +33,11 @@ class Filter {
     }
   }
 
-  const char* kernel() const { return fused_ ? "fused" : "library"; }
-  double cell_updates() const { return cell_updates_; }
+  void count_updates(KernelUpdates& updates) const {
+    const std::string kernel = fused_ ? "fused" : "library";
+    updates[kernel] += cell_updates_ - shifted_cells_;
+    updates[kernel + "_shifted"] += shifted_cells_;
+  }
 
   std::int64_t table_size() const { return std::int64_t{lines_.count} * modes_.kept(); }
 
@@ -46,15 +49,20 @@ class Filter {
   void multiply(const State& state, const Complex<Real>* table) { multiply(data_of(state), 0, lines_.count, table); }
 
   void multiply(const State& state, const Multiplier& multiplier, double time, Buffer<Complex<Real>>& scratch) {
-    Real* data = data_of(state);
     upload(multiplier, time);
-    const int part = std::min(lines_.count, 2 * pairs_.count() * (stream_.on_gpu() ? kSlabsPerPart : 1));
-    Complex<Real>* table = scratch.reserve(stream_.device(), std::int64_t{part} * modes_.kept());
-    for (int first = 0; first < lines_.count; first += part) {
-      const int end = std::min(first + part, lines_.count);
-      tabulate(first, end, table);
-      multiply(data, first, end, table);
-    }
+    multiply_in_parts(state, scratch, [&](int first, int end, Complex<Real>* part) { tabulate(first, end, part); });
+  }
+
+  /// By a table that is turned by these `shifts` for each freedom.
+  void multiply(const State& state, const Complex<Real>* table, std::array<double, 2> shifts,
+                Buffer<Complex<Real>>& scratch) {
+    shifted_cells_ += static_cast<double>(lines_.count) * static_cast<double>(modes_.count());
+    if (space_.freedoms() == 1) shifts = {0, shifts[0]};
+    multiply_in_parts(state, scratch, [&](int first, int end, Complex<Real>* part) {
+      for_each(stream_, Box::plane(0, 0, modes_.kept(), ceil_div(end - first, ShiftTable<Real>::kLinesAtOnce)),
+               ShiftTable<Real>{shifts, variables_.view(), modes_, end - first,
+                                table + std::int64_t{first} * modes_.kept(), part});
+    });
   }
 
   std::vector<double> tails(const State& state) {
@@ -67,6 +75,19 @@ class Filter {
 
  private:
   Real* data_of(const State& state) { return std::get<View<Real>>(space_.view(state, side_)).data; }
+
+  /// `fill(first, end, table)` gives the rows of those lines.
+  template <class Fill>
+  void multiply_in_parts(const State& state, Buffer<Complex<Real>>& scratch, const Fill& fill) {
+    Real* data = data_of(state);
+    const int part = std::min(lines_.count, 2 * pairs_.count() * (stream_.on_gpu() ? kSlabsPerPart : 1));
+    Complex<Real>* table = scratch.reserve(stream_.device(), std::int64_t{part} * modes_.kept());
+    for (int first = 0; first < lines_.count; first += part) {
+      const int end = std::min(first + part, lines_.count);
+      fill(first, end, table);
+      multiply(data, first, end, table);
+    }
+  }
 
   Box variable_ranges() const {
     const Box cells = space_.box(side_);
@@ -126,31 +147,38 @@ class Filter {
   Code phase_;
   bool is_shallow_ = true;
   double cell_updates_ = 0;
+  double shifted_cells_ = 0;  ///< Among those.
 };
 
 template <class Real>
 class Multiplication final : public Operator {
  public:
-  /// With `scratch`, it keeps no table.
-  Multiplication(Filter<Real>& filter, Multiplier multiplier, Device& device, Buffer<Complex<Real>>* scratch)
+  Multiplication(Filter<Real>& filter, Multiplier multiplier, Device& device, bool keeps_table,
+                 Buffer<Complex<Real>>& scratch)
       : filter_(filter),
         multiplier_(std::move(multiplier)),
-        varies_(multiplier_.size.uses(kTimeVariable) || multiplier_.phase.uses(kTimeVariable)),
+        keeps_table_(keeps_table),
         scratch_(scratch),
-        table_(device, scratch != nullptr ? 0 : filter.table_size()) {}
+        table_(device, keeps_table ? filter.table_size() : 0) {
+    if (keeps_table && multiplier_.drift) multiplier_.phase = multiplier_.drift->steady;
+    varies_ = multiplier_.size.uses(kTimeVariable) || multiplier_.phase.uses(kTimeVariable);
+  }
 
   void apply(const State& state, double time) override {
-    if (scratch_ != nullptr) return filter_.multiply(state, multiplier_, time, *scratch_);
+    if (!keeps_table_) return filter_.multiply(state, multiplier_, time, scratch_);
     if (!tabulated_ || (varies_ && time != *tabulated_)) filter_.tabulate(multiplier_, time, table_.data());
     tabulated_ = time;
-    filter_.multiply(state, table_.data());
+    if (!multiplier_.drift) return filter_.multiply(state, table_.data());
+    const auto shift = [&](int n) { return multiplier_.drift->shifts[n]({0, 0, 0, 0, time}); };
+    filter_.multiply(state, table_.data(), {shift(0), shift(1)}, scratch_);
   }
 
  private:
   Filter<Real>& filter_;
   Multiplier multiplier_;
-  bool varies_;
-  Buffer<Complex<Real>>* scratch_;
+  bool keeps_table_;
+  bool varies_ = false;
+  Buffer<Complex<Real>>& scratch_;
   Buffer<Complex<Real>> table_;
   std::optional<double> tabulated_;  ///< The time for which the table holds.
 };
@@ -167,7 +195,7 @@ class TypedTransforms final : public Transforms {
   std::shared_ptr<Operator> make(Multiplier multiplier) override {
     Filter<Real>& filter = along(multiplier.side);
     return std::make_shared<Multiplication<Real>>(filter, std::move(multiplier), space_.domain().device(),
-                                                  options_.keeps_tables ? nullptr : &scratch_);
+                                                  options_.keeps_tables, scratch_);
   }
   std::shared_ptr<Operator> make(const Damping& damping, double duration) override {
     return std::make_shared<Damper<Real>>(space_, damping, duration, options_.may_fuse, damped_);
@@ -179,7 +207,7 @@ class TypedTransforms final : public Transforms {
 
   KernelUpdates kernel_updates() const override {
     KernelUpdates updates = damped_;
-    for (const Filter<Real>* filter : {&along_x_, &along_p_}) updates[filter->kernel()] += filter->cell_updates();
+    for (const Filter<Real>* filter : {&along_x_, &along_p_}) filter->count_updates(updates);
     return updates;
   }
 

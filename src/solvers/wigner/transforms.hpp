@@ -13,6 +13,14 @@ struct Multiplier {
   Formula size = 1;
   Formula phase = 0;
   const Spline* table = nullptr;
+
+  /// The same phase as a part that stays, and each freedom's wave number times a formula of `t`. Then no table need be
+  /// worked out again.
+  struct Drift {
+    Formula steady;
+    std::array<Formula, 2> shifts;
+  };
+  std::optional<Drift> drift = {};
 };
 
 /// For degree of freedom `n`: the coordinate that is not transformed, and the wave number, θ or λ.

@@ -13,6 +13,11 @@
 
 namespace undula::maxwell {
 
+/// The part of a scene that may bear on the medium of a box.
+inline Scene scene_round(const Structure& structure, const Scene& scene, const Box& box) {
+  return scene.within(structure.voxel(box.grown(Structure::kReach, structure.grid().dimension()), {}));
+}
+
 /// Entry m of the tables is material m in bulk.
 template <class Real>
 class Brush {
@@ -46,7 +51,7 @@ class Brush {
 
   /// May run on many threads at once.
   void paint(const Scene& outer, const Box& box, const View<std::uint32_t>& indices, Lists& lists) {
-    const Scene scene = outer.within(structure_.voxel(box.grown(Structure::kReach, structure_.grid().dimension()), {}));
+    const Scene scene = scene_round(structure_, outer, box);
     for (const auto& [cells, are_alike] : runs_of_planes(structure_, run_, scene, box)) {
       const int planes = are_alike ? cells.extent(2) : 1;
       paint(scene, cells.with(2, cells.lower[2], cells.upper[2] + 1 - planes), planes, indices, lists);
@@ -62,7 +67,7 @@ class Brush {
   /// With several `planes`, the box is the first of so many that are alike.
   void paint(const Scene& outer, const Box& box, int planes, const View<std::uint32_t>& indices, Lists& lists) {
     const Box all = box.with(2, box.lower[2], box.upper[2] + planes - 1);
-    const Scene scene = outer.within(structure_.voxel(box.grown(Structure::kReach, structure_.grid().dimension()), {}));
+    const Scene scene = scene_round(structure_, outer, box);
     // Those further off only decide what happens to a surface that is this near.
     const Scene near = scene.within(structure_.voxel(box.grown(2, structure_.grid().dimension()), {}));
     const Material& bulk = structure_.materials()[near.background];

@@ -1,8 +1,7 @@
 #include "src/solvers/maxwell/medium/painter.hpp"
 
-#include <exception>
-
 #include "src/device/launch.hpp"
+#include "src/device/threads.hpp"
 #include "src/solvers/maxwell/medium/brush.hpp"
 #include "src/solvers/maxwell/medium/unit_cell.hpp"
 
@@ -23,19 +22,8 @@ struct Canvas {
   template <class Work>
   Canvas(const Structure& structure, const Box& box, std::uint32_t* memory, const Work& work)
       : indices(View<std::uint32_t>::dense(memory, box)), tasks(blocks(box, kCellsPerTask)), lists(tasks.size()) {
-    const Scene scene =
-        structure.scene().within(structure.voxel(box.grown(Structure::kReach, structure.grid().dimension()), {}));
-    std::exception_ptr fault;
-#pragma omp parallel for schedule(dynamic)
-    for (std::size_t n = 0; n < tasks.size(); ++n) {
-      try {
-        work(scene, tasks[n], indices, lists[n]);
-      } catch (...) {
-#pragma omp critical
-        fault = std::current_exception();
-      }
-    }
-    if (fault) std::rethrow_exception(fault);
+    const Scene scene = scene_round(structure, structure.scene(), box);
+    in_parallel(tasks.size(), [&](std::size_t n) { work(scene, tasks[n], indices, lists[n]); });
   }
 
   /// Gives `cells` what it has `shift` before them.
@@ -81,8 +69,11 @@ Painting<Real> paint(const Structure& structure, const Domain& domain, double st
   Painting<Real> painting{CellSet(updated)};
   const auto paint_task = [&](const Scene& scene, const Box& task, const View<std::uint32_t>& to,
                               CellLists<Real>& lists) {
-    for (const auto& [cells, shift] : unit ? unit_cell->cut(task) : std::vector{UnitCell::Piece{task}})
-      shift ? unit->stamp(cells, *shift, to, lists) : brush.paint(scene, cells, to, lists);
+    std::optional<Scene> near;
+    for (const auto& [cells, shift] : unit ? unit_cell->cut(task) : std::vector{UnitCell::Piece{task}}) {
+      if (!shift && !near) near = scene_round(structure, scene, task);
+      shift ? unit->stamp(cells, *shift, to, lists) : brush.paint(*near, cells, to, lists);
+    }
     mark_features(lists, painting.features);
   };
   const Buffer<std::uint32_t> staged(domain.device(), std::min(domain.owned().size(), kCellsPerUpload), Space::pinned);

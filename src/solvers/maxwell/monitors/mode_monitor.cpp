@@ -29,9 +29,14 @@ ModeReading project(const CrossSection& section, const GuidedMode& mode, const S
 
 }  // namespace
 
-ModeMonitor::Plane ModeMonitor::add_plane(const Guide& guide) {
+ModeMonitor::Plane ModeMonitor::add_plane(const Guide& guide, int count) {
+  const Communicator& communicator = context().domain.communicator;
+  std::vector<double> mine;
+  for (std::size_t n = communicator.rank(); n < spec().frequencies().size(); n += communicator.size())
+    mine.push_back(spec().angular(n));
+  if (context().domain.stream.on_gpu()) guide.foresee(mine, count);
   const CrossSection& section = guide.section();
-  Plane plane{&guide};
+  Plane plane{&guide, {}, count};
   for (const int part : {0, 1}) {
     plane.patches[part] = &add_patch(section.axis_of(part), section.nodes());
     plane.patches[2 + part] = &add_patch(3 + section.axis_of(1 - part), section.nodes(), section.normal());
@@ -39,7 +44,8 @@ ModeMonitor::Plane ModeMonitor::add_plane(const Guide& guide) {
   return plane;
 }
 
-std::vector<ModeReading> ModeMonitor::read_modes(const Plane& plane, int count) const {
+std::vector<ModeReading> ModeMonitor::read_modes(const Plane& plane) const {
+  const int count = plane.count;
   const Communicator& communicator = context().domain.communicator;
   const std::size_t frequencies = spec().frequencies().size();
   std::vector<ModeReading> readings(frequencies * count);

@@ -23,11 +23,12 @@ class ModeMonitor : public SpectralMonitor {
   struct Plane {
     const Guide* guide = nullptr;
     std::array<const Patch*, 4> patches{};  ///< Ea, Eb, Hb and Ha.
+    int count = 0;                          ///< Of the modes that are wanted.
   };
 
-  Plane add_plane(const Guide& guide);
+  Plane add_plane(const Guide& guide, int count);
   /// By frequency and then mode, on all ranks; NaN for a mode that is not guided there. Collective.
-  std::vector<ModeReading> read_modes(const Plane& plane, int count) const;
+  std::vector<ModeReading> read_modes(const Plane& plane) const;
 };
 
 }  // namespace undula::maxwell

@@ -28,7 +28,8 @@ class ModesSpec final : public SpectralSpec {
   }
 
   void resolve(const MonitorSetting& /*setting*/, Document& document) override {
-    document.attempt("monitor." + name, [&] { guide.emplace(input().structure, search_); });
+    document.attempt("monitor." + name,
+                     [&] { guide.emplace(input().structure, search_).foresee(extreme_frequencies(), count); });
   }
 
   void review(const Timeline& timeline, Document& document) const override {
@@ -62,10 +63,13 @@ class ModesSpec final : public SpectralSpec {
 class Modes final : public ModeMonitor {
  public:
   Modes(const ModesSpec& spec, const MonitorContext& context)
-      : ModeMonitor(spec, context), spec_(spec), section_(spec.guide->section()), plane_(add_plane(*spec.guide)) {}
+      : ModeMonitor(spec, context),
+        spec_(spec),
+        section_(spec.guide->section()),
+        plane_(add_plane(*spec.guide, spec.count)) {}
 
   void conclude(std::int64_t /*step*/, Findings& findings) override {
-    const std::vector<ModeReading> readings = read_modes(plane_, spec_.count);
+    const std::vector<ModeReading> readings = read_modes(plane_);
     RootTable file(context(), spec_.name, layout());
     const std::size_t count = spec_.count;
     const std::size_t frequencies = spec_.frequencies().size();

@@ -127,7 +127,7 @@ class SParameters final : public ModeMonitor {
   SParameters(const SParametersSpec& spec, const MonitorContext& context) : ModeMonitor(spec, context), spec_(spec) {
     for (const Port* port : spec.set.ports) {
       planes_.push_back(port->is_lumped() ? Plane{nullptr, {&add_patch(port->load().component, port->load().edges)}}
-                                          : add_plane(port->guide()));
+                                          : add_plane(port->guide(), port->mode + 1));
     }
   }
 
@@ -170,7 +170,7 @@ class SParameters final : public ModeMonitor {
 
   Waves mode_waves(std::size_t p) const {
     const Port& port = *spec_.set.ports[p];
-    const std::vector<ModeReading> readings = read_modes(planes_[p], port.mode + 1);
+    const std::vector<ModeReading> readings = read_modes(planes_[p]);
     Waves waves;
     for (std::size_t n = port.mode; n < readings.size(); n += port.mode + 1) {
       waves.push_back(port.sign() > 0 ? Pair{readings[n].forward, readings[n].backward}

@@ -267,12 +267,12 @@ std::vector<SpectralMonitor::Piece> SpectralMonitor::pieces(const Patch& patch, 
        reflections(context_.domain.grid, patch.held, patch.location, structure().field(patch.component).odd)) {
     const Box cells = image.cells & patch.cells;
     std::vector<Phasor>& values = all.emplace_back(Piece{cells, {}}).values;
-    values.reserve(cells.size());
-    for (int k = cells.lower[2]; k < cells.upper[2]; ++k) {
-      for (int j = cells.lower[1]; j < cells.upper[1]; ++j) {
-        for (int i = cells.lower[0]; i < cells.upper[0]; ++i)
-          values.push_back((image.negates ? -1.0 : 1.0) * held[image.source({i, j, k, 0})]);
-      }
+    values.resize(cells.size());
+#pragma omp parallel for schedule(static) if (cells.size() > kCellsWorthThreads)
+    for (std::int64_t row = 0; row < (cells.empty() ? 0 : cells.rows()); ++row) {
+      const Phasor* first = &held[image.source(cells.row_start(row))];
+      for (std::int64_t i = 0; i < cells.extent(0); ++i)
+        values[row * cells.extent(0) + i] = (image.negates ? -1.0 : 1.0) * first[i * image.direction[0]];
     }
   }
   return all;

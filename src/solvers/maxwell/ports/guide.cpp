@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "src/solvers/maxwell/ports/modes.hpp"
+#include "src/solvers/maxwell/ports/mode_store.hpp"
 
 namespace undula::maxwell {
 namespace {
@@ -48,6 +48,7 @@ Guide::Guide(const Structure& structure, const ModeSearch& search)
 Guide Guide::shifted(int by) const {
   Guide other = *this;
   other.section_ = section_.shifted(by);
+  other.store_ = nullptr;
   return other;
 }
 
@@ -67,7 +68,19 @@ double Guide::cut_off_index(double omega) const {
   return highest;
 }
 
+void Guide::foresee(std::vector<double> omegas, int count) const {
+  constexpr std::size_t kMostBytes = 256U << 20U;
+  omegas.resize(std::min(omegas.size(), kMostBytes / (4 * sizeof(Phasor) * section_.size() * count)));
+  const int spare = std::min(omp_get_max_threads() - 2, static_cast<int>(omegas.size()));
+  store_ = nullptr;
+  if (spare <= 0) return;
+  const auto guide = std::make_shared<const Guide>(*this);
+  store_ = std::make_shared<ModeStore>(omegas, count, spare, [=](double omega) { return guide->modes(omega, count); });
+}
+
 std::vector<GuidedMode> Guide::modes(double omega, int count) const {
+  if (std::optional<std::vector<GuidedMode>> found = store_ ? store_->find(omega, count) : std::nullopt)
+    return *std::move(found);
   // A TEM mode is just as fast as the medium round it: it is a guide's if a conductor holds it, and else the window's.
   const double least = cut_off_index(omega) * (section_.has_conductor() ? 1 - 1e-6 : 1 + 1e-6);
   std::vector<GuidedMode> found = solve_modes(section_, omega, count, near_index_);

@@ -47,6 +47,8 @@ struct ModeSearch {
   void describe(Section& section);
 };
 
+class ModeStore;
+
 class Guide {
  public:
   Guide(const Structure& structure, const ModeSearch& search);
@@ -59,6 +61,8 @@ class Guide {
   std::vector<GuidedMode> modes(double omega, int count) const;
   /// Mode `number` at each frequency. Throws InputError if it does not exist at one.
   std::vector<GuidedMode> require_mode(const std::vector<double>& omegas, int number) const;
+  /// Lets any spare threads start on what `modes` will be asked for. That changes no value.
+  void foresee(std::vector<double> omegas, int count) const;
 
  private:
   double cut_off_index(double omega) const;
@@ -66,6 +70,7 @@ class Guide {
   CrossSection section_;
   std::vector<CrossSection> open_edges_;
   std::optional<double> near_index_;
+  mutable std::shared_ptr<ModeStore> store_;
 };
 
 }  // namespace undula::maxwell

@@ -20,11 +20,13 @@ class PlaneWaveEmitter final : public FreeWaveEmitter {
     const int axis = region.axis();
     const Vector magnetic = cross(unit_vector(axis), entrance.polarization);
     std::map<std::pair<int, int>, int> numbers;
+    currents.reserve(2 * cells.with(axis, 0, structure.parts()).size());
     region.for_corrections(cells, [&](Current current, int component, const Index& at) {
       if (structure.parts() == 1 && (component < 3 ? entrance.polarization : magnetic)[component % 3] == 0) return;
       const auto [entry, is_new] = numbers.try_emplace({component, at[axis]}, signal_count());
       if (is_new) values_.push_back(entry->first);
-      current.weight *= std::polar(1.0, dot(structure.bloch_vector(), structure.position(component, at)));
+      if (structure.parts() > 1)
+        current.weight *= std::polar(1.0, dot(structure.bloch_vector(), structure.position(component, at)));
       for (int part = 0; part < structure.parts(); ++part, current.weight *= Phasor(0, 1)) {
         current.signal = entry->second + part;
         currents.push_back(current);

@@ -52,7 +52,7 @@ class TotalField {
 
   bool contains(int component, const Index& at) const;
   void find_medium();
-  void correct(int component, const Index& at, const CorrectionUser& use) const;
+  bool correct(int component, const Index& at, const CorrectionUser& use) const;
 
   const Structure* structure_;
   int axis_;

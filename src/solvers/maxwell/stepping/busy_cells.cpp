@@ -30,7 +30,9 @@ std::array<std::vector<Group>, 2 * kPassDepth> needed_groups(const CellSet& busy
 #pragma omp parallel for schedule(static)
   for (int half = 0; half < 2 * kPassDepth; ++half) {
     std::vector<Group> list;
-    sets[2 * kPassDepth - 1 - half].for_each_group([&](auto... place) { list.push_back({narrow(place)...}); });
+    const CellSet& set = sets[2 * kPassDepth - 1 - half];
+    list.reserve(set.count(set.box()) / 2);
+    set.for_each_group([&](auto... place) { list.push_back({narrow(place)...}); });
     lists[half] = std::move(list);
   }
   return lists;

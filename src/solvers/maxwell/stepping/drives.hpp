@@ -24,6 +24,7 @@ class Drives {
       Emitter& emitter = *emitters_.emplace_back(source->emitter(input.structure, domain.owned(), timeline));
       sources_.push_back(source.get());
       illumination_.offer(*source, emitter, source.get() == input.reference());
+      entries.reserve(entries.size() + emitter.currents.size());
       for (const Current& current : std::exchange(emitter.currents, {})) {
         if (!is_free(input.structure, domain, current)) continue;
         if (current.weight != 0.0) add_cell(current.at, cells_);
@@ -37,6 +38,7 @@ class Drives {
       count += emitter.signal_count();
     }
     std::array<std::vector<Site>, 2> sites;
+    for (std::vector<Site>& each : sites) each.reserve(entries.size());
     const auto add_site = [&](const auto& site, int first, int last) {
       driven_ |= 1U << site.first % kComponents;
       sites[site.first % kComponents / 3].push_back({site.second, site.first, first, last});

@@ -36,6 +36,7 @@ class WindowPasses {
                    [&](bool is_core) { return is_core ? std::optional(taps[n]) : std::nullopt; });
              })};
     find_sides(structure, domain.grid);
+    for (Window& window : windows) window.is_bare = is_bare(window, domain.grid);
     windows_ = {stream_, windows};
     const std::size_t size = static_cast<std::size_t>(blocks_) * pass_.plane_size();
     scratch_ = {domain.device(), WindowPass<Real>::kScratchPlanes * size};
@@ -215,6 +216,19 @@ class WindowPasses {
     last_fields_ = {stream_.device(), own_sites.size()};
     pole_states_ = {stream_.device(), own_terms.size()};
     return true;
+  }
+
+  bool is_bare(const Window& window, const Grid& grid) const {
+    const Box reach = window.core.grown(kWindowDepth + 2, 2);
+    for (int a = 0; a < 2; ++a) {
+      const Axis& axis = grid.axes[a];
+      if (!axis.is_periodic() && (reach.lower[a] < 0 || reach.upper[a] > std::min(axis.cells(), axis.end(Place::half))))
+        return false;
+    }
+    const bool has_poles =
+        medium_.has_bulk_poles() && (pass_.period[1] > 0 || !(reach & pass_.medium.poles.rows).empty());
+    return !has_poles && window.drives[kE].empty() && window.drives[kH].empty() && window.pole_sites.empty() &&
+           window.taps.empty();
   }
 
   void find_sides(const Structure& structure, const Grid& grid) {
