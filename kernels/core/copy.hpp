@@ -30,19 +30,29 @@ struct CopyBlocks {
 
   HOST_DEVICE void operator()(int group, int lane, int lanes) const {
     const CopyBlock block = blocks[group];
-    const int width = std::min(block.extent[0], lanes);
+    const auto [columns, rows, planes, volumes] = block.extent;
+    if (lanes == 1) {  // A face across x has one cell a row, which is not worth a division.
+      for (Index start{}; start[3] < volumes; ++start[3]) {
+        for (start[2] = 0; start[2] < planes; ++start[2]) {
+          for (start[1] = 0; start[1] < rows; ++start[1]) copy_row(block, start, 0, 1);
+        }
+      }
+      return;
+    }
+    const int width = std::min(columns, lanes);
     const int rows_at_once = lanes / width;
     if (lane >= width * rows_at_once) return;
-    const auto [columns, rows, planes, volumes] = block.extent;
-    for (int row = lane / width; row < rows * planes * volumes; row += rows_at_once) {
-      const Index start{0, row % rows, row / rows % planes, row / rows / planes};
-      const Real* from = row_of(block.from, start);
-      Real* to = row_of(block.to, start);
-      for (int i = lane % width; i < columns; i += width) {
-        const Real* source = from + i * block.from.stride[0];
-        const Real value = block.factor == 1 ? *source : static_cast<Real>(block.factor) * *source;
-        to[i] = block.partner == 0 ? value : value + static_cast<Real>(block.partner_factor) * source[block.partner];
-      }
+    for (int row = lane / width; row < rows * planes * volumes; row += rows_at_once)
+      copy_row(block, {0, row % rows, row / rows % planes, row / rows / planes}, lane % width, width);
+  }
+
+  HOST_DEVICE void copy_row(const CopyBlock& block, const Index& start, int first, int step) const {
+    const Real* from = row_of(block.from, start);
+    Real* to = row_of(block.to, start);
+    for (int i = first; i < block.extent[0]; i += step) {
+      const Real* source = from + i * block.from.stride[0];
+      const Real value = block.factor == 1 ? *source : static_cast<Real>(block.factor) * *source;
+      to[i] = block.partner == 0 ? value : value + static_cast<Real>(block.partner_factor) * source[block.partner];
     }
   }
 

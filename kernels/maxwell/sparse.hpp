@@ -39,13 +39,6 @@ struct Drive {
   }
 };
 
-/// An edge's row of ε⁻¹ off the diagonal, times dt: its weights on the edges that meet it at right angles, by
-/// [other axis][2 × end of this edge + whether above that node].
-template <class Real>
-struct alignas(16) CouplingWeights {
-  Real of[2][4]{};
-};
-
 /// Edges of copies of an object, and of the planes of a prism, share their weights.
 struct alignas(16) CoupledEdge {
   std::array<int, 3> cell{};
@@ -73,12 +66,27 @@ struct Couple {
   Index axes;         ///< 1 for each axis that the mesh has.
 
   HOST_DEVICE void operator()(const Index& n) const {
-    const CoupledEdge edge = edges[n[0]];
-    const CouplingWeights<Real> row = weights[edge.weights];
-    const View<Real> own = fields.component(n[3] * kComponents);
-    const int c = edge.component;
-    const Real field = own.component(c)[edge.at()];
     const Real total = totals[n];
+    totals[n] = total + add(n);
+  }
+
+  /// Returns what it has added to the field.
+  HOST_DEVICE Real add(const Index& n) const {
+    const CoupledEdge edge = edges[n[0]];
+    const View<Real> own = fields.component(n[3] * kComponents);
+#ifndef __CUDA_ARCH__
+    // Here a branch costs less than an index that is not a constant.
+    if (edge.component == 0) return add_along(0, edge, own);
+    if (edge.component == 1) return add_along(1, edge, own);
+#endif
+    return add_along(edge.component, edge, own);
+  }
+
+  HOST_DEVICE Real add_along(int c, const CoupledEdge& edge, const View<Real>& own) const {
+    const CouplingWeights<Real> row = weights[edge.weights];
+    const std::int64_t cell = own.offset(edge.at());
+    Real& field = own.data[cell + c * own.component_stride];
+    const Real before = field;
     Real sum = 0;
     UNROLL
     for (int other = 0; other < 2; ++other) {
@@ -91,12 +99,13 @@ struct Couple {
         Index at = edge.at();
         UNROLL
         for (int a = 0; a < 3; ++a) at[a] += axes[a] * (a == c ? term / 2 : a == b ? term % 2 - 1 : 0);
-        curls[term] = medium.curl(kE, b, own, at);
+        curls[term] =
+            medium.curl(kE, b, own, at, cell + term / 2 * medium.stride[c] + (term % 2 - 1) * medium.stride[b]);
       }
       sum = add_coupled(sum, four, curls);
     }
-    own.component(c)[edge.at()] = field + sum;
-    totals[n] = total + sum;
+    field = before + sum;
+    return sum;
   }
 };
 
@@ -195,14 +204,22 @@ struct CopyMaterials {
 };
 
 /// `rows` has a bit for each cell from x = `first` on, and is indexed by (word, y, z).
-struct MarkBusy {
+struct CellBits {
   View<const std::uint64_t> rows;
   int first;
+
+  HOST_DEVICE bool contains(const Index& at) const {
+    const int bit = at[0] - first;
+    return (rows[{bit / 64, at[1], at[2], 0}] >> (bit % 64) & 1U) != 0;
+  }
+};
+
+struct MarkBusy {
+  CellBits busy;
   View<std::uint32_t> material;
 
   HOST_DEVICE void operator()(const Index& at) const {
-    const int bit = at[0] - first;
-    if ((rows[{bit / 64, at[1], at[2], 0}] >> (bit % 64) & 1U) != 0) material[at] |= kBusyBit;
+    if (busy.contains(at)) material[at] |= kBusyBit;
   }
 };
 

@@ -41,6 +41,13 @@ struct alignas(4 * sizeof(Real)) Coefficients {
   Real of[3];
 };
 
+/// An edge's row of ε⁻¹ off the diagonal, times dt: its weights on the edges that meet it at right angles, by
+/// [other axis][2 × end of this edge + whether above that node].
+template <class Real>
+struct alignas(16) CouplingWeights {
+  Real of[2][4]{};
+};
+
 /// What the update of E or of H needs along one axis, by global index.
 template <class Real>
 struct AxisCoefficients {
@@ -68,7 +75,9 @@ struct Medium {
 
   /// Component c of the curl that updates `kind`, without the CPML's share. `fields` has one part's six components.
   HOST_DEVICE Real curl(int kind, int c, const View<Real>& fields, const Index& at) const {
-    const std::int64_t cell = fields.offset(at);
+    return curl(kind, c, fields, at, fields.offset(at));
+  }
+  HOST_DEVICE Real curl(int kind, int c, const View<Real>& fields, const Index& at, std::int64_t cell) const {
     const auto derivative = [&](int a, int of) {
       const Real* other = fields.data + cell + (3 * (1 - kind) + of) * fields.component_stride;
       const Real change = kind == kE ? other[0] - other[-stride[a]] : other[stride[a]] - other[0];
@@ -270,6 +279,30 @@ struct StreamingShape {
   bool takes_end_layers = false;    ///< Those at the ends of rows.
   bool takes_cross_layers = false;  ///< Those across y and z.
   bool takes_poles = false;
+  bool takes_edges = false;  ///< The coupled edges of smoothed interfaces; and then no layers or poles.
+
+  /// Those of its rows that complete no cell.
+  HOST_DEVICE int halo_rows() const { return 2 * kPassDepth - (takes_edges ? 0 : 1); }
+};
+
+/// A coupled edge, as a block of the streaming kernel takes it.
+struct StreamedEdge {
+  int number;  ///< Its place among the totals; negative if another column of tiles or the plain kernels keep that.
+  std::uint32_t weights;
+  int x : 16;  ///< From the tile's corner.
+  int y : 8;
+  int component : 8;
+};
+
+/// The planes of bins below and above the tiles, so that every block finds the ends of those that it passes.
+inline constexpr int kBinsRoundTiles = 2 * kPassDepth;
+
+template <class Real>
+struct StreamedEdges {
+  View<int> ends;  ///< Of the bins: see SortEdges.
+  const StreamedEdge* sorted = nullptr;
+  const CouplingWeights<Real>* weights = nullptr;
+  Real* totals = nullptr;
 };
 
 /// What the streaming kernel is handed for one part.
@@ -287,6 +320,7 @@ struct StreamingPass {
   Index tile{};  ///< The most cells that a block completes.
   StreamingShape shape{};
   const StreamedTile* tiles = nullptr;  ///< One for each block.
+  StreamedEdges<Real> edges{};
 
   HOST_DEVICE Box cells_of(const StreamedTile& own) const {
     const Index corner{box.lower[0] + own.x * tile[0], box.lower[1] + own.y * tile[1], box.lower[2] + own.z, 0};

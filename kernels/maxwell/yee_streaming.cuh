@@ -1,4 +1,4 @@
-// Two Yee steps for one trip through memory. It knows ε, bulk poles and the CPML.
+// Two Yee steps for one trip through memory. It knows ε, and either bulk poles and the CPML or smoothed interfaces.
 //
 // A block takes a tile of the xy plane up along z, a warp to a row and 16 bytes to a thread. Each step is a stage that
 // trails the one before by a plane, and keeps the planes of E and H that it still needs in registers. Neighbours along
@@ -9,12 +9,15 @@
 //
 // A bulk pole needs only its own cell's E, so the first stage takes its state through both steps, straight from the L2
 // cache and back, and hands the second stage what the pole takes from E.
+//
+// A coupled edge needs the curls on all sides of it, so Ez is complete a plane late, and a pass spoils one more cell at
+// the upper ends of a tile.
 #pragma once
 
 #include <cuda_pipeline_primitives.h>
 
 #include "kernels/core/launch_order.cuh"
-#include "kernels/maxwell/yee.hpp"
+#include "kernels/maxwell/tile_edges.cuh"
 
 namespace undula::maxwell {
 
@@ -26,6 +29,8 @@ inline constexpr int kMostRows = sizeof(Real) == 4 ? 14 : 12;
 /// Poles need more registers, which a thread gets in steps of four rows.
 template <class Real>
 inline constexpr int kMostRowsWithPoles = sizeof(Real) == 4 ? 12 : 8;
+/// So do coupled edges, whose curls also take shared memory.
+inline constexpr int kMostRowsWithEdges = 12;
 /// The most cells of a row that may lie in layers.
 inline constexpr int kMostLayerSlots = 48;
 
@@ -63,17 +68,18 @@ struct StreamingMemory {
   Line along_y[kMostRows<Real>];
   Line along_z[kLongestColumn + 3 * kPassDepth];
 
-  /// After this come the rows, then their layers along x, then their layers across y or z.
+  /// After this come the rows, then their layers along x and across y or z, or else their curls.
   HOST_DEVICE static int bytes(const StreamingShape& shape) {
     return sizeof(StreamingMemory) + shape.rows * (sizeof(Row) + (shape.takes_end_layers ? sizeof(EndLayers) : 0) +
-                                                   (shape.takes_cross_layers ? sizeof(CrossLayer) : 0));
+                                                   (shape.takes_cross_layers ? sizeof(CrossLayer) : 0) +
+                                                   (shape.takes_edges ? sizeof(typename TileEdges<Real>::Row) : 0));
   }
 };
 
 /// A thread's cells, which it takes up along z. Stage s trails the loads by s planes and keeps its state in registers;
 /// neighbours along x come by shuffle, and along y through shared memory. Each step spoils a cell at the edges of the
 /// block, so blocks overlap.
-template <class Real, bool kPoles = false>
+template <class Real, bool kPoles = false, bool kEdges = false>
 class StreamingColumn {
  public:
   using Memory = StreamingMemory<Real>;
@@ -81,7 +87,8 @@ class StreamingColumn {
   using Line = typename Memory::Line;
   static constexpr int T = kPassDepth;
   static constexpr int V = Memory::V;
-  static constexpr int kHaloX = round_up(T, V);
+  static constexpr int kLag = kEdges ? 1 : 0;
+  static constexpr int kHaloX = round_up(T + kLag, V);
 
   __device__ StreamingColumn(const StreamingPass<Real>& pass, Memory& memory) : pass_(pass), memory_(memory) {
     const StreamedTile tile = pass.tiles[blockIdx.x];
@@ -98,10 +105,10 @@ class StreamingColumn {
     first_ = corner[2];
     end_ = cells.upper[2];
     is_owner_ = i_ >= corner[0] && i_ < end_x && j_ >= corner[1] && j_ < end_y;
-    is_last_ = j_ == end_y + T - 2;
+    is_last_ = j_ == end_y + T - 2 + kLag;
     cell_ = pass.medium.material.offset({i_, j_, first_ - T, 0});
     request_fields(cell_);
-    slot_x_ = pass.shape.takes_end_layers && i_ == own_i ? pass.medium.layer_slot[0][i_] : -1;
+    slot_x_ = !kEdges && pass.shape.takes_end_layers && i_ == own_i ? pass.medium.layer_slot[0][i_] : -1;
   }
 
   /// Returns whether any of the block's cells lie in a layer across y or z.
@@ -122,7 +129,7 @@ class StreamingColumn {
       return line.slot >= 0;
     };
     bool crosses = lane() == 0 && load_line(memory_.along_y[row()], 1, j_);
-    if (const int n = row() * 32 + lane(); lowest() + n < end_ + T - 1)
+    if (const int n = row() * 32 + lane(); lowest() + n < past_last())
       crosses |= load_line(memory_.along_z[n], 2, max(lowest() + n, first_ - T));
     return __syncthreads_or(crosses) != 0;
   }
@@ -134,31 +141,38 @@ class StreamingColumn {
     Triple e_kept[T] = {
         {load<V>(start), load<V>(start + pass_.component_stride), load<V>(start + 2 * pass_.component_stride)}};
     Triple h_kept[T] = {};
-    Materials m_kept[T] = {};
-    Values taken[T][3] = {};  // By poles, in the second step of this plane and of the one below.
+    Materials m_kept[T + kLag] = {};
+    [[maybe_unused]] Values last_z{};  // Of the second step, while it waits for the curls above.
+    Values taken[T][3] = {};           // By poles, in the second step of this plane and of the one below.
     Row& own = rows()[row()];
     const Row& south = rows()[max(row() - 1, 0)];
     const Row& north = rows()[row() + (is_last_ ? 0 : 1)];
     const Pair& first_north = is_last_ ? memory_.beyond : north.e[0];
+    [[maybe_unused]] const auto edges = tile_edges();
     publish(own.e[0], e_kept[0]);
     __syncthreads();
 
-    for (int k = first_ - T; k < end_ + T - 1; ++k, cell_ += plane()) {
+    for (int k = first_ - T; k < past_last(); ++k, cell_ += plane()) {
       __pipeline_wait_prior(0);
       Triple above{own.fields[0][lane()], own.fields[1][lane()], own.fields[2][lane()]};
       Triple h{own.fields[3][lane()], own.fields[4][lane()], own.fields[5][lane()]};
       UNROLL
-      for (int s = T - 1; s > 0; --s) m_kept[s] = m_kept[s - 1];
+      for (int s = T + kLag - 1; s > 0; --s) m_kept[s] = m_kept[s - 1];
       m_kept[0] = own.materials[lane()];
       UNROLL
       for (int s = 0; s < T; ++s) {
         const Triple e = e_kept[s];
         const Triple below = h_kept[s];
-        const Triple e_north = fetch(s == 0 ? first_north : north.e[s]);
-        if (s == 0 && k + 1 < end_ + T - 1) {
+        Triple e_north = fetch(s == 0 ? first_north : north.e[s]);
+        if (s == 0 && k + 1 < past_last()) {
           request_fields(cell_ + plane());
           request_layers<kCrosses>(k + 1);
           if constexpr (kPoles) request_poles(k + 1);
+        }
+        [[maybe_unused]] typename TileEdges<Real>::Batch batch;
+        if constexpr (kEdges) {
+          batch = edges.request(s, k - s);
+          if (s > 0) e_north.z = edges.coupled_z(row() + (is_last_ ? 0 : 1));
         }
         const Values change_h[3][2] = {{shuffled<1>(e.y) - e.y, shuffled<1>(e.z) - e.z},
                                        {e_north.z - e.z, e_north.x - e.x},
@@ -186,11 +200,17 @@ class StreamingColumn {
         } else {
           above = polarise(m_kept[s], e, electric, slope, taken[s]);
         }
+        if constexpr (kEdges) edges.couple(s, k - s, batch, slope, above.x, above.y, s == 0 ? e_kept[1].z : last_z);
         if (s < T - 1) h = below;
       }
       UNROLL
       for (int c = 0; c < 3 && kPoles; ++c) taken[1][c] = taken[0][c];
-      if (is_owner_ && k - T + 1 >= first_) store_plane<kCrosses>(k - T + 1, m_kept[T - 1], above, h);
+      if constexpr (kEdges) {
+        if (is_owner_) store_with_lag(k - T + 1, m_kept, {above.x, above.y, last_z}, h);
+        last_z = above.z;
+      } else if (is_owner_ && k - T + 1 >= first_) {
+        store_plane<kCrosses>(k - T + 1, m_kept[T - 1], above, h);
+      }
     }
   }
 
@@ -207,8 +227,20 @@ class StreamingColumn {
   __device__ std::int64_t plane() const { return pass_.medium.stride[2]; }
   /// The plane of the last stage when the first starts.
   __device__ int lowest() const { return first_ - 2 * T + 1; }
+  /// That of the first stage when the last has ended.
+  __device__ int past_last() const { return end_ + T - 1 + kLag; }
   __device__ Row* rows() const { return reinterpret_cast<Row*>(&memory_ + 1); }
   __device__ const Line& along_z(int k) const { return memory_.along_z[k - lowest()]; }
+
+  __device__ auto tile_edges() const {
+    if constexpr (kEdges) {
+      const StreamedTile tile = pass_.tiles[blockIdx.x];
+      return TileEdges<Real>(pass_.edges, tile, pass_.cells_of(tile), kHaloX,
+                             reinterpret_cast<typename TileEdges<Real>::Row*>(rows() + pass_.shape.rows));
+    } else {
+      return nullptr;
+    }
+  }
 
   __device__ auto* end_layers() const {
     return reinterpret_cast<typename Memory::EndLayers*>(rows() + pass_.shape.rows);
@@ -370,6 +402,16 @@ class StreamingColumn {
     }
   }
 
+  /// Ez is that of the plane below.
+  __device__ void store_with_lag(int k, const Materials (&material)[T + kLag], const Triple& e, const Triple& h) const {
+    Real* to = pass_.to + cell_ - (T - 1) * plane();
+    const std::int64_t stride = pass_.component_stride;
+    if (k > first_) store_streamed(material[T + kLag - 1], {e.z}, to + 2 * stride - plane(), stride);
+    if (k < first_ || k >= end_) return;
+    store_streamed(material[T - 1], {e.x, e.y}, to, stride);
+    store_streamed(material[T - 1], {h.x, h.y, h.z}, to + 3 * stride, stride);
+  }
+
   /// Stores some arrays' values of the cells that are not busy.
   template <int kCount>
   __device__ static void store_streamed(const Materials& material, const Values (&values)[kCount], Real* to,
@@ -403,15 +445,24 @@ class StreamingColumn {
   std::int64_t cell_;
 };
 
-template <class Real, bool kPoles>
-__global__ __launch_bounds__(32 * (kPoles ? kMostRowsWithPoles<Real> : kMostRows<Real>)) void advance_streaming(
+template <class Real>
+constexpr int most_rows(bool takes_poles, bool takes_edges) {
+  return takes_edges ? kMostRowsWithEdges : takes_poles ? kMostRowsWithPoles<Real> : kMostRows<Real>;
+}
+
+template <class Real, bool kPoles, bool kEdges>
+__global__ __launch_bounds__(32 * most_rows<Real>(kPoles, kEdges)) void advance_streaming(
     const __grid_constant__ StreamingPass<Real> pass) {
   follow_last_kernel();
   extern __shared__ __align__(16) char memory[];
   // The last tile along y may need fewer rows.
-  if (static_cast<int>(threadIdx.y) >= pass.cells_of(pass.tiles[blockIdx.x]).extent(1) + 2 * kPassDepth - 1) return;
-  StreamingColumn<Real, kPoles> column(pass, *reinterpret_cast<StreamingMemory<Real>*>(memory));
-  column.load_tables() ? column.template climb<true>() : column.template climb<false>();
+  if (static_cast<int>(threadIdx.y) >= pass.cells_of(pass.tiles[blockIdx.x]).extent(1) + pass.shape.halo_rows()) return;
+  StreamingColumn<Real, kPoles, kEdges> column(pass, *reinterpret_cast<StreamingMemory<Real>*>(memory));
+  const bool crosses = column.load_tables();
+  if constexpr (!kEdges) {
+    if (crosses) return column.template climb<true>();
+  }
+  column.template climb<false>();
 }
 
 }  // namespace undula::maxwell

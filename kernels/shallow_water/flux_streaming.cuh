@@ -223,12 +223,14 @@ __global__ __launch_bounds__(32, std::min(kResident, kMostResidentBlocks)) void 
     return;
   }
   const int column = n % stage.tiles.columns;
-  const int row = n / stage.tiles.columns;
+  const int row = n / stage.tiles.columns >> stage.tiles.halvings;
+  const int part = n / stage.tiles.columns - (row << stage.tiles.halvings);
   const int tile = stage.tiles.number(column, row);
   if (!__any_sync(~0U, stage.tiles.is_due(tile, rim, *stage.time_step))) return;
 
   const bool has_flags = (stage.tiles.kinds[tile] & Tiles::kHasFlags) != 0;
-  const Box cells = stage.tiles.cells(column, row, stage.fields.owned);
+  const Box cells = stage.tiles.part(column, row, part, stage.fields.owned);
+  if (cells.extent(1) == 0) return;
   __shared__ unsigned unwritten[Tiles::kTallest];
   const bool has_steps = (stage.tiles.kinds[tile] & Tiles::kHasSteps) != 0;
   Real highest = has_steps ? stream_tile<kExtras, true>(stage, cells, has_flags, unwritten)
@@ -236,7 +238,8 @@ __global__ __launch_bounds__(32, std::min(kResident, kMostResidentBlocks)) void 
   for (int apart = 16; apart > 0; apart /= 2) highest = greater(highest, __shfl_xor_sync(~0U, highest, apart));
   if (threadIdx.x == 0) {
     stage.report(tile, highest);
-    if (kSecond) atomicAdd(stage.tiles.steps_taken + tile, 1ULL);  // Unlike a plain sum, it waits for no load.
+    if (kSecond && part == 0)
+      atomicAdd(stage.tiles.steps_taken + tile, 1ULL);  // Unlike a plain sum, it waits for no load.
   }
   if (!has_steps) return;
   __syncwarp();

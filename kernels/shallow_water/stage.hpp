@@ -138,6 +138,7 @@ struct Tiles {
   int height = 0;
   int columns = 0;
   int rows = 0;
+  int halvings = 0;  ///< A small mesh waits for its slowest warp, so there several share the rows of a tile.
   std::uint8_t* kinds = nullptr;
   std::int64_t* wet_at = nullptr;  ///< The last step in which either stage left water. Both have a border of one tile.
   unsigned long long* steps_taken = nullptr;
@@ -150,6 +151,13 @@ struct Tiles {
     const int i = owned.lower[0] + column * width;
     const int j = owned.lower[1] + row * height;
     return Box::plane(i, j, std::min(i + width, owned.upper[0]), std::min(j + height, owned.upper[1]));
+  }
+
+  HOST_DEVICE Box part(int column, int row, int n, const Box& owned) const {
+    Box box = cells(column, row, owned);
+    box.lower[1] += n * (height >> halvings);
+    box.upper[1] = std::min(box.upper[1], box.lower[1] + (height >> halvings));
+    return box;
   }
 
   /// A neighbour that is marked meanwhile wakes a tile early, which changes no value.

@@ -38,8 +38,13 @@ struct PlaneQueue {
   static constexpr int kFields = kDense ? 2 : 1;  ///< u, and then the density.
 
   Lanes<Real> spread[kFields][kPlanes][kPerPlane];
-  Lanes<Real> previous[kAhead + 1][kThreads];
-  Lanes<Real> courant[kAhead + 1][kThreads];
+  /// What a thread alone reads. Only a loss needs those from kStrength on.
+  enum Own { kPrevious, kCourant, kStrength, kRelaxed, kOwnCount = kRelaxed + kMechanisms };
+  Lanes<Real> own[kOwnCount][kAhead][kThreads];
+
+  static constexpr int bytes(bool has_loss) {
+    return sizeof spread + (has_loss ? kOwnCount : kStrength) * sizeof own[0];
+  }
 };
 
 template <class Real, int R, class Queue>
@@ -72,7 +77,10 @@ class Column {
                            j, corner[2], 0});
     }
     for (int plane = 0; plane < lead_; ++plane) request_spread();
-    for (int plane = 0; plane < Queue::kAhead; ++plane) request(plane);
+    for (int plane = 0; plane < Queue::kAhead; ++plane) {
+      request_spread_for(plane);
+      request_own(plane, plane);
+    }
     if (lead_ == 0 || to_ <= 0) return;
     UNROLL
     for (int n = 0; n < Queue::kFields * R; ++n)
@@ -82,17 +90,21 @@ class Column {
   __device__ void climb() {
     for (unsigned plane = 0; plane < planes_;
          ++plane, ++at_[2], cell_ += pass_.now.stride[2], slot_ = after(slot_, 1)) {
-      __pipeline_wait_prior(Queue::kAhead - 1);
+      __pipeline_wait_prior(kPending);
       __syncthreads();
-      request(plane + Queue::kAhead);
-      if (to_ <= 0) continue;
-      if (plane + 1 < planes_) prefetch_the_rest();
-      advance(plane);
+      request_spread_for(plane + Queue::kAhead);
+      if (to_ > 0) {
+        if (plane + 1 < planes_) prefetch_the_rest();
+        advance(plane);
+      }
+      request_own(plane + Queue::kAhead, Queue::kAhead);
     }
   }
 
  private:
   static constexpr int kCopies = ceil_div(Queue::kPerPlane, Queue::kThreads);
+  /// Requests for the rings and for a thread's own values take turns. So many may be unmet when the oldest is needed.
+  static constexpr int kPending = 2 * Queue::kAhead - 1;
 
   /// In the rings of u and the density.
   __device__ static int after(int slot, int planes) {
@@ -118,14 +130,31 @@ class Column {
     requested_slot_ = after(requested_slot_, 1);
   }
 
-  /// All that the step of that plane is the first to need. The planes are asked for in turn.
-  __device__ void request(unsigned plane) {
+  /// The plane that the step of `plane` is the first to need. The planes are asked for in turn.
+  __device__ void request_spread_for(unsigned plane) {
     if (plane < planes_) request_spread();
+    __pipeline_commit();
+  }
+
+  __device__ Values& queued(int which, unsigned plane) const {
+    return queue_.own[which][plane % Queue::kAhead][threadIdx.x];
+  }
+
+  /// That plane lies so many `above` the present one.
+  __device__ void request_own(unsigned plane, int above) const {
     if (plane < planes_ && to_ > 0) {
-      copy(queue_.previous[plane % (Queue::kAhead + 1)][threadIdx.x], pass_.previous.data + requested_);
-      copy(queue_.courant[plane % (Queue::kAhead + 1)][threadIdx.x], pass_.courant.data + requested_);
+      const std::int64_t cell = cell_ + above * pass_.now.stride[2];
+      const Relaxation<Real>& relaxation = pass_.relaxation;
+      copy(queued(Queue::kPrevious, plane), pass_.previous.data + cell);
+      copy(queued(Queue::kCourant, plane), pass_.courant.data + cell);
+      if (relaxation.is_on()) {
+        copy(queued(Queue::kStrength, plane), relaxation.strength.data + cell);
+        UNROLL
+        for (int n = 0; n < kMechanisms; ++n)
+          copy(queued(Queue::kRelaxed + n, plane),
+               relaxation.memory.data + cell + n * relaxation.memory.component_stride);
+      }
     }
-    requested_ += pass_.now.stride[2];
     __pipeline_commit();
   }
 
@@ -135,7 +164,7 @@ class Column {
 
   __device__ bool may_lie_in_layer(int axis) const { return (layers_ >> axis & 1U) != 0; }
 
-  /// What only some cells or media have goes to the L2 cache a plane ahead.
+  /// What only some cells or steps have goes to the L2 cache a plane ahead.
   __device__ void prefetch_the_rest() const {
     const Index next{at_[0], at_[1], at_[2] + 1, 0};
     if (layers_ != 0) {
@@ -147,11 +176,8 @@ class Column {
           prefetch(&layer.memory[next], kFilters, layer.memory.component_stride);
       }
     }
-    const Relaxation<Real>& relaxation = pass_.relaxation;
-    const std::int64_t cell = cell_ + pass_.now.stride[2];
-    if (!relaxation.is_on()) return;
-    prefetch(relaxation.strength.data + cell, 1, 0);
-    prefetch(relaxation.memory.data + cell, kMechanisms, relaxation.memory.component_stride);
+    for_each_sum(next,
+                 [&](const VolumeSum<Real>& sum) { prefetch(&sum.sums[next], sum.count, sum.sums.component_stride); });
   }
 
   __device__ void advance(unsigned plane) {
@@ -166,12 +192,36 @@ class Column {
       below_[field][0] = *own(field, 0);
     }
 
-    Values previous = queue_.previous[plane % (Queue::kAhead + 1)][threadIdx.x];
-    const Values courant = queue_.courant[plane % (Queue::kAhead + 1)][threadIdx.x];
-    if (pass_.relaxation.is_on()) relax(now, previous);
+    __pipeline_wait_prior(kPending);
+    Values previous = queued(Queue::kPrevious, plane);
+    const Values courant = queued(Queue::kCourant, plane);
+    if (pass_.relaxation.is_on()) relax(plane, now, previous);
     UNROLL
     for (int v = 0; v < kLanes; ++v) previous[v] = leapfrog(now[v], previous[v], courant[v], sum[v]);
     store(pass_.previous.data + cell_, previous);
+    for_each_sum(at_, [&](const VolumeSum<Real>& each) { add_to(each, now); });
+  }
+
+  template <class Use>
+  __device__ void for_each_sum(const Index& at, const Use& use) const {
+    NO_UNROLL
+    for (int n = 0; n < pass_.sums.count; ++n) {
+      if (pass_.sums.each[n].cells.contains(at)) use(pass_.sums.each[n]);
+    }
+  }
+
+  __device__ void add_to(const VolumeSum<Real>& sum, const Values& now) const {
+    const std::int64_t apart = sum.sums.component_stride;
+    if (sum.factors == nullptr) {
+      return with_memory<2>(&sum.sums[at_], apart,
+                            [&](int v, auto& held) { AddToEnvelope<Real>::add(now[v], held[0], held[1]); });
+    }
+    for (int n = 0; n < sum.count; n += 2) {
+      const Real factors[2] = {sum.factors[n], sum.factors[n + 1]};
+      with_memory<2>(&sum.sums[at_] + n * apart, apart, [&](int v, auto& held) {
+        held = {held[0] + now[v] * factors[0], held[1] + now[v] * factors[1]};
+      });
+    }
   }
 
   /// The thread's lanes of u or the density, so many planes above.
@@ -212,8 +262,12 @@ class Column {
     Values sum;
     if constexpr (Queue::kDense) {
       const auto density = along<kAxis>(1);
+      typename Differences<Real, R>::Dense terms[kLanes];
       UNROLL
-      for (int v = 0; v < kLanes; ++v) sum[v] = Differences<Real, R>::second(lane(u, v), lane(density, v));
+      for (int n = 0; n < R * kLanes; ++n)
+        terms[n % kLanes].add(1 + n / kLanes, lane(u, n % kLanes), lane(density, n % kLanes));
+      UNROLL
+      for (int v = 0; v < kLanes; ++v) sum[v] = terms[v].total(density(v, 0));
     } else {
       UNROLL
       for (int v = 0; v < kLanes; ++v) sum[v] = Differences<Real, R>::second(lane(u, v));
@@ -225,27 +279,36 @@ class Column {
     for (int end = 0; end < 2; ++end) {
       const Layer<Real>& layer = pass_.layers[kAxis].sides[end];
       if (!layer.meets(from, to)) continue;
+      const auto line = Queue::kDense ? along<kAxis>(0) : u;  // Read again, since a density leaves no registers.
       with_memory<kFilters>(&layer.memory[at_], layer.memory.component_stride, [&](int v, Memory<Real>& held) {
         const int node = at_[kAxis] + (kAxis == 0 ? v : 0);
-        if (kAxis != 0 || layer.holds(node)) sum[v] = stretched<Real, R>(sum[v], lane(u, v), layer.stretch(node), held);
+        if (kAxis != 0 || layer.holds(node))
+          sum[v] = stretched<Real, R>(sum[v], lane(line, v), layer.stretch(node), held);
       });
     }
     return sum;
   }
 
-  __device__ void relax(const Values& now, Values& previous) const {
+  __device__ void relax(unsigned plane, const Values& now, Values& previous) const {
     const Relaxation<Real>& relaxation = pass_.relaxation;
-    const Values strength = read_lanes(relaxation.strength.data + cell_);
+    const Values strength = queued(Queue::kStrength, plane);
     with_memory<kMechanisms>(
-        relaxation.memory.data + cell_, relaxation.memory.component_stride,
-        [&](int v, auto& held) { previous[v] = relaxation(now[v], previous[v], strength[v], held); });
+        [&](int n) { return queued(Queue::kRelaxed + n, plane); }, relaxation.memory.data + cell_,
+        relaxation.memory.component_stride,
+        [&](int v, auto& memory) { previous[v] = relaxation(now[v], previous[v], strength[v], memory); });
   }
 
   template <int kCount, class Update>
   __device__ void with_memory(Real* first, std::int64_t apart, const Update& update) const {
+    with_memory<kCount>([&](int n) { return *reinterpret_cast<const Values*>(first + n * apart); }, first, apart,
+                        update);
+  }
+
+  template <int kCount, class Read, class Update>
+  __device__ void with_memory(const Read& read, Real* first, std::int64_t apart, const Update& update) const {
     Values stored[kCount];
     UNROLL
-    for (int n = 0; n < kCount; ++n) stored[n] = *reinterpret_cast<const Values*>(first + n * apart);
+    for (int n = 0; n < kCount; ++n) stored[n] = read(n);
     UNROLL
     for (int v = 0; v < kLanes; ++v) {
       std::array<Real, kCount> held;
@@ -276,7 +339,6 @@ class Column {
   Queue& queue_;
   Index at_;
   std::int64_t cell_;
-  std::int64_t requested_ = cell_;
   int from_;  ///< The lanes that lie in the box.
   int to_;
   unsigned planes_;

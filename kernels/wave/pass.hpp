@@ -4,6 +4,7 @@
 #include "kernels/core/taps.hpp"
 #include "kernels/core/term.hpp"
 #include "kernels/wave/relaxation.hpp"
+#include "kernels/wave/volume_sums.hpp"
 
 namespace undula::wave {
 
@@ -100,6 +101,7 @@ struct Pass {
   const Term<Real>* terms = nullptr;
   View<const Real> signals;  ///< (signal, step of this pass)
   View<double> samples;      ///< (slot, step of this pass)
+  VolumeSums<Real> sums;     ///< For the fast kernels of single steps.
 
   HOST_DEVICE bool is_rich() const { return density.data != nullptr || relaxation.is_on(); }
   HOST_DEVICE bool reaches(const Box& box) const {

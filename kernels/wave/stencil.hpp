@@ -61,21 +61,29 @@ struct Differences {
     return sum;
   }
 
-  /// ρ (u' / ρ)', with the mean density between each pair of cells. That keeps it symmetric and, by Cauchy and Schwarz,
-  /// negative for any contrast.
-  template <class Line, class Density>
-  HOST_DEVICE static Real second(const Line& u, const Density& density) {
-    constexpr Weights w = weights();
+  /// The terms of ρ (u' / ρ)', from the nearest outward, with the mean density between each pair of cells. That keeps
+  /// it symmetric and, by Cauchy and Schwarz, negative for any contrast.
+  struct Dense {
     Real sum = 0;
-    Real masses[2] = {};  // Twice those below and above, as far as r.
-    UNROLL
-    for (int r = 1; r <= R; ++r) {
+    Real masses[2] = {};  ///< Twice those below and above, so far.
+
+    template <class Line, class Density>
+    HOST_DEVICE void add(int r, const Line& u, const Density& density) {
+      constexpr Weights w = weights();
       masses[0] += density(-r) + density(1 - r);
       masses[1] += density(r) + density(r - 1);
       sum = std::fma(w.second[r] * (2 * r),
                      (u(-r) - u(0)) * reciprocal(masses[0]) + (u(r) - u(0)) * reciprocal(masses[1]), sum);
     }
-    return density(0) * sum;
+    HOST_DEVICE Real total(Real density) const { return density * sum; }
+  };
+
+  template <class Line, class Density>
+  HOST_DEVICE static Real second(const Line& u, const Density& density) {
+    Dense terms;
+    UNROLL
+    for (int r = 1; r <= R; ++r) terms.add(r, u, density);
+    return terms.total(density(0));
   }
 
   template <class Line>

@@ -1,5 +1,6 @@
 #include "src/mesh/halo.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "src/device/launch.hpp"
@@ -108,6 +109,11 @@ Halo<Real>::Halo(const Domain& domain, HaloDepth depth, const std::vector<FieldS
       }
     }
   }
+  // In the order of the planes, so that a CPU's threads copy the cells that they have in their caches.
+  std::ranges::stable_sort(local, {}, [&](const CopyBlock& copy) {
+    const std::int64_t cells = layouts[copy.to.array - kFirstFieldArray].component_stride;
+    return static_cast<double>(copy.to.offset % cells) / static_cast<double>(cells);
+  });
   local_ = Buffer<CopyBlock>(domain.stream, local);
   outgoing_ = arrange(std::move(sends), true);
   incoming_ = arrange(std::move(receives), false);

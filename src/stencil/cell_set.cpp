@@ -29,6 +29,15 @@ void CellSet::insert(const Box& cells) {
   }
 }
 
+void CellSet::insert(const CellSet& other, const Box& rows) {
+  const Box part = rows.with(0, 0, word_box_.upper[0]) & word_box_;
+  const auto words = View<std::uint64_t>::dense(words_.data(), word_box_);
+  for (std::int64_t row = 0; row < part.rows(); ++row) {
+    const std::int64_t first = words.offset(part.row_start(row));
+    for (std::int64_t n = first; n < first + part.extent(0); ++n) words_[n] |= other.words_[n];
+  }
+}
+
 std::int64_t CellSet::count(const Box& cells) const {
   const int from = cells.lower[0] - box_.lower[0];
   const int to = cells.upper[0] - box_.lower[0];

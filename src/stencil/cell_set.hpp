@@ -18,6 +18,8 @@ class CellSet {
 
   /// Many threads may do so at once.
   void insert(const Box& cells);
+  /// Those of a set on the same box that lie in the rows of `rows`.
+  void insert(const CellSet& other, const Box& rows);
   /// How many of these it has. They lie in its box.
   std::int64_t count(const Box& cells) const;
   /// Adds the cells up to `below` lower and `above` higher along every axis.

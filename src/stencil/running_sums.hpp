@@ -22,7 +22,6 @@ class RunningSums {
   void add_weighted(const Field& field, const Sum* factors) const {
     for_each(*stream_, cells_, AddWeighted<Field, Sum>{field, factors, count_, view()});
   }
-  void add_to_envelope(const View<Sum>& field) const { for_each(*stream_, cells_, AddToEnvelope<Sum>{field, view()}); }
 
  private:
   Stream* stream_;

@@ -152,12 +152,41 @@ def test_passes_round_scattered_features_give_the_same_bits_as_plain_steps(anywh
         assert fingerprint(result) == plain
 
 
-def test_a_layer_of_pillars_is_left_to_the_lists_with_the_same_bits(on_gpu):
-    case = scattered_case([252, 112, 83], {"all": "periodic", "z": LAYER}, "single")
-    pillar = {"shape": "cylinder", "center": [7, 7, 40], "radius": 4.4, "height": 14, "material": "glass"}
-    case["object"] = [pillar | {"repeat": {"count": [18, 8, 1], "spacing": [14, 14, 0]}}]
-    result = on_gpu.run(case)
-    assert 0.5 < result.kernels["streaming"] < 0.8
+def crowded_case(sides, precision):
+    """Pillars and spheres on a slab, with a source and probes among them."""
+    case = scattered_case([252, 112, 95], sides, precision)
+    pillar = {"shape": "cylinder", "center": [7, 7, 40], "radius": 4.4, "height": 34, "material": "glass"}
+    ball = {"shape": "sphere", "center": [14.3, 13.8, 58], "radius": 4.9, "material": "glass"}
+    lattice = {"repeat": {"count": [18, 8, 1], "spacing": [14, 14, 0]}}
+    slab = {"shape": "box", "lower": [-9, -9, -9], "upper": [270, 130, 23], "material": "slab"}
+    case["material"]["slab"] = {"permittivity": 2, "debye": [{"strength": 2, "time": 3}]}
+    case["object"] = [slab, pillar | lattice, ball | lattice]
+    return case
+
+
+@pytest.mark.parametrize(
+    ("sides", "precision"),
+    [
+        ({"all": "periodic", "z": LAYER}, "single"),
+        ({"all": LAYER, "y_upper": "pmc"}, "double"),
+        (BOUNDARIES["bloch"], "single"),
+    ],
+    ids=["periodic", "layers", "bloch"],
+)
+def test_a_layer_of_smoothed_interfaces_is_streamed_with_the_bits_of_plain_steps(on_gpu, sides, precision):
+    case = crowded_case(sides, precision)
+    plain = fingerprint(on_gpu.run(case, "run.pass_depth=1"))
+    for split in ([1, 1, 1], [2, 1, 1], [1, 1, 2], [1, 3, 1]) if precision == "single" else ([1, 1, 1],):
+        result = on_gpu.run(case, f"run.split={split}", ranks=np.prod(split))
+        assert result.kernels["streaming_with_interfaces"] > 0.1
+        assert fingerprint(result) == plain, split
+
+
+def test_a_card_without_room_for_interfaces_leaves_them_to_the_lists(on_gpu):
+    case = crowded_case({"all": "periodic", "z": LAYER}, "single")
+    case["mesh"]["upper"][2] = 160
+    result = on_gpu.run(case, env={"UNDULA_TEST_SHARED_BYTES": "101376"})
+    assert result.kernels.keys() == {"streaming_with_poles", "plain_with_poles"}
     assert fingerprint(result) == fingerprint(on_gpu.run(case, "run.pass_depth=1"))
 
 

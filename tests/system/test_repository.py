@@ -36,7 +36,8 @@ def test_kernels_use_no_mpi_files_or_allocation():
         assert not re.search(r"#include <(mpi|hdf5|fstream|cstdio|vector|memory|string|map)\b", source.read_text())
 
 
-EXAMPLES = [path for path in sorted((ROOT / "inputs").rglob("*.toml")) if path.parent.name != "validation"]
+LONG = ("validation", "jobs")
+EXAMPLES = [path for path in sorted((ROOT / "inputs").rglob("*.toml")) if path.parent.name not in LONG]
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: f"{path.parent.name}/{path.name}")

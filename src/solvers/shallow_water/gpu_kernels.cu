@@ -13,7 +13,7 @@ void advance_on_gpu(Stream& stream, const AdvanceEdges<Real, kSecond>& work, con
   const int other_blocks = ceil_div(work.edges.count, kCellsInWarp) + ceil_div(taps.count, 32);
   const auto kernel = work.stage.fields.has_extras ? advance_tiles<Real, kSecond, true, kResident>
                                                    : advance_tiles<Real, kSecond, false, kResident>;
-  cuda::launch(stream, kernel, other_blocks + tiles.columns * tiles.rows, 32, 0, work, taps, rim);
+  cuda::launch(stream, kernel, other_blocks + (tiles.columns * tiles.rows << tiles.halvings), 32, 0, work, taps, rim);
 }
 
 }  // namespace undula::shallow_water

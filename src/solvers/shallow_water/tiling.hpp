@@ -21,6 +21,7 @@ class Tiling {
     const TileGrid grid{owned, {tiles_.width, tiles_.height, 1, 1}};
     tiles_.columns = grid.tiles().extent(0);
     tiles_.rows = grid.tiles().extent(1);
+    tiles_.halvings = stream_.on_gpu() ? gpu_halvings() : 0;
     kinds_ = {stream_, sort_tiles(setup, marks, grid, core)};
     wet_at_ = {stream_.device(), kinds_.size()};
     steps_taken_ = {stream_.device(), kinds_.size()};
@@ -85,6 +86,11 @@ class Tiling {
     const std::int64_t wanted = 128 * stream_.device().info().processors;
     return static_cast<int>(
         std::clamp<std::int64_t>(owned.size() / (kGpuTileWidth * wanted) / 2 * 2, 4, Tiles::kTallest));
+  }
+
+  int gpu_halvings() const {
+    const int warps_a_tile = 64 * stream_.device().info().processors / (tiles_.columns * tiles_.rows);
+    return tiles_.height % 4 != 0 || warps_a_tile < 2 ? 0 : warps_a_tile < 4 ? 1 : 2;
   }
 
   std::vector<std::uint8_t> sort_tiles(const Setup& setup, const std::vector<EdgeMark>& marks, const TileGrid& tiles,

@@ -29,8 +29,6 @@ class Envelope final : public VolumeMonitor<Real> {
   }
 
  private:
-  void add(std::int64_t /*step*/, const View<Real>& u) override { this->sums().add_to_envelope(u); }
-
   std::string name_;
 };
 

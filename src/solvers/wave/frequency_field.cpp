@@ -31,11 +31,7 @@ template <class Real>
 class FrequencyField final : public VolumeMonitor<Real> {
  public:
   FrequencyField(const VolumeSpec& spec, const std::vector<double>& frequencies, const MonitorContext& context)
-      : VolumeMonitor<Real>(spec, context),
-        spec_(spec),
-        frequencies_(frequencies),
-        references_(frequencies.size()),
-        factors_(context.domain.stream, 2 * frequencies.size()) {}
+      : VolumeMonitor<Real>(spec, context), spec_(spec), frequencies_(frequencies), references_(frequencies.size()) {}
 
   void checkpoint(Archive& archive) override {
     VolumeMonitor<Real>::checkpoint(archive);
@@ -86,16 +82,11 @@ class FrequencyField final : public VolumeMonitor<Real> {
     this->context().domain.communicator.sum(std::span(&own_squares, 1));
     return std::sqrt(own_squares);
   }
-  double norm_of_field(const Buffer<Real>& scratch) const {
-    Stream& stream = this->context().domain.stream;
-    const auto u = std::get<View<Real>>(this->context().source.view(0));
-    for_each(stream, this->cells(),
-             Extract<Real>{u, View<Real>::dense(scratch.data(), this->cells()), {}, {1, 1, 1, 1}});
-    stream.synchronize();
-    const std::int64_t count = this->cells().size();
+  double norm_of_field(Buffer<Real>& scratch) const {
+    const std::span<Real> u = this->on_host(std::get<View<Real>>(this->context().source.view(0)), scratch);
     double squares = 0;
-#pragma omp parallel for schedule(static) reduction(+ : squares) if (count > kCellsWorthThreads)
-    for (std::int64_t n = 0; n < count; ++n) squares += double{scratch.data()[n]} * scratch.data()[n];
+#pragma omp parallel for schedule(static) reduction(+ : squares) if (std::ssize(u) > kCellsWorthThreads)
+    for (std::size_t n = 0; n < u.size(); ++n) squares += double{u[n]} * u[n];
     return norm_of(squares);
   }
 
@@ -119,7 +110,7 @@ class FrequencyField final : public VolumeMonitor<Real> {
     return drive_->at(step)[0];
   }
 
-  void add(std::int64_t step, const View<Real>& u) override {
+  std::vector<Real> factors_at(std::int64_t step) override {
     const double start = this->context().timeline.start;
     const double signal = spec_.start ? 0 : emitted(step);
     std::vector<Real> factors;
@@ -129,7 +120,7 @@ class FrequencyField final : public VolumeMonitor<Real> {
       factors.insert(factors.end(), {static_cast<Real>(phase.real()), static_cast<Real>(phase.imag())});
       references_[n] += spec_.start ? phase * phase : signal * phase;
     }
-    this->sums().add_weighted(u, factors_.send(factors));
+    return factors;
   }
 
   /// A steady one is fitted by least squares, so the samples need not span whole periods.
@@ -144,7 +135,6 @@ class FrequencyField final : public VolumeMonitor<Real> {
   const VolumeSpec& spec_;
   const std::vector<double>& frequencies_;
   std::vector<Phasor> references_;
-  SumFactors<Real> factors_;
   std::optional<Drive> drive_;
 };
 

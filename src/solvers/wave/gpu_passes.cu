@@ -4,7 +4,6 @@
 #include "kernels/wave/reached.hpp"
 #include "kernels/wave/rich_strips.cuh"
 #include "src/device/launch.cuh"
-#include "src/device/test_settings.hpp"
 #include "src/mesh/boxes.hpp"
 #include "src/solvers/wave/gpu_passes.hpp"
 
@@ -14,15 +13,16 @@ namespace {
 template <class Real, int R, bool kDense>
 using FullQueue = PlaneQueue<Real, R, 64 / sizeof(Real), kDense>;
 
-/// Half the rows, where the full tile takes more than the 64 KiB of shared memory that a Turing card has.
+/// Fewer rows, where the full tile takes more than the 64 KiB of shared memory that a Turing card has.
 template <class Real, int R, bool kDense>
-using SmallQueue = std::conditional_t<(sizeof(FullQueue<Real, R, kDense>) > 65536),
-                                      PlaneQueue<Real, R, 32 / sizeof(Real), kDense>, FullQueue<Real, R, kDense>>;
+using SmallQueue =
+    std::conditional_t<(FullQueue<Real, R, kDense>::bytes(true) > 65536),
+                       PlaneQueue<Real, R, (kDense && sizeof(Real) == 4 ? 6 : 32 / sizeof(Real)), kDense>,
+                       FullQueue<Real, R, kDense>>;
 
 template <class Real, int R, class Queue>
 void launch_columns(Stream& stream, const Pass<Real>& pass, const Box& box) {
-  static const int kTallest = test_setting("TALLEST").value_or(
-      32);  // Blocks that climb further drift apart, and the L2 cache then loses their halos.
+  constexpr int kTallest = 48;  // Blocks that climb further drift apart, and the L2 cache then loses their halos.
   constexpr int kGridLimit = 65535;
   // Tiles start on a line of memory, or else on a sector, where that takes no more of them.
   const int first = round_down(pass.stored.lower[0], kLanes);
@@ -30,7 +30,7 @@ void launch_columns(Stream& stream, const Pass<Real>& pass, const Box& box) {
   int left = round_down(box.lower[0], kLanes);
   for (const int bytes : {32, 128}) {
     const int aligned = first + round_down(box.lower[0] - first, bytes / sizeof(Real));
-    if (across_from(aligned) == across_from(left) && test_setting("ALIGN").value_or(1)) left = aligned;
+    if (across_from(aligned) == across_from(left)) left = aligned;
   }
 
   for (const Box& part : pieces(box, {box.extent(0), kGridLimit, kGridLimit, 1})) {
@@ -40,14 +40,14 @@ void launch_columns(Stream& stream, const Pass<Real>& pass, const Box& box) {
     const int planes = ceil_div(
         part.extent(2), std::max(ceil_div(part.extent(2), kTallest), std::min(wanted, ceil_div(part.extent(2), 8))));
     grid.z = ceil_div(part.extent(2), planes);
-    cuda::launch(stream, advance_columns<Real, R, Queue>, grid, Queue::kThreads, sizeof(Queue), pass, part, left,
-                 planes);
+    cuda::launch(stream, advance_columns<Real, R, Queue>, grid, Queue::kThreads, Queue::bytes(pass.relaxation.is_on()),
+                 pass, part, left, planes);
   }
 }
 
 template <class Real, int R, bool kDense>
 void launch_fitting_columns(Stream& stream, const Pass<Real>& pass, const Box& box) {
-  static_cast<int>(sizeof(FullQueue<Real, R, kDense>)) <= stream.device().info().shared_bytes
+  FullQueue<Real, R, kDense>::bytes(pass.relaxation.is_on()) <= stream.device().info().shared_bytes
       ? launch_columns<Real, R, FullQueue<Real, R, kDense>>(stream, pass, box)
       : launch_columns<Real, R, SmallQueue<Real, R, kDense>>(stream, pass, box);
 }
@@ -82,9 +82,10 @@ void GpuPasses<Real, R>::launch_tiles(Stream& stream, const Pass<Real>& pass, co
 }
 
 template <class Real, int R>
-bool GpuPasses<Real, R>::fits_columns(const DeviceInfo& gpu, bool is_dense) {
-  return static_cast<int>(is_dense ? sizeof(SmallQueue<Real, R, true>) : sizeof(SmallQueue<Real, R, false>)) <=
-         gpu.shared_bytes;
+bool GpuPasses<Real, R>::fits_columns(const DeviceInfo& gpu, const Pass<Real>& pass) {
+  const auto bytes =
+      pass.density.data != nullptr ? SmallQueue<Real, R, true>::bytes : SmallQueue<Real, R, false>::bytes;
+  return bytes(pass.relaxation.is_on()) <= gpu.shared_bytes;
 }
 
 template <class Real, int R>

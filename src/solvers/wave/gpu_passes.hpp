@@ -12,7 +12,7 @@ struct GpuPasses {
   static void launch_strips(Stream& stream, const Pass<Real>& pass, const Tile* strips, int count);
   static void launch_tiles(Stream& stream, const Pass<Real>& pass, const TileSpan& span);
   /// Whether the card has the shared memory for `advance_once`.
-  static bool fits_columns(const DeviceInfo& gpu, bool is_dense);
+  static bool fits_columns(const DeviceInfo& gpu, const Pass<Real>& pass);
   static void advance_once(Stream& stream, const Pass<Real>& pass, const Box& box);
 };
 

@@ -22,8 +22,7 @@ void textbook_step(Stream& stream, const Pass<Real>& pass, const Box& box, const
 template <class Real, int R>
 bool has_single_step(const DeviceInfo& device, const Pass<Real>& pass) {
   if constexpr (kHasCuda) {
-    if (device.is_gpu)
-      return pass.dimension > 1 && GpuPasses<Real, R>::fits_columns(device, pass.density.data != nullptr);
+    if (device.is_gpu) return pass.dimension > 1 && GpuPasses<Real, R>::fits_columns(device, pass);
   }
   return true;
 }
@@ -35,17 +34,14 @@ void single_step(Stream& stream, const Pass<Real>& pass, const Box& box) {
     if (stream.on_gpu()) return GpuPasses<Real, R>::advance_once(stream, pass, box);
   }
   // The planes that the stencil spans stay in a core's own cache.
-  const int width = std::min(box.extent(0), CpuRun<Real, R>::kLongest);
+  const int width = std::min(box.extent(0), CpuRows<Real, R>::kLongest);
   const int rows = std::clamp(static_cast<int>(32768 / (width * sizeof(Real))), 8, 32);
   const std::vector<Box> parts = pieces(box, {width, rows, 64, 1});
 #pragma omp parallel if (box.size() > kCellsWorthThreads)
   {
     const FlushDenormals flush;
 #pragma omp for schedule(dynamic)
-    for (const Box& part : parts) {
-      for (std::int64_t row = 0; row < part.rows(); ++row)
-        CpuRun<Real, R>::advance(pass, part.row_start(row), part.extent(0));
-    }
+    for (const Box& part : parts) CpuRows<Real, R>(pass, part).advance();
   }
 }
 

@@ -7,6 +7,7 @@
 #include "src/device/launch.hpp"
 #include "src/io/monitors/region.hpp"
 #include "src/solvers/wave/monitors.hpp"
+#include "src/solvers/wave/wave.hpp"
 #include "src/stencil/running_sums.hpp"
 
 namespace undula::wave {
@@ -63,8 +64,12 @@ class VolumeMonitor : public Monitor {
   VolumeMonitor(const VolumeSpec& spec, const MonitorContext& context)
       : spec_(spec),
         context_(context),
+        stepper_(dynamic_cast<WaveStepper&>(context.source)),
         cells_(spec.selection.cells() & context.domain.owned()),
-        sums_(context.domain.stream, cells_, spec.components()) {
+        padded_(cells_.empty()
+                    ? Box{}
+                    : cells_.with(0, round_down(cells_.lower[0], kLanes), round_up(cells_.upper[0], kLanes))),
+        held_(std::make_shared<Held>(context.domain.stream, padded_, spec.components())) {
     const Timeline& timeline = context.timeline;
     // A stride that the deepest passes divide leaves no steps over.
     stride_ = static_cast<std::int64_t>(std::clamp(spec.interval(timeline) / timeline.step, 1.0, 1e9));
@@ -81,37 +86,42 @@ class VolumeMonitor : public Monitor {
     if (step != next_) return;
     next_ += stride_;
     ++count_;
-    add(step, std::get<View<Real>>(context_.source.view(0)));
+    const std::vector<Real> factors = factors_at(step);
+    stepper_.add_to(VolumeSum<Real>{padded_, held_->sums.view(),
+                                    factors.empty() ? nullptr : held_->factors.send(factors), spec_.components()},
+                    held_);
   }
 
   void checkpoint(Archive& archive) override {
+    stepper_.settle_sums();
     archive.value("stride", stride_);
     archive.value("next", next_);
     archive.value("count", count_);
     for (int n = 0; n < spec_.components(); ++n)
-      archive.field("sums" + std::to_string(n), sums_.view().component(n), cells_);
+      archive.field("sums" + std::to_string(n), held_->sums.view().component(n), cells_);
   }
 
  protected:
-  virtual void add(std::int64_t step, const View<Real>& u) = 0;
+  /// Those of a spectrum's sums; an envelope has none.
+  virtual std::vector<Real> factors_at(std::int64_t /*step*/) { return {}; }
 
   const MonitorContext& context() const { return context_; }
-  const RunningSums<Real>& sums() const { return sums_; }
   double count() const { return static_cast<double>(count_); }
   double interval() const { return static_cast<double>(stride_) * context_.timeline.step; }
 
   /// Copies a sum into `values`, which keeps its memory from one call to the next.
   std::span<Real> on_host(int component, Buffer<Real>& values) const {
+    stepper_.settle_sums();
+    return on_host(held_->sums.view().component(component), values);
+  }
+  std::span<Real> on_host(const View<Real>& field, Buffer<Real>& values) const {
     const Domain& domain = context_.domain;
     // HDF5 wants memory even of a rank that has no cells.
     const std::span own(values.reserve(domain.device(), cells_.size() + 1, Space::pinned), cells_.size());
-    if (!own.empty())
-      domain.stream.copy(own.data(), &sums_.view().component(component)[cells_.lower], own.size_bytes());
+    for_each(domain.stream, cells_, Extract<Real>{field, View<Real>::dense(own.data(), cells_), {}, {1, 1, 1, 1}});
     domain.stream.synchronize();
     return own;
   }
-
-  const Box& cells() const { return cells_; }
 
   std::unique_ptr<Series> open_series(const std::string& leading, const std::vector<FieldInfo>& arrays) const {
     SeriesLayout layout{.leading = leading};
@@ -126,10 +136,19 @@ class VolumeMonitor : public Monitor {
   }
 
  private:
+  struct Held {
+    RunningSums<Real> sums;
+    SumFactors<Real> factors;
+
+    Held(Stream& stream, const Box& cells, int count) : sums(stream, cells, count), factors(stream, count) {}
+  };
+
   const VolumeSpec& spec_;
   MonitorContext context_;
+  WaveStepper& stepper_;
   Box cells_;
-  RunningSums<Real> sums_;
+  Box padded_;
+  std::shared_ptr<Held> held_;
   std::int64_t stride_ = 1;
   std::int64_t next_ = 0;
   std::int64_t count_ = 0;

@@ -5,6 +5,7 @@
 #include "src/mesh/axis_tables.hpp"
 #include "src/mesh/boxes.hpp"
 #include "src/mesh/halo.hpp"
+#include "src/solvers/wave/due_sums.hpp"
 #include "src/solvers/wave/front.hpp"
 #include "src/solvers/wave/layers.hpp"
 #include "src/solvers/wave/single_step.hpp"
@@ -89,6 +90,7 @@ class Wave final : public WaveStepper {
   }
 
   void take_input(const Input& input, double fastest_speed, double transformed_band) override {
+    settle_sums();
     const bool is_retuned = fastest_speed != setup_->fastest_speed;
     const std::vector<DrivenCell> driven = sources_->cells();
     setup_.emplace(Setup{input, domain_, setup_->timeline, setup_->numerics, fastest_speed, transformed_band});
@@ -120,6 +122,7 @@ class Wave final : public WaveStepper {
   }
 
   void checkpoint(Archive& archive) override {
+    settle_sums();
     archive.value("step", step_);
     // Sources and monitors must go on as they began.
     if (archive.restores() && !archive.has("transformed_band")) {
@@ -142,6 +145,11 @@ class Wave final : public WaveStepper {
                     domain_.owned() & layer_box(domain_.grid, side / 2, side % 2));
     }
   }
+
+  void add_to(const AnyVolumeSum& sum, std::shared_ptr<const void> owner) override {
+    due_sums_.add(std::get<VolumeSum<Real>>(sum), std::move(owner), state_.now.view());
+  }
+  void settle_sums() override { due_sums_.settle(state_.now.view()); }
 
   AnyView view(int /*field*/) override { return state_.now.view(); }
 
@@ -204,6 +212,7 @@ class Wave final : public WaveStepper {
   }
 
   void pass(const Pass<Real>& update) {
+    settle_sums();
     pass_halo_->begin(state_.views());
     core_.advance(update, scratch_);  // Needs no other rank's cells, so it runs during the exchange.
     pass_halo_->finish();
@@ -215,15 +224,18 @@ class Wave final : public WaveStepper {
     count_updates(update, stream_.on_gpu() ? "tiles" : "cpu_tiles", 1 - in_strips);
   }
 
-  void count_updates(const Pass<Real>& update, const char* kernel, double share) {
+  void count_updates(const Pass<Real>& update, const std::string& kernel, double share) {
     const std::int64_t reached = (update.reach & domain_.owned()).size();
     updates_[kernel] += share * static_cast<double>(reached * update.steps);
     updates_["skipped"] += share * static_cast<double>((domain_.owned().size() - reached) * update.steps);
   }
 
-  void step_once(const Pass<Real>& update) {
+  void step_once(Pass<Real> update) {
     const bool is_plain = setup_->numerics.is_textbook || !has_single_step<Real, R>(domain_.device().info(), update);
-    count_updates(update, is_plain ? "plain" : stream_.on_gpu() ? "columns" : "cpu_rows", 1);
+    if (is_plain) settle_sums();
+    update.sums = due_sums_.take();
+    const std::string kernel = is_plain ? "plain" : stream_.on_gpu() ? "columns" : "cpu_rows";
+    count_updates(update, update.sums.count > 0 ? kernel + "_with_sums" : kernel, 1);
     const auto advance_box = [&](const Box& cells) {
       const Box box = cells & update.reach;
       is_plain ? textbook_step<Real, R>(stream_, update, box, clear_of_layers(0))
@@ -354,6 +366,7 @@ class Wave final : public WaveStepper {
   std::int64_t step_ = 0;
   KernelUpdates updates_;
   Front front_;
+  DueSums<Real> due_sums_{stream_, domain_.owned()};
 
   // For single steps.
   Halo<Real> step_halo_;

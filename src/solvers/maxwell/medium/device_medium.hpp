@@ -92,8 +92,8 @@ class DeviceMedium {
     return state;
   }
 
-  /// The cells that have more than a diagonal ε and bulk poles. Only the first call gives them.
-  CellSet take_features() { return std::move(features_); }
+  /// Only the first call gives them.
+  Features take_features() { return std::move(features_); }
 
   /// The update of one part of `kind` from `from` into `to`. E is advanced from the H that is already in `to`.
   template <int V, int kKind>
@@ -168,7 +168,7 @@ class DeviceMedium {
   std::array<Buffer<Coefficients<Real>>, 2> tables_;
   std::deque<AxisData<Real>> axes_;
   Medium<Real> view_;
-  CellSet features_{Box{}};
+  Features features_;
   bool couples_at_faces_ = false;
 
   Buffer<BulkResponse<Real>> responses_;

@@ -38,10 +38,10 @@ struct Canvas {
 };
 
 template <class Real>
-void mark_features(const CellLists<Real>& lists, CellSet& features) {
-  for (const CoupledEdge& edge : lists.couplings) features.insert(Box::cell(edge.at()));
-  for (const auto& site : lists.pole_sites) features.insert(Box::cell(site.at));
-  for (const Box& box : lists.magnetic) features.insert(box);
+void mark_features(const CellLists<Real>& lists, Features& features) {
+  for (const CoupledEdge& edge : lists.couplings) features.coupled.insert(Box::cell(edge.at()));
+  for (const auto& site : lists.pole_sites) features.others.insert(Box::cell(site.at));
+  for (const Box& box : lists.magnetic) features.others.insert(box);
 }
 
 template <class Real>
@@ -66,7 +66,7 @@ Painting<Real> paint(const Structure& structure, const Domain& domain, double st
   std::optional<Canvas<Real>> unit;
   if (unit_cell) unit.emplace(structure, unit_box, unit_indices.data(), [&](auto&... all) { brush.paint(all...); });
 
-  Painting<Real> painting{CellSet(updated)};
+  Painting<Real> painting{{CellSet(updated), CellSet(updated)}};
   const auto paint_task = [&](const Scene& scene, const Box& task, const View<std::uint32_t>& to,
                               CellLists<Real>& lists) {
     std::optional<Scene> near;

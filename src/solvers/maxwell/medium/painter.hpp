@@ -22,9 +22,15 @@ struct Palette {
   Box bulk_rows{};  ///< Those of all ranks.
 };
 
+/// The cells that have more to them than a diagonal ε and bulk poles.
+struct Features {
+  CellSet coupled{Box{}};  ///< Those with an edge of a smoothed interface.
+  CellSet others{Box{}};
+};
+
 template <class Real>
 struct Painting {
-  CellSet features;  ///< Every cell that has more to it than a diagonal ε and bulk poles.
+  Features features;
   Palette<Real> palette = {};
   std::vector<std::vector<CoupledEdge>> couplings = {};  ///< In parts.
   std::vector<Site> pole_sites = {};
@@ -32,7 +38,7 @@ struct Painting {
 };
 
 /// Paints this rank's cells on all its threads, and writes their indices to `material` on the device. Its features are
-/// a set of the `updated` cells.
+/// sets of the `updated` cells.
 template <class Real>
 Painting<Real> paint(const Structure& structure, const Domain& domain, double step, const Box& updated,
                      const View<std::uint32_t>& material);

@@ -22,15 +22,44 @@ void fill_crowded_planes(const TileGrid& grid, CellSet& busy) {
   });
 }
 
-std::array<std::vector<Group>, 2 * kPassDepth> needed_groups(const CellSet& busy) {
+Box planes_worth_streaming(const CellSet& listed, const CellSet& streamed, const Box& allowed) {
+  // What the edges add to the streaming of a plane, and what the ends of its columns do, in planes of the lists.
+  constexpr double kPerPlane = 0.2;
+  constexpr double kAtEnds = 2;
+  Box best;
+  double most = kAtEnds;
+  double saved = 0;
+  for (int k = allowed.lower[2], first = k; k < allowed.upper[2]; ++k) {
+    if (saved <= 0) saved = 0, first = k;
+    saved += busy_share(listed, allowed, k) - busy_share(streamed, allowed, k) - kPerPlane;
+    if (saved > most) most = saved, best = allowed.with(2, first, k + 1);
+  }
+  return best;
+}
+
+std::vector<CellSet> needed_cells(const CellSet& busy, const Box& streamed_edges) {
   std::vector<CellSet> sets{busy};  // From the last half step back.
-  for (int half = 2 * kPassDepth - 1; half > 0; --half)
-    sets.emplace_back(CellSet(sets.back())).widen(half % 2, 1 - half % 2);
+  for (int half = 2 * kPassDepth - 1; half > 0; --half) {
+    CellSet next = sets.back();
+    next.widen(half % 2, 1 - half % 2);
+    if (half % 2 == 1 && !streamed_edges.empty()) {
+      CellSet coupled(busy.box());
+      coupled.insert(sets.back(), streamed_edges.grown(1, 3));
+      coupled.widen(1, 1);
+      next.insert(coupled, busy.box());
+    }
+    sets.push_back(std::move(next));
+  }
+  std::ranges::reverse(sets);
+  return sets;
+}
+
+std::array<std::vector<Group>, 2 * kPassDepth> groups_of(const std::vector<CellSet>& needed) {
   std::array<std::vector<Group>, 2 * kPassDepth> lists;
 #pragma omp parallel for schedule(static)
   for (int half = 0; half < 2 * kPassDepth; ++half) {
     std::vector<Group> list;
-    const CellSet& set = sets[2 * kPassDepth - 1 - half];
+    const CellSet& set = needed[half];
     list.reserve(set.count(set.box()) / 2);
     set.for_each_group([&](auto... place) { list.push_back({narrow(place)...}); });
     lists[half] = std::move(list);

@@ -23,15 +23,23 @@ inline void add_cell(const Index& at, std::vector<Box>& features) {
   }
 }
 
-/// A feature's H reaches E one cell up, and that E reaches H one cell down, in each step of a pass.
-inline void widen_to_busy(CellSet& features) { features.widen(kPassDepth - 1, kPassDepth); }
+/// A feature's H reaches E one cell up, and that E reaches H one cell down, in each step of a pass. Coupled edges take
+/// it one cell further down.
+inline void widen_to_busy(CellSet& features, bool streams_edges) {
+  features.widen(kPassDepth - (streams_edges ? 0 : 1), kPassDepth);
+}
+
+/// The planes of `allowed` in which streaming the coupled edges saves the most; none if it would not pay. The sets are
+/// those of the busy cells if the edges are `listed` and if they are `streamed`.
+Box planes_worth_streaming(const CellSet& listed, const CellSet& streamed, const Box& allowed);
 
 /// Leaves to the lists all of a tile's plane that is mostly busy, so that it need not be streamed.
 void fill_crowded_planes(const TileGrid& grid, CellSet& busy);
 
 /// The cells of each half step of a pass, H first, that the `busy` ones depend on: E needs H one cell down, and H
-/// needs E one cell up.
-std::array<std::vector<Group>, 2 * kPassDepth> needed_groups(const CellSet& busy);
+/// needs E one cell up. In the planes of `streamed_edges`, E may need H one cell up too.
+std::vector<CellSet> needed_cells(const CellSet& busy, const Box& streamed_edges);
+std::array<std::vector<Group>, 2 * kPassDepth> groups_of(const std::vector<CellSet>& needed);
 
 /// The tiles, less their planes that are wholly `busy`: first those without any of the `scratch` groups, and then those
 /// with one. The former may be taken at any time in a pass.

@@ -55,9 +55,11 @@ class Ghosts {
     return cells;
   }
 
-  /// The groups whose E reads no ghost cell of H, but for those that are always zero.
+  /// The groups whose E reads no ghost cell of H, but for those that are always zero. Short rows are not worth cutting.
   Box clear_of_magnetic(const Layout& layout) const {
+    constexpr int kFewestGroups = 12;
     Box box = layout.updated;
+    if ((has_neighbour(0, 0) || is_mirror(0, 0)) && box.extent(0) < kFewestGroups * layout.lanes) return {};
     for (int a = 0; a < domain_.grid.dimension(); ++a) {
       const int width = a == 0 ? layout.lanes : 1;
       if (has_neighbour(a, 0) || is_mirror(a, 0)) box.lower[a] += width;

@@ -1,6 +1,7 @@
 #include "kernels/core/running_sums.hpp"
 #include "kernels/maxwell/ghost_column.hpp"
 #include "kernels/maxwell/readout.hpp"
+#include "kernels/maxwell/streamed_edges.hpp"
 #include "kernels/maxwell/window_steps.hpp"
 #include "kernels/maxwell/yee_streaming.cuh"
 #include "src/device/launch.cuh"
@@ -9,15 +10,17 @@
 namespace undula::maxwell {
 
 template <class Real>
-std::optional<StreamingShape> StreamingKernel<Real>::shape(const DeviceInfo& gpu, int end_layer_slots,
-                                                           bool has_cross_layers, bool has_poles) {
+std::optional<StreamingShape> StreamingKernel<Real>::shape(const DeviceInfo& gpu, StreamingShape wanted,
+                                                           int end_layer_slots) {
   constexpr int kFewestRows = 8;
 
-  for (const bool cross : {has_cross_layers, false}) {
-    StreamingShape shape{has_poles ? kMostRowsWithPoles<Real> : kMostRows<Real>,
-                         end_layer_slots > 0 && end_layer_slots <= kMostLayerSlots, cross, has_poles};
-    while (shape.rows >= kFewestRows && StreamingMemory<Real>::bytes(shape) > gpu.shared_bytes) --shape.rows;
-    if (shape.rows >= kFewestRows) return shape;
+  wanted.takes_end_layers = end_layer_slots > 0 && end_layer_slots <= kMostLayerSlots;
+  for (const bool cross : {wanted.takes_cross_layers, false}) {
+    wanted.takes_cross_layers = cross;
+    for (wanted.rows = most_rows<Real>(wanted.takes_poles, wanted.takes_edges); wanted.rows >= kFewestRows;
+         --wanted.rows) {
+      if (StreamingMemory<Real>::bytes(wanted) <= gpu.shared_bytes) return wanted;
+    }
   }
   return {};
 }
@@ -25,8 +28,8 @@ std::optional<StreamingShape> StreamingKernel<Real>::shape(const DeviceInfo& gpu
 template <class Real>
 Index StreamingKernel<Real>::tile(const Box& box, const StreamingShape& shape, int processors) {
   constexpr int kIdlePlanes = 2 * kPassDepth + 1;  // A block's start costs about two more than its halo.
-  Index tile{round_down(32 * StreamingMemory<Real>::V - 2 * StreamingColumn<Real>::kHaloX, kLanes),
-             shape.rows - 2 * kPassDepth + 1, 1, 1};
+  const int halo_x = shape.takes_edges ? StreamingColumn<Real, false, true>::kHaloX : StreamingColumn<Real>::kHaloX;
+  Index tile{round_down(32 * StreamingMemory<Real>::V - 2 * halo_x, kLanes), shape.rows - shape.halo_rows(), 1, 1};
   const std::int64_t columns = std::int64_t{ceil_div(box.extent(0), tile[0])} * ceil_div(box.extent(1), tile[1]);
   const auto time_with = [&](int planes) {
     return ceil_div<std::int64_t>(columns * ceil_div(box.extent(2), planes), processors) * (planes + kIdlePlanes);
@@ -40,8 +43,10 @@ Index StreamingKernel<Real>::tile(const Box& box, const StreamingShape& shape, i
 template <class Real>
 void StreamingKernel<Real>::launch(Stream& stream, StreamingPass<Real> pass, std::span<const StreamedTile> tiles) {
   pass.tiles = tiles.data();
-  cuda::launch(stream, pass.shape.takes_poles ? advance_streaming<Real, true> : advance_streaming<Real, false>,
-               tiles.size(), dim3(32, pass.shape.rows), StreamingMemory<Real>::bytes(pass.shape), pass);
+  const auto kernel = pass.shape.takes_edges   ? advance_streaming<Real, false, true>
+                      : pass.shape.takes_poles ? advance_streaming<Real, true, false>
+                                               : advance_streaming<Real, false, false>;
+  cuda::launch(stream, kernel, tiles.size(), dim3(32, pass.shape.rows), StreamingMemory<Real>::bytes(pass.shape), pass);
 }
 
 template <class Real, unsigned kElectric>
@@ -82,6 +87,7 @@ using namespace undula::maxwell;
   UNDULA_FOR_EACH(MarkUnmixed<Real>);                                                           \
   UNDULA_FOR_EACH(Drive<Real>);                                                                 \
   UNDULA_FOR_EACH(Couple<Real>);                                                                \
+  UNDULA_FOR_EACH(CouplePicked<Real>);                                                          \
   UNDULA_FOR_EACH(Polarise<Real>);                                                              \
   UNDULA_FOR_EACH(ClearGhostColumn<Real>);                                                      \
   UNDULA_FOR_EACH(CopyPoleStates<Real>);                                                        \
@@ -97,3 +103,5 @@ PRECISION_KERNELS(float);
 PRECISION_KERNELS(double);
 UNDULA_FOR_EACH(CopyMaterials);
 UNDULA_FOR_EACH(MarkBusy);
+UNDULA_FOR_EACH(SortEdges);
+UNDULA_FOR_EACH(PickEdges);

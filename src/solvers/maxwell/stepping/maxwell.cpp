@@ -58,9 +58,9 @@ class Maxwell final : public Fields {
           {tap.at, tap.field, tap.slot, static_cast<Real>(factor.real()), static_cast<Real>(factor.imag())});
     }
     taps_ = {stream_, phased};
-    CellSet features = medium_.take_features();
-    for (const Box& box : drives_.take_cells()) features.insert(box);
-    for (const PhasedTap<Real>& tap : phased) features.insert(Box::cell(tap.at));
+    Features features = medium_.take_features();
+    for (const Box& box : drives_.take_cells()) features.others.insert(box);
+    for (const PhasedTap<Real>& tap : phased) features.others.insert(Box::cell(tap.at));
     choose_polarisation();
     if (setup_.numerics.pass_depth > 1) is_3d() ? plan_passes(std::move(features)) : plan_windows(phased);
     stream_.synchronize();
@@ -161,13 +161,15 @@ class Maxwell final : public Fields {
     }
   }
 
-  void plan_passes(CellSet features) {
+  void plan_passes(Features features) {
     if constexpr (kHasCuda) {
-      if (stream_.on_gpu()) return passes_.plan(structure_, std::move(features), ghosts_->travel());
+      if (stream_.on_gpu()) return passes_.plan(structure_, features, ghosts_->travel());
     }
+    CellSet& all = features.others;
+    all.insert(features.coupled, layout_.updated);
     // Rows that an exchange reads or feeds cannot run ahead.
-    for (const Box& face : difference(layout_.updated, ghosts_->clear_of_faces(layout_.updated))) features.insert(face);
-    leads_ = {layout_.updated, features.rows(), setup_.numerics.pass_depth};
+    for (const Box& face : difference(layout_.updated, ghosts_->clear_of_faces(layout_.updated))) all.insert(face);
+    leads_ = {layout_.updated, all.rows(), setup_.numerics.pass_depth};
   }
 
   /// A window holds real fields of one rank, and no ghost cell of E.
@@ -200,7 +202,7 @@ class Maxwell final : public Fields {
       std::swap(now_, next_);
     }
     for (const int kind : {kE, kH}) ghosts_->fill(kind, now_.fields.view());
-    count_updates(steps, "windows", 1, "plain");
+    count_updates(steps, {{"windows", 1}});
   }
 
   void pass_on_gpu(int steps, int first_step, const View<double>& samples) {
@@ -216,9 +218,13 @@ class Maxwell final : public Fields {
       ghosts_->fill(kH, to.fields.view(), meanwhile);
       const Buffer<Group>* list = streams ? &passes_.list(2 * n + 1) : nullptr;
       medium_.has_bulk_poles() ? half_step_on_gpu<kE, true>(from, to, list) : half_step_on_gpu<kE>(from, to, list);
+      streams ? passes_.couple(to.fields.view()) : couple();
       finish_step(to, first_step + n, samples, meanwhile);
     }
-    count_updates(steps, "streaming", streams ? passes_.streamed_share() : 0, "plain");
+    const double streamed = streams ? passes_.streamed_share() : 0;
+    const double with_edges = streams ? passes_.edge_share() : 0;
+    count_updates(steps, {{"streaming", streamed - with_edges}, {"plain", 1 - streamed}});
+    updates_["streaming_with_interfaces"] += with_edges * static_cast<double>(domain_.owned().size()) * steps;
     if (!streams) return;
     passes_.finish(now_, next_);
     std::swap(now_, next_);
@@ -255,18 +261,18 @@ class Maxwell final : public Fields {
       for (const CpuSweep<Real>& sweep : sweeps) sweep.advance(n, inner);
       ghosts_->fill(kH, fields);
       for (const CpuSweep<Real>& sweep : sweeps) sweep.finish(n, inner);
+      couple();
       finish_step(now_, first_step + n, samples);
     }
-    count_updates(steps, "cpu_rows_ahead", leads_.share_ahead(steps),
-                  setup_.numerics.is_textbook ? "plain" : "cpu_rows");
+    const double ahead = leads_.share_ahead(steps);
+    count_updates(steps, {{"cpu_rows_ahead", ahead}, {setup_.numerics.is_textbook ? "plain" : "cpu_rows", 1 - ahead}});
   }
 
-  void count_updates(int steps, const char* fast_kernel, double its_share, const char* other_kernel) {
-    const double all = static_cast<double>(domain_.owned().size()) * steps;
+  void count_updates(int steps, const KernelUpdates& shares) {
     const std::string medium =
         std::string(advanced_[kE] != kAll ? "_polarised" : "") + (medium_.has_bulk_poles() ? "_with_poles" : "");
-    updates_[fast_kernel + medium] += its_share * all;
-    updates_[other_kernel + medium] += (1 - its_share) * all;
+    for (const auto& [kernel, share] : shares)
+      updates_[kernel + medium] += share * static_cast<double>(domain_.owned().size()) * steps;
   }
 
   template <int kKind>
@@ -277,11 +283,14 @@ class Maxwell final : public Fields {
     return update;
   }
 
-  /// All that follows the curl of H.
+  void couple() const {
+    if (advanced_[kE] != kAlongZ) medium_.lists().couple(medium_.view(), now_.fields.view());
+  }
+
+  /// All that follows the curl of H and its coupling.
   void finish_step(const State<Real>& state, int in_batch, const View<double>& samples,
                    const std::function<void()>& meanwhile = {}) {
     const View<Real>& fields = state.fields.view();
-    if (advanced_[kE] != kAlongZ) medium_.lists().couple(medium_.view(), fields);
     drives_.apply(kE, in_batch, medium_.view(), fields);
     medium_.lists().polarise(fields);
     ghosts_->fill(kE, fields, meanwhile);
