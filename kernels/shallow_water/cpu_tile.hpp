@@ -128,7 +128,7 @@ class CpuTile {
     const std::int64_t start = start_of(j);
     const Step<Real> step = stage_.step();
     const State<Real> from = stage_.from();
-    stage_.fields.has_extras ? read<true>(start) : read<false>(start);
+    read(start);
     const auto& [slopes, south, north] = std::tie(y_slopes_[j & 1], y_fluxes_[(j + 1) & 1], y_fluxes_[j & 1]);
 #pragma GCC ivdep
     for (int i = kReach; i < kReach + width_; ++i) {
@@ -136,26 +136,57 @@ class CpuTile {
       updated_.set(i, update<kSecond>(in, loss_of(west_[i], west_[i + 1], in.depth, x_slopes_[i].level),
                                       loss_of(south[i], north[i], in.depth, slopes[i].level), locals_[i], step));
     }
-    return stage_.fields.has_extras ? write<true>(start) : write<false>(start);
+    return write(start);
   }
 
-  template <bool kExtras>
+  /// Stage::read, with a loop for each of its branches.
   void read(std::int64_t start) {
-    const Step<Real> step = stage_.step();
-    const auto rain = static_cast<Real>(stage_.time_step->rain);
-#pragma GCC ivdep
-    for (int i = kReach; i < kReach + width_; ++i) locals_.set(i, stage_.template read<kExtras>(start + i, step, rain));
+    const Stage<Real, kSecond> stage = stage_;  // No store can change a local copy.
+    const Step<Real> step = stage.step();
+    const auto rain = static_cast<Real>(stage.time_step->rain);
+    each_cell([&](int i) { locals_.set(i, stage.template read<false>(start + i, step, rain)); });
+    const auto change = [&](Real Local<Real>::*member, const auto& changed) {
+      each_cell([&](int i) {
+        Local<Real> local = locals_[i];
+        local.*member = changed(local.*member, start + i);
+        locals_.set(i, local);
+      });
+    };
+    for (int n = 0; n < stage.fields.rain_map_count; ++n)
+      change(&Local<Real>::supply,
+             [&](Real supply, std::int64_t cell) { return stage.with_map_rain(supply, n, cell); });
+    if (stage.fields.soaked == nullptr) return;
+    change(&Local<Real>::capacity, [&](Real /*none*/, std::int64_t cell) { return stage.conducted(cell, step); });
+    if (!stage.has_suction()) return;
+    change(&Local<Real>::capacity, [&](Real conducted, std::int64_t cell) {
+      return green_ampt(conducted, stage.suction(cell), static_cast<Real>(stage.fields.soaked[cell]));
+    });
   }
 
-  template <bool kExtras>
+  template <class Work>
+  HOST_DEVICE void each_cell(const Work& work) const {
+    const int end = kReach + width_;
+#pragma GCC ivdep
+    for (int i = kReach; i < end; ++i) work(i);
+  }
+
+  /// In runs between the cells that have flags.
   Real write(std::int64_t start) {
-    Real highest = 0;
-    for (int i = kReach; i < kReach + tile_.extent(0); ++i) {
-      if (stage_.fields.flags[start + i] != 0) continue;
-      stage_.template write<kExtras>(start + i, updated_[i]);
-      highest = greater(highest, stage_.stir(updated_[i]));
+    const Stage<Real, kSecond> stage = stage_;
+    const Flags* flags = stage.fields.flags + start;
+    const int last = kReach + tile_.extent(0);
+    Mark highest = 0;  // Bits sort as the numbers do, and their maximum vectorises.
+    for (int first = kReach, end = first; first < last; first = ++end) {
+      while (end < last && flags[end] == 0) ++end;
+#pragma GCC ivdep
+      for (int i = first; i < end; ++i) {
+        stage.template write<false>(start + i, updated_[i]);
+        highest = std::max(highest, std::bit_cast<Mark>(greater(stage.stir(updated_[i]), Real{0})));
+      }
+      for (int i = first; kSecond && stage.fields.has_extras && i < end; ++i)
+        stage.write_extras(start + i, updated_[i]);
     }
-    return highest;
+    return std::bit_cast<Real>(highest);
   }
 
   const Stage<Real, kSecond> stage_;

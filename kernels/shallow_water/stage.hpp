@@ -200,18 +200,24 @@ struct Stage {
       local.start_y = fields.now.y[cell];
     }
     if constexpr (kExtras) {
-      for (int n = 0; n < fields.rain_map_count; ++n)
-        local.supply = std::fma(static_cast<Real>(time_step->map_rain[n]), fields.rain_maps[n][cell], local.supply);
+      for (int n = 0; n < fields.rain_map_count; ++n) local.supply = with_map_rain(local.supply, n, cell);
       if (fields.soaked == nullptr) return local;
-      local.capacity =
-          (fields.conductivity != nullptr ? fields.conductivity[cell] : fields.even_conductivity) * step.length;
-      if (fields.suction != nullptr || fields.even_suction != 0) {
-        local.capacity =
-            green_ampt(local.capacity, fields.suction != nullptr ? fields.suction[cell] : fields.even_suction,
-                       static_cast<Real>(fields.soaked[cell]));
-      }
+      local.capacity = conducted(cell, step);
+      if (has_suction())
+        local.capacity = green_ampt(local.capacity, suction(cell), static_cast<Real>(fields.soaked[cell]));
     }
     return local;
+  }
+
+  HOST_DEVICE Real with_map_rain(Real supply, int map, std::int64_t cell) const {
+    return std::fma(static_cast<Real>(time_step->map_rain[map]), fields.rain_maps[map][cell], supply);
+  }
+  HOST_DEVICE Real conducted(std::int64_t cell, const Step<Real>& step) const {
+    return (fields.conductivity != nullptr ? fields.conductivity[cell] : fields.even_conductivity) * step.length;
+  }
+  HOST_DEVICE bool has_suction() const { return fields.suction != nullptr || fields.even_suction != 0; }
+  HOST_DEVICE Real suction(std::int64_t cell) const {
+    return fields.suction != nullptr ? fields.suction[cell] : fields.even_suction;
   }
 
   template <bool kExtras>
@@ -221,12 +227,14 @@ struct Stage {
     to.x[cell] = next.x;
     to.y[cell] = next.y;
     fields.carry[cell] = next.carry;
-    if constexpr (kSecond && kExtras) {
-      if (next.soaked > 0) fields.soaked[cell] += next.soaked;
-      for (int n = 0; n < fields.envelope_count; ++n)
-        fields.envelopes[n].note(cell, next.depth, next.speed_x, next.speed_y,
-                                 static_cast<Real>(time_step->time - fields.start));
-    }
+    if constexpr (kSecond && kExtras) write_extras(cell, next);
+  }
+
+  HOST_DEVICE void write_extras(std::int64_t cell, const Updated<Real>& next) const {
+    if (next.soaked > 0) fields.soaked[cell] += next.soaked;
+    for (int n = 0; n < fields.envelope_count; ++n)
+      fields.envelopes[n].note(cell, next.depth, next.speed_x, next.speed_y,
+                               static_cast<Real>(time_step->time - fields.start));
   }
 
   /// Zero exactly if the cell is dry. After the second stage it is the Courant number of a unit step.

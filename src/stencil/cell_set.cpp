@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <bit>
+#include <utility>
 
 namespace undula {
 
@@ -29,6 +30,13 @@ void CellSet::insert(const Box& cells) {
   }
 }
 
+void CellSet::insert(const Index& cell) {
+  const int bit = cell[0] - box_.lower[0];
+  const std::atomic_ref word(View<std::uint64_t>::dense(words_.data(), word_box_)[{bit / kBits, cell[1], cell[2], 0}]);
+  const std::uint64_t mask = 1ULL << static_cast<unsigned>(bit % kBits);
+  if ((word.load(std::memory_order_relaxed) & mask) == 0) word.fetch_or(mask, std::memory_order_relaxed);
+}
+
 void CellSet::insert(const CellSet& other, const Box& rows) {
   const Box part = rows.with(0, 0, word_box_.upper[0]) & word_box_;
   const auto words = View<std::uint64_t>::dense(words_.data(), word_box_);
@@ -51,19 +59,28 @@ std::int64_t CellSet::count(const Box& cells) const {
   return sum;
 }
 
+/// In place: a row is changed before the one that it takes from.
 void CellSet::widen_by_one(int axis, int direction) {
-  const std::vector<std::uint64_t> before = words_;
-  const std::int64_t stride = word_box_.dense_strides()[axis];
+  const Strides stride = word_box_.dense_strides();
   const int width = word_box_.extent(0);
+  const int outer = axis == 2 ? 1 : 2;
+  const int inner = 3 - outer;
+  const int rows = word_box_.extent(inner);
 #pragma omp parallel for schedule(static)
-  for (std::int64_t row = 0; row < word_box_.rows(); ++row) {
-    Index at = word_box_.row_start(row);
-    for (std::int64_t n = row * width; at[0] < width; ++at[0], ++n) {
-      const int source = at[axis] - direction;
-      const std::uint64_t next =
-          source >= word_box_.lower[axis] && source < word_box_.upper[axis] ? before[n - direction * stride] : 0;
-      const std::uint64_t along_row = direction > 0 ? before[n] << 1U | next >> 63U : before[n] >> 1U | next << 63U;
-      words_[n] |= (axis == 0 ? along_row : next) & bits_between(at[0], 0, box_.extent(0));
+  for (int sheet = 0; sheet < word_box_.extent(outer); ++sheet) {
+    for (int n = 0; n < rows - (axis == 0 ? 0 : 1); ++n) {
+      std::uint64_t* row = &words_[sheet * stride[outer] + (direction > 0 ? rows - 1 - n : n) * stride[inner]];
+      if (axis > 0) {
+        for (int word = 0; word < width; ++word) row[word] |= row[word - direction * stride[axis]];
+        continue;
+      }
+      std::uint64_t carry = 0;
+      for (int turn = 0; turn < width; ++turn) {
+        std::uint64_t& word = row[direction > 0 ? turn : width - 1 - turn];
+        word |= direction > 0 ? word << 1U | std::exchange(carry, word >> 63U)
+                              : word >> 1U | std::exchange(carry, word << 63U);
+      }
+      row[width - 1] &= bits_between(width - 1, 0, box_.extent(0));
     }
   }
 }

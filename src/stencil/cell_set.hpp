@@ -18,6 +18,8 @@ class CellSet {
 
   /// Many threads may do so at once.
   void insert(const Box& cells);
+  /// The same for one cell of its box.
+  void insert(const Index& cell);
   /// Those of a set on the same box that lie in the rows of `rows`.
   void insert(const CellSet& other, const Box& rows);
   /// How many of these it has. They lie in its box.

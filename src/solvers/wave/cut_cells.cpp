@@ -1,5 +1,6 @@
 #include "src/solvers/wave/cut_cells.hpp"
 
+#include <numeric>
 #include <utility>
 
 #include "src/mesh/boxes.hpp"
@@ -72,12 +73,32 @@ double sharpened_cubic(double d, double sharpening) {
   return cubic(d) - sharpening * (cubic(d - 1) - 2 * cubic(d) + cubic(d + 1));
 }
 
-/// The boxes round the groups of cut cells that are small, and have no other cut cell beside them.
-std::vector<Box> small_groups(const std::vector<Index>& cut, int dimension) {
-  const auto joined = [](Box box, const Index& at) {
-    for (int a = 0; a < 3; ++a) box = box.with(a, std::min(box.lower[a], at[a]), std::max(box.upper[a], at[a] + 1));
-    return box;
+/// The boxes round the groups of cut cells that touch, in the order of their first cells. The cells are sorted.
+std::vector<Box> hulls_of_groups(const std::vector<Index>& cut) {
+  std::vector<std::size_t> first(cut.size());
+  std::iota(first.begin(), first.end(), 0);
+  const auto first_of = [&](std::size_t n) {
+    while (first[n] != n) n = first[n] = first[first[n]];
+    return n;
   };
+  for (const auto& [i, j] : {std::pair{0, 0}, {0, 1}, {1, -1}, {1, 0}, {1, 1}}) {
+    for (std::size_t n = 0, from = 0; n < cut.size(); ++n) {
+      const auto beside = [&, i = i, j = j](int k) { return Index{cut[n][0] + i, cut[n][1] + j, cut[n][2] + k, 0}; };
+      while (from < cut.size() && cut[from] < beside(-1)) ++from;
+      for (std::size_t other = from; other < cut.size() && cut[other] <= beside(1); ++other) {
+        const std::array both{first_of(n), first_of(other)};
+        first[std::ranges::max(both)] = std::ranges::min(both);
+      }
+    }
+  }
+  std::vector<Box> hulls(cut.size());
+  for (std::size_t n = 0; n < cut.size(); ++n) hulls[first_of(n)] = bounding(hulls[first_of(n)], Box::cell(cut[n]));
+  std::erase_if(hulls, [](const Box& hull) { return hull.empty(); });
+  return hulls;
+}
+
+/// Those that are small, and have no other cut cell beside them.
+std::vector<Box> small_groups(const std::vector<Index>& cut, int dimension) {
   // The cut cells in a box, which are in order of x, y and z.
   const auto each_in = [&](const Box& box, const auto& visit) {
     for (int i = box.lower[0]; i < box.upper[0]; ++i) {
@@ -93,20 +114,7 @@ std::vector<Box> small_groups(const std::vector<Index>& cut, int dimension) {
     }
   };
   std::vector<Box> groups;
-  std::vector<bool> is_seen(cut.size());
-  for (std::ptrdiff_t start = 0; start < std::ssize(cut); ++start) {
-    if (is_seen[start]) continue;
-    Box hull = Box::cell(cut[start]);
-    is_seen[start] = true;
-    for (std::vector front{start}; !front.empty();) {
-      const Index at = cut[front.back()];
-      front.pop_back();
-      hull = joined(hull, at);
-      each_in(Box::cell(at).grown(1, dimension), [&](std::ptrdiff_t n) {
-        if (!is_seen[n]) front.push_back(n);
-        is_seen[n] = true;
-      });
-    }
+  for (const Box& hull : hulls_of_groups(cut)) {
     if (std::max({hull.extent(0), hull.extent(1), hull.extent(2)}) > kLargestBody) continue;
     bool is_apart = true;
     each_in(hull.grown(1, dimension), [&](std::ptrdiff_t n) { is_apart = is_apart && hull.contains(cut[n]); });

@@ -24,11 +24,11 @@ template <class Real, int R, class Queue>
 void launch_columns(Stream& stream, const Pass<Real>& pass, const Box& box) {
   constexpr int kTallest = 48;  // Blocks that climb further drift apart, and the L2 cache then loses their halos.
   constexpr int kGridLimit = 65535;
-  // Tiles start on a line of memory, or else on a sector, where that takes no more of them.
-  const int first = round_down(pass.stored.lower[0], kLanes);
+  // Tiles start on a line of memory, or else on part of one, where that takes no more of them.
+  const auto first = static_cast<int>(-pass.now.offset({0, pass.stored.lower[1], pass.stored.lower[2], 0}));
   const auto across_from = [&](int start) { return ceil_div(box.upper[0] - start, Queue::kColumns * kLanes); };
   int left = round_down(box.lower[0], kLanes);
-  for (const int bytes : {32, 128}) {
+  for (const int bytes : {32, 64, 128}) {
     const int aligned = first + round_down(box.lower[0] - first, bytes / sizeof(Real));
     if (across_from(aligned) == across_from(left)) left = aligned;
   }

@@ -101,7 +101,9 @@ class WavePlanner final : public Planner {
   std::vector<FieldInfo> fields() const override { return {input_.field()}; }
 
   double memory_bytes(const Grid& grid, const Box& owned, const Numerics& numerics) const override {
-    const Box stored = Field<float>::padded(owned.grown(numerics.pass_depth * input_.radius(), grid.dimension()));
+    const Box stored =
+        Field<float>::padded(laid_out(owned.grown(numerics.pass_depth * input_.radius(), grid.dimension()), owned,
+                                      grid.dimension(), !numerics.is_on_cpu));
     const auto cells = static_cast<double>(stored.extent(0)) * static_cast<double>(stored.rows());
     double state = (2 + (input_.medium.has_loss() ? kMechanisms : 0)) * cells;
     for (int a = 0; a < grid.dimension(); ++a) {

@@ -65,8 +65,9 @@ class Wave final : public WaveStepper {
         stream_(setup.domain.stream),
         depth_(setup.numerics.pass_depth),
         stored_(domain_.grid.with_ghosts(domain_.owned(), R * depth_, R)),
-        courant_(domain_.device(), stored_),
-        state_(domain_, stored_, setup.input.medium.has_loss()),
+        laid_out_(laid_out(stored_, domain_.owned(), domain_.grid.dimension(), stream_.on_gpu())),
+        courant_(domain_.device(), laid_out_),
+        state_(domain_, laid_out_, setup.input.medium.has_loss()),
         weights_(quadrature_weights(domain_, {}, domain_.grid.whole())),
         front_(domain_, R, dimension() == 3 ? 8 : kStepMultiple,
                !setup.numerics.is_textbook && test_setting("FRONT").value_or(1) != 0),
@@ -74,7 +75,7 @@ class Wave final : public WaveStepper {
     tune_layers();
     sample_input();
     if (depth_ == 1) return;
-    next_ = State<Real>(domain_, stored_, setup.input.medium.has_loss());
+    next_ = State<Real>(domain_, laid_out_, setup.input.medium.has_loss());
     pass_halo_.emplace(domain_, HaloDepth{R * depth_, R}, state_.shapes(domain_.grid, setup.input.field().odd),
                        state_.views());
     if (!stream_.on_gpu())
@@ -304,7 +305,7 @@ class Wave final : public WaveStepper {
     const double factor = kUnit * std::pow(setup_->timeline.step / spacing(0), 2);
     if (medium.has_density()) {
       density_ = {};
-      density_ = Field<Real>(domain_.device(), stored_);
+      density_ = Field<Real>(domain_.device(), laid_out_);
       sample(medium.density, domain_.owned(), density_);
       // No exchange fills the ghost cells past an absorbing layer.
       for (const Box& ghosts : difference(stored_, domain_.grid.whole())) sample(medium.density, ghosts, density_);
@@ -312,7 +313,7 @@ class Wave final : public WaveStepper {
     if (medium.loss) {
       sample(medium.speed, domain_.owned(), courant_);
       loss_ = {};
-      loss_ = Field<Real>(domain_.device(), stored_);
+      loss_ = Field<Real>(domain_.device(), laid_out_);
       relaxation_ = medium.mechanisms.discretised<Real>(setup_->timeline.step);
       relaxation_.strength = loss_.view();
     }
@@ -352,6 +353,7 @@ class Wave final : public WaveStepper {
   Stream& stream_;
   int depth_;
   Box stored_;
+  Box laid_out_;
   Field<Real> courant_;
   Field<Real> density_;
   Field<Real> loss_;

@@ -15,6 +15,15 @@ struct Setup {
   double transformed_band = 0;  ///< As FieldSource has it.
 };
 
+/// The box of the fields, which holds the `stored` cells. Single steps on a GPU write whole lines of memory only if a
+/// long row's own cells start on one.
+inline Box laid_out(const Box& stored, const Box& owned, int dimension, bool on_gpu) {
+  if (!on_gpu || dimension < 3 || stored.extent(0) < 256) return stored;
+  const int unit = stored.extent(0) < 512 ? 16 : 32;
+  const int lower = round_down(owned.lower[0], kLanes) - unit;
+  return stored.with(0, lower, lower + round_up(stored.upper[0] - lower, unit));
+}
+
 using AnyVolumeSum = std::variant<VolumeSum<float>, VolumeSum<double>>;
 
 class WaveStepper : public Stepper {

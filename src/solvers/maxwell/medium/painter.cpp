@@ -39,8 +39,8 @@ struct Canvas {
 
 template <class Real>
 void mark_features(const CellLists<Real>& lists, Features& features) {
-  for (const CoupledEdge& edge : lists.couplings) features.coupled.insert(Box::cell(edge.at()));
-  for (const auto& site : lists.pole_sites) features.others.insert(Box::cell(site.at));
+  for (const CoupledEdge& edge : lists.couplings) features.coupled.insert(edge.at());
+  for (const auto& site : lists.pole_sites) features.others.insert(site.at);
   for (const Box& box : lists.magnetic) features.others.insert(box);
 }
 

@@ -143,11 +143,9 @@ bool TotalField::contains(int component, const Index& at) const {
   return true;
 }
 
-/// Returns whether it had any.
-bool TotalField::correct(int component, const Index& at, const CorrectionUser& use) const {
+void TotalField::correct(int component, const Index& at, const CorrectionUser& use) const {
   const bool is_electric = component < 3;
   const bool is_inside = contains(component, at);
-  bool has_any = false;
   for (int term = 0; term < 2; ++term) {
     const int a = (component + 1 + term) % 3;
     const int other = (component + 2 - term) % 3 + (is_electric ? 3 : 0);
@@ -159,10 +157,26 @@ bool TotalField::correct(int component, const Index& at, const CorrectionUser& u
       const int flips = term + (1 - above) + (is_electric ? 0 : 1) + (is_inside ? 0 : 1);
       const double width = cell_width(structure_->grid().axes[a], place_of(component, a), at[a]);
       use({component, at, (flips % 2 == 0 ? 1 : -1) / width}, other, neighbour);
-      has_any = true;
     }
   }
-  return has_any;
+}
+
+/// The cells of a row that are clear of its ends all have the same corrections.
+void TotalField::correct_row(int component, Index at, int end, const CorrectionUser& use) const {
+  constexpr int kEnd = 3;
+  for (const int clear = std::min(at[0] + kEnd, end); at[0] < clear; ++at[0]) correct(component, at, use);
+  if (at[0] < end - kEnd) {
+    std::vector<std::tuple<Current, int, Index>> found;
+    correct(component, at, [&](const auto&... correction) { found.emplace_back(correction...); });
+    for (; at[0] < end - kEnd && !found.empty(); ++at[0]) {
+      for (auto& [current, incident_component, incident_at] : found) {
+        current.at[0] = incident_at[0] = at[0];
+        use(current, incident_component, incident_at);
+      }
+    }
+    at[0] = end - kEnd;
+  }
+  for (; at[0] < end; ++at[0]) correct(component, at, use);
 }
 
 void TotalField::for_corrections(const Box& owned, const CorrectionUser& use) const {
@@ -170,13 +184,8 @@ void TotalField::for_corrections(const Box& owned, const CorrectionUser& use) co
   for (int component = 0; component < kComponents; ++component) {
     const Box cells = owned & structure_->grid().whole(location_of(component, structure_->grid()));
     for (const Box& shell : difference(cells & region.grown(1, 3), region.grown(-1, 3))) {
-      for (std::int64_t row = 0; row < shell.rows(); ++row) {
-        // The cells of a row that are clear of its ends all have corrections, or none has.
-        for (Index at = shell.row_start(row); at[0] < shell.upper[0]; ++at[0]) {
-          const bool is_clear = at[0] >= shell.lower[0] + 3 && at[0] < shell.upper[0] - 3;
-          if (!correct(component, at, use) && is_clear) at[0] = shell.upper[0] - 4;
-        }
-      }
+      for (std::int64_t row = 0; row < shell.rows(); ++row)
+        correct_row(component, shell.row_start(row), shell.upper[0], use);
     }
   }
 }

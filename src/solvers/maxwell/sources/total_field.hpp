@@ -52,7 +52,8 @@ class TotalField {
 
   bool contains(int component, const Index& at) const;
   void find_medium();
-  bool correct(int component, const Index& at, const CorrectionUser& use) const;
+  void correct(int component, const Index& at, const CorrectionUser& use) const;
+  void correct_row(int component, Index at, int end, const CorrectionUser& use) const;
 
   const Structure* structure_;
   int axis_;
