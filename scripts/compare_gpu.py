@@ -22,7 +22,7 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[1]
 BENCH = ROOT / "inputs/bench"
-CUBE, LAYER, CUBE_STEPS = 400, 10, 2000
+CUBE, LAYER, CUBE_STEPS = 240, 10, 2000
 
 Job = Callable[[], float]  # It runs, and returns its cell updates.
 

@@ -149,8 +149,9 @@ __device__ __forceinline__ Real stream_tile(const Stage<Real, kSecond>& stage, c
   return highest;
 }
 
-/// A small mesh waits for its slowest cells, so those have a lane for each face.
-inline constexpr int kCellsInWarp = 8;
+/// A small mesh waits for its slowest cells, so while those are few they have a lane for each face.
+HOST_DEVICE int lanes_for_edges(int count) { return count > 16384 ? 1 : 4; }
+HOST_DEVICE int blocks_for_edges(int count) { return ceil_div(count * lanes_for_edges(count), 32); }
 
 template <class Real, bool kSecond>
 __device__ __noinline__ void advance_by_faces(const AdvanceEdges<Real, kSecond>& work, int i, int j, EdgeCell* edge) {
@@ -175,22 +176,22 @@ __device__ __noinline__ void read_tap(const ReadTaps<Real>& taps, int n) {
 }
 
 template <class Real, bool kSecond>
-__device__ __noinline__ void advance_alone(const AdvanceEdges<Real, kSecond>& work, int i, int j) {
-  PlainCell<Real, kSecond>{work.stage, work.edges}.advance({i, j, 0, 0}, nullptr);
+__device__ __noinline__ void advance_alone(const AdvanceEdges<Real, kSecond>& work, int i, int j, EdgeCell* edge) {
+  PlainCell<Real, kSecond>{work.stage, work.edges}.advance({i, j, 0, 0}, edge);
 }
 
-/// The `count` cells that `stream_tile` left. If they are many, each has only one lane.
+/// The `count` cells that `stream_tile` left, in a tile whose lane 0 and top row are at `west` and `north`.
 template <class Real, bool kSecond>
-__device__ __forceinline__ void advance_weirs(const AdvanceEdges<Real, kSecond>& work, const Box& tile, int count,
-                                              const unsigned* unwritten) {
-  const int lanes = count > 2 * kCellsInWarp ? 1 : 4;
+__device__ __noinline__ void advance_weirs(const AdvanceEdges<Real, kSecond>& work, int west, int north, int count,
+                                           const unsigned* unwritten) {
+  const int lanes = count > 16 ? 1 : 4;
   int row = 0;
   int before = static_cast<int>(threadIdx.x) / lanes;
   for (int n = before; n < count; n += 32 / lanes, before += 32 / lanes) {
     while (before >= __popc(unwritten[row])) before -= __popc(unwritten[row++]);
-    const int i = tile.lower[0] - kReach + static_cast<int>(__fns(unwritten[row], 0, before + 1));
-    const int j = tile.upper[1] - 1 - row;
-    lanes == 1 ? advance_alone(work, i, j) : advance_by_faces(work, i, j, nullptr);
+    const int i = west + static_cast<int>(__fns(unwritten[row], 0, before + 1));
+    const int j = north - row;
+    lanes == 1 ? advance_alone(work, i, j, nullptr) : advance_by_faces(work, i, j, nullptr);
   }
 }
 
@@ -207,14 +208,15 @@ __global__ __launch_bounds__(32, std::min(kResident, kMostResidentBlocks)) void 
     const __grid_constant__ AdvanceEdges<Real, kSecond> work, const __grid_constant__ ReadTaps<Real> taps, int rim) {
   follow_last_kernel();
   const Stage<Real, kSecond>& stage = work.stage;
-  const int after_edges = static_cast<int>(blockIdx.x) - ceil_div(work.edges.count, kCellsInWarp);
+  const int after_edges = static_cast<int>(blockIdx.x) - blocks_for_edges(work.edges.count);
   if (after_edges < 0) {
-    const int number = blockIdx.x * kCellsInWarp + threadIdx.x / 4;
+    const int lanes = lanes_for_edges(work.edges.count);
+    const int number = (blockIdx.x * 32 + threadIdx.x) / lanes;
     EdgeCell& edge = work.edges.cells[min(number, work.edges.count - 1)];
     // A neighbour may wake the tile meanwhile, so the lanes of a cell must agree.
-    if (__shfl_sync(~0U, number < work.edges.count && work.is_due(edge), 0, 4))
-      advance_by_faces(work, edge.at[0], edge.at[1], &edge);
-    return;
+    if (!__shfl_sync(~0U, number < work.edges.count && work.is_due(edge), 0, lanes)) return;
+    return lanes == 1 ? advance_alone(work, edge.at[0], edge.at[1], &edge)
+                      : advance_by_faces(work, edge.at[0], edge.at[1], &edge);
   }
   const int n = after_edges - (kSecond ? 0 : ceil_div(taps.count, 32));
   if (!kSecond && n < 0) {
@@ -246,7 +248,7 @@ __global__ __launch_bounds__(32, std::min(kResident, kMostResidentBlocks)) void 
   int count = 0;
   for (int each = static_cast<int>(threadIdx.x); each < cells.extent(1); each += 32) count += __popc(unwritten[each]);
   for (int apart = 16; apart > 0; apart /= 2) count += __shfl_xor_sync(~0U, count, apart);
-  advance_weirs(work, cells, count, unwritten);
+  if (count > 0) advance_weirs(work, cells.lower[0] - kReach, cells.upper[1] - 1, count, unwritten);
 }
 
 }  // namespace undula::shallow_water

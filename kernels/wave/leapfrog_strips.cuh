@@ -83,10 +83,15 @@ __device__ __forceinline__ Lanes<Real> advance_row(const Lanes<Real> (&rows)[2 *
   return next;
 }
 
+/// On a multiprocessor. Left to choose, the compiler may spill registers.
+template <class Real, int R>
+inline constexpr int kLeastStrips = sizeof(Real) == 4 && R < 4 ? 12 : 8;
+
 /// A warp streams down its strip. Stage s holds 2R + 1 rows of time level s in registers, and trails the stage before
 /// it by R rows.
 template <class Real, int R, int T>
-__global__ __launch_bounds__(32) void advance_strips(const __grid_constant__ Pass<Real> pass, const Tile* strips) {
+__global__ __launch_bounds__(32, kLeastStrips<Real, R>) void advance_strips(const __grid_constant__ Pass<Real> pass,
+                                                                            const Tile* strips) {
   follow_last_kernel();
   using Queue = RowQueue<Real, R, T>;
   constexpr int kWindow = 2 * R + 1;

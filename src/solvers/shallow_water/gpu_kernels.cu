@@ -10,7 +10,7 @@ template <class Real, bool kSecond>
 void advance_on_gpu(Stream& stream, const AdvanceEdges<Real, kSecond>& work, const ReadTaps<Real>& taps, int rim) {
   constexpr int kResident = sizeof(Real) == 4 ? 24 : 16;
   const Tiles& tiles = work.stage.tiles;
-  const int other_blocks = ceil_div(work.edges.count, kCellsInWarp) + ceil_div(taps.count, 32);
+  const int other_blocks = blocks_for_edges(work.edges.count) + ceil_div(taps.count, 32);
   const auto kernel = work.stage.fields.has_extras ? advance_tiles<Real, kSecond, true, kResident>
                                                    : advance_tiles<Real, kSecond, false, kResident>;
   cuda::launch(stream, kernel, other_blocks + (tiles.columns * tiles.rows << tiles.halvings), 32, 0, work, taps, rim);

@@ -224,23 +224,25 @@ const std::vector<StepNodes::Node>& StepNodes::tile(const Index& corner) const {
 void StepNodes::overwrite(Property property, const Box& box, const View<double>& out) const {
   if (!is_needed()) return;
   // Along each axis, the indices that have each node's medium, and the tiles of those nodes.
-  std::array<std::map<int, std::vector<int>>, 3> indices;
+  std::array<std::vector<std::vector<int>>, 3> indices;
   std::array<std::set<int>, 3> corners;
   Box nodes = Box::cell({});
   for (int a = 0; a < 3; ++a) {
+    std::vector<int> own;
     for (int index = box.lower[a]; index < box.upper[a]; ++index) {
-      const int node = a < medium_->grid.dimension() ? node_of(medium_->grid.axes[a], index) : 0;
-      indices[a][node].push_back(index);
-      corners[a].insert(round_down(node, tile_size_));
+      own.push_back(a < medium_->grid.dimension() ? node_of(medium_->grid.axes[a], index) : 0);
+      corners[a].insert(round_down(own.back(), tile_size_));
     }
-    if (indices[a].empty()) return;
-    nodes = nodes.with(a, indices[a].begin()->first, indices[a].rbegin()->first + 1);
+    if (own.empty()) return;
+    nodes = nodes.with(a, std::ranges::min(own), std::ranges::max(own) + 1);
+    indices[a].resize(nodes.extent(a));
+    for (int n = 0; n < box.extent(a); ++n) indices[a][own[n] - nodes.lower[a]].push_back(box.lower[a] + n);
   }
   const auto write = [&](const Node& node) {
     if (!nodes.contains(node.at)) return;
     const double loss = medium_->is_quality ? 1 / node.material.loss : node.material.loss;
     const double value = std::array{node.material.speed, node.material.density, loss}[static_cast<int>(property)];
-    const auto along = [&](int a) -> const std::vector<int>& { return indices[a][node.at[a]]; };
+    const auto along = [&](int a) -> const std::vector<int>& { return indices[a][node.at[a] - nodes.lower[a]]; };
     for (const int k : along(2)) {
       for (const int j : along(1)) {
         for (const int i : along(0)) {
@@ -254,7 +256,11 @@ void StepNodes::overwrite(Property property, const Box& box, const View<double>&
   };
   for (const int k : corners[2]) {
     for (const int j : corners[1]) {
-      for (const int i : corners[0]) std::ranges::for_each(tile({i, j, k, 0}), write);
+      for (const int i : corners[0]) {
+        const std::vector<Node>& fitted = tile({i, j, k, 0});
+#pragma omp parallel for schedule(static) if (fitted.size() > 4096)
+        for (const Node& node : fitted) write(node);
+      }
     }
   }
 }
