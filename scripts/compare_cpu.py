@@ -116,7 +116,7 @@ def guide(mp: Any) -> Any:
 # For each: Meep's model and steps, and Undula's input and settings.
 CASES = {
     "cube": (cube, STEPS // 4, "maxwell", [f"parameters.n={SIZE}", f"parameters.steps={STEPS}"]),
-    "unit cell": (unit_cell, 800, "jobs/maxwell_unit_cell", ["time.end=60"]),
+    "unit cell": (unit_cell, 800, "jobs/maxwell_unit_cell", []),
     "guide": (guide, 24, "jobs/maxwell_soi", ["mesh.spacing=0.05", "time.end=20"]),
 }
 

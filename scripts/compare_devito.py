@@ -18,7 +18,7 @@ import numpy as np
 from compare_cpu import undula_rate
 
 LAYER, SPACING, STEP = 20, 10.0, 1e-3
-CASES = [(2, 4096, 2, 480), (2, 4096, 8, 240), (3, 256, 8, 96)]  # Axes, cells, order and steps.
+CASES = [(2, 4096, 2, 480), (2, 4096, 8, 240), (3, 256, 8, 240)]  # Axes, cells, order and steps.
 
 
 def devito_rate(axes: int, cells: int, order: int, steps: int) -> float:

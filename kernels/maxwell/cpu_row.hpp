@@ -124,6 +124,7 @@ template <class Real, int kKind, bool kY, bool kZ, bool kPoles, unsigned kOf>
   RowPoles<Real> poles{kPoles ? step.pole_states.data + step.pole_states.offset({0, j, k, 0}) : nullptr,
                        step.pole_states.component_stride};
   const int states = medium.poles.states;
+  const bool is_alone = step.is_alone;
 
   for (std::int64_t i = first[0]; i < end; i += V) {
     const auto change = [&](int c, std::int64_t shift) {
@@ -139,6 +140,13 @@ template <class Real, int kKind, bool kY, bool kZ, bool kPoles, unsigned kOf>
         __builtin_prefetch(field + i + c * apart - 2 * along_y - along_z);
       }
       __builtin_prefetch(material + i - along_y);
+    }
+    if (kKind == kH && is_alone) {
+      UNROLL
+      for (int c = 0; c < 3; ++c) {
+        __builtin_prefetch(other + i + c * apart + 3 * along_y + along_z);
+        __builtin_prefetch(field + i + c * apart + 3 * along_y);
+      }
     }
     const Values inverse_x = load<V>(x.inverse_spacing + i);
     Values slope[3][2] = {{change(1, kShift) * inverse_x, change(2, kShift) * inverse_x},

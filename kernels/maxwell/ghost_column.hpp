@@ -9,6 +9,7 @@ namespace undula::maxwell {
 /// Zeroes all such state in a column of ghost cells.
 template <class Real>
 struct ClearGhostColumn {
+  static constexpr int kCost = 8;
   View<Real> fields;
   unsigned unread;  ///< A bit for each of the six components.
   int parts;

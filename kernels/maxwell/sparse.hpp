@@ -58,6 +58,7 @@ HOST_DEVICE Real add_coupled(Real sum, const Real (&weights)[4], const Real (&cu
 
 template <class Real>
 struct Couple {
+  static constexpr int kCost = 8;
   Medium<Real> medium;
   View<Real> fields;
   const CoupledEdge* edges;

@@ -138,6 +138,7 @@ struct HalfStep {
   Real* next_pole_states = nullptr;
   unsigned components = kAll;
   bool is_textbook = false;  ///< On the CPU: rows are to go through this, and not their own kernel.
+  bool is_alone = false;     ///< On the CPU: it has a sweep to itself, so H fetches its own rows.
 
   /// Without `kPoles`, the medium must have no bulk poles.
   template <bool kPoles, unsigned kOf = kAll>

@@ -35,6 +35,16 @@ struct Runs {
   HOST_DEVICE int end(const Index& start) const { return std::min(start[0] + length, box.upper[0]); }
 };
 
+/// A functor whose call takes as long as that of many cells says how many.
+template <class Kernel>
+constexpr int cost_of() {
+  if constexpr (requires { Kernel::kCost; }) {
+    return Kernel::kCost;
+  } else {
+    return 1;
+  }
+}
+
 /// Calls `kernel(index)` for every cell. No call may depend on another. The CPU prefers its `along_row`, if it has one.
 template <class Kernel>
 void for_each(Stream& stream, const Box& box, const Kernel& kernel) {
@@ -42,8 +52,8 @@ void for_each(Stream& stream, const Box& box, const Kernel& kernel) {
   if constexpr (kHasCuda) {
     if (stream.on_gpu()) return cuda::for_each(stream, box, kernel);
   }
-  const Runs runs{box, 4096};
-#pragma omp parallel if (box.size() > kCellsWorthThreads)
+  const Runs runs{box, 4096 / cost_of<Kernel>()};
+#pragma omp parallel if (box.size() * cost_of <Kernel>() > kCellsWorthThreads)
   {
     const FlushDenormals flush;
     const Kernel local = kernel;  // No store can change a local copy, so the compiler may vectorise.

@@ -249,12 +249,13 @@ class Maxwell final : public Fields {
   }
 
   void pass_on_cpu(int steps, int first_step, const View<double>& samples) {
+    const Box inner = ghosts_->clear_of_magnetic(layout_);
     std::vector<CpuSweep<Real>> sweeps;
     for (int part = 0; part < parts_; ++part) {
       sweeps.push_back({half_step_on_cpu<kH>(part), half_step_on_cpu<kE>(part), layout_.updated, leads_});
+      sweeps.back().magnetic.is_alone = inner.empty();
       if (leads_.any()) sweeps.back().run_ahead(steps);
     }
-    const Box inner = ghosts_->clear_of_magnetic(layout_);
     const View<Real>& fields = now_.fields.view();
     for (int n = 0; n < steps; ++n) {
       drives_.apply(kH, first_step + n, medium_.view(), fields);
