@@ -23,7 +23,7 @@ class CudaStream final : public Stream {
     check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming));
     cudaFuncAttributes built{};
     check(cudaFuncGetAttributes(&built, idle));
-    overlaps_launches = built.ptxVersion >= 90 && test_setting("OVERLAP").value_or(1) != 0;
+    overlaps_launches = built.ptxVersion >= 90;
     if (!siblings_.empty()) wait_for(*siblings_[0]);  // Which may still be zeroing memory.
     siblings_.push_back(this);
   }
