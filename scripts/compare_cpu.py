@@ -3,8 +3,9 @@
 
     scripts/compare_cpu.py [CORES]
 
-The cases are 200³ cells with 10 of PML, a dielectric cube and a dipole; and, without openEMS, the jobs maxwell_unit_cell
-and maxwell_soi, the latter on cells of 50 nm. Meep is spared those jobs' monitors, and has one pole for each material.
+The cases are 200³ cells with 10 of PML, a dielectric cube and a dipole; and, without openEMS, the jobs
+maxwell_unit_cell and maxwell_soi, the latter on cells of 50 nm. Meep is spared those jobs' monitors, and has one pole
+for each material.
 
 It needs a build, and Debian's openems, python3-meep-openmpi, python3-matplotlib, python3-scipy, python3-mpi4py and
 python3-h5py-mpi. Debian builds Meep in double precision; the other two run in single.

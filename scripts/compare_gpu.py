@@ -3,9 +3,9 @@
 
     scripts/compare_gpu.py [PEER...]
 
-The peers are deepwave, geoswe and beamz, from PyPI; by default all. $UNDULA names the program, if it is not the build's.
-Each peer runs twice, so that it finds the kernels that it has compiled, and the second run counts. Its `loop` is a repeat of
-the job within the first process. Each job leaves out what its peer lacks.
+The peers are deepwave, geoswe and beamz, from PyPI; by default all. $UNDULA names the program, if it is not the
+build's. Each peer runs twice, so that it finds the kernels that it has compiled, and the second run counts. Its `loop`
+is a repeat of the job within the first process. Each job leaves out what its peer lacks.
 """
 
 import importlib

@@ -18,7 +18,7 @@ FIELDS = {"in plane": ["Ex", "Ey", "Hz"], "along z": ["Hx", "Hy", "Ez"], "both":
 
 
 def crystal(size, sides, fields, background="vacuum", precision="single"):
-    """Fields everywhere, among rods that cross every window's edge, with metal, a magnet and many sources and probes."""
+    """Fields everywhere, among rods that cross every window's edge, with metal, a magnet, sources and probes."""
     size = np.array(size)
     places = np.random.default_rng(1).uniform(2, size - 2, (40, 2))
     signal = {"kind": "pulse", "band": [0.03, 0.09], "delay": 6}

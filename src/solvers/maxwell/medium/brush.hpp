@@ -128,13 +128,13 @@ class Brush {
       if (!bulk && (entries.empty() || !is_same(entries.back(), entry))) entries.push_back(entry);
       choices.push_back(bulk ? ~*bulk : static_cast<int>(entries.size()) - 1);
     });
-    const auto [first, first_weights] = merge(entries, weights);
-    for (CoupledEdge& edge : own.couplings) edge.weights += first_weights;
+    const std::array<std::uint32_t, 2> firsts = merge(entries, weights);
+    for (CoupledEdge& edge : own.couplings) edge.weights += firsts[1];
     for (int plane = 0; plane < planes; ++plane) {
       lists.add(own, {0, 0, plane, 0}, shifted(box, {0, 0, plane, 0}));
       const int* choice = choices.data();
       for_each_index(box.with(2, box.lower[2] + plane, box.upper[2] + plane), [&](const Index& at) {
-        indices[at] = *choice < 0 ? ~*choice : first + *choice;
+        indices[at] = *choice < 0 ? ~*choice : firsts[0] + *choice;
         ++choice;
       });
     }

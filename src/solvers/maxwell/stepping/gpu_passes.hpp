@@ -144,8 +144,8 @@ class GpuPasses {
     }
   }
 
-  void lay_tiles(Tiling& tiling, CellSet& busy, std::vector<Box> excluded) const {
-    tiling.excluded = std::move(excluded);
+  void lay_tiles(Tiling& tiling, CellSet& busy, const std::vector<Box>& excluded) const {
+    tiling.excluded = excluded;
     const Box box = tiling.left_out(busy).around_the_rest();
     if (box.empty()) return;
     tiling.grid = {box, StreamingKernel<Real>::tile(box, tiling.shape, domain_.device().info().processors)};
