@@ -112,21 +112,34 @@ struct BulkCells {
   }
 };
 
-/// Past this σ Δt / 2ε an initial E is gone within a step, whereas the trapezoidal rule would only flip its sign.
-inline constexpr float kMostInitialConduction = 4;
-
 /// The ΔP of the step before the start, with which a pole starts from rest. Central differences have no `after`.
 template <class Real>
 HOST_DEVICE Real change_before_start(Real before, Real after, Real field) {
   return after == 0 ? -before * field / 2 : 0;
 }
 
-/// The P / E of a Debye pole that would likewise settle within a step; else zero.
+/// What settles an initial E within a step: conductivity, and Debye poles. Where half a step times their rate is over
+/// 1, the trapezoidal rule would flip the sign of E from step to step instead, so the run starts with E settled.
 template <class Real>
-HOST_DEVICE Real settled_at_start(Real weight, Real restoring, Real after) {
-  const bool is_fast = restoring / 2 + weight * after > kMostInitialConduction * (1 - restoring / 2);
-  return after != 0 && restoring != 0 && is_fast ? 2 * after / restoring : 0;
-}
+struct FastRelaxation {
+  Real conduction = 0;  ///< σ Δt / 2ε.
+  Real relaxation = 0;  ///< The same for the poles that settle.
+  Real screening = 1;
+
+  /// Returns the P / E that the pole starts with.
+  HOST_DEVICE Real add_pole(Real weight, Real restoring, Real after) {
+    if (after == 0 || restoring == 0 || restoring + weight * after <= 1) return 0;
+    relaxation += (restoring / 2 + weight * after) / (1 - restoring / 2);
+    screening += weight * 2 * after / restoring;
+    return 2 * after / restoring;
+  }
+  HOST_DEVICE Real settled(Real field) const { return conduction > 1 ? 0 : field / screening; }
+  /// The E whose curl takes H half a step back, and leaves it the impulse of the part that has gone.
+  HOST_DEVICE Real before_start(Real field) const {
+    const Real rate = conduction > 1 ? conduction + relaxation : relaxation;
+    return rate > 0 ? settled(field) - (field - settled(field)) / rate : field;
+  }
+};
 
 /// Gives an initial E poles that are at rest or have settled, and clears it in good conductors.
 template <class Real>
@@ -135,13 +148,15 @@ struct StartBulkPoles {
   View<std::uint32_t> material;
   View<Real> fields;
   View<Real> states;
+  bool is_before_start;
 
   HOST_DEVICE void operator()(const Index& at) const {
     const BulkResponse<Real>& of = poles.of(material[at]);
-    const Real settled = settled_at_start(of.weight, poles.states == 1 ? -of.inertia : of.restoring, of.after);
+    FastRelaxation<Real> settling{.conduction = of.loss + 1 - 1 / of.scale};
+    const Real settled = settling.add_pole(of.weight, poles.states == 1 ? -of.inertia : of.restoring, of.after);
     for (int c = 0; c < 3; ++c) {
       Real& field = fields.component(c)[at];
-      field = of.loss + 1 - 1 / of.scale > kMostInitialConduction ? 0 : field / (1 + of.weight * settled);
+      field = is_before_start ? settling.before_start(field) : settling.settled(field);
       const Real change = change_before_start(of.before, of.after, field);
       if (poles.states == 1) states.component(c)[at] = settled * field + change - field * of.after;
       if (poles.states < 2) continue;

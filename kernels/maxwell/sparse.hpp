@@ -173,26 +173,23 @@ struct Polarise {
 template <class Real>
 struct StartPoles {
   Polarise<Real> lists;
+  bool is_before_start;
 
   HOST_DEVICE void operator()(const Index& n) const {
     const Site site = lists.sites[n[0]];
     if (site.component >= 3) return;
     Real& field = lists.field_at(site, n[3]);
-    const auto settled = [&](int t) {
+    const auto add_term = [&](int t, FastRelaxation<Real>& to) {
       const Pole<Real>& pole = lists.poles[lists.terms[t].index];
-      return settled_at_start(lists.terms[t].weight, pole.restoring, pole.after);
+      if (pole.restoring == 0) to.conduction += lists.terms[t].weight * pole.after;
+      return to.add_pole(lists.terms[t].weight, pole.restoring, pole.after);
     };
-    Real conduction = 0;
-    Real screening = 1;
+    FastRelaxation<Real> settling;
+    for (int t = site.first_term; t < site.last_term; ++t) add_term(t, settling);
+    field = is_before_start ? settling.before_start(field) : settling.settled(field);
     for (int t = site.first_term; t < site.last_term; ++t) {
       const Pole<Real>& pole = lists.poles[lists.terms[t].index];
-      if (pole.restoring == 0) conduction += lists.terms[t].weight * pole.after;
-      screening += lists.terms[t].weight * settled(t);
-    }
-    field = conduction > kMostInitialConduction ? 0 : field / screening;
-    for (int t = site.first_term; t < site.last_term; ++t) {
-      const Pole<Real>& pole = lists.poles[lists.terms[t].index];
-      lists.states_of(n[3])[t] = {settled(t) * field, change_before_start(pole.before, pole.after, field)};
+      lists.states_of(n[3])[t] = {add_term(t, settling) * field, change_before_start(pole.before, pole.after, field)};
     }
   }
 };

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import linalg
 from test_maxwell_reproducibility import COMPONENTS, LAYER, fingerprint
 
 from harness import dipole, maxwell, probe, pulse, relative_error, snapshot
@@ -112,6 +113,21 @@ def test_an_initial_field_finds_the_poles_at_rest(anywhere, material, exact, in_
     case = maxwell([0], [0.2], 0.005, 0.25, monitor={"p": probe([[0.1]], fields=["Ez"])}, **tables)
     result = anywhere.run(case, f"scheme.bulk_poles={in_bulk}")
     assert result.read("p", "Ez").ravel() == pytest.approx(exact(result.read("p", "time")), abs=1e-3)
+
+
+@pytest.mark.parametrize("in_bulk", ["true", "false"])
+@pytest.mark.parametrize("time", [0.025, 0.01, 0.005, 0.001])
+def test_an_initial_field_relaxes_without_ringing_and_gives_h_its_impulse(anywhere, time, in_bulk):
+    """The Debye pole settles within a step. The exact answer is that of the mode's three equations for E, H and P."""
+    material = {"permittivity": 2, "debye": [{"strength": 6, "time": time}]}
+    tables = {"background": "m", "material": {"m": material}, "boundary": {"all": "pec"}}
+    case = maxwell([0], [1], 0.01, 3, monitor={"p": probe([[0.5]], fields=["Ez"])}, **tables)
+    result = anywhere.run(case | {"initial": {"Ez": "sin(pi * x)"}}, f"scheme.bulk_poles={in_bulk}")
+    rates = np.array([[-3 / time, -np.pi / 2, 0.5 / time], [np.pi, 0, 0], [6 / time, 0, -1 / time]])
+    exact = np.array([linalg.expm(rates * t)[0, 0] for t in result.read("p", "time")])
+    error = np.abs(result.read("p", "Ez").ravel() - exact)
+    assert error[1:].max() < 0.1 * (time / 0.025) + 1e-3
+    assert error[5:].max() < 5e-4
 
 
 def test_a_small_body_stays_on_the_lists(undula):

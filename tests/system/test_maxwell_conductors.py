@@ -344,8 +344,8 @@ def test_a_coaxial_line_of_copper_has_its_loss_and_the_speed_of_light_on_the_aut
 def test_a_foil_of_a_few_skin_depths_on_too_few_cells_gets_a_warning_whose_advice_is_enough(undula):
     case = maxwell([0], [1e-4], 2e-6, 0, units="si", material=COPPER, object=[box([5e-5], [5.2e-5], "copper")])
     case = undula.write(case | {"source": {"d": dipole([2e-5], "y", pulse(2e9, 6e9))}})
-    assert "its loss may be a fifth off; cells of 5e-07 through it" in undula.call("check", case).err
-    assert "skin depths" not in undula.call("check", case, "mesh.spacing=5e-7").err
+    assert "its loss may be a fifth off, and its shielding several dB; cells of 2.39e-07 through it" in undula.call("check", case).err
+    assert "skin depths" not in undula.call("check", case, "mesh.spacing=2.5e-7").err
 
 
 def test_a_pipe_in_copper_has_its_index_and_its_attenuation_on_the_automatic_mesh(undula):
@@ -419,6 +419,47 @@ def test_a_thick_foil_shields_as_airy_s_formula_says_and_leaves_the_step_long(un
         abs(airy(1e9 / LIGHT_SPEED, epsilon, thickness)[1]) ** 2, rel=0.05, abs=0
     )
     assert result.summary["steps"] < 500
+
+
+@pytest.mark.parametrize(("cells", "decibels"), [(20, 0.6), (40, 0.2)])
+@pytest.mark.parametrize("thickness", [0.3e-6, 0.7e-6])
+def test_a_shield_of_a_few_skin_depths_is_right_across_the_band(undula, thickness, cells, decibels):
+    frequencies = np.array([1e11, 2e11, 3e11])
+    wave = {"kind": "plane_wave", "position": -5e-4, "direction": "+x", "polarization": "y"}
+    case = board([-1e-3], [1e-3], [box([13e-6], [13e-6 + thickness], "copper")], 1, time={"end": 5e-11})
+    case["source"] = {"s": wave | {"signal": pulse(1e11, 3e11)}}
+    case["monitor"] = {"t": {"kind": "flux", "lower": [7e-4], "upper": [7e-4], "frequencies": frequencies}}
+    found = undula.run(case, f"mesh.cells_per_wavelength={cells}").read("t", "flux")
+    epsilon = 1 + 1j * 5.8e7 * IMPEDANCE * LIGHT_SPEED / (2 * np.pi * frequencies)
+    exact = abs(airy(frequencies / LIGHT_SPEED, epsilon, thickness)[1]) ** 2
+    assert np.abs(10 * np.log10(found / exact)).max() < decibels
+
+
+def slanting_cavity(angle):
+    """A square of 80 mm in copper, with H along its axis, and its lowest frequency."""
+    frequency = LIGHT_SPEED / 0.16
+    band = [0.8 * frequency, 1.2 * frequency]
+    objects = [box([-1, -1], [1, 1], "copper"), box([-0.04] * 2, [0.04] * 2, "vacuum", rotation=[angle])]
+    case = board([-0.06] * 2, [0.06] * 2, objects, 1, time={"end": 1.5e-8})
+    case["source"] = {"d": dipole([0.021, 0.008], "z", pulse(*band)) | {"type": "magnetic"}}
+    case["monitor"] = {"m": {"kind": "resonances", "position": [0.025, 0.011], "fields": ["Hz"], "band": band}}
+    return case, frequency
+
+
+@pytest.mark.parametrize("angle", [10, 30, 45])
+def test_a_slanting_cavity_rings_at_its_frequency_on_the_automatic_mesh(undula, angle):
+    case, frequency = slanting_cavity(angle)
+    result = undula.run(case)
+    print(f"figure: cavity at {angle} degrees: {result.results['m']['frequency'] / frequency - 1:.4f}")
+    assert result.results["m"]["frequency"] == pytest.approx(frequency, rel=0.025)
+    assert not result.summary["warnings"]
+
+
+def test_a_mesh_too_coarse_for_a_cavity_s_walls_gets_a_warning_with_the_error(undula):
+    case, frequency = slanting_cavity(45)
+    result = undula.run(case | {"mesh": {"lower": [-0.06] * 2, "upper": [0.06] * 2, "spacing": 0.003}})
+    assert "may shift its resonances and cut-offs by 6%; cells of 0.00103 give 2%" in result.summary["warnings"][0]
+    assert 0.02 < 1 - result.results["m"]["frequency"] / frequency < 0.07
 
 
 def test_a_copper_sheet_is_a_mirror_in_a_run_that_names_no_frequency(undula):

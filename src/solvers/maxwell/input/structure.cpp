@@ -7,13 +7,13 @@
 
 #include "src/formula/spelling.hpp"
 #include "src/solvers/maxwell/materials/library.hpp"
+#include "src/solvers/maxwell/meshing/cavity_walls.hpp"
 #include "src/solvers/maxwell/meshing/foil_cells.hpp"
 
 namespace undula::maxwell {
 namespace {
 
 constexpr double kConductorIndex = 30;
-constexpr double kUsualCells = 20;
 /// What is no good conductor this far below the frequency that a mesh carries has its skin resolved wherever it is one.
 constexpr double kLowFrequencyShare = 1.0 / 8;
 
@@ -301,8 +301,10 @@ void Structure::lay_out(Grid& grid, Document& document) {
     for (const Solid& solid : std::exchange(shapes_[n], {})) add_with_images(solid, 0);
     if (solids_.size() == before) {
       document.warn(objects_[n].path, "it lies outside the mesh");
-    } else if (const std::optional<std::string> doubt = foil_doubt(*this, solids_.back())) {
-      document.warn(objects_[n].path, *doubt);
+      continue;
+    }
+    for (const auto& doubt : {foil_doubt(*this, solids_.back()), cavity_doubt(*this, solids_.back())}) {
+      if (doubt) document.warn(objects_[n].path, *doubt);
     }
   }
   int warned = -1;

@@ -15,6 +15,9 @@
 
 namespace undula::maxwell {
 
+/// For a wavelength.
+inline constexpr double kUsualCells = 20;
+
 struct Side {
   static constexpr const char* kTypeName = "side";
 

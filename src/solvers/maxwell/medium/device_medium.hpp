@@ -121,13 +121,14 @@ class DeviceMedium {
             electric.memory, electric.next_memory, electric.pole_states, electric.next_pole_states};
   }
 
-  /// For an initial E.
-  void start_poles(const Box& owned, const State<Real>& state) const {
-    for_each(stream_, lists_.all_of(lists_.pole_sites), StartPoles<Real>{lists_.polariser(state.fields.view())});
+  /// For an initial E; see FastRelaxation.
+  void start_poles(const Box& owned, const State<Real>& state, bool is_before_start) const {
+    for_each(stream_, lists_.all_of(lists_.pole_sites),
+             StartPoles<Real>{lists_.polariser(state.fields.view()), is_before_start});
     for (int part = 0; part < parts_; ++part) {
       for_each(stream_, owned & view_.poles.rows,
                StartBulkPoles<Real>{view_.poles, view_.material, state.fields.view().component(part * kComponents),
-                                    state.poles.view().component(3 * bulk_states_ * part)});
+                                    state.poles.view().component(3 * bulk_states_ * part), is_before_start});
     }
   }
 

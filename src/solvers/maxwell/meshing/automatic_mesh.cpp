@@ -110,12 +110,12 @@ void add_finer(const std::vector<Zone>& zones, double finest, Grading& grading) 
 }
 
 /// A foil under `least` has one layer of nodes, and needs no more.
-void add_foils(const Structure& structure, const std::vector<Solid>& shapes, const Axis& axis, int a, double least,
-               Grading& grading) {
+void add_foils(const Structure& structure, const std::vector<Solid>& shapes, const Grid& box, int a, double least,
+               double cells, Grading& grading) {
   for (const Solid& solid : shapes) {
-    const double lower = std::max(solid.extent().lower[a], axis.lower());
-    const double upper = std::min(solid.extent().upper[a], axis.upper());
-    const double cell = cell_through_foil(structure, solid, a);
+    const double lower = std::max(solid.extent().lower[a], box.axes[a].lower());
+    const double upper = std::min(solid.extent().upper[a], box.axes[a].upper());
+    const double cell = cell_through_foil(structure, box, solid, a) * std::min(1.0, kUsualCells / cells);
     if (upper - lower > least && cell < grading.spacing) grading.zones.push_back({lower, upper, cell});
   }
 }
@@ -153,14 +153,14 @@ std::set<double> with_rims_inset(const ConductorZones& asked, const std::vector<
 }
 
 /// A foil that is far thinner than the cells round it has one layer of nodes. Two would only shorten the step.
-void join_sides_of_foils(const Structure& structure, const std::vector<Solid>& shapes,
+void join_sides_of_foils(const Structure& structure, const Grid& box, const std::vector<Solid>& shapes,
                          const std::vector<bool>& conducts, const Grading& grading, int a, double growth,
                          std::set<double>& faces) {
   for (const Solid& solid : shapes) {
     const double lower = solid.extent().lower[a];
     const double upper = solid.extent().upper[a];
     if (conducts[solid.material] && upper > lower && upper - lower < kThinFoil * cell_at(grading, lower, growth) &&
-        faces.contains(lower) && std::isinf(cell_through_foil(structure, solid, a)))
+        faces.contains(lower) && std::isinf(cell_through_foil(structure, box, solid, a)))
       faces.erase(upper);
   }
 }
@@ -211,7 +211,7 @@ std::vector<Grading> automatic_grading(const Input& input, const MeshInput& mesh
       if (zone.spacing < coarsest)
         gradings[a].zones.push_back({zone.lower, zone.upper, std::max(zone.spacing, 2 * least)});
     }
-    if (refines) add_foils(structure, shapes, box.axes[a], a, least, gradings[a]);
+    if (refines) add_foils(structure, shapes, box, a, least, cells, gradings[a]);
     add_finer(for_metals[a], 2 * least, gradings[a]);
     gradings[a].zones = merged(std::move(gradings[a].zones));
   }
@@ -220,7 +220,7 @@ std::vector<Grading> automatic_grading(const Input& input, const MeshInput& mesh
   for (int a = 0; a < box.dimension(); ++a) {
     faces[a] = with_rims_inset(asked, gradings, a, least, given);
     if (refines)
-      join_sides_of_foils(structure, shapes, conducts, gradings[a], a, given.find("growth")->number, faces[a]);
+      join_sides_of_foils(structure, box, shapes, conducts, gradings[a], a, given.find("growth")->number, faces[a]);
   }
   for (int a = 0; a < box.dimension(); ++a) pin_faces(faces[a], box.axes[a], least, gradings[a]);
   return gradings;

@@ -12,6 +12,8 @@ constexpr double kCellsPerThickness = 0.2;
 constexpr double kBluntShare = 1.0 / 3;
 // And for the width of a thick body with curved or slanting faces.
 constexpr double kCellsPerRoundBody = 1.6;
+// And for that of such a cavity or pipe, whose steps shift its frequencies.
+constexpr double kCellsPerCavity = 5;
 // And for that of the wire in a coaxial line.
 constexpr double kCellsPerInnerWire = 1.2;
 
@@ -192,7 +194,8 @@ class ZoneFinder {
       }
     }
     const bool is_straight = add_outline(solid, extent, sign);
-    add_rim(solid, extent, is_straight && solid.radius == 0 && solid.semi_axes[0] == 0);
+    add_rim(solid, extent, is_straight && solid.radius == 0 && solid.semi_axes[0] == 0,
+            sign < 0 ? kCellsPerCavity : kCellsPerRoundBody);
   }
 
   /// The sides of a polygon that lie across an axis. Returns whether the solid has no other kind.
@@ -222,7 +225,7 @@ class ZoneFinder {
 
   /// A curved or slanting rim has steps, which fall on either side of it, so it needs less; but it needs that all
   /// along.
-  void add_rim(const Solid& solid, const Extent& extent, bool is_straight) {
+  void add_rim(const Solid& solid, const Extent& extent, bool is_straight, double cells_per_width) {
     Body& body = bodies_.back();
     const bool is_plate = body.thickness < kBluntShare * spacing_;
     body.finest = is_straight || is_plate ? edge_spacing(body, INFINITY) : spacing_;
@@ -234,7 +237,7 @@ class ZoneFinder {
     const bool is_prism = solid.radius > 0 || (solid.surface && !solid.surface->outline_edges.empty());
     for (int a = 0; a < dimension_ && !is_straight && !is_plate; ++a) {
       if (is_prism && Direction{solid.axes[2]}.axis() == a) continue;
-      const double cell = (extent.upper[a] - extent.lower[a]) / (kCellsPerRoundBody * cells_);
+      const double cell = (extent.upper[a] - extent.lower[a]) / (cells_per_width * cells_);
       if (is_inside(a, extent.lower[a]) || is_inside(a, extent.upper[a]))
         found_.zones[a].push_back({extent.lower[a], extent.upper[a], std::max(cell, kSharpShare * spacing_)});
     }

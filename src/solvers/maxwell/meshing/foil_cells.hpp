@@ -1,5 +1,6 @@
 // The cells that a foil of a few skin depths needs. Its two skins overlap, so on two to four layers of edges neither a
 // surface impedance nor those edges give its loss. One layer is a network of its own, and a thick conductor needs none.
+// Four cells give the loss, but the decay through a shield needs nearly four for each skin depth.
 #pragma once
 
 #include "src/solvers/maxwell/input/structure.hpp"
@@ -7,7 +8,7 @@
 namespace undula::maxwell {
 
 /// For the solid's span along an axis; infinite if any will do.
-double cell_through_foil(const Structure& structure, const Solid& solid, int axis);
+double cell_through_foil(const Structure& structure, const Grid& box, const Solid& solid, int axis);
 
 /// If the structure's mesh is too coarse for the solid, the error to expect and what would do.
 std::optional<std::string> foil_doubt(const Structure& structure, const Solid& solid);

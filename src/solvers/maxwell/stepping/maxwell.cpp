@@ -29,26 +29,13 @@ class Maxwell final : public Fields {
         now_(medium_.make_state(layout_)),
         drives_(setup.input, domain_, setup.timeline, medium_.view().material) {
     if (setup.numerics.pass_depth > 1 && stream_.on_gpu() && is_3d()) next_ = medium_.make_state(layout_);
-    for (int c = 0; c < kComponents; ++c) {
-      if (!setup.input.initial[c]) continue;
-      setup.input.initial[c]->fill(domain_, free_cells(domain_.grid, structure_.field(c)) & domain_.owned(),
-                                   setup.timeline.start, now_.fields.view().component(c));
-    }
+    for (const int kind : {kE, kH}) sample_initial(kind);
   }
 
   void start(const std::vector<Tap>& taps) override {
     ghosts_.emplace(structure_, domain_, now_.fields.view(),
                     domain_.communicator.max(medium_.couples_at_faces() ? 1 : 0) > 0);
-    for (const int kind : {kE, kH}) {
-      for (int c = 3 * kind; c < 3 * kind + 3 && setup_.input.has_initial_fields(); ++c) {
-        for (int part = 0; part < parts_; ++part) {
-          for_each(stream_, owned(c),
-                   Stagger<Real>{medium_.view(), now_.fields.view().component(part * kComponents), c});
-        }
-      }
-      if (kind == kE && setup_.input.has_initial_fields()) medium_.start_poles(domain_.owned(), now_);
-      ghosts_->fill(kind, now_.fields.view());
-    }
+    if (setup_.input.has_initial_fields()) stagger_initial_fields();
     medium_.lists().polarise(now_.fields.view(), true);
 
     std::vector<PhasedTap<Real>> phased;
@@ -145,6 +132,33 @@ class Maxwell final : public Fields {
 
  private:
   bool is_3d() const { return domain_.grid.dimension() == 3; }
+
+  void sample_initial(int kind) {
+    for (int c = 3 * kind; c < 3 * kind + 3; ++c) {
+      if (!setup_.input.initial[c]) continue;
+      setup_.input.initial[c]->fill(domain_, free_cells(domain_.grid, structure_.field(c)) & domain_.owned(),
+                                    setup_.timeline.start, now_.fields.view().component(c));
+    }
+  }
+
+  void stagger(int kind, bool is_before_start) {
+    for (int c = 3 * kind; c < 3 * kind + 3; ++c) {
+      for (int part = 0; part < parts_; ++part)
+        for_each(stream_, owned(c), Stagger<Real>{medium_.view(), now_.fields.view().component(part * kComponents), c});
+    }
+    if (kind == kE) medium_.start_poles(domain_.owned(), now_, is_before_start);
+    ghosts_->fill(kind, now_.fields.view());
+  }
+
+  /// Collective. Poles may make the E that takes H back differ from that at the start.
+  void stagger_initial_fields() {
+    for (const int kind : {kE, kH}) stagger(kind, true);
+    if (std::ranges::all_of(structure_.used_materials(), [](const Material* each) { return each->poles.empty(); }) &&
+        structure_.loads().empty())
+      return;
+    sample_initial(kE);
+    stagger(kE, false);
+  }
 
   /// Collective.
   void choose_polarisation() {
