@@ -16,7 +16,6 @@
 
 #include <cuda_pipeline_primitives.h>
 
-#include "kernels/core/launch_order.cuh"
 #include "kernels/maxwell/tile_edges.cuh"
 
 namespace undula::maxwell {
@@ -451,18 +450,23 @@ constexpr int most_rows(bool takes_poles, bool takes_edges) {
 }
 
 template <class Real, bool kPoles, bool kEdges>
-__global__ __launch_bounds__(32 * most_rows<Real>(kPoles, kEdges)) void advance_streaming(
-    const __grid_constant__ StreamingPass<Real> pass) {
-  follow_last_kernel();
-  extern __shared__ __align__(16) char memory[];
-  // The last tile along y may need fewer rows.
-  if (static_cast<int>(threadIdx.y) >= pass.cells_of(pass.tiles[blockIdx.x]).extent(1) + pass.shape.halo_rows()) return;
-  StreamingColumn<Real, kPoles, kEdges> column(pass, *reinterpret_cast<StreamingMemory<Real>*>(memory));
-  const bool crosses = column.load_tables();
-  if constexpr (!kEdges) {
-    if (crosses) return column.template climb<true>();
+struct AdvanceStreaming {
+  static constexpr int kThreads = 32 * most_rows<Real>(kPoles, kEdges);
+  static constexpr bool kIsMerged = false;
+  StreamingPass<Real> pass;
+
+  __device__ __forceinline__ void operator()(unsigned /*z*/) const {
+    extern __shared__ __align__(16) char memory[];
+    // The last tile along y may need fewer rows.
+    if (static_cast<int>(threadIdx.y) >= pass.cells_of(pass.tiles[blockIdx.x]).extent(1) + pass.shape.halo_rows())
+      return;
+    StreamingColumn<Real, kPoles, kEdges> column(pass, *reinterpret_cast<StreamingMemory<Real>*>(memory));
+    const bool crosses = column.load_tables();
+    if constexpr (!kEdges) {
+      if (crosses) return column.template climb<true>();
+    }
+    column.template climb<false>();
   }
-  column.template climb<false>();
-}
+};
 
 }  // namespace undula::maxwell

@@ -4,7 +4,6 @@
 // kernel.
 #pragma once
 
-#include "kernels/core/launch_order.cuh"
 #include "kernels/shallow_water/readout.hpp"
 
 namespace undula::shallow_water {
@@ -203,52 +202,58 @@ inline constexpr int kMostResidentBlocks = 24;
 
 /// It takes the tiles whose kind has `rim` as its kRim bit. A block is one warp, so the compiler knows that its loop
 /// and its rows are the same for all lanes.
-template <class Real, bool kSecond, bool kExtras, int kResident>
-__global__ __launch_bounds__(32, std::min(kResident, kMostResidentBlocks)) void advance_tiles(
-    const __grid_constant__ AdvanceEdges<Real, kSecond> work, const __grid_constant__ ReadTaps<Real> taps, int rim) {
-  follow_last_kernel();
-  const Stage<Real, kSecond>& stage = work.stage;
-  const int after_edges = static_cast<int>(blockIdx.x) - blocks_for_edges(work.edges.count);
-  if (after_edges < 0) {
-    const int lanes = lanes_for_edges(work.edges.count);
-    const int number = (blockIdx.x * 32 + threadIdx.x) / lanes;
-    EdgeCell& edge = work.edges.cells[min(number, work.edges.count - 1)];
-    // A neighbour may wake the tile meanwhile, so the lanes of a cell must agree.
-    if (!__shfl_sync(~0U, number < work.edges.count && work.is_due(edge), 0, lanes)) return;
-    return lanes == 1 ? advance_alone(work, edge.at[0], edge.at[1], &edge)
-                      : advance_by_faces(work, edge.at[0], edge.at[1], &edge);
-  }
-  const int n = after_edges - (kSecond ? 0 : ceil_div(taps.count, 32));
-  if (!kSecond && n < 0) {
-    const int tap = after_edges * 32 + threadIdx.x;
-    if (tap < taps.count) read_tap(taps, tap);
-    return;
-  }
-  const int column = n % stage.tiles.columns;
-  const int row = n / stage.tiles.columns >> stage.tiles.halvings;
-  const int part = n / stage.tiles.columns - (row << stage.tiles.halvings);
-  const int tile = stage.tiles.number(column, row);
-  if (!__any_sync(~0U, stage.tiles.is_due(tile, rim, *stage.time_step))) return;
+template <class Real, bool kSecond, bool kExtras>
+struct AdvanceTiles {
+  static constexpr int kThreads = 32;
+  static constexpr int kResidentBlocks = std::min(sizeof(Real) == 4 ? 24 : 16, kMostResidentBlocks);
+  AdvanceEdges<Real, kSecond> work;
+  ReadTaps<Real> taps;
+  int rim;
 
-  const bool has_flags = (stage.tiles.kinds[tile] & Tiles::kHasFlags) != 0;
-  const Box cells = stage.tiles.part(column, row, part, stage.fields.owned);
-  if (cells.extent(1) == 0) return;
-  __shared__ unsigned unwritten[Tiles::kTallest];
-  const bool has_steps = (stage.tiles.kinds[tile] & Tiles::kHasSteps) != 0;
-  Real highest = has_steps ? stream_tile<kExtras, true>(stage, cells, has_flags, unwritten)
-                           : stream_tile<kExtras, false>(stage, cells, has_flags, unwritten);
-  for (int apart = 16; apart > 0; apart /= 2) highest = greater(highest, __shfl_xor_sync(~0U, highest, apart));
-  if (threadIdx.x == 0) {
-    stage.report(tile, highest);
-    if (kSecond && part == 0)
-      atomicAdd(stage.tiles.steps_taken + tile, 1ULL);  // Unlike a plain sum, it waits for no load.
+  __device__ __forceinline__ void operator()(unsigned /*z*/) const {
+    const Stage<Real, kSecond>& stage = work.stage;
+    const int after_edges = static_cast<int>(blockIdx.x) - blocks_for_edges(work.edges.count);
+    if (after_edges < 0) {
+      const int lanes = lanes_for_edges(work.edges.count);
+      const int number = (blockIdx.x * 32 + threadIdx.x) / lanes;
+      EdgeCell& edge = work.edges.cells[min(number, work.edges.count - 1)];
+      // A neighbour may wake the tile meanwhile, so the lanes of a cell must agree.
+      if (!__shfl_sync(~0U, number < work.edges.count && work.is_due(edge), 0, lanes)) return;
+      return lanes == 1 ? advance_alone(work, edge.at[0], edge.at[1], &edge)
+                        : advance_by_faces(work, edge.at[0], edge.at[1], &edge);
+    }
+    const int n = after_edges - (kSecond ? 0 : ceil_div(taps.count, 32));
+    if (!kSecond && n < 0) {
+      const int tap = after_edges * 32 + threadIdx.x;
+      if (tap < taps.count) read_tap(taps, tap);
+      return;
+    }
+    const int column = n % stage.tiles.columns;
+    const int row = n / stage.tiles.columns >> stage.tiles.halvings;
+    const int part = n / stage.tiles.columns - (row << stage.tiles.halvings);
+    const int tile = stage.tiles.number(column, row);
+    if (!__any_sync(~0U, stage.tiles.is_due(tile, rim, *stage.time_step))) return;
+
+    const bool has_flags = (stage.tiles.kinds[tile] & Tiles::kHasFlags) != 0;
+    const Box cells = stage.tiles.part(column, row, part, stage.fields.owned);
+    if (cells.extent(1) == 0) return;
+    __shared__ unsigned unwritten[Tiles::kTallest];
+    const bool has_steps = (stage.tiles.kinds[tile] & Tiles::kHasSteps) != 0;
+    Real highest = has_steps ? stream_tile<kExtras, true>(stage, cells, has_flags, unwritten)
+                             : stream_tile<kExtras, false>(stage, cells, has_flags, unwritten);
+    for (int apart = 16; apart > 0; apart /= 2) highest = greater(highest, __shfl_xor_sync(~0U, highest, apart));
+    if (threadIdx.x == 0) {
+      stage.report(tile, highest);
+      if (kSecond && part == 0)
+        atomicAdd(stage.tiles.steps_taken + tile, 1ULL);  // Unlike a plain sum, it waits for no load.
+    }
+    if (!has_steps) return;
+    __syncwarp();
+    int count = 0;
+    for (int each = static_cast<int>(threadIdx.x); each < cells.extent(1); each += 32) count += __popc(unwritten[each]);
+    for (int apart = 16; apart > 0; apart /= 2) count += __shfl_xor_sync(~0U, count, apart);
+    if (count > 0) advance_weirs(work, cells.lower[0] - kReach, cells.upper[1] - 1, count, unwritten);
   }
-  if (!has_steps) return;
-  __syncwarp();
-  int count = 0;
-  for (int each = static_cast<int>(threadIdx.x); each < cells.extent(1); each += 32) count += __popc(unwritten[each]);
-  for (int apart = 16; apart > 0; apart /= 2) count += __shfl_xor_sync(~0U, count, apart);
-  if (count > 0) advance_weirs(work, cells.lower[0] - kReach, cells.upper[1] - 1, count, unwritten);
-}
+};
 
 }  // namespace undula::shallow_water

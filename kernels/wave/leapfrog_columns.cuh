@@ -8,7 +8,6 @@
 
 #include <cuda_pipeline.h>
 
-#include "kernels/core/launch_order.cuh"
 #include "kernels/wave/lanes.cuh"
 #include "kernels/wave/pass.hpp"
 
@@ -351,17 +350,23 @@ class Column {
 };
 
 template <class Real, int R, class Queue>
-__global__ __launch_bounds__(Queue::kThreads, 2) void advance_columns(const __grid_constant__ Pass<Real> pass,
-                                                                      const __grid_constant__ Box box, int left,
-                                                                      int planes) {
-  follow_last_kernel();
-  extern __shared__ __align__(16) char planes_memory[];
-  const Index corner{left + static_cast<int>(blockIdx.x) * Queue::kColumns * kLanes,
-                     box.lower[1] + static_cast<int>(blockIdx.y) * Queue::kRows,
-                     box.lower[2] + static_cast<int>(blockIdx.z) * planes, 0};
-  Column<Real, R, Queue>(pass, box, corner, min(planes, box.upper[2] - corner[2]),
-                         *reinterpret_cast<Queue*>(planes_memory))
-      .climb();
-}
+struct AdvanceColumns {
+  static constexpr int kThreads = Queue::kThreads;
+  static constexpr int kResidentBlocks = 2;
+  Pass<Real> pass;
+  Box box;
+  int left;
+  int planes;
+
+  __device__ __forceinline__ void operator()(unsigned z) const {
+    extern __shared__ __align__(16) char planes_memory[];
+    const Index corner{left + static_cast<int>(blockIdx.x) * Queue::kColumns * kLanes,
+                       box.lower[1] + static_cast<int>(blockIdx.y) * Queue::kRows,
+                       box.lower[2] + static_cast<int>(z) * planes, 0};
+    Column<Real, R, Queue>(pass, box, corner, min(planes, box.upper[2] - corner[2]),
+                           *reinterpret_cast<Queue*>(planes_memory))
+        .climb();
+  }
+};
 
 }  // namespace undula::wave

@@ -8,7 +8,6 @@
 
 #include <cuda_pipeline_primitives.h>
 
-#include "kernels/core/launch_order.cuh"
 #include "kernels/wave/lanes.cuh"
 #include "kernels/wave/pass.hpp"
 
@@ -83,66 +82,68 @@ __device__ __forceinline__ Lanes<Real> advance_row(const Lanes<Real> (&rows)[2 *
   return next;
 }
 
-/// On a multiprocessor. Left to choose, the compiler may spill registers.
-template <class Real, int R>
-inline constexpr int kLeastStrips = sizeof(Real) == 4 && R < 4 ? 12 : 8;
-
 /// A warp streams down its strip. Stage s holds 2R + 1 rows of time level s in registers, and trails the stage before
 /// it by R rows.
 template <class Real, int R, int T>
-__global__ __launch_bounds__(32, kLeastStrips<Real, R>) void advance_strips(const __grid_constant__ Pass<Real> pass,
-                                                                            const Tile* strips) {
-  follow_last_kernel();
-  using Queue = RowQueue<Real, R, T>;
-  constexpr int kWindow = 2 * R + 1;
-  __shared__ Queue queue;
+struct AdvanceStrips {
+  static constexpr int kThreads = 32;
+  /// Left to choose, the compiler may spill registers.
+  static constexpr int kResidentBlocks = sizeof(Real) == 4 && R < 4 ? 12 : 8;
+  Pass<Real> pass;
+  const Tile* strips;
 
-  const int lane = threadIdx.x;
-  const Box& strip = strips[blockIdx.x].box;
-  if (!pass.reaches(strip)) return;
-  const StripLane own(pass, strip, R * T);
-  const int row_count = own.row_count;
-  const std::int64_t pitch = pass.now.stride[1];
+  __device__ __forceinline__ void operator()(unsigned /*z*/) const {
+    using Queue = RowQueue<Real, R, T>;
+    constexpr int kWindow = 2 * R + 1;
+    __shared__ Queue queue;
 
-  std::int64_t requested = own.first;
-  const auto request = [&](unsigned row) {
-    if (row < row_count) {
-      Queue::request(queue.now[row % Queue::kRows][lane], pass.now.data + requested);
-      if (row >= 2 * R) {
-        Queue::request(queue.previous[row % Queue::kRows][lane], pass.previous.data + requested - R * pitch);
-        Queue::request(queue.courant[row % Queue::kCourantRows][lane], pass.courant.data + requested - R * pitch);
+    const int lane = threadIdx.x;
+    const Box& strip = strips[blockIdx.x].box;
+    if (!pass.reaches(strip)) return;
+    const StripLane own(pass, strip, R * T);
+    const int row_count = own.row_count;
+    const std::int64_t pitch = pass.now.stride[1];
+
+    std::int64_t requested = own.first;
+    const auto request = [&](unsigned row) {
+      if (row < row_count) {
+        Queue::request(queue.now[row % Queue::kRows][lane], pass.now.data + requested);
+        if (row >= 2 * R) {
+          Queue::request(queue.previous[row % Queue::kRows][lane], pass.previous.data + requested - R * pitch);
+          Queue::request(queue.courant[row % Queue::kCourantRows][lane], pass.courant.data + requested - R * pitch);
+        }
       }
-    }
-    __pipeline_commit();
-    requested += pitch;
-  };
-  for (int row = 0; row < Queue::kAhead; ++row) request(row);
+      __pipeline_commit();
+      requested += pitch;
+    };
+    for (int row = 0; row < Queue::kAhead; ++row) request(row);
 
-  Lanes<Real> levels[T][kWindow] = {};
-  for (unsigned first = 0; first < row_count; first += kWindow) {
-    UNROLL  // Over a whole window, so that the rows rotate by renaming registers.
-    for (int n = 0; n < kWindow; ++n) {
-      const unsigned row = first + n;
-      request(row + Queue::kAhead);
-      __pipeline_wait_prior(Queue::kAhead);
-      Lanes<Real> fresh = queue.now[row % Queue::kRows][lane];
-      Lanes<Real> before = queue.previous[row % Queue::kRows][lane];
-      UNROLL
-      for (int s = 0; s < T; ++s) {
+    Lanes<Real> levels[T][kWindow] = {};
+    for (unsigned first = 0; first < row_count; first += kWindow) {
+      UNROLL  // Over a whole window, so that the rows rotate by renaming registers.
+      for (int n = 0; n < kWindow; ++n) {
+        const unsigned row = first + n;
+        request(row + Queue::kAhead);
+        __pipeline_wait_prior(Queue::kAhead);
+        Lanes<Real> fresh = queue.now[row % Queue::kRows][lane];
+        Lanes<Real> before = queue.previous[row % Queue::kRows][lane];
         UNROLL
-        for (int r = 0; r < 2 * R; ++r) levels[s][r] = levels[s][r + 1];
-        levels[s][2 * R] = fresh;
-        const Lanes<Real> courant = queue.courant[(row - s * R) % Queue::kCourantRows][lane];
-        fresh = advance_row<Real, R>(levels[s], before, courant, pass.aspect);
-        before = levels[s][0];
-      }
-      if (own.is_owner && row >= 2 * R * T && row < row_count) {
-        const std::int64_t done = requested - (Queue::kAhead + 1 + R * T) * pitch;
-        *reinterpret_cast<Lanes<Real>*>(pass.next_now.data + done) = fresh;
-        *reinterpret_cast<Lanes<Real>*>(pass.next_previous.data + done) = levels[T - 1][R];
+        for (int s = 0; s < T; ++s) {
+          UNROLL
+          for (int r = 0; r < 2 * R; ++r) levels[s][r] = levels[s][r + 1];
+          levels[s][2 * R] = fresh;
+          const Lanes<Real> courant = queue.courant[(row - s * R) % Queue::kCourantRows][lane];
+          fresh = advance_row<Real, R>(levels[s], before, courant, pass.aspect);
+          before = levels[s][0];
+        }
+        if (own.is_owner && row >= 2 * R * T && row < row_count) {
+          const std::int64_t done = requested - (Queue::kAhead + 1 + R * T) * pitch;
+          *reinterpret_cast<Lanes<Real>*>(pass.next_now.data + done) = fresh;
+          *reinterpret_cast<Lanes<Real>*>(pass.next_previous.data + done) = levels[T - 1][R];
+        }
       }
     }
   }
-}
+};
 
 }  // namespace undula::wave

@@ -6,7 +6,6 @@
 // ends as the tile itself, which goes to the other copy of the state. So tiles may overlap and run in any order.
 #pragma once
 
-#include "kernels/core/launch_order.cuh"
 #include "kernels/wave/lanes.cuh"
 #include "kernels/wave/pass.hpp"
 
@@ -225,28 +224,32 @@ __device__ __forceinline__ void advance_tile(const Pass<Real>& pass, const TileS
 }
 
 template <class Real, int R, bool kRich>
-__global__ __launch_bounds__(kTileThreads) void advance_tiles(const __grid_constant__ Pass<Real> pass,
-                                                              const TileSpan span) {
-  follow_last_kernel();
-  __shared__ alignas(16) char memory[sizeof(SharedWindow<Real>)];
-  auto& window = *reinterpret_cast<SharedWindow<Real>*>(memory);
-  const Tile tile = span.tiles[blockIdx.x];
-  if (!pass.reaches(tile.box)) return clear_taps(pass, span, tile, threadIdx.x, kTileThreads);
-  Box reach = tile.box.grown(R * pass.steps, 2);
-  reach.lower[0] = round_down(reach.lower[0], kLanes);
-  const bool x = pass.layers[0].meet(reach.lower[0], reach.upper[0]);
-  const bool y = pass.layers[1].meet(reach.lower[1], reach.upper[1]);
-  if constexpr (kRich) {
-    advance_tile<Real, R, true, true, true>(pass, span, tile, reach, window);
-  } else if (x && y) {
-    advance_tile<Real, R, true, true>(pass, span, tile, reach, window);
-  } else if (x) {
-    advance_tile<Real, R, true, false>(pass, span, tile, reach, window);
-  } else if (y) {
-    advance_tile<Real, R, false, true>(pass, span, tile, reach, window);
-  } else {
-    advance_tile<Real, R, false, false>(pass, span, tile, reach, window);
+struct AdvanceTiles {
+  static constexpr int kThreads = kTileThreads;
+  Pass<Real> pass;
+  TileSpan span;
+
+  __device__ __forceinline__ void operator()(unsigned /*z*/) const {
+    __shared__ alignas(16) char memory[sizeof(SharedWindow<Real>)];
+    auto& window = *reinterpret_cast<SharedWindow<Real>*>(memory);
+    const Tile tile = span.tiles[blockIdx.x];
+    if (!pass.reaches(tile.box)) return clear_taps(pass, span, tile, threadIdx.x, kTileThreads);
+    Box reach = tile.box.grown(R * pass.steps, 2);
+    reach.lower[0] = round_down(reach.lower[0], kLanes);
+    const bool x = pass.layers[0].meet(reach.lower[0], reach.upper[0]);
+    const bool y = pass.layers[1].meet(reach.lower[1], reach.upper[1]);
+    if constexpr (kRich) {
+      advance_tile<Real, R, true, true, true>(pass, span, tile, reach, window);
+    } else if (x && y) {
+      advance_tile<Real, R, true, true>(pass, span, tile, reach, window);
+    } else if (x) {
+      advance_tile<Real, R, true, false>(pass, span, tile, reach, window);
+    } else if (y) {
+      advance_tile<Real, R, false, true>(pass, span, tile, reach, window);
+    } else {
+      advance_tile<Real, R, false, false>(pass, span, tile, reach, window);
+    }
   }
-}
+};
 
 }  // namespace undula::wave

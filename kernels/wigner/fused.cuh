@@ -2,10 +2,12 @@
 // memory.
 #pragma once
 
-#include "kernels/core/launch_order.cuh"
 #include "kernels/wigner/block_fft.cuh"
 
 namespace undula::wigner {
+
+/// Longer lines make a mesh that fills a GPU alone.
+inline constexpr int kLongestMerged = 512;
 
 template <class Real, int kLength, bool kStrided>
 struct FusedBlock {
@@ -75,71 +77,77 @@ __device__ __forceinline__ unsigned anew(unsigned value) {
 /// A thread takes the modes k that it holds below N / 2, and reaches their mirrors N − k through shared memory. The
 /// inverse transform is the forward one between two conjugations.
 template <class Real, int kLength, bool kStrided, Work kWork, class Block = FusedBlock<Real, kLength, kStrided>>
-__global__ __launch_bounds__(Block::kThreads, Block::kResident) void fused(const FusedPass<Real> pass) {
-  follow_last_kernel();
-  constexpr int kPerLine = Block::kPerLine;
-  const auto [t, is_live, unit, shared, line] = UnitThread<Real, kLength, kStrided, kWork>(pass);
-  const Complex<Real>* __restrict__ factors = pass.table + pass.offset(pass.in_table, unit);
-  const int second_row = line.is_single ? 0 : kLength / 2;
+struct Fused {
+  static constexpr int kThreads = Block::kThreads;
+  static constexpr int kResidentBlocks = Block::kResident;
+  static constexpr bool kIsMerged = kLength <= kLongestMerged;
+  FusedPass<Real> pass;
 
-  Complex<Real> v[16];
-#pragma unroll
-  for (int r = 0; r < 16; ++r)
-    v[r] = line.load(kWork == Work::inverse ? 2 * (t + r % 8 * kPerLine) + r / 8 : t + r * kPerLine);
-  if constexpr (kWork == Work::whole || kWork == Work::complex) {
-#pragma unroll
-    for (int r = 0; r < 4; ++r) prefetch(factors + 4 * (t + r % 2 * kPerLine) + r / 2 * second_row);
-  }
-  if constexpr (kWork != Work::inverse) transform<kLength>(v, t, shared, pass.twiddles);
+  __device__ __forceinline__ void operator()(unsigned /*z*/) const {
+    constexpr int kPerLine = Block::kPerLine;
+    const auto [t, is_live, unit, shared, line] = UnitThread<Real, kLength, kStrided, kWork>(pass);
+    const Complex<Real>* __restrict__ factors = pass.table + pass.offset(pass.in_table, unit);
+    const int second_row = line.is_single ? 0 : kLength / 2;
 
-  if constexpr (kWork == Work::complex) {
+    Complex<Real> v[16];
 #pragma unroll
-    for (int r = 0; r < 16; ++r) v[r] = (v[r] * factors[t + r * kPerLine]).conjugate();
-  } else {
-    if constexpr (kWork != Work::inverse) {
-      __syncthreads();
+    for (int r = 0; r < 16; ++r)
+      v[r] = line.load(kWork == Work::inverse ? 2 * (t + r % 8 * kPerLine) + r / 8 : t + r * kPerLine);
+    if constexpr (kWork == Work::whole || kWork == Work::complex) {
 #pragma unroll
-      for (int r = 8; r < 16; ++r) shared[t + r * kPerLine] = v[r];
-      __syncthreads();
+      for (int r = 0; r < 4; ++r) prefetch(factors + 4 * (t + r % 2 * kPerLine) + r / 2 * second_row);
     }
+    if constexpr (kWork != Work::inverse) transform<kLength>(v, t, shared, pass.twiddles);
+
+    if constexpr (kWork == Work::complex) {
 #pragma unroll
-    for (int r = 0; r < 8; ++r) {
-      const unsigned k = t + r * kPerLine;
-      // Mode 0 is its own mirror, so its thread clears the Nyquist mode instead.
-      Complex<Real>& mirror = shared[r == 0 && t == 0 ? kLength / 2 : kLength - k];
-      Two<Real> lines;
-      if constexpr (kWork == Work::inverse) {
-        lines = {{{v[r].re, v[r + 8].re}, {v[r].im, v[r + 8].im}}};
-      } else {
-        Complex<Real> mirrored = mirror;
-        if (r == 0 && t == 0) mirrored = v[0];
-        lines = separate(v[r], mirrored);
+      for (int r = 0; r < 16; ++r) v[r] = (v[r] * factors[t + r * kPerLine]).conjugate();
+    } else {
+      if constexpr (kWork != Work::inverse) {
+        __syncthreads();
+#pragma unroll
+        for (int r = 8; r < 16; ++r) shared[t + r * kPerLine] = v[r];
+        __syncthreads();
       }
-      if constexpr (kWork == Work::forward) {
-        if (!is_live) continue;
-        line.store(2 * k, {lines[0].re, lines[1].re});
-        line.store(2 * k + 1, {lines[0].im, lines[1].im});
-      } else {
-        if constexpr (kWork == Work::whole) lines = {lines[0] * factors[k], lines[1] * factors[second_row + k]};
-        const Two<Real> joined = join(lines[0], lines[1]);
-        v[r] = joined[0].conjugate();
-        mirror = r == 0 && t == 0 ? Complex<Real>{} : joined[1].conjugate();
+#pragma unroll
+      for (int r = 0; r < 8; ++r) {
+        const unsigned k = t + r * kPerLine;
+        // Mode 0 is its own mirror, so its thread clears the Nyquist mode instead.
+        Complex<Real>& mirror = shared[r == 0 && t == 0 ? kLength / 2 : kLength - k];
+        Two<Real> lines;
+        if constexpr (kWork == Work::inverse) {
+          lines = {{{v[r].re, v[r + 8].re}, {v[r].im, v[r + 8].im}}};
+        } else {
+          Complex<Real> mirrored = mirror;
+          if (r == 0 && t == 0) mirrored = v[0];
+          lines = separate(v[r], mirrored);
+        }
+        if constexpr (kWork == Work::forward) {
+          if (!is_live) continue;
+          line.store(2 * k, {lines[0].re, lines[1].re});
+          line.store(2 * k + 1, {lines[0].im, lines[1].im});
+        } else {
+          if constexpr (kWork == Work::whole) lines = {lines[0] * factors[k], lines[1] * factors[second_row + k]};
+          const Two<Real> joined = join(lines[0], lines[1]);
+          v[r] = joined[0].conjugate();
+          mirror = r == 0 && t == 0 ? Complex<Real>{} : joined[1].conjugate();
+        }
+      }
+      if constexpr (kWork != Work::forward) {
+        __syncthreads();
+#pragma unroll
+        for (int r = 8; r < 16; ++r) v[r] = shared[t + r * kPerLine];
       }
     }
+
     if constexpr (kWork != Work::forward) {
-      __syncthreads();
+      const unsigned again = anew(t);
+      transform<kLength>(v, again, shared, pass.twiddles);
+      if (!is_live) return;
 #pragma unroll
-      for (int r = 8; r < 16; ++r) v[r] = shared[t + r * kPerLine];
+      for (int r = 0; r < 16; ++r) line.store(again + r * kPerLine, v[r].conjugate());
     }
   }
-
-  if constexpr (kWork != Work::forward) {
-    const unsigned again = anew(t);
-    transform<kLength>(v, again, shared, pass.twiddles);
-    if (!is_live) return;
-#pragma unroll
-    for (int r = 0; r < 16; ++r) line.store(again + r * kPerLine, v[r].conjugate());
-  }
-}
+};
 
 }  // namespace undula::wigner

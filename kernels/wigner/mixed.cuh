@@ -6,7 +6,6 @@
 
 #include <cuda_pipeline_primitives.h>
 
-#include "kernels/core/launch_order.cuh"
 #include "kernels/wigner/butterfly.cuh"
 
 namespace undula::wigner {
@@ -164,10 +163,14 @@ class MixedBlock {
 };
 
 template <class Real>
-__global__ __launch_bounds__(Stages::kMostThreads) void fused_mixed(const __grid_constant__ FusedPass<Real> pass) {
-  follow_last_kernel();
-  extern __shared__ __align__(16) char memory[];
-  MixedBlock<Real>(pass, reinterpret_cast<Complex<Real>*>(memory)).run();
-}
+struct FusedMixed {
+  static constexpr int kThreads = Stages::kMostThreads;
+  FusedPass<Real> pass;
+
+  __device__ __forceinline__ void operator()(unsigned /*z*/) const {
+    extern __shared__ __align__(16) char memory[];
+    MixedBlock<Real>(pass, reinterpret_cast<Complex<Real>*>(memory)).run();
+  }
+};
 
 }  // namespace undula::wigner

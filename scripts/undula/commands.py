@@ -54,9 +54,7 @@ def sweep(
     def flags(staging: Staging) -> list[str]:
         words = []
         for key, values in (vary or {}).items():
-            if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
-                raise TypeError(f"vary[{key!r}] is {values!r}; expected a list or an array of values")
-            words += ["--vary", f"{key}={','.join(staging.text(key, value) for value in values)}"]
+            words += ["--vary", f"{key}={','.join(staging.text(key, value) for value in require_list(key, values))}"]
         table: Path | None
         if isinstance(cases, str | os.PathLike):
             table = Path(cases).absolute()
@@ -82,6 +80,12 @@ def converge(
     """Measures the errors and observed orders of the final fields, or of one `result`, on finer and finer levels."""
     flags = _flags(levels=levels, refine=refine, result=result, expect_order=expect_order)
     return Convergence(_execute("converge", source, overrides, lambda _: flags, options))
+
+
+def require_list(key: str, values: Iterable[Any]) -> Iterable[Any]:
+    if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
+        raise TypeError(f"vary[{key!r}] is {values!r}; expected a list or an array of values")
+    return values
 
 
 def _flags(**values: object) -> list[str]:

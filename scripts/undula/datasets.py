@@ -34,15 +34,23 @@ def open_dataset(path: Path, *, dates: bool = True) -> xr.Dataset:
     """
     file = xr.open_dataset(path, engine="h5netcdf", decode_times=False, decode_timedelta=False)
     data = file.copy()
-    if "time" in data.dims:
-        # A run that is going on, or was killed, may have rows beyond those that `time` counts as complete.
-        with h5py.File(path) as raw:
+    with h5py.File(path) as raw:
+        _require_sources(raw, path)
+        if "time" in data.dims:
+            # A run that is going on, or was killed, may have rows beyond those that `time` counts as complete.
             data = data.isel(time=slice(len(raw["time"])))
     data = tidied(data, dates=dates)
     data.set_close(file.close)
     if data.nbytes <= _LARGEST_READ_AT_ONCE:
         data.load().close()
     return data
+
+
+def _require_sources(file: h5py.File, path: Path) -> None:
+    """HDF5 would read the values of a file that has gone as NaN."""
+    names = {source.file_name for array in file.values() if array.is_virtual for source in array.virtual_sources()}
+    if lost := sorted(name for name in names if not (path.parent / name).exists()):
+        raise FileNotFoundError(f"{path} has its values in the cases' folders beside it, and {lost[0]} is not there")
 
 
 def tidied(data: xr.Dataset, *, dates: bool = True) -> xr.Dataset:

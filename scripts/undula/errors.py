@@ -1,6 +1,10 @@
 """The program's exit statuses, as exceptions."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from undula.results import Sweep
 
 
 class UndulaError(Exception):
@@ -18,6 +22,8 @@ class InputError(UndulaError):
 
 class RunError(UndulaError):
     """Status 3: the run or some cases of a sweep failed, or a study missed its order."""
+
+    result: "Sweep | None" = None  # Of a Simulation's cases, with NaN for those that failed.
 
 
 class Stopped(UndulaError):

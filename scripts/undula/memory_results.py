@@ -27,7 +27,7 @@ class RunInMemory(Run):
         if name not in self._records:
             raise KeyError(f"the run has no monitor {name!r}; it has {', '.join(self)}")
         if name not in self._datasets:
-            self._datasets[name] = self._dataset(*self._records[name][:3])
+            self._datasets[name] = self._dataset(name)
         return self._datasets[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -55,24 +55,30 @@ class RunInMemory(Run):
         summary: dict[str, Any] = json.loads(self._summary)
         return summary
 
-    def _dataset(self, arrays: dict[str, Any], coordinates: dict[str, Any], attributes: dict[str, str]) -> xr.Dataset:
-        def variables(records: dict[str, Any]) -> dict[str, xr.Variable]:
-            return {
-                name: xr.Variable(
-                    dims,
-                    values.astype(np.int64) if is_integer else values,
-                    {key: text for key, text in attrs.items() if key != "coordinates"},
-                )
-                for name, (dims, values, attrs, is_integer) in records.items()
-            }
+    def _dataset(self, name: str) -> xr.Dataset:
+        return dataset_of(self._records[name], self._summary, self._input)
 
-        provenance = {
-            "format_version": engine().format_version,
-            "undula_version": engine().version,
-            "solver": self.summary["solver"],
-            "input": self._input,
+
+def dataset_of(record: Any, summary: str, recorded_input: str) -> xr.Dataset:
+    arrays, coordinates, attributes, _ = record
+
+    def variables(records: dict[str, Any]) -> dict[str, xr.Variable]:
+        return {
+            name: xr.Variable(
+                dims,
+                values.astype(np.int64) if is_integer else values,
+                {key: text for key, text in attrs.items() if key != "coordinates"},
+            )
+            for name, (dims, values, attrs, is_integer) in records.items()
         }
-        return tidied(xr.Dataset(variables(arrays), variables(coordinates), provenance | attributes)).load()
+
+    provenance = {
+        "format_version": engine().format_version,
+        "undula_version": engine().version,
+        "solver": json.loads(summary)["solver"],
+        "input": recorded_input,
+    }
+    return tidied(xr.Dataset(variables(arrays), variables(coordinates), provenance | attributes)).load()
 
 
 def shared_among(communicator: Any, records: dict[str, Any]) -> dict[str, Any]:

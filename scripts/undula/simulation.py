@@ -2,22 +2,27 @@
 
 import contextlib
 import functools
+import json
+import math
 import os
 import sys
 import threading
 import time
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from undula.commands import Cases
 from undula.errors import InputError, RunError, UndulaError, UndulaWarning
 from undula.installation import engine
 from undula.lending import Loan
 from undula.memory_results import RunInMemory, shared_among
-from undula.results import Run
+from undula.memory_sweep import Assignments, Factor, SweepInMemory, combinations, factors_of
+from undula.results import Folder, Sweep
 from undula.values import Input, Keys, Overrides, check_overrides, plain
 
 _SECONDS_BEFORE_BAR = 1.0
@@ -44,26 +49,46 @@ class Simulation:
         self._timeline: tuple[float, float, float, int] | None = self._engine.timeline
         self._coords = {name: np.array(values) for name, values in self._engine.axes.items()}
         self._description = f"{self._engine.solver}, {' x '.join(map(str, self.shape))}, on {self._engine.devices[0]}"
+        self._repetition_key: str = self._engine.repetition_key
         self._first_warnings = set(self._engine.warnings)
         _warn(self._engine.warnings)
 
-    def run(self, values: Overrides = None, *, progress: bool | None = None) -> Run:
+    def run(self, values: Overrides = None, *, progress: bool | None = None) -> Folder:
         """Runs it from the start, with `values` by dotted path in place of its own. They hold for this run alone.
 
         Fields and signals may be NumPy arrays or DLPack tensors. A progress bar shows after a second
-        in a terminal or a notebook, unless `progress` says otherwise.
+        in a terminal or a notebook, unless `progress` says otherwise. The result is a `Run`, or a `Sweep` where the
+        input stands for several runs.
         """
         loan = Loan()
-        keys = [(key, self._timed(key, value, loan)) for key, value in _assignments(values, "values", loan)]
-        is_root = self._communicator is None or self._communicator.rank == 0
-        with self._lock, _Bar(progress if is_root else False) as bar, _raising_ours():
-            if self._engine is None:
-                raise UndulaError("this Simulation has been closed")
-            records, summary, recorded_input, doubts = self._engine.run(keys, loan.lent, bar.show)
-            if self._communicator is not None and self._communicator.size > 1:
-                records = shared_among(self._communicator, records)
+        keys = self._keys_of(values, loan)
+        if self._repetition_key and self._repetition_key not in dict(keys):
+            return self._run_all(keys, [], loan, progress)
+        with self._engine_at_work(progress) as (own, show):
+            records, summary, recorded_input, doubts = own.run(keys, loan.lent, show)
+            records = self._of_all_ranks(records)
         _warn(doubt for doubt in doubts if doubt not in self._first_warnings)
         return RunInMemory(records, summary, recorded_input, self._arrays | loan.given)
+
+    def sweep(
+        self,
+        values: Overrides = None,
+        *,
+        vary: Mapping[str, Iterable[Any]] | None = None,
+        cases: Cases | None = None,
+        progress: bool | None = None,
+    ) -> Sweep:
+        """As `undula.sweep`, in memory: every combination of `vary`, for each of the `cases`, with `values` in all.
+
+        If some cases fail, the others are run before `RunError` is raised, and `error.result` has them.
+        """
+        loan = Loan()
+        keys = self._keys_of(values, loan)
+        with self._engine_at_work(False) as (own, _):
+            factors = factors_of(vary, cases, own, lambda key, value: self._keys_of({key: value}, loan)[0][1])
+        if not factors and not self._repetition_key:
+            raise InputError("a sweep needs `vary` or `cases`", 2)
+        return self._run_all(keys, factors, loan, progress)
 
     @property
     def coords(self) -> dict[str, np.ndarray[Any, Any]]:
@@ -101,6 +126,43 @@ class Simulation:
 
     def __repr__(self) -> str:
         return f"<undula.Simulation: {self._description}>"
+
+    @contextlib.contextmanager
+    def _engine_at_work(self, progress: bool | None) -> Iterator[tuple[Any, Callable[[float], None]]]:
+        is_root = self._communicator is None or self._communicator.rank == 0
+        with self._lock, _Bar(progress if is_root else False) as bar, _raising_ours():
+            if self._engine is None:
+                raise UndulaError("this Simulation has been closed")
+            yield self._engine, bar.show
+
+    def _of_all_ranks(self, records: dict[str, Any]) -> dict[str, Any]:
+        is_shared = self._communicator is not None and self._communicator.size > 1
+        return shared_among(self._communicator, records) if is_shared else records
+
+    def _keys_of(self, values: Overrides, loan: Loan) -> Assignments:
+        return [(key, self._timed(key, value, loan)) for key, value in _assignments(values, "values", loan)]
+
+    def _run_all(self, keys: Assignments, factors: list[Factor], loan: Loan, progress: bool | None) -> Sweep:
+        sizes = {each.dimension: len(each.entries) for each in factors}
+        varied = Counter(key for each in factors for key in each.labels)
+        if twice := [key for key, count in varied.items() if count > 1]:
+            raise InputError(f"{twice[0]!r} is varied twice", 2)
+        if math.prod(sizes.values()) > engine().most_cases:
+            raise InputError(f"this makes more than {engine().most_cases} cases, which is the limit", 2)
+        with self._engine_at_work(progress) as (own, show):
+            records, runs, repeated = own.run_all([keys + more for more in combinations(factors)], loan.lent, sizes, show)
+            records = self._of_all_ranks(records)
+        for name, labels in repeated.items():
+            whole = [label if isinstance(label, str) else int(label) for label in labels]
+            factors = [*factors, Factor(name, [[]] * len(whole), {name: whole})]
+        result = SweepInMemory(records, [run[:2] for run in runs], factors, self._arrays | loan.given)
+        _warn((doubt for run in runs for doubt in run[2] if doubt not in self._first_warnings), 4)
+        failures = {n: why for n, run in enumerate(runs) if (why := json.loads(run[0]).get("failure"))}
+        for number, why in failures.items():
+            error = RunError(f"{len(failures)} of the {len(runs)} cases failed; case {number}: {why}", 3)
+            error.result = result
+            raise error
+        return result
 
     def _timed(self, key: str, value: Any, loan: Loan) -> Any:
         """A signal that is a bare array has a sample for each step."""
@@ -142,9 +204,9 @@ def _raising_ours() -> Iterator[None]:
         raise RunError(str(error), 3) from None
 
 
-def _warn(doubts: Iterable[str]) -> None:
+def _warn(doubts: Iterable[str], level: int = 3) -> None:
     for doubt in dict.fromkeys(doubts):
-        warnings.warn(doubt, UndulaWarning, stacklevel=3)
+        warnings.warn(doubt, UndulaWarning, stacklevel=level)
 
 
 class _Bar(contextlib.AbstractContextManager["_Bar"]):

@@ -199,7 +199,7 @@ class CommandLine {
       if (!ranks) return;
       supervisor_->enter("checks");
       if (repetitions_of(input, *ranks))
-        return sweep(input, {.ranks_per_case = ranks->size()}, folder(), *ranks, *supervisor_);
+        return sweep(input, {.ranks_per_case = std::nullopt}, folder(), *ranks, *supervisor_);
       supervisor_->enter("set-up");
       run_case(*plan_for(folder(), input, *ranks), folder(), Voice::full, *supervisor_);
     });
@@ -214,18 +214,16 @@ class CommandLine {
             "KEY=A,B,C or KEY=FROM:TO:COUNT; it may be repeated.")
         ->trigger_on_parse();
     command->add_option("--cases", table_, "A CSV file with a key above each column, and a case in each row.");
-    command
-        ->add_option("--ranks-per-case", sweep_.ranks_per_case, "The size of the groups that take cases side by side.")
+    command->add_option("--ranks-per-case", ranks_per_case_, "The size of the groups that take cases side by side.")
         ->check(CLI::Range(1, 1'000'000))
         ->capture_default_str();
     command->add_option("--shard", sweep_.shard, "I/N: take every Nth case, beside other jobs that share the folder.");
     command->callback([this] {
       const Document input = begin(sweep_.shard.has_value());
-      // Ranks that take different cases do not wait for each other, and may share a GPU.
-      const bool splits_cases = sweep_.ranks_per_case > 1 && world().size() % sweep_.ranks_per_case == 0;
-      const std::optional<Communicator> ranks = splits_cases ? working_ranks(input) : world();
+      const bool divides = world().size() % ranks_per_case_ == 0;
+      const std::optional<Communicator> ranks = divides ? working_ranks(input) : world();
       if (!ranks) return;
-      if (splits_cases) sweep_.ranks_per_case = std::gcd(sweep_.ranks_per_case, ranks->size());
+      sweep_.ranks_per_case = divides ? std::gcd(ranks_per_case_, ranks->size()) : ranks_per_case_;
       sweep_.table = table_;
       supervisor_->enter("checks");
       sweep(input, sweep_, folder(), *ranks, *supervisor_);
@@ -263,7 +261,7 @@ class CommandLine {
       supervisor_.emplace(world().is_root()).enter("checks");
       Cases runs;
       if (const std::optional<Factor> repeated = repetitions_of(input, world())) runs.add(*repeated);
-      if (runs.size() > 1) input.memo().room = static_cast<double>(host_free_bytes()) / 4 / world().node().size();
+      if (runs.size() > 1) share_reading(input, world());
       const auto rehearse = [&](std::size_t n) {
         return Case(runs.document(input, n), world(), {.rehearsed_ranks = ranks_.value_or(world().size())});
       };
@@ -391,6 +389,7 @@ class CommandLine {
   std::optional<int> ranks_;
   StudyOptions study_;
   SweepOptions sweep_;
+  int ranks_per_case_ = 1;
   std::optional<std::string> table_;
   std::optional<std::string> sketch_;
   BenchOptions bench_;

@@ -37,4 +37,13 @@ void Progress::update() {
   next_report_ = seconds + (is_terminal_ ? 0.2 : std::clamp(seconds / 4, 2.0, 60.0));
 }
 
+void EnsembleProgress::update(double done) {
+  const double seconds = elapsed_.seconds();
+  if (!is_shown_ || seconds < next_report_ || done == 0) return;
+  fmt::print("{:3.0f}%  of all cases  {} left\n", std::floor(100 * done / cases_),
+             format_duration(seconds * (cases_ - done) / done));
+  std::fflush(stdout);
+  next_report_ = seconds + std::clamp(seconds / 4, 2.0, 60.0);
+}
+
 }  // namespace undula

@@ -25,4 +25,19 @@ class Progress {
   double next_report_;
 };
 
+/// The same for the cases of an ensemble, between the lines that each prints at its end.
+class EnsembleProgress {
+ public:
+  EnsembleProgress(std::size_t cases, bool is_shown) : cases_(static_cast<double>(cases)), is_shown_(is_shown) {}
+
+  /// `done` counts cases, and the shares of those that are running.
+  void update(double done);
+
+ private:
+  double cases_;
+  bool is_shown_;
+  double next_report_ = 2;
+  Stopwatch elapsed_;
+};
+
 }  // namespace undula

@@ -110,8 +110,8 @@ std::vector<std::string> fingerprints(const Case& plan) {
 }
 
 std::unique_ptr<Case> plan_for(const OutputFolder& folder, Document document, const Communicator& communicator,
-                               const std::optional<LocalRank>& local_rank) {
-  if (!folder.resume) return std::make_unique<Case>(document, communicator, Case::Options{.local_rank = local_rank});
+                               const Case::Options& options) {
+  if (!folder.resume) return std::make_unique<Case>(document, communicator, options);
   const std::string checksum = input_checksum(document);
   const auto takes_earlier_defaults = [&](const Document& resolved, bool is_planned) {
     std::vector<std::pair<std::string, Node>> changed;
@@ -132,7 +132,7 @@ std::unique_ptr<Case> plan_for(const OutputFolder& folder, Document document, co
   communicator.agree([&] { read_input(read); });
   takes_earlier_defaults(read, false);
   for (int round = 0;; ++round) {
-    auto plan = std::make_unique<Case>(document, communicator, Case::Options{.local_rank = local_rank});
+    auto plan = std::make_unique<Case>(document, communicator, options);
     plan->set_checksum(checksum);
     if (round == 2 || !takes_earlier_defaults(plan->document(), true)) return plan;
   }

@@ -36,7 +36,7 @@ std::string find_damage(const Outcome& outcome, const std::filesystem::path& fol
 /// The case of `document`. If it resumes a run in `folder`, the keys that it leaves out keep the values that they had
 /// there. Collective; throws InputError.
 std::unique_ptr<Case> plan_for(const OutputFolder& folder, Document document, const Communicator& communicator,
-                               const std::optional<LocalRank>& local_rank = {});
+                               const Case::Options& options = {});
 
 struct Earlier {
   std::optional<Outcome> finished;

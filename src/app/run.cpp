@@ -57,15 +57,19 @@ class FolderRun {
     outcome_.seconds.setup = plan.setup_seconds() + building_.seconds();
   }
 
-  Outcome complete(Voice voice) {
+  Outcome complete(Voice voice, std::atomic<double>* share_done) {
+    share_done_ = share_done;
     voice_ = domain_.communicator.is_root() ? voice : Voice::silent;
     try {
       open();
       StopWatcher watcher(supervisor_, plan_.input().run.checkpoint_seconds,
-                          plan_.memory_bytes() * plan_.partition().ranks());
+                          plan_.memory_bytes() * plan_.partition().ranks(), plan_.placement().members);
       step_through(watcher);
       conclude(watcher);
       close();
+    } catch (const OutOfMemory& error) {
+      if (plan_.placement().members > 1) throw MemoryShortage(error.what());
+      fail_alone(error, outcome_);
     } catch (const std::exception& error) {
       fail_alone(error, outcome_);
     }
@@ -125,7 +129,8 @@ class FolderRun {
 
   void step_through(StopWatcher& watcher) {
     Progress progress(clock_, voice_ != Voice::silent, voice_ != Voice::progress_only);
-    if (domain_.communicator.allows_threads()) {
+    // While a member of an ensemble writes, the others step.
+    if (domain_.communicator.allows_threads() && plan_.placement().members == 1) {
       journal_.writer.start(
           [this](const std::exception& error) { fail_alone(error, {.steps = last_step_, .time = last_time_}); });
     }
@@ -139,6 +144,7 @@ class FolderRun {
       run_.observe();
       print_new_warnings();
       progress.update();
+      if (share_done_ != nullptr) *share_done_ = clock_.share_done();
       if (!run_.is_checked()) continue;
       const StopWatcher::Verdict verdict = watcher.look(domain_.communicator);
       if (run_.is_over() || !verdict.wants_checkpoint) continue;
@@ -172,7 +178,7 @@ class FolderRun {
       if (is_long && clock_.step() > outcome_.first_step)
         outcome_.stopped_by = watcher.look(domain_.communicator, expected - finishing.seconds()).why_stop;
       if (!run_.reached_end() && saved_ < clock_.step()) write_checkpoint();
-      supervisor_.note(fmt::format("{} of {} monitors", n, run_.monitor_count()));
+      if (plan_.placement().members == 1) supervisor_.note(fmt::format("{} of {} monitors", n, run_.monitor_count()));
       require_own_folder();
       run_.conclude(n);
     }
@@ -233,6 +239,7 @@ class FolderRun {
   Outcome& outcome_ = run_.outcome();
   std::atomic<std::int64_t> last_step_ = 0;  ///< For the writer's thread.
   std::atomic<double> last_time_ = 0;
+  std::atomic<double>* share_done_ = nullptr;
   Voice voice_ = Voice::silent;
   std::size_t warnings_shown_ = 0;
 };
@@ -240,7 +247,7 @@ class FolderRun {
 }  // namespace
 
 Outcome run_case(Case& plan, const OutputFolder& folder, Voice voice, Supervisor& supervisor, double patience,
-                 const FolderLock* outer) {
+                 const FolderLock* outer, std::atomic<double>* share_done) {
   const Communicator& communicator = plan.domain().communicator;
   const bool speaks = voice == Voice::full && communicator.is_root();
   FolderLock lock(communicator, folder.path);
@@ -273,7 +280,7 @@ Outcome run_case(Case& plan, const OutputFolder& folder, Voice voice, Supervisor
                  resuming);
       print_warnings(plan.document().warnings());
     }
-    outcome = run.complete(voice);
+    outcome = run.complete(voice, share_done);
   }
   if (!outcome.failure.empty()) throw RunFailure(outcome.failure);
   if (!outcome.stopped_by.empty()) {

@@ -4,7 +4,7 @@
 
 #include <regex>
 
-#include "src/app/cases.hpp"
+#include "src/engine/cases.hpp"
 #include "src/formula/spelling.hpp"
 
 namespace undula {

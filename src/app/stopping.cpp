@@ -12,6 +12,7 @@ namespace {
 
 /// What a disk is taken to sustain, until a checkpoint has been timed.
 constexpr double kBytesPerSecond = 2e8;
+constexpr double kSecondsPerFile = 0.01;
 
 std::atomic<int> first_signal = 0;
 
@@ -33,10 +34,11 @@ int caught_signal() { return first_signal; }
 
 std::string signal_name(int signal) { return signal == SIGUSR1 ? "SIGUSR1" : signal == SIGTERM ? "SIGTERM" : "SIGINT"; }
 
-StopWatcher::StopWatcher(const Supervisor& supervisor, std::optional<double> checkpoint_every, double state_bytes)
+StopWatcher::StopWatcher(const Supervisor& supervisor, std::optional<double> checkpoint_every, double state_bytes,
+                         int members)
     : supervisor_(supervisor),
       checkpoint_every_(checkpoint_every),
-      checkpoint_seconds_(state_bytes / kBytesPerSecond) {}
+      checkpoint_seconds_(members * state_bytes / kBytesPerSecond + (members - 1) * kSecondsPerFile) {}
 
 StopWatcher::Verdict StopWatcher::look(const Communicator& communicator, double next_seconds) {
   // The weightiest reason of any rank holds for all. Signals come after these.

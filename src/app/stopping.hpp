@@ -36,7 +36,9 @@ class StopWatcher {
     std::string why_stop;  ///< Empty if the run goes on.
   };
 
-  StopWatcher(const Supervisor& supervisor, std::optional<double> checkpoint_every, double state_bytes);
+  /// All `members` of an ensemble write their checkpoints at the same time.
+  StopWatcher(const Supervisor& supervisor, std::optional<double> checkpoint_every, double state_bytes,
+              int members = 1);
 
   /// Before each batch of steps, or other work that may take `next_seconds`. Collective, and the same on all ranks.
   Verdict look(const Communicator& communicator, double next_seconds = 0);

@@ -35,21 +35,20 @@ double Supervisor::seconds_left() const { return 0.98 * wall_time_.value_or(INFI
 
 void Supervisor::enter(std::string phase, double patience) {
   const std::lock_guard lock(mutex_);
-  patience_ = patience;
-  if (phase == phase_) return;
-  phase_ = std::move(phase);
-  detail_.clear();
-  in_phase_ = {};
-  since_signal_.reset();
-  next_report_ = kFirstReport;
+  Phase& own = phases_[std::this_thread::get_id()];
+  if (phase != own.name) own = {.name = std::move(phase), .next_report = kFirstReport};
+  own.patience = patience;
 }
 
 void Supervisor::note(std::string detail) {
   const std::lock_guard lock(mutex_);
-  detail_ = std::move(detail);
+  if (!phases_.empty()) phases_.begin()->second.detail = std::move(detail);
 }
 
-void Supervisor::leave() { enter(""); }
+void Supervisor::leave() {
+  const std::lock_guard lock(mutex_);
+  phases_.erase(std::this_thread::get_id());
+}
 
 void Supervisor::commit(const Communicator& communicator) {
   leave();
@@ -69,31 +68,35 @@ void Supervisor::note_headway() {
 void Supervisor::watch() {
   std::unique_lock lock(mutex_);
   while (!ended_.wait_for(lock, 50ms, [&] { return is_over_; })) {
-    if (phase_.empty()) continue;
-    const double seconds = in_phase_.seconds();
-    if (caught_signal() != 0 && !since_signal_) since_signal_.emplace();
-    if (since_signal_ && since_signal_->seconds() >= patience_) give_up(signal_name(caught_signal()), false);
-    if (wall_time_ >= kLeastWallTime && used_.seconds() > 0.99 * *wall_time_ && patience_ < kUnbroken &&
-        seconds > std::min(kLeastPhase, *wall_time_ / 2))
-      give_up("--wall-time", !has_headway_);
-    if (!speaks_ || seconds < next_report_) continue;
-    const std::string line = fmt::format("{}: {}{} so far\n", phase_, detail_.empty() ? "" : detail_ + ", ",
-                                         format_duration(std::floor(seconds)));
-    std::fputs(line.c_str(), stdout);
-    std::fflush(stdout);
-    next_report_ = seconds + std::clamp(seconds / 4, kFirstReport, 60.0);
+    for (auto& [thread, phase] : phases_) look_at(phase, speaks_ && thread == phases_.begin()->first);
   }
 }
 
-void Supervisor::give_up(const std::string& cause, bool is_futile) const {
+void Supervisor::look_at(Phase& phase, bool reports) const {
+  const double seconds = phase.watch.seconds();
+  if (caught_signal() != 0 && !phase.since_signal) phase.since_signal.emplace();
+  if (phase.since_signal && phase.since_signal->seconds() >= phase.patience)
+    give_up(phase, signal_name(caught_signal()), false);
+  if (wall_time_ >= kLeastWallTime && used_.seconds() > 0.99 * *wall_time_ && phase.patience < kUnbroken &&
+      seconds > std::min(kLeastPhase, *wall_time_ / 2))
+    give_up(phase, "--wall-time", !has_headway_);
+  if (!reports || seconds < phase.next_report) return;
+  const std::string line = fmt::format("{}: {}{} so far\n", phase.name, phase.detail.empty() ? "" : phase.detail + ", ",
+                                       format_duration(std::floor(seconds)));
+  std::fputs(line.c_str(), stdout);
+  std::fflush(stdout);
+  phase.next_report = seconds + std::clamp(seconds / 4, kFirstReport, 60.0);
+}
+
+void Supervisor::give_up(const Phase& phase, const std::string& cause, bool is_futile) const {
   // The launcher ends the other ranks. If they have the same cause, the one that speaks is first.
   if (!speaks_) std::this_thread::sleep_for(500ms);
   const std::string line =
       is_futile ? fmt::format(
                       "error: --wall-time ran out during the {}, so running it again would get no further; give "
                       "it more time\n",
-                      phase_)
-                : fmt::format("stopped by {} during the {}{}\n", cause, phase_,
+                      phase.name)
+                : fmt::format("stopped by {} during the {}{}\n", cause, phase.name,
                               has_committed_ ? "; the same command with --resume goes on"
                                              : ", with nothing changed; run it again, or go on with --resume");
   std::fputs(line.c_str(), is_futile ? stderr : stdout);

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <condition_variable>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -14,7 +15,7 @@
 namespace undula {
 
 /// Its thread says how long the present phase has taken. It ends the program on a signal, or when the wall time is up,
-/// if that phase can be given up without loss.
+/// if that phase can be given up without loss. Each thread has its own phase.
 class Supervisor {
  public:
   /// The patience of a phase that must run to its end.
@@ -40,8 +41,18 @@ class Supervisor {
   void note_headway();
 
  private:
+  struct Phase {
+    std::string name;
+    double patience = 0;
+    std::string detail = {};
+    Stopwatch watch = {};
+    std::optional<Stopwatch> since_signal = {};
+    double next_report = 0;
+  };
+
   void watch();
-  [[noreturn]] void give_up(const std::string& cause, bool is_futile) const;
+  void look_at(Phase& phase, bool reports) const;
+  [[noreturn]] void give_up(const Phase& phase, const std::string& cause, bool is_futile) const;
 
   bool speaks_;
   std::optional<double> wall_time_;
@@ -50,12 +61,7 @@ class Supervisor {
   std::mutex mutex_;
   std::condition_variable ended_;
   bool is_over_ = false;
-  std::string phase_;  ///< Empty between phases.
-  std::string detail_;
-  double patience_ = 0;
-  Stopwatch in_phase_;
-  std::optional<Stopwatch> since_signal_;
-  double next_report_ = 0;
+  std::map<std::thread::id, Phase> phases_;
   bool has_committed_ = false;
   bool has_headway_ = false;
   std::thread thread_;

@@ -1,18 +1,18 @@
 #pragma once
 
-#include "src/app/cases.hpp"
 #include "src/app/run.hpp"
+#include "src/engine/cases.hpp"
 
 namespace undula {
 
 struct SweepOptions {
   std::vector<std::string> varied;
   std::optional<std::filesystem::path> table;
-  int ranks_per_case = 1;
+  std::optional<int> ranks_per_case = 1;  ///< None for as few as give each group a case that fits.
   std::optional<std::string> shard;
 };
 
-/// Checks every case, runs them on groups of ranks that each take the next free one, and gathers their results.
+/// Checks every case, runs them on groups of ranks that each take the next free ones, and gathers their results.
 /// Collective. Throws InputError before any has run, and RunFailure or Stopped once the files are written.
 void sweep(const Document& input, const SweepOptions& options, const OutputFolder& folder, const Communicator& world,
            Supervisor& supervisor);

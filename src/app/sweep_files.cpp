@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "src/io/data/text_cells.hpp"
+#include "src/io/output/disk.hpp"
 #include "src/io/output/stack.hpp"
 #include "src/io/text_file.hpp"
 
@@ -13,8 +14,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::uintmax_t kLargestPart = 16U << 20U;
-constexpr std::uintmax_t kLargestStack = 512U << 20U;
+/// A gathered file that would be larger, or has a larger part, refers to the cases' files.
+constexpr double kLargestCopiedPart = 16U << 20U;
+constexpr double kLargestCopy = 256U << 20U;
+/// A reader keeps all files open that it has been referred to. Where it may open no more, HDF5 gives it NaN.
+constexpr std::size_t kMostReferred = 200;
+
+bool refers_to_parts(const fs::path& folder, double largest, std::size_t count) {
+  const double bytes = largest * static_cast<double>(count);
+  if (largest <= kLargestCopiedPart && bytes <= kLargestCopy) return false;
+  return count <= kMostReferred || bytes > free_disk_bytes(folder) / 2;
+}
 
 /// A string without its quotes; anything else as it was given.
 std::string shown(const Factor::Column& column, std::size_t row) {
@@ -148,43 +158,40 @@ bool opens(const fs::path& path) {
 
 }  // namespace
 
-Tally write_sweep_files(const fs::path& folder, const Cases& cases, const Gathering& gathering,
-                        const Provenance& provenance) {
+std::vector<std::string> write_sweep_files(const fs::path& folder, const Cases& cases, const Gathering& gathering,
+                                           const Provenance& provenance) {
   const Table table(cases, gathering);
-  Tally tally{table.statuses(), {}};
+  const std::vector<std::string>& statuses = table.statuses();
   const auto parts_of = [&](const std::string& name) {
     std::vector<fs::path> parts(cases.size());
     for (std::size_t n = 0; n < parts.size(); ++n) {
       const fs::path part = folder / Cases::name(n) / name;
-      if (tally.statuses[n] == "done" && fs::exists(part)) parts[n] = part;
+      if (statuses[n] == "done" && fs::exists(part)) parts[n] = part;
     }
     return parts;
   };
-  std::vector<std::string> stacked;
+  std::map<std::string, double> stacked;  // With the size of their largest part.
   for (const std::string& name : gathering.names) {
-    std::uintmax_t largest = 0;
-    for (const fs::path& part : parts_of(name)) largest = std::max(largest, part.empty() ? 0 : fs::file_size(part));
-    if (largest > kLargestPart || largest * cases.size() > kLargestStack) {
-      tally.too_large.push_back(name);
-    } else if (largest > 0) {
-      stacked.push_back(name);
+    for (const fs::path& part : parts_of(name)) {
+      if (!part.empty()) stacked[name] = std::max(stacked[name], static_cast<double>(fs::file_size(part)));
     }
   }
   const std::string csv = table.csv();
   if (!gathering.has_run && is_there(folder / "sweep.csv") && read_text(folder / "sweep.csv", SIZE_MAX) == csv &&
-      opens(folder / "sweep.h5") && gathering.is_combined(tally.statuses) &&
-      std::ranges::all_of(stacked, [&](const std::string& name) { return opens(folder / name); }))
-    return tally;
+      opens(folder / "sweep.h5") && gathering.is_combined(statuses) &&
+      std::ranges::all_of(stacked, [&](const auto& each) { return opens(folder / each.first); }))
+    return statuses;
   fs::remove(folder / "sweep.csv");
   table.write_hdf5(folder / "sweep.h5", provenance);
   for (const std::string& name : gathering.names) {
     fs::remove(folder / name);
-    if (std::ranges::count(stacked, name) > 0)
-      stack_files(folder / name, coordinates_of(cases), parts_of(name), provenance);
+    if (stacked.contains(name))
+      stack_files(folder / name, coordinates_of(cases), parts_of(name),
+                  refers_to_parts(folder, stacked[name], cases.size()), provenance);
   }
-  gathering.combine(tally.statuses);
+  gathering.combine(statuses);
   write_text(folder / "sweep.csv", csv);
-  return tally;
+  return statuses;
 }
 
 std::vector<std::string> cases_listed_as_done(const fs::path& folder) {

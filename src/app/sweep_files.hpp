@@ -1,16 +1,11 @@
 // What a sweep makes of its cases' folders.
 #pragma once
 
-#include "src/app/cases.hpp"
 #include "src/app/report.hpp"
+#include "src/engine/cases.hpp"
 #include "src/io/output/provenance.hpp"
 
 namespace undula {
-
-struct Tally {
-  std::vector<std::string> statuses;   ///< Of each case: done, failed, stopped or pending.
-  std::vector<std::string> too_large;  ///< The files that were not gathered.
-};
 
 struct Gathering {
   std::vector<std::string> names;  ///< Of the cases' files.
@@ -22,10 +17,11 @@ struct Gathering {
   bool has_run = false;  ///< Whether any case has.
 };
 
-/// Writes sweep.h5, gathers those of the cases' files that are small, combines, and writes sweep.csv last. Where no
-/// case has run and all of those are up to date, it changes nothing.
-Tally write_sweep_files(const std::filesystem::path& folder, const Cases& cases, const Gathering& gathering,
-                        const Provenance& provenance);
+/// Writes sweep.h5, gathers the cases' files, combines, and writes sweep.csv last. Where no
+/// case has run and all of those are up to date, it changes nothing. Returns each case's status: done, failed, stopped
+/// or pending.
+std::vector<std::string> write_sweep_files(const std::filesystem::path& folder, const Cases& cases,
+                                           const Gathering& gathering, const Provenance& provenance);
 
 /// The names of the cases that the folder's sweep.csv lists as done.
 std::vector<std::string> cases_listed_as_done(const std::filesystem::path& folder);

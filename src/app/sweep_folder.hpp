@@ -1,9 +1,9 @@
 #pragma once
 
-#include "src/app/cases.hpp"
 #include "src/app/run.hpp"
 #include "src/app/shard.hpp"
 #include "src/app/sweep_plan.hpp"
+#include "src/engine/cases.hpp"
 
 namespace undula {
 

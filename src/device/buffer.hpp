@@ -4,7 +4,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "src/device/device.hpp"
+#include "src/device/commons.hpp"
 
 namespace undula {
 
@@ -39,6 +39,16 @@ class Buffer {
     if (count > 0) stream.copy(data(), values, count * sizeof(T));
   }
 
+  /// From here on it is only read. In an ensemble it may move to another member's copy of the same values.
+  void share(Stream& stream) {
+    Commons* commons = stream.device().commons();
+    if (commons == nullptr || size() == 0 || data_.get_deleter().shared) return;
+    static_assert(sizeof(T) % sizeof(std::uint32_t) == 0);
+    Release release = data_.get_deleter();
+    release.shared = commons->share(stream, std::shared_ptr<T>(std::move(data_)), release.size * sizeof(T));
+    data_ = {static_cast<T*>(release.shared.get()), release};
+  }
+
   void clear(Stream& stream) const { stream.fill(data(), 0, size() * sizeof(T)); }
 
   std::vector<T> to_host(Stream& stream) const {
@@ -53,7 +63,9 @@ class Buffer {
     Device* device;
     std::size_t size;
     Space space;
-    void operator()(T* memory) const { device->release(memory, size * sizeof(T), space); }
+    std::shared_ptr<void> shared = {};
+
+    void operator()(T* memory) { shared ? shared.reset() : device->release(memory, size * sizeof(T), space); }
   };
 
   std::unique_ptr<T, Release> data_{nullptr, Release{nullptr, 0, Space::device}};

@@ -1,6 +1,7 @@
 // The GPU builds of the functors that the shared layers launch.
 #include "kernels/core/copy.hpp"
 #include "kernels/core/field_ops.hpp"
+#include "kernels/core/hash.hpp"
 #include "kernels/core/interpolate.hpp"
 #include "kernels/core/running_sums.hpp"
 #include "kernels/core/taps.hpp"
@@ -23,3 +24,4 @@ FIELD_KERNELS(double);
 UNDULA_FOR_EACH(undula::SampleFormula);
 UNDULA_FOR_EACH(undula::SumChannels);
 UNDULA_REDUCE(undula::FindRange);
+UNDULA_REDUCE(undula::HashWords);

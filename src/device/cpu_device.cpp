@@ -39,7 +39,7 @@ class CpuStream final : public Stream {
 class CpuDevice final : public Device {
  public:
   using Device::Device;
-  ~CpuDevice() override { shrink_pool(0); }
+  ~CpuDevice() override { empty_pool(); }
 
   std::size_t free_bytes() const override { return host_free_bytes(); }
   std::unique_ptr<Stream> make_stream(bool /*urgent*/) override { return std::make_unique<CpuStream>(*this); }
@@ -55,7 +55,7 @@ class CpuDevice final : public Device {
     if (bytes > 4 * kHugePage) madvise(memory + skipped, bytes - skipped, MADV_HUGEPAGE);
     return memory;
   }
-  void system_free(void* memory, Space /*space*/) noexcept override { std::free(memory); }
+  void system_free(void* memory, std::size_t /*bytes*/, Space /*space*/) noexcept override { std::free(memory); }
   void zero(void* memory, std::size_t bytes, Space /*space*/) override {
     in_parallel_pieces(bytes, [=](std::size_t offset, std::size_t count) {
       std::memset(static_cast<char*>(memory) + offset, 0, count);
@@ -65,12 +65,12 @@ class CpuDevice final : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> open_cpu(int threads) {
+std::unique_ptr<Device> open_cpu(int threads, std::shared_ptr<Commons> commons) {
   omp_set_num_threads(threads);
   static const DeviceInfo kHost{.name = cpu_name(), .id = "cpu", .total_bytes = host_total_bytes()};
   DeviceInfo info = kHost;
   info.processors = threads;
-  return std::make_unique<CpuDevice>(info);
+  return std::make_unique<CpuDevice>(info, std::move(commons));
 }
 
 }  // namespace undula

@@ -1,6 +1,5 @@
 #include <cstring>
 
-#include "src/device/buffer.hpp"
 #include "src/device/cuda.cuh"
 #include "src/device/test_settings.hpp"
 
@@ -13,80 +12,58 @@ __global__ void idle(unsigned microseconds) {
   for (unsigned n = 0; n < microseconds; ++n) __nanosleep(1000);
 }
 
-class CudaStream final : public Stream {
+class CudaStream final : public cuda::GpuStream {
  public:
-  CudaStream(Device& device, std::vector<Stream*>& siblings, bool urgent) : Stream(device), siblings_(siblings) {
-    int lowest = 0;
-    int highest = 0;
-    check(cudaDeviceGetStreamPriorityRange(&lowest, &highest));
-    check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, urgent ? highest : lowest));
+  CudaStream(Device& device, std::vector<Stream*>& siblings, bool urgent)
+      : GpuStream(device), stream_(urgent), siblings_(siblings) {
     check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming));
-    cudaFuncAttributes built{};
-    check(cudaFuncGetAttributes(&built, idle));
-    overlaps_launches = built.ptxVersion >= 90;
     if (!siblings_.empty()) wait_for(*siblings_[0]);  // Which may still be zeroing memory.
     siblings_.push_back(this);
   }
   ~CudaStream() override {
-    cudaStreamSynchronize(stream);  // The memory that it works on goes back to the pool.
+    cudaStreamSynchronize(stream_);  // The memory that it works on goes back to the pool.
     std::erase(siblings_, this);
     cudaEventDestroy(event_);
-    cudaStreamDestroy(stream);
   }
 
+  void launch(const Launch& launch) override { stream_.start(std::array{&launch}); }
+  void call(std::function<void(cudaStream_t)> work) override { work(stream_); }
   void copy(void* to, const void* from, std::size_t bytes) override {
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream));
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_));
   }
   void fill(void* to, int byte, std::size_t bytes) override {
-    if (bytes > 0) check(cudaMemsetAsync(to, byte, bytes, stream));
+    if (bytes > 0) check(cudaMemsetAsync(to, byte, bytes, stream_));
   }
   void delay(std::chrono::microseconds pause) override {
-    if (pause.count() > 0) idle<<<1, 1, 0, stream>>>(static_cast<unsigned>(pause.count()));
+    if (pause.count() > 0) idle<<<1, 1, 0, stream_>>>(static_cast<unsigned>(pause.count()));
   }
   void wait_for(Stream& other) override {
-    check(cudaEventRecord(event_, cuda::native(other)));
-    check(cudaStreamWaitEvent(stream, event_));
+    check(cudaEventRecord(event_, static_cast<CudaStream&>(other).stream_));
+    check(cudaStreamWaitEvent(stream_, event_));
   }
-  void synchronize() override { check(cudaStreamSynchronize(stream)); }
-
-  cudaStream_t stream{};
-  bool overlaps_launches = false;
-  Buffer<char> results;
+  void synchronize() override { check(cudaStreamSynchronize(stream_)); }
 
  private:
+  cuda::NativeStream stream_;
   std::vector<Stream*>& siblings_;  ///< All streams of its device.
   cudaEvent_t event_{};
 };
 
 class CudaDevice final : public Device {
  public:
-  explicit CudaDevice(const DeviceInfo& gpu) : Device(gpu) { make_gpu_current(gpu.number); }
-  ~CudaDevice() override { shrink_pool(0); }
-
-  std::size_t free_bytes() const override {
-    std::size_t free = 0;
-    std::size_t total = 0;
-    check(cudaMemGetInfo(&free, &total));
-    return free;
+  CudaDevice(const DeviceInfo& gpu, std::shared_ptr<Commons> commons) : Device(gpu, std::move(commons)) {
+    make_gpu_current(gpu.number);
   }
+  ~CudaDevice() override { empty_pool(); }
+
+  std::size_t free_bytes() const override { return cuda::free_bytes(); }
   std::unique_ptr<Stream> make_stream(bool urgent) override {
     return std::make_unique<CudaStream>(*this, streams_, urgent);
   }
 
  private:
-  void* system_allocate(std::size_t bytes, Space space) override {
-    void* memory = nullptr;
-    const cudaError_t status = space == Space::device ? cudaMalloc(&memory, bytes) : cudaMallocHost(&memory, bytes);
-    if (status == cudaErrorMemoryAllocation) {
-      cudaGetLastError();
-      return nullptr;
-    }
-    check(status);
-    return memory;
-  }
-  void system_free(void* memory, Space space) noexcept override {
-    space == Space::device ? cudaFree(memory) : cudaFreeHost(memory);
-  }
+  void* system_allocate(std::size_t bytes, Space space) override { return cuda::allocate(bytes, space); }
+  void system_free(void* memory, std::size_t /*bytes*/, Space space) noexcept override { cuda::release(memory, space); }
   void zero(void* memory, std::size_t bytes, Space space) override {
     if (space == Space::pinned) {
       for (Stream* stream : streams_) stream->synchronize();
@@ -107,14 +84,36 @@ class CudaDevice final : public Device {
 
 }  // namespace
 
-cudaStream_t cuda::native(Stream& stream) { return static_cast<CudaStream&>(stream).stream; }
+cuda::NativeStream::NativeStream(bool urgent) {
+  int lowest = 0;
+  int highest = 0;
+  check(cudaDeviceGetStreamPriorityRange(&lowest, &highest));
+  cudaFuncAttributes built{};
+  check(cudaFuncGetAttributes(&built, idle));
+  overlaps_ = built.ptxVersion >= 90;
+  check(cudaStreamCreateWithPriority(&stream_, cudaStreamNonBlocking, urgent ? highest : lowest));
+}
 
-bool cuda::overlaps_launches(Stream& stream) { return static_cast<CudaStream&>(stream).overlaps_launches; }
+void* cuda::allocate(std::size_t bytes, Space space) {
+  void* memory = nullptr;
+  const cudaError_t status = space == Space::device ? cudaMalloc(&memory, bytes) : cudaMallocHost(&memory, bytes);
+  if (status == cudaErrorMemoryAllocation) {
+    cudaGetLastError();
+    return nullptr;
+  }
+  check(status);
+  return memory;
+}
 
-void* cuda::result_memory(Stream& stream) {
-  Buffer<char>& results = static_cast<CudaStream&>(stream).results;
-  if (results.size() == 0) results = Buffer<char>(stream.device(), kResultBytes, Space::pinned);
-  return results.data();
+void cuda::release(void* memory, Space space) noexcept {
+  space == Space::device ? cudaFree(memory) : cudaFreeHost(memory);
+}
+
+std::size_t cuda::free_bytes() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total));
+  return free;
 }
 
 static GpuList list_gpus() {
@@ -148,7 +147,9 @@ const GpuList& find_gpus() {
   return kList;
 }
 
-std::unique_ptr<Device> open_gpu(const DeviceInfo& gpu) { return std::make_unique<CudaDevice>(gpu); }
+std::unique_ptr<Device> open_gpu(const DeviceInfo& gpu, std::shared_ptr<Commons> commons) {
+  return std::make_unique<CudaDevice>(gpu, std::move(commons));
+}
 
 int current_gpu() {
   int number = 0;

@@ -43,11 +43,14 @@ SharedEvent::SharedEvent(const Handle& handle) : handle_(handle) {
 }
 
 void SharedEvent::record(Stream& stream) const {
-  check(cudaEventRecord(static_cast<cudaEvent_t>(event_.get()), native(stream)));
+  gpu_stream(stream).call(
+      [event = static_cast<cudaEvent_t>(event_.get())](cudaStream_t native) { check(cudaEventRecord(event, native)); });
 }
 
 void SharedEvent::hold(Stream& stream) const {
-  check(cudaStreamWaitEvent(native(stream), static_cast<cudaEvent_t>(event_.get())));
+  gpu_stream(stream).call([event = static_cast<cudaEvent_t>(event_.get())](cudaStream_t native) {
+    check(cudaStreamWaitEvent(native, event));
+  });
 }
 
 }  // namespace undula::cuda

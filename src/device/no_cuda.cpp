@@ -13,7 +13,13 @@ const GpuList& find_gpus() {
   return kNone;
 }
 
-std::unique_ptr<Device> open_gpu(const DeviceInfo& /*gpu*/) { lack_cuda(); }
+std::unique_ptr<Device> open_gpu(const DeviceInfo& /*gpu*/, std::shared_ptr<Commons> /*commons*/) {
+  lack_cuda();
+}  // NOLINT(performance-unnecessary-value-param)
+std::vector<std::unique_ptr<Device>> open_merging_gpu(const DeviceInfo& /*gpu*/, int /*members*/,
+                                                      const std::shared_ptr<Commons>& /*commons*/) {
+  lack_cuda();
+}
 int current_gpu() { lack_cuda(); }
 void make_gpu_current(int /*number*/) { lack_cuda(); }
 void copy_now(void* /*to*/, const void* /*from*/, std::size_t /*bytes*/) { lack_cuda(); }

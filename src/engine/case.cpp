@@ -22,8 +22,10 @@ Case::Case(Document document, const Communicator& communicator, const Options& o
   });
 
   const RunInput& run = input_->run;
-  hardware_->placement =
-      place(communicator, is_rehearsal ? DeviceRequest{DeviceRequest::Kind::cpu, {}} : run.request, options.local_rank);
+  const DeviceRequest request = is_rehearsal ? DeviceRequest{DeviceRequest::Kind::cpu, {}} : run.request;
+  hardware_->placement = options.placed != nullptr && options.placed->request == request
+                             ? *options.placed
+                             : place(communicator, request, options.local_rank);
   Device& device = *placement().device;
   bool on_cpu = !device.info().is_gpu;
   if (is_rehearsal && run.request.kind != DeviceRequest::Kind::cpu)
@@ -33,7 +35,7 @@ Case::Case(Document document, const Communicator& communicator, const Options& o
   const bool is_timed = run.request.kind == DeviceRequest::Kind::mixed && !is_rehearsal && communicator.size() > 1 &&
                         run.weights.empty() && run.split.empty();
   if (is_timed) split_by_speed(communicator);
-  const auto free = static_cast<double>(device.free_bytes());
+  const auto free = device.available_bytes();
   // Other runs may already hold their shares.
   hardware_->free_bytes = std::min(free, (options.local_rank ? static_cast<double>(device.info().total_bytes) : free) /
                                              placement().local_rank.sharers);
@@ -58,8 +60,10 @@ Case::Case(Document document, const Communicator& communicator, const Options& o
   setup_seconds_ = watch.seconds();
 }
 
-Case::Case(Document document, const Case& first)
-    : hardware_(first.hardware_), document_(std::move(document)), checksum_(input_checksum(document_)) {
+Case::Case(Document document, const Case& first, const Placement* member)
+    : hardware_(member != nullptr ? first.hardware_on(*member) : first.hardware_),
+      document_(std::move(document)),
+      checksum_(input_checksum(document_)) {
   const Stopwatch watch;
   const Communicator& communicator = domain().communicator;
   communicator.agree([&] { read(communicator.size(), communicator.is_root(), &first); });
@@ -70,6 +74,17 @@ Case::Case(Document document, const Case& first)
   find_timeline(communicator, &first);
   setup_seconds_ = watch.seconds();
 }
+
+std::shared_ptr<Case::Hardware> Case::hardware_on(const Placement& member) const {
+  auto moved = std::make_shared<Hardware>(Hardware{member, member.device->make_stream(false), {}, free_bytes()});
+  moved->domain.emplace(
+      Domain{domain().grid, domain().partition, domain().communicator, *moved->stream, domain().transport});
+  return moved;
+}
+
+void Case::put_aside() { move_to({.device = open_cpu(placement().local_rank.threads)}); }
+
+void Case::move_to(const Placement& member) { hardware_ = hardware_on(member); }
 
 void Case::read(int ranks, bool with_checksums, const Case* first) {
   input_ = read_input(document_);

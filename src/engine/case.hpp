@@ -14,13 +14,19 @@ class Case {
     std::optional<int> rehearsed_ranks;
     std::optional<LocalRank> local_rank;  ///< Needed if the communicator has only some of the program's ranks.
     std::function<void()> check_interrupt;
+    /// For a lone rank: the device that it has open already, which serves unless the input asks for another.
+    const Placement* placed;
   };
 
   /// Collective; throws InputError.
   Case(Document document, const Communicator& communicator, const Options& options = {});
   /// Other values for the `first` case of a Simulation, with its devices, mesh, layers and step. Collective; throws
-  /// InputError if those cannot serve them.
-  Case(Document document, const Case& first);
+  /// InputError if those cannot serve them. A `member` of an ensemble has a stream of its own on that device.
+  Case(Document document, const Case& first, const Placement* member = nullptr);
+
+  /// For a lone rank's case that has no stepper: it lets go of its device until it is given one of the same kind.
+  void put_aside();
+  void move_to(const Placement& member);
 
   /// The resolved input.
   const Document& document() const { return document_; }
@@ -42,6 +48,8 @@ class Case {
   /// The results that no monitor of the input gives.
   std::vector<std::string> solver_results() const;
   bool any_on_cpu() const { return any_on_cpu_; }
+  /// Whether memory did not force a leaner path.
+  bool has_room_for_passes() const { return has_room_for_passes_; }
   double setup_seconds() const { return setup_seconds_; }
 
   /// This rank's share of its device's memory, before the first case took any.
@@ -65,6 +73,7 @@ class Case {
     double free_bytes = 0;
   };
 
+  std::shared_ptr<Hardware> hardware_on(const Placement& member) const;
   void read(int ranks, bool with_checksums, const Case* first);
   void lay_out(int ranks, const Case* first);
   void require_same_grid(const Grid& fixed);
@@ -99,6 +108,7 @@ class Case {
   std::vector<FieldInfo> fields_;
   Needs needs_;
   bool any_on_cpu_ = false;
+  bool has_room_for_passes_ = true;
   Numerics numerics_;
   std::optional<Partition> partition_;
   StepLimit step_limit_;

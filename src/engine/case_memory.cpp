@@ -38,6 +38,7 @@ void Case::fit_rehearsed_memory() {
 void Case::fit_memory(const std::function<Room()>& tightest) {
   const Room fastest = tightest();
   if (fastest.wanted <= fastest.available) return;
+  has_room_for_passes_ = false;
   if (!input_->run.pass_depth) numerics_.pass_depth = 1;
   const Room leanest = tightest();
   if (leanest.wanted <= leanest.available) {
@@ -45,7 +46,7 @@ void Case::fit_memory(const std::function<Room()>& tightest) {
                                               "leaner one, which is slower",
                                               format_bytes(fastest.wanted), format_bytes(fastest.available)));
   }
-  throw InputError(
+  throw MemoryShortage(
       fmt::format("{}: {:.3g} cells are too many for memory: each rank needs {} and can have {} ({}); use "
                   "fewer cells, or more ranks on more devices",
                   document_.where("mesh"), grid_.cell_count(), format_bytes(leanest.wanted),

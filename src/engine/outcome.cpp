@@ -33,6 +33,11 @@ std::string summary_json(const Case& plan, const Outcome& outcome) {
   json["precision"] = plan.input().run.precision;
   json["pass_depth"] = plan.numerics().pass_depth;
   json["kernels"] = Json(outcome.kernels);
+  if (plan.placement().members > 1) {
+    json["ensemble"] = {{"members", plan.placement().members},
+                        {"members_per_launch", outcome.members_a_launch},
+                        {"borrowed_bytes", outcome.borrowed_bytes}};
+  }
   json["step_seconds"] = outcome.step_seconds;
   json["cell_updates_per_second"] = outcome.cell_updates_per_second;
   json["seconds"] = {

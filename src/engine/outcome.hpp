@@ -29,6 +29,8 @@ struct Outcome {
   std::size_t device_bytes = 0;  ///< The ranks' peaks, summed.
   std::size_t largest_rank_device_bytes = 0;
   std::size_t largest_rank_host_bytes = 0;
+  std::size_t borrowed_bytes = 0;  ///< From other members of an ensemble.
+  double members_a_launch = 1;
   std::map<std::string, FieldError> errors;
   Findings findings;
   KernelUpdates kernels;                          ///< As shares of all ranks' cell updates.

@@ -55,7 +55,7 @@ std::unique_ptr<Stepper> build_stepper(const Case& plan, bool prepares) {
     try {
       stepper = plan.input().planner->build(plan.domain(), plan.timeline(), plan.numerics());
     } catch (const OutOfMemory& error) {
-      throw InputError(
+      throw MemoryShortage(
           fmt::format("{}: {}; use fewer cells, or more devices", plan.document().where("mesh"), error.what()));
     }
   });
@@ -131,6 +131,7 @@ void Run::step(int most) {
   for (const auto& monitor : monitors_) landing = std::min(landing, monitor->next_landing());
   stepper_.set_landing(landing);
   const std::int64_t last = std::min(check, clock_.step() + most);
+  domain_.stream.set_stepping(true);
   for (bool goes_on = true; goes_on;) {
     std::int64_t pause = last;
     for (const auto& monitor : monitors_) pause = std::min(pause, monitor->next_pause());
@@ -144,6 +145,7 @@ void Run::step(int most) {
     }
   }
   domain_.stream.synchronize();
+  domain_.stream.set_stepping(false);
   outcome_.steps = clock_.step();
   outcome_.time = clock_.time();
   outcome_.seconds.stepping += watch_.lap();
@@ -245,6 +247,8 @@ void Run::close(const std::function<void()>& before_writing) {
     outcome_.device_bytes += bytes;
     outcome_.largest_rank_device_bytes = std::max(outcome_.largest_rank_device_bytes, bytes);
   }
+  outcome_.borrowed_bytes = domain_.device().borrowed_bytes();
+  outcome_.members_a_launch = domain_.device().members_a_launch();
   outcome_.largest_rank_host_bytes = std::ranges::max(domain_.communicator.all_gather(host_peak_bytes()));
   monitors_.clear();
   outcome_.seconds.finish = watch_.lap();

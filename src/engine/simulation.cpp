@@ -22,9 +22,11 @@ int slice_steps(const Case& plan) {
   return round_down(static_cast<int>(steps), kStepMultiple);
 }
 
-void require_room_for_results(const Case& plan) {
+}  // namespace
+
+void require_room_for_results(const Case& plan, double count) {
   constexpr double kHarmlessBytes = 1 << 26;
-  const double bytes = plan.least_disk_bytes();
+  const double bytes = count * plan.least_disk_bytes();
   if (bytes < kHarmlessBytes) return;
   const double room = static_cast<double>(host_free_bytes()) / plan.domain().communicator.node().size();
   plan.domain().communicator.agree([&] {
@@ -36,7 +38,10 @@ void require_room_for_results(const Case& plan) {
   });
 }
 
-}  // namespace
+void Overrides::take_named_arrays(const Node& value, const Overrides& all) {
+  if (const auto named = all.arrays.find(value.text); named != all.arrays.end()) arrays.insert(*named);
+  for (const Node& child : value.children) take_named_arrays(child, all);
+}
 
 void Overrides::apply(Document& document, const std::string& origin) const {
   for (const auto& [name, array] : arrays) document.add_array(name, array);
@@ -51,11 +56,17 @@ Simulation::Simulation(Document input, const Communicator& communicator, Observe
     options.check_interrupt = [this] {
       if (observer_ && observer_({})) throw Interrupted();
     };
-  first_ = std::make_shared<Case>(input_, communicator, options);
+  Document first = input_;
+  communicator.agree([&] {
+    Document read = input_;
+    const std::optional<Repetition> runs = read_input(read)->tables->repetition();
+    if (runs) first.override({repetition_key_ = runs->key, runs->values.at(0)}, "the Simulation");
+  });
+  first_ = std::make_shared<Case>(std::move(first), communicator, options);
   reservations_ = first_->input().planner->reservations(first_->document());
   last_files_ = first_->data_files();
   require_room_for_results(*first_);
-  build(first_);
+  if (repetition_key_.empty()) built_.emplace(first_);
 }
 
 std::vector<std::string> Simulation::warnings() const {
@@ -64,36 +75,49 @@ std::vector<std::string> Simulation::warnings() const {
   return all;
 }
 
-Simulation::Result Simulation::run(const Overrides& values, Observer observer) {
-  const Stopwatch watch;
+void Simulation::take_up(Observer observer) {
   const Placement& placement = first_->placement();
-  const CallersSettings settings(placement.device->info().is_gpu);
   omp_set_num_threads(placement.local_rank.threads);
   if (placement.device->info().is_gpu) make_gpu_current(placement.device->info().number);
   observer_ = std::move(observer);
+}
+
+Simulation::Result Simulation::run(const Overrides& values, Observer observer) {
+  const Stopwatch watch;
+  const CallersSettings settings(first_->placement().device->info().is_gpu);
+  take_up(std::move(observer));
+  ensemble_.reset();
   std::shared_ptr<const Case> plan = plan_for(values);
   try {
     make_ready(std::move(plan), values);
-    return complete(watch.seconds());
+    std::string failure;
+    Result result = complete(
+        *built_, watch.seconds(), [this](double share) { heed(share); }, failure);
+    return failure.empty() ? std::move(result) : throw RunFailure(failure);
   } catch (...) {
     built_.reset();
     throw;
   }
 }
 
-std::shared_ptr<const Case> Simulation::plan_for(const Overrides& values) {
-  const Communicator& communicator = first_->domain().communicator;
-  const auto have_changed = [&](const std::vector<DataFile>& files) {
-    return communicator.max(std::ranges::any_of(files, &DataFile::has_changed) ? 1 : 0) > 0;
-  };
-  if (values.keys.empty() && !have_changed(first_->data_files())) return first_;
-  if (have_changed(last_files_)) input_.renew_memo();
+bool Simulation::have_changed(const std::vector<DataFile>& files) const {
+  return first_->domain().communicator.max(std::ranges::any_of(files, &DataFile::has_changed) ? 1 : 0) > 0;
+}
+
+Document Simulation::document_for(const Overrides& values) const {
   Document document = input_;
   for (const Assignment& key : reservations_) document.set(key.path, key.value, "the Simulation");
-  communicator.agree([&] {
+  first_->domain().communicator.agree([&] {
     for (const Assignment& key : values.keys) require_free_key(key.path);
     values.apply(document, "values");
   });
+  return document;
+}
+
+std::shared_ptr<const Case> Simulation::plan_for(const Overrides& values) {
+  if (values.keys.empty() && !have_changed(first_->data_files())) return first_;
+  if (have_changed(last_files_)) input_.renew_memo();
+  Document document = document_for(values);
   try {
     auto plan = std::make_shared<Case>(std::move(document), *first_);
     // The memo is trusted only for the files that are watched.
@@ -131,31 +155,25 @@ void Simulation::make_ready(std::shared_ptr<const Case> plan, const Overrides& v
       return;
     }
   }
-  build(std::move(plan));
-  built_->keys = std::move(keys);
+  built_.emplace(std::move(plan)).keys = std::move(keys);
 }
 
-void Simulation::build(std::shared_ptr<const Case> plan) {
-  Built& built = built_.emplace(std::move(plan));
-  built.stepper = build_stepper(*built.plan, true);
-  built.warnings = built.stepper->take_warnings();
-}
-
-Simulation::Result Simulation::complete(double setup_seconds) {
-  const Case& plan = *built_->plan;
+Simulation::Result Simulation::complete(Built& built, double setup_seconds, const std::function<void(double)>& heed,
+                                        std::string& failure) const {
+  const Case& plan = *built.plan;
   MemorySink sink(provenance_of(plan.input(), plan.document()));
-  Run run(plan, *built_->stepper, built_->taps, sink);
+  Run run(plan, *built.stepper, built.taps, sink);
   Outcome& outcome = run.outcome();
   outcome.seconds.setup = setup_seconds;
-  outcome.findings.warnings = built_->warnings;
+  outcome.findings.warnings = built.warnings;
   run.open();
-  built_->has_run = true;
+  built.has_run = true;
   // A copy of the state must leave the device to the caller's own work.
-  if (built_->plan == first_ && !built_->initial_state &&
+  if (built.plan == first_ && !built.initial_state &&
       plan.domain().communicator.max(plan.memory_bytes() / plan.free_bytes()) < 1.0 / 8) {
-    StateCopy& copy = built_->initial_state.emplace(plan.domain());
+    StateCopy& copy = built.initial_state.emplace(plan.domain());
     copy.enter("solver");
-    built_->stepper->checkpoint(copy);
+    built.stepper->checkpoint(copy);
     copy.seal();
   }
   run.begin();
@@ -164,7 +182,8 @@ Simulation::Result Simulation::complete(double setup_seconds) {
     run.observe();
     heed(run.clock().share_done());
   }
-  if (!outcome.failure.empty()) throw RunFailure(outcome.failure);
+  failure = outcome.failure;
+  if (!failure.empty()) return {{}, summary_json(plan, outcome), sink.provenance().input, {}};
   run.end_loop();
   for (std::size_t n = 0; n < run.monitor_count(); ++n) {
     run.conclude(n);

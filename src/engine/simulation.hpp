@@ -1,5 +1,6 @@
 #pragma once
 
+#include "src/engine/ensemble.hpp"
 #include "src/engine/run.hpp"
 #include "src/io/output/memory_sink.hpp"
 #include "src/io/output/state_copy.hpp"
@@ -14,8 +15,13 @@ struct Overrides {
   std::vector<Assignment> keys;
   std::map<std::string, std::shared_ptr<const MemoryArray>> arrays;
 
+  /// Those of `all` that a value names.
+  void take_named_arrays(const Node& value, const Overrides& all);
   void apply(Document& document, const std::string& origin) const;
 };
+
+/// Collective; throws InputError unless the host has room for the results of so many such cases.
+void require_room_for_results(const Case& plan, double count = 1);
 
 /// An input that has been checked and placed on its device, to be run any number of times with other values. It writes
 /// no file, prints nothing, and leaves the calling thread's settings as they were. It serves one thread at a time.
@@ -32,6 +38,12 @@ class Simulation {
     std::vector<std::string> warnings;
   };
 
+  struct Results {
+    Records records;            ///< Stacked.
+    std::vector<Result> cases;  ///< Without their records. Their summaries tell which have failed.
+    std::optional<SeriesLayout::Coordinate> repeated;
+  };
+
   /// Throws InputError or Interrupted.
   Simulation(Document input, const Communicator& communicator, Observer observer);
 
@@ -41,13 +53,25 @@ class Simulation {
   /// The `values` hold for this run alone. Throws InputError, RunFailure or Interrupted.
   Result run(const Overrides& values, Observer observer);
 
+  /// Runs each of the `cases`, which fill the `dimensions` with the last running fastest. A `repetition` that their
+  /// values leave open is one more dimension. A case that fails holds NaN. Throws InputError or Interrupted.
+  Results run_all(const std::vector<Overrides>& cases, std::vector<SeriesLayout::Coordinate> dimensions,
+                  Observer observer);
+
+  /// The key that picks one of the runs that the input stands for; empty if it is one run.
+  const std::string& repetition_key() const { return repetition_key_; }
+  const Document& input() const { return input_; }
   const Case& plan() const { return *first_; }
   std::vector<std::string> warnings() const;
 
  private:
   /// What has been built for one case.
   struct Built {
-    explicit Built(std::shared_ptr<const Case> of) : plan(std::move(of)), taps(plan->domain()) {}
+    explicit Built(std::shared_ptr<const Case> of)
+        : plan(std::move(of)),
+          stepper(build_stepper(*plan, true)),
+          taps(plan->domain()),
+          warnings(stepper->take_warnings()) {}
 
     std::shared_ptr<const Case> plan;
     std::set<std::string> keys;  ///< Those of its values.
@@ -58,18 +82,27 @@ class Simulation {
     bool has_run = false;
   };
 
+  class Batch;
+
+  void take_up(Observer observer);
+  bool have_changed(const std::vector<DataFile>& files) const;
+  Document document_for(const Overrides& values) const;
   std::shared_ptr<const Case> plan_for(const Overrides& values);
   void make_ready(std::shared_ptr<const Case> plan, const Overrides& values);
-  void build(std::shared_ptr<const Case> plan);
-  Result complete(double setup_seconds);
+  /// A run that fails has that in its summary, and in `failure`.
+  Result complete(Built& built, double setup_seconds, const std::function<void(double share)>& heed,
+                  std::string& failure) const;
   void heed(double share) const;
 
   Document input_;
   Observer observer_;
+  std::string repetition_key_;
   std::shared_ptr<const Case> first_;
   std::vector<Assignment> reservations_;
   std::vector<DataFile> last_files_;
   std::optional<Built> built_;
+  std::optional<Ensemble> ensemble_;  ///< The last, whose memory the next may use.
+  std::size_t ensemble_cases_ = 0;
 };
 
 }  // namespace undula

@@ -92,10 +92,16 @@ std::vector<std::string> names_in(hid_t file) {
   return names;
 }
 
-std::vector<double> read_whole(hid_t dataset) {
-  std::vector<double> values(check(H5Sget_simple_extent_npoints(Handle(H5Dget_space(dataset)))));
-  if (!values.empty()) check(H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()));
+template <class Real>
+std::vector<Real> read_whole(hid_t dataset) {
+  const auto library = hdf5::lock();
+  const hid_t type = sizeof(Real) == 8 ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT;
+  std::vector<Real> values(check(H5Sget_simple_extent_npoints(Handle(H5Dget_space(dataset)))));
+  if (!values.empty()) check(H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()));
   return values;
 }
+
+template std::vector<float> read_whole(hid_t);
+template std::vector<double> read_whole(hid_t);
 
 }  // namespace undula::hdf5

@@ -25,7 +25,7 @@ Status check(Status status) {
   return status;
 }
 
-/// The library serves one thread at a time; see Writer.
+/// The library serves one thread at a time. All that a run calls holds this; see Writer too.
 std::unique_lock<std::recursive_mutex> lock();
 
 class Handle {
@@ -72,6 +72,7 @@ void set_attribute(hid_t object, const char* name, int number);
 std::string text_attribute(hid_t object, const char* name);
 /// Of a file's datasets and groups, in the order of their making.
 std::vector<std::string> names_in(hid_t file);
-std::vector<double> read_whole(hid_t dataset);
+template <class Real = double>
+std::vector<Real> read_whole(hid_t dataset);
 
 }  // namespace undula::hdf5

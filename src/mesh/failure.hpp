@@ -10,6 +10,11 @@ struct InputError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The run might fit with more ranks, or beside fewer others. Several ranks that `agree` on it throw an InputError.
+struct MemoryShortage : InputError {
+  using InputError::InputError;
+};
+
 struct RunFailure : std::runtime_error {
   using std::runtime_error::runtime_error;
 };

@@ -24,6 +24,11 @@ class Field {
 
   const View<Real>& view() const { return view_; }
   void clear(Stream& stream) const { buffer_.clear(stream); }
+  /// As Buffer's. Earlier views of it are void.
+  void share(Stream& stream) {
+    buffer_.share(stream);
+    view_.data = buffer_.data();
+  }
 
   static Box padded(const Box& box) {
     if (box.empty()) return {};

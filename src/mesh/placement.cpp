@@ -7,8 +7,6 @@
 #include <charconv>
 #include <limits>
 
-#include "src/device/host.hpp"
-
 namespace undula {
 namespace {
 
@@ -26,12 +24,12 @@ std::optional<DeviceInfo> choose_gpu(const GpuList& list, const DeviceRequest& r
                   *request.number, list.gpus.size()));
 }
 
+}  // namespace
+
 std::string describe(const DeviceInfo& device) {
   if (device.is_gpu) return fmt::format("GPU {}: {}", device.number, device.name);
   return fmt::format("CPU: {}, {} thread{}", device.name, device.processors, device.processors > 1 ? "s" : "");
 }
-
-}  // namespace
 
 std::optional<DeviceRequest> DeviceRequest::parse(const std::string& text) {
   if (text == "auto") return DeviceRequest{};
@@ -45,17 +43,22 @@ std::optional<DeviceRequest> DeviceRequest::parse(const std::string& text) {
   return DeviceRequest{Kind::gpu, number};
 }
 
-int thread_share(const Communicator& node) {
-  // Read once, since opening a CPU device sets the count. With OMP_PROC_BIND, OpenMP has narrowed this thread's own
-  // cores before main, and only its places still tell what the process was given.
-  static const int kMost =
-      getenv("OMP_NUM_THREADS") != nullptr ? omp_get_max_threads() : std::numeric_limits<int>::max();
+CoreSet usable_cores() {
+  // With OMP_PROC_BIND, OpenMP has narrowed this thread's own cores before main, and only its places still tell.
   CoreSet mine = allowed_cores();
   for (int place = 0; place < omp_get_num_places(); ++place) {
     std::vector<int> cores(omp_get_place_num_procs(place));
     omp_get_place_proc_ids(place, cores.data());
     for (const int core : cores) mine.set(core % mine.size());
   }
+  return mine;
+}
+
+int thread_share(const Communicator& node) {
+  // Read once, since opening a CPU device sets the count.
+  static const int kMost =
+      getenv("OMP_NUM_THREADS") != nullptr ? omp_get_max_threads() : std::numeric_limits<int>::max();
+  const CoreSet mine = usable_cores();
   const double fair = fair_thread_count(mine, node.all_gather(mine));
   return std::clamp(static_cast<int>(std::min(fair, core_quota() / node.size())), 1, kMost);
 }
@@ -72,7 +75,7 @@ std::string gpu_for(const Communicator& node, const DeviceRequest& request) {
 Placement place(const Communicator& communicator, const DeviceRequest& request,
                 const std::optional<LocalRank>& local_rank) {
   const Communicator node = communicator.node();
-  Placement placement{nullptr, local_rank ? *local_rank : LocalRank{node.rank(), thread_share(node)}, {}, {}};
+  Placement placement{nullptr, local_rank ? *local_rank : LocalRank{node.rank(), thread_share(node)}, {}, {}, request};
   placement.device = open_cpu(placement.local_rank.threads);  // A GPU rank's host work uses these threads too.
   std::string fallback;
   communicator.agree([&] {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "src/device/device.hpp"
+#include "src/device/host.hpp"
 #include "src/mesh/communicator.hpp"
 
 namespace undula {
@@ -12,6 +13,8 @@ struct DeviceRequest {
   enum class Kind { automatic, cpu, gpu, mixed };
   Kind kind = Kind::automatic;
   std::optional<int> number;
+
+  bool operator==(const DeviceRequest&) const = default;
 
   /// From "auto", "cpu", "gpu", "gpu:N" or "cpu+gpu".
   static std::optional<DeviceRequest> parse(const std::string& text);
@@ -25,11 +28,18 @@ struct LocalRank {
 };
 
 struct Placement {
-  std::unique_ptr<Device> device;
+  std::shared_ptr<Device> device;
   LocalRank local_rank;
   std::vector<std::string> descriptions;  ///< Of each rank's device.
   std::string fallback;                   ///< Why some ranks are on the CPU though none asked to be; else empty.
+  DeviceRequest request = {};
+  int members = 1;  ///< Of the ensemble that this is the place of one member of.
 };
+
+std::string describe(const DeviceInfo& device);
+
+/// Those that the process was given, though OpenMP may have bound the calling thread to fewer.
+CoreSet usable_cores();
 
 /// The threads that this rank may run beside the other ranks of `node`. OMP_NUM_THREADS can only lower it.
 int thread_share(const Communicator& node);

@@ -63,9 +63,13 @@ CfVariables to_variables(const nb::dict& labels) {
 nb::dict variables_to_python(std::vector<Record::Variable>& variables) {
   nb::dict all;
   for (Record::Variable& variable : variables) {
+    if (!variable.texts.empty()) {
+      all[variable.name.c_str()] = nb::make_tuple(variable.dimensions, variable.texts, variable.attributes, false);
+      continue;
+    }
     variable.values.reserve(1);  // NumPy takes no null pointer.
     auto* values = new std::vector(std::move(variable.values));
-    const nb::capsule owner(values, [](void* memory) noexcept { delete static_cast<std::vector<std::byte>*>(memory); });
+    const nb::capsule owner(values, [](void* memory) noexcept { delete static_cast<Record::Bytes*>(memory); });
     const std::vector<std::size_t> shape(variable.shape.begin(), variable.shape.end());
     const nb::ndarray<nb::numpy> array(values->data(), shape.size(), shape.data(), owner, nullptr,
                                        variable.type == ValueType::float64 ? nb::dtype<double>() : nb::dtype<float>());

@@ -4,6 +4,7 @@
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
+#include "src/engine/cases.hpp"
 #include "src/engine/solvers.hpp"
 #include "src/io/input/reference.hpp"
 #include "src/python/conversion.hpp"
@@ -76,6 +77,40 @@ nb::tuple run(Simulation& simulation, const nb::list& keys, const nb::dict& arra
   return nb::make_tuple(to_python(std::move(result.records)), result.summary, result.input, result.warnings);
 }
 
+/// `cases` has the keys of each, and the `dimensions` are names and lengths.
+nb::tuple run_all(Simulation& simulation, const std::vector<nb::list>& cases, const nb::dict& arrays,
+                  const nb::dict& dimensions, const nb::object& progress) {
+  const Overrides lent = to_values(nb::list(), arrays, false);
+  std::vector<Overrides> values;
+  for (const nb::list& keys : cases) {
+    Overrides& own = values.emplace_back(to_values(keys, nb::dict(), false));
+    for (const Assignment& key : own.keys) own.take_named_arrays(key.value, lent);
+  }
+  std::vector<SeriesLayout::Coordinate> numberings;
+  for (const auto& [name, length] : dimensions)
+    numberings.push_back(
+        SeriesLayout::Coordinate::numbering(nb::cast<std::string>(name), nb::cast<std::size_t>(length)));
+  Simulation::Results results;
+  observed(progress,
+           [&](const Simulation::Observer& observer) { results = simulation.run_all(values, numberings, observer); });
+  nb::list each;
+  for (const Simulation::Result& result : results.cases)
+    each.append(nb::make_tuple(result.summary, result.input, result.warnings));
+  nb::dict repeated;
+  if (const auto& own = results.repeated)
+    repeated[own->name.c_str()] = own->texts.empty() ? nb::cast(own->values) : nb::cast(own->texts);
+  return nb::make_tuple(to_python(std::move(results.records)), each, repeated);
+}
+
+/// For each column of a table of cases: its name, whether it is a key, and its cells.
+nb::list read_cases(const Simulation& simulation, const std::string& file) {
+  nb::list columns;
+  const Factor table = Factor::reading(file, simulation.input());
+  for (const Factor::Column& column : table.columns)
+    columns.append(nb::make_tuple(column.name, column.is_key, column.cells));
+  return columns;
+}
+
 std::string all_keys() {
   std::string text;
   for (const SolverInfo& solver : all_solvers()) {
@@ -115,10 +150,16 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
   const nb::exception<InputError> input_error(module, "InputError");
   module.attr("version") = kVersion;
   module.attr("format_version") = kFormatVersion;
+  module.attr("most_cases") = Cases::kMost;
   module.def("keys", python::all_keys);
   nb::class_<Simulation>(module, "Simulation")
       .def(nb::new_(&python::make), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
       .def("run", python::run, nb::arg(), nb::arg(), nb::arg().none())
+      .def("run_all", python::run_all, nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def_static("is_label", is_label)
+      .def("read_cases", python::read_cases)
+      .def("spelled", [](const Simulation& self, const std::string& key) { return spelled_key(key, self.input()); })
+      .def_prop_ro("repetition_key", &Simulation::repetition_key)
       .def_prop_ro("warnings", &Simulation::warnings)
       .def_prop_ro("solver", [](const Simulation& self) { return self.plan().input().solver.name; })
       .def_prop_ro("devices", [](const Simulation& self) { return self.plan().placement().descriptions; })

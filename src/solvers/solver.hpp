@@ -5,15 +5,20 @@
 
 namespace undula {
 
+/// In the order of their values.
+struct FinishedRuns {
+  std::vector<std::filesystem::path> folders;  ///< None if they are in memory.
+  std::function<std::vector<double>(std::size_t run, const std::string& monitor, const std::string& array)> read;
+};
+
 /// The runs that one input stands for, such as the shots of a survey. They are taken as a sweep.
 struct Repetition {
-  std::string key;  ///< With this set to one of the values, the input is an ordinary run.
+  std::string key;        ///< With this set to one of the values, the input is an ordinary run.
+  std::string dimension;  ///< What results in memory call it.
   std::vector<Node> values;
-  /// If there is one, it is called on a single rank once all are done, with their folders in the order of the values.
-  /// It writes `file_names` into `folder`. The input has been read, but not laid out.
-  std::function<void(const std::vector<std::filesystem::path>& runs, const std::filesystem::path& folder,
-                     const Provenance&)>
-      combine = {};
+  /// If there is one, it is called on a single rank once all are done. A sink with a folder gets `file_names`. The
+  /// input has been read, but not laid out.
+  std::function<void(const FinishedRuns& runs, Sink& sink)> combine = {};
   std::vector<std::string> file_names = {};
 };
 

@@ -102,7 +102,7 @@ TilePlan plan_tiles(const std::vector<Box>& regions, const Box& uniform, const s
   for (const Box& region : regions) {
     Box inner = region & uniform;
     inner = inner.with(0, round_up(inner.lower[0], kLanes), round_down(inner.upper[0], kLanes));
-    if (rules.resident_strips == 0 || inner.size() < kCellsWorthStrips) inner = {};
+    if (rules.resident_strips == 0 || inner.size() * rules.members < kCellsWorthStrips) inner = {};
     std::ranges::copy(difference(region, inner), std::back_inserter(tiled));
     cut_columns(inner, spots, rules, streamed, tiled);
   }

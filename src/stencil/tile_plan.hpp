@@ -14,6 +14,7 @@ struct TilingRules {
   int resident_strips = 0;      ///< How many strips the device runs at once; 0 if it has no streaming kernel.
   int least_tiles = 1;          ///< Tiles shrink until there are this many, unless that makes them tiny.
   int strip_width = 0;
+  int members = 1;  ///< Of an ensemble, which share the launches.
 };
 
 struct TilePlan {

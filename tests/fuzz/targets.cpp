@@ -7,8 +7,8 @@
 #include <numeric>
 #include <sstream>
 
-#include "src/app/cases.hpp"
 #include "src/app/stopping.hpp"
+#include "src/engine/cases.hpp"
 #include "src/formula/algebra.hpp"
 #include "src/io/data/point_list.hpp"
 #include "src/io/data/raster.hpp"

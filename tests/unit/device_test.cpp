@@ -14,8 +14,8 @@
 namespace undula {
 namespace {
 
-std::vector<std::unique_ptr<Device>> devices() {
-  std::vector<std::unique_ptr<Device>> all;
+std::vector<std::shared_ptr<Device>> devices() {
+  std::vector<std::shared_ptr<Device>> all;
   all.push_back(place(Communicator::world(), {DeviceRequest::Kind::cpu, {}}).device);
   if (!find_gpus().gpus.empty()) all.push_back(place(Communicator::world(), {}).device);
   return all;

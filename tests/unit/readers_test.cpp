@@ -3,8 +3,8 @@
 #include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
-#include "src/app/cases.hpp"
 #include "src/app/stopping.hpp"
+#include "src/engine/cases.hpp"
 #include "src/io/data/point_list.hpp"
 #include "src/io/data/raster.hpp"
 #include "src/io/data/stl_file.hpp"

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <omp.h>
 
 #include "src/device/launch.hpp"
+#include "src/device/threads.hpp"
 #include "src/mesh/axis_tables.hpp"
 #include "src/mesh/boxes.hpp"
 
@@ -14,9 +16,27 @@ constexpr std::int64_t kCellsPerBlock = 1 << 18;
 
 }  // namespace
 
+/// Cases on several threads share it. What it holds never changes.
 struct Quantity::BlockCache {
+  struct Block {
+    std::mutex sampling;
+    std::vector<double> values;
+  };
+
   double room = 0;
-  std::map<std::pair<Index, Index>, std::vector<double>> blocks = {};
+  std::unique_ptr<std::mutex> mutex = std::make_unique<std::mutex>();
+  std::map<std::pair<Index, Index>, Block> blocks = {};
+  /// By the corners of the box, and the bounds.
+  std::map<std::tuple<Index, Index, double, double>, ValueRange> ranges = {};
+
+  /// Null if there is no room for it.
+  Block* place_for(const Box& box) {
+    const std::lock_guard lock(*mutex);
+    const std::pair key(box.lower, box.upper);
+    if (!blocks.contains(key) && room <= 0) return nullptr;
+    if (!blocks.contains(key)) room -= static_cast<double>(box.size() * sizeof(double));
+    return &blocks[key];
+  }
 };
 
 void Quantity::read_plain(const Value& value) {
@@ -131,13 +151,44 @@ std::vector<double> Quantity::sketch(const Grid& coarse) const {
 }
 
 const std::vector<double>& Quantity::read(const Box& block, std::vector<double>& scratch) const {
-  const std::pair key(block.lower, block.upper);
-  if (cache_ && cache_->blocks.contains(key)) return cache_->blocks.at(key);
-  const auto out = View<double>::dense(scratch.data(), block);
-  sampler_ ? sampler_(block, out) : raster_->sample(block, out);
-  if (!cache_ || cache_->room <= 0) return scratch;
-  cache_->room -= static_cast<double>(block.size() * sizeof(double));
-  return cache_->blocks[key] = {scratch.begin(), scratch.begin() + block.size()};
+  const auto sample_into = [&](std::vector<double>& values) {
+    values.resize(block.size());
+    const auto out = View<double>::dense(values.data(), block);
+    sampler_ ? sampler_(block, out) : raster_->sample(block, out);
+  };
+  BlockCache::Block* kept = cache_ ? cache_->place_for(block) : nullptr;
+  if (kept == nullptr) {
+    sample_into(scratch);
+    return scratch;
+  }
+  const std::lock_guard lock(kept->sampling);
+  if (kept->values.empty()) {
+    sample_into(scratch);
+    kept->values.swap(scratch);
+  }
+  return kept->values;
+}
+
+void Quantity::send_from_host(const Domain& domain, const Box& box, Buffer<double>& values,
+                              const BlockUser& use) const {
+  const std::vector<Box> all = blocks(box, kCellsPerBlock);
+  // A sampler has serial parts, so on a large mesh each thread takes a block. A file is read by one at a time.
+  const std::size_t threads = omp_get_max_threads();
+  const std::size_t at_once = sampler_ && !raster_ && all.size() >= 2 * threads ? threads : 1;
+  std::vector<std::vector<double>> scratch(at_once);
+  std::vector<const double*> sampled(at_once);
+  for (std::size_t first = 0; first < all.size(); first += at_once) {
+    domain.check_interrupt();
+    const std::span some = std::span(all).subspan(first, std::min(at_once, all.size() - first));
+    domain.stream.synchronize();
+    const auto sample_one = [&](std::size_t n) { sampled[n] = read(some[n], scratch[n]).data(); };
+    some.size() > 1 ? in_parallel(some.size(), sample_one) : sample_one(0);
+    for (std::size_t n = 0; n < some.size(); ++n) {
+      values.copy_from(domain.stream, sampled[n], some[n].size());
+      use(some[n], View<const double>::dense(values.data(), some[n]));
+    }
+  }
+  domain.stream.synchronize();
 }
 
 void Quantity::sample(const Domain& domain, const Box& box, double time, const BlockUser& use) const {
@@ -151,14 +202,7 @@ void Quantity::sample(const Domain& domain, const Box& box, double time, const B
     }
   };
   if (const auto on_gpu = raster_ && !sampler_ ? raster_->gpu_sampler(stream, box) : nullptr) return each_block(on_gpu);
-  if (raster_ || sampler_) {
-    std::vector<double> from_file(values.size());
-    each_block([&](const Box& block, const View<double>& /*out*/) {
-      stream.synchronize();
-      values.copy_from(stream, read(block, from_file).data(), block.size());
-    });
-    return stream.synchronize();
-  }
+  if (raster_ || sampler_) return send_from_host(domain, box, values, use);
   const AxisTableSet coordinates(stream, box, [&](int a, int index) { return coordinate(domain.grid, a, index); });
   const Buffer<Instruction> code(stream, formula_.code());
   each_block([&](const Box& block, const View<double>& out) {
@@ -191,8 +235,14 @@ ValueRange Quantity::look_through(const Domain& domain, double time, const Bound
   const bool uniform = constant().has_value();
   const Box inner = uniform ? Box::line(1) : domain.owned(location_) & domain.grid.interior(location_);
   const Box box = cache_ ? domain.owned(location_) : inner;  // The blocks that a solver will ask for.
+  const bool is_kept = cache_ && mask == nullptr;
+  const std::tuple key(inner.lower, inner.upper, bounds.floor, bounds.ceiling);
   ValueRange range;
   domain.communicator.agree([&] {
+    if (is_kept) {
+      const std::lock_guard lock(*cache_->mutex);
+      if (cache_->ranges.contains(key)) return void(range = cache_->ranges.at(key));
+    }
     try {
       sample(domain, box, time, [&](const Box& block, const View<const double>& values) {
         const auto look = [&](const Box& part, const View<const double>& masking) {
@@ -204,6 +254,9 @@ ValueRange Quantity::look_through(const Domain& domain, double time, const Bound
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}: {}", where_, error.what()));
     }
+    if (!is_kept) return;
+    const std::lock_guard lock(*cache_->mutex);
+    cache_->ranges[key] = range;
   });
   return domain.communicator.merged(range);
 }

@@ -87,6 +87,7 @@ class Quantity {
   void cache_blocks(const std::string& version, Document& document);
   double coordinate(const Grid& grid, int a, int index) const;
   const std::vector<double>& read(const Box& block, std::vector<double>& scratch) const;
+  void send_from_host(const Domain& domain, const Box& box, Buffer<double>& values, const BlockUser& use) const;
   double value_at(const Domain& domain, const Index& at, double time) const;
 
   std::string path_;

@@ -16,13 +16,13 @@ constexpr int kMostPoints = 100'000;
 
 std::string peak_name(const std::string& monitor, const FieldInfo& field) { return monitor + ".peak_" + field.name; }
 
-SeriesLayout layout_of(const Grid& grid, const std::vector<FieldInfo>& fields, const Points& points) {
+SeriesLayout layout_of(const Grid& grid, const std::vector<FieldInfo>& fields, const Points& points, ValueType type) {
   SeriesLayout layout{{SeriesLayout::Coordinate::numbering("point", points.size())}, {}};
   for (int a = 0; a < grid.dimension(); ++a) {
     layout.coordinates.push_back({grid.axes[a].name(), {}, "point"});
     for (const std::vector<double>& point : points) layout.coordinates.back().values.push_back(point[a]);
   }
-  for (const FieldInfo& field : fields) layout.arrays.push_back({field.name, field.meaning, {}, {"point"}, {}});
+  for (const FieldInfo& field : fields) layout.arrays.push_back({field.name, field.meaning, type, {"point"}, {}});
   if (grid.georeference) layout.crs = grid.georeference->mesh.wkt();
   return layout;
 }
@@ -30,12 +30,13 @@ SeriesLayout layout_of(const Grid& grid, const std::vector<FieldInfo>& fields, c
 class Probe final : public Monitor {
  public:
   Probe(std::string name, std::vector<FieldInfo> fields, const std::vector<int>& field_numbers, const Points& points,
-        std::optional<double> every, const MonitorContext& context, std::function<void()> exporter = {})
+        std::optional<double> every, const MonitorContext& context, ValueType type = ValueType::float64,
+        std::function<void()> exporter = {})
       : name_(std::move(name)),
         fields_(std::move(fields)),
         sampler_(context, every),
         context_(context),
-        file_(context, name_, layout_of(context.domain.grid, fields_, points), !exporter),
+        file_(context, name_, layout_of(context.domain.grid, fields_, points, type), !exporter),
         points_(points.size()),
         peaks_(fields_.size()),
         exporter_(std::move(exporter)) {
@@ -204,9 +205,9 @@ void warn_if_silent(const Grid& grid, const std::vector<FieldInfo>& fields, cons
 
 std::unique_ptr<Monitor> open_probe(const std::string& name, const std::vector<FieldInfo>& fields,
                                     const std::vector<int>& field_numbers, const Points& points,
-                                    std::optional<double> every, const MonitorContext& context,
+                                    std::optional<double> every, const MonitorContext& context, ValueType type,
                                     std::function<void()> exporter) {
-  return std::make_unique<Probe>(name, fields, field_numbers, points, every, context, std::move(exporter));
+  return std::make_unique<Probe>(name, fields, field_numbers, points, every, context, type, std::move(exporter));
 }
 
 std::unique_ptr<MonitorSpec> make_probe_spec() { return std::make_unique<ProbeSpec>(); }

@@ -14,7 +14,7 @@ void warn_if_silent(const Grid& grid, const std::vector<FieldInfo>& fields, cons
 /// If there is an `exporter`, the root calls it once the HDF5 file is complete, and writes no CSV.
 std::unique_ptr<Monitor> open_probe(const std::string& name, const std::vector<FieldInfo>& fields,
                                     const std::vector<int>& field_numbers, const Points& points,
-                                    std::optional<double> every, const MonitorContext& context,
+                                    std::optional<double> every, const MonitorContext& context, ValueType type,
                                     std::function<void()> exporter);
 
 }  // namespace undula

@@ -90,6 +90,7 @@ Box bounds(const Communicator& communicator, const Box& mine) {
 
 CheckpointFile::CheckpointFile(const std::filesystem::path& path, const Domain& domain)
     : Archive(domain, true), path_(path) {
+  const auto library = hdf5::lock();
   const auto attempt = [&](const std::function<void()>& work) {
     domain.communicator.agree([&] {
       try {
@@ -141,14 +142,17 @@ std::uint64_t CheckpointFile::unexplained(const std::string& name) const {
 
 CheckpointFile::CheckpointFile(const std::filesystem::path& path, const Domain& domain, const Provenance& provenance)
     : Archive(domain, false), path_(path) {
+  const auto library = hdf5::lock();
   if (domain.communicator.is_root()) check(H5Fflush(create_result_file(draft_of(path), provenance), H5F_SCOPE_LOCAL));
   domain.communicator.barrier();
   file_ = reopen_result_file(draft_of(path), domain.communicator);
 }
 
 void CheckpointFile::commit() {
+  auto library = hdf5::lock();
   check(H5Fflush(file_, H5F_SCOPE_LOCAL));
   file_ = {};
+  library.unlock();
   domain_.communicator.barrier();
   if (!domain_.communicator.is_root()) return;
   send_to_disk(draft_of(path_));
@@ -156,6 +160,7 @@ void CheckpointFile::commit() {
 }
 
 bool CheckpointFile::has(const std::string& name) const {
+  const auto library = hdf5::lock();
   return !restores_ || check(H5Lexists(file_, (prefix_ + name).c_str(), H5P_DEFAULT)) > 0;
 }
 
@@ -184,6 +189,7 @@ void CheckpointFile::write(const std::string& name, hid_t type, const Box& whole
 }
 
 void CheckpointFile::visit_list(const std::string& name, AnyList values) {
+  const auto library = hdf5::lock();
   const auto move = [&]<class T>(std::vector<T>* list) {
     if (restores_) {
       const Handle data = dataset(name);
@@ -199,6 +205,7 @@ void CheckpointFile::visit_list(const std::string& name, AnyList values) {
 }
 
 void CheckpointFile::field(const std::string& name, const AnyView& values, const Box& mine) {
+  const auto library = hdf5::lock();
   const Box whole = bounds(domain_.communicator, mine);
   const auto move = [&]<class Real>(const View<Real>& view) {
     const auto staged = [&](const Box& part) {
@@ -225,6 +232,7 @@ void CheckpointFile::field(const std::string& name, const AnyView& values, const
 
 void CheckpointFile::records(const std::string& name, const std::vector<std::int64_t>& keys,
                              std::vector<double>& values, int width) {
+  const auto library = hdf5::lock();
   const auto rows = [](int columns, const Box& part) { return part.with(0, 0, columns); };
   if (!restores_) {
     const std::vector<std::size_t> counts = domain_.communicator.all_gather(keys.size());

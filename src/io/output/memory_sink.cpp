@@ -1,14 +1,9 @@
 #include "src/io/output/memory_sink.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace undula {
 namespace {
-
-std::size_t values_in(std::span<const hsize_t> shape) {
-  return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies());
-}
 
 void resize(Record::Variable& variable) { variable.values.resize(values_in(variable.shape) * bytes_of(variable.type)); }
 
@@ -70,19 +65,29 @@ class SeriesInMemory final : public Series {
 
 }  // namespace
 
+std::vector<double> Record::Variable::as_doubles() const {
+  const auto from = [&](const auto* first) {
+    return std::vector<double>(first, first + values.size() / sizeof *first);
+  };
+  const void* first = values.data();
+  return type == ValueType::float64 ? from(static_cast<const double*>(first)) : from(static_cast<const float*>(first));
+}
+
 std::unique_ptr<Series> MemorySink::open(const std::string& name, const SeriesLayout& layout,
                                          const Communicator& writers) {
   Record& record = records_[name] = {.attributes = layout.attributes, .is_shared = writers.size() > 1};
   std::map<std::string, hsize_t> lengths;
   const auto add_coordinate = [&](const SeriesLayout::Coordinate& coordinate) {
     const std::span bytes = std::as_bytes(std::span(coordinate.values));
-    record.coordinates.push_back({coordinate.name,
-                                  {coordinate.along.empty() ? coordinate.name : coordinate.along},
-                                  {lengths[coordinate.name] = coordinate.values.size()},
-                                  layout.attributes_of(coordinate.name, provenance()),
-                                  ValueType::float64,
-                                  coordinate.is_integer,
-                                  {bytes.begin(), bytes.end()}});
+    record.coordinates.push_back(
+        {coordinate.name,
+         {coordinate.along.empty() ? coordinate.name : coordinate.along},
+         {lengths[coordinate.name] = std::max(coordinate.values.size(), coordinate.texts.size())},
+         layout.attributes_of(coordinate.name, provenance()),
+         ValueType::float64,
+         coordinate.is_integer,
+         {bytes.begin(), bytes.end()},
+         coordinate.texts});
   };
   if (!layout.leading.empty()) add_coordinate({layout.leading, {}, {}, layout.is_leading_integer});
   std::ranges::for_each(layout.coordinates, add_coordinate);

@@ -4,8 +4,28 @@
 
 namespace undula {
 
+/// For a vector that only grows. Its pages are first touched by the threads that fill them.
+template <class T>
+struct UntouchedZeros {
+  using value_type = T;
+
+  UntouchedZeros() = default;
+  template <class Other>
+  UntouchedZeros(const UntouchedZeros<Other>& /*other*/) {}
+  bool operator==(const UntouchedZeros&) const = default;
+
+  T* allocate(std::size_t count) {
+    void* memory = std::calloc(count, sizeof(T));
+    return memory != nullptr ? static_cast<T*>(memory) : throw std::bad_alloc();
+  }
+  void deallocate(T* memory, std::size_t /*count*/) { std::free(memory); }
+  void construct(T* /*place*/) {}
+};
+
 /// What a series would hold as an HDF5 file.
 struct Record {
+  using Bytes = std::vector<std::byte, UntouchedZeros<std::byte>>;
+
   struct Variable {
     std::string name;
     std::vector<std::string> dimensions;
@@ -13,7 +33,10 @@ struct Record {
     Attributes attributes;
     ValueType type = ValueType::float64;
     bool is_integer = false;  ///< Though it is held as `type`.
-    std::vector<std::byte> values = {};
+    Bytes values = {};
+    std::vector<std::string> texts = {};  ///< In place of a coordinate's values.
+
+    std::vector<double> as_doubles() const;
   };
 
   std::vector<Variable> arrays;

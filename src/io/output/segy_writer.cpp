@@ -8,6 +8,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "src/device/threads.hpp"
 #include "src/formula/spelling.hpp"
 #include "src/io/data/segy_format.hpp"
 #include "src/io/hdf5.hpp"
@@ -42,16 +43,18 @@ class SegyWriter {
   void write(const ShotRecord& shot, double every, const SegyScales& scales) {
     scales_ = scales;
     microseconds_ = std::round(1e6 * every * scales.seconds);
+    auto library = hdf5::lock();
     const Handle probe(H5Fopen(shot.traces.c_str(), H5F_ACC_RDONLY, hdf5::file_access()));
     const auto read = [&](const char* name) { return hdf5::read_whole(Handle(H5Dopen2(probe, name, H5P_DEFAULT))); };
     const std::vector<double> times = read("time");
-    const std::vector<double> values = read("u");
+    const std::vector<float> values = hdf5::read_whole<float>(Handle(H5Dopen2(probe, "u", H5P_DEFAULT)));
     std::vector<std::vector<double>> receivers(values.size() / times.size());
     for (const char* axis : {"x", "y", "z"}) {
       if (hdf5::check(H5Lexists(probe, axis, H5P_DEFAULT)) == 0) continue;
       const std::vector<double> coordinates = read(axis);
       for (std::size_t n = 0; n < receivers.size(); ++n) receivers[n].push_back(coordinates[n]);
     }
+    library.unlock();
 
     std::ofstream file(draft_of(path_), std::ios::binary);
     file << file_header(times.size(), receivers.size());
@@ -61,8 +64,7 @@ class SegyWriter {
       const std::size_t count = std::min(kTracesPerBlock, receivers.size() - first);
       for (std::size_t time = 0; time < times.size(); ++time) {
         for (std::size_t n = 0; n < count; ++n)
-          segy::put_sample(&block[n * bytes + trace_bytes(time)],
-                           static_cast<float>(values[time * receivers.size() + first + n]));
+          segy::put_sample(&block[n * bytes + trace_bytes(time)], values[time * receivers.size() + first + n]);
       }
       for (std::size_t n = 0; n < count; ++n)
         fill_trace_header(&block[n * bytes], shot, first + n, receivers[first + n], times);
@@ -72,36 +74,53 @@ class SegyWriter {
   }
 
   void join(const std::vector<std::filesystem::path>& shots) const {
+    std::array<char, segy::kFileHeaderBytes> headers{};
+    if (!std::ifstream(shots[0], std::ios::binary).read(headers.data(), headers.size())) fail_to_read(shots[0]);
+    const auto bytes = static_cast<std::streamsize>(trace_bytes(segy::get(headers.data(), segy::kSamples)));
+    std::vector<std::streamsize> traces_before{0};
+    for (const std::filesystem::path& shot : shots)
+      traces_before.push_back(traces_before.back() +
+                              (static_cast<std::streamsize>(file_size(shot)) - std::ssize(headers)) / bytes);
     std::ofstream file(draft_of(path_), std::ios::binary);
-    std::vector<char> block;
-    int traces = 0;
-    for (const std::filesystem::path& shot : shots) {
-      std::ifstream part(shot, std::ios::binary);
-      std::array<char, segy::kFileHeaderBytes> headers{};
-      if (!part.read(headers.data(), headers.size()))
-        throw std::runtime_error(fmt::format("cannot read {}", quote(shot.string())));
-      if (traces == 0) file.write(headers.data(), headers.size());
-      const auto bytes = static_cast<std::streamsize>(trace_bytes(segy::get(headers.data(), segy::kSamples)));
-      block.resize(kTracesPerBlock * bytes);
+    file.write(headers.data(), headers.size()).flush();
+    in_parallel(shots.size(), [&](std::size_t n) {
+      std::ifstream part(shots[n], std::ios::binary);
+      std::ofstream own(draft_of(path_), std::ios::binary | std::ios::in);
+      part.seekg(headers.size());
+      own.seekp(std::ssize(headers) + traces_before[n] * bytes);
+      std::vector<char> block(kTracesPerCopy * bytes);
+      std::streamsize traces = traces_before[n];
       while (part.read(block.data(), std::ssize(block)).gcount() > 0) {
-        for (std::streamsize start = 0; start < part.gcount(); start += bytes) number_trace(&block[start], ++traces);
-        file.write(block.data(), part.gcount());
+        for (std::streamsize start = 0; start < part.gcount(); start += bytes)
+          number_trace(&block[start], static_cast<double>(++traces));
+        own.write(block.data(), part.gcount());
       }
-    }
+      if (traces != traces_before[n + 1]) fail_to_read(shots[n]);
+      close(own);
+    });
     finish(file);
   }
 
  private:
   static constexpr std::size_t kTracesPerBlock = 32;
+  static constexpr std::size_t kTracesPerCopy = 128;
+
+  [[noreturn]] static void fail_to_read(const std::filesystem::path& path) {
+    throw std::runtime_error(fmt::format("cannot read {}", quote(path.string())));
+  }
 
   double spacing() const { return scales_.spacing * scales_.length(); }
   /// The standard has offsets in whole units, which say nothing on a mesh finer than that.
   bool scales_offset() const { return spacing() < 1; }
 
-  void finish(std::ofstream& file) const {
+  void close(std::ofstream& file) const {
     file.close();
     if (!file)
       throw std::runtime_error(fmt::format("cannot write {}: {}", quote(path_.string()), std::strerror(errno)));
+  }
+
+  void finish(std::ofstream& file) const {
+    close(file);
     std::filesystem::rename(draft_of(path_), path_);
   }
 

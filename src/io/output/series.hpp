@@ -3,6 +3,7 @@
 
 #include <hdf5.h>
 
+#include <numeric>
 #include <span>
 
 #include "src/io/output/provenance.hpp"
@@ -18,7 +19,18 @@ enum class ValueType { float64, float32, text };
 constexpr ValueType real_type(bool is_double) { return is_double ? ValueType::float64 : ValueType::float32; }
 constexpr std::size_t bytes_of(ValueType type) { return type == ValueType::float32 ? 4 : 8; }
 
+inline std::size_t values_in(std::span<const hsize_t> shape) {
+  return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies());
+}
+
 struct SeriesLayout {
+  /// The array of the same name in another file, as a part of one that has more dimensions in front.
+  struct Piece {
+    std::string file;
+    Shape start;
+    Shape count;
+    std::size_t added_dimensions = 0;
+  };
   struct Coordinate {
     std::string name;
     std::vector<double> values;
@@ -38,6 +50,7 @@ struct SeriesLayout {
     bool is_label = false;                     ///< A coordinate of the arrays that have all its dimensions.
     bool is_compressed = false;
     Attributes attributes = {};
+    std::vector<Piece> pieces = {};  ///< With any, a file holds no values of it. It is NaN where there is no piece.
   };
 
   std::vector<Coordinate> coordinates;

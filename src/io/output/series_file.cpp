@@ -4,8 +4,8 @@
 #include <hdf5_hl.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
-#include <numeric>
 
 #include "src/formula/spelling.hpp"
 #include "src/io/output/disk.hpp"
@@ -50,6 +50,23 @@ Handle create_dataset(hid_t file, const std::string& name, hid_t type, const Sha
   return dataset;
 }
 
+Handle create_virtual_dataset(hid_t file, const SeriesLayout::Array& array, const Shape& shape) {
+  const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
+  check(H5Pset_attr_creation_order(creation, kTracked));
+  check(H5Pset_obj_track_times(creation, false));
+  const double missing = NAN;
+  check(H5Pset_fill_value(creation, H5T_NATIVE_DOUBLE, &missing));
+  const Handle whole = hdf5::space(shape);
+  for (const SeriesLayout::Piece& piece : array.pieces) {
+    check(H5Sselect_hyperslab(whole, H5S_SELECT_SET, piece.start.data(), nullptr, piece.count.data(), nullptr));
+    const Shape own(piece.count.begin() + static_cast<std::ptrdiff_t>(piece.added_dimensions), piece.count.end());
+    // HDF5 takes a % in these names for a pattern, but neither a case's folder nor a monitor's name has one.
+    check(H5Pset_virtual(creation, whole, piece.file.c_str(), array.name.c_str(), hdf5::space(own)));
+  }
+  return Handle(H5Dcreate2(file, array.name.c_str(), stored_type(array.type), hdf5::space(shape), H5P_DEFAULT, creation,
+                           H5P_DEFAULT));
+}
+
 Handle write_coordinate(hid_t file, const SeriesLayout::Coordinate& coordinate) {
   if (coordinate.texts.empty()) {
     Handle dataset = create_dataset(file, coordinate.name, coordinate.is_integer ? H5T_STD_I64LE : H5T_IEEE_F64LE,
@@ -91,8 +108,10 @@ void write_skeleton(hid_t file, const SeriesLayout& layout, const Provenance& pr
     const std::vector<std::string> dimensions = layout.dimensions_of(array);
     Shape shape;
     for (const std::string& dimension : dimensions) shape.push_back(hdf5::shape_of(scales.at(dimension))[0]);
-    const Handle dataset = create_dataset(file, array.name, stored_type(array.type), shape,
-                                          layout.leading.empty() ? Shape{} : array.chunk, array.is_compressed);
+    const Handle dataset = !array.pieces.empty()
+                               ? create_virtual_dataset(file, array, shape)
+                               : create_dataset(file, array.name, stored_type(array.type), shape,
+                                                layout.leading.empty() ? Shape{} : array.chunk, array.is_compressed);
     for (unsigned n = 0; n < shape.size(); ++n) check(H5DSattach_scale(dataset, scales.at(dimensions[n]), n));
     set_attributes(dataset, layout.attributes_of(array, provenance));
   }
@@ -144,11 +163,10 @@ void copy_rows(hid_t from, hid_t to, hsize_t rows) {
   const Shape shape = hdf5::shape_of(to);
   const Handle type(H5Dget_type(to));
   Shape count = shape;
-  const auto size = [&] { return std::accumulate(count.begin(), count.end(), hsize_t{1}, std::multiplies()); };
   for (hsize_t& extent : count) {
-    while (size() > kValuesCopiedAtOnce && extent > 1) extent = (extent + 1) / 2;
+    while (values_in(count) > kValuesCopiedAtOnce && extent > 1) extent = (extent + 1) / 2;
   }
-  std::vector<char> values(size() * H5Tget_size(type));
+  std::vector<char> values(values_in(count) * H5Tget_size(type));
   for (Shape start(shape.size()); start[0] < rows;) {
     Shape part = count;
     for (std::size_t a = 0; a < part.size(); ++a) part[a] = std::min(part[a], shape[a] - start[a]);
@@ -178,6 +196,7 @@ void start_anew(const std::filesystem::path& path, const SeriesLayout& layout, c
 }  // namespace
 
 Handle stored_type(ValueType of) {
+  const auto library = hdf5::lock();
   Handle type(H5Tcopy(of == ValueType::text ? H5T_C_S1 : of == ValueType::float64 ? H5T_IEEE_F64LE : H5T_IEEE_F32LE));
   if (of != ValueType::text) return type;
   check(H5Tset_size(type, H5T_VARIABLE));
@@ -186,6 +205,7 @@ Handle stored_type(ValueType of) {
 }
 
 std::int64_t stored_rows(const std::filesystem::path& path) {
+  const auto library = hdf5::lock();
   try {
     const Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, hdf5::file_access()));
     return static_cast<std::int64_t>(hdf5::shape_of(Handle(H5Dopen2(file, "time", H5P_DEFAULT))).at(0));
@@ -194,8 +214,15 @@ std::int64_t stored_rows(const std::filesystem::path& path) {
   }
 }
 
+std::vector<double> stored_values(const std::filesystem::path& path, const std::string& array) {
+  const auto library = hdf5::lock();
+  const Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, hdf5::file_access()));
+  return hdf5::read_whole(Handle(H5Dopen2(file, array.c_str(), H5P_DEFAULT)));
+}
+
 template <class Work>
 void SeriesFile::explained(const Work& work) const {
+  const auto library = hdf5::lock();
   try {
     work();
   } catch (const std::runtime_error& error) {
@@ -208,8 +235,7 @@ SeriesFile::SeriesFile(std::filesystem::path path, const SeriesLayout& layout, c
     : path_(std::move(path)),
       is_root_(communicator.is_root()),
       is_shared_(communicator.size() > 1),
-      journal_(layout.leading == "time" ? provenance.journal : nullptr),
-      transfer_(H5Pcreate(H5P_DATASET_XFER)) {
+      journal_(layout.leading == "time" ? provenance.journal : nullptr) {
   const bool goes_on = journal_ != nullptr && journal_->rows.contains(path_.filename());
   if (goes_on) rows_ = journal_->rows.at(path_.filename());
   explained([&] {
@@ -220,6 +246,7 @@ SeriesFile::SeriesFile(std::filesystem::path path, const SeriesLayout& layout, c
 }
 
 void SeriesFile::open(const SeriesLayout& layout, const Communicator& communicator) {
+  transfer_ = Handle(H5Pcreate(H5P_DATASET_XFER));
   if (communicator.size() > 1) check(H5Pset_dxpl_mpio(transfer_, H5FD_MPIO_COLLECTIVE));
   if (is_root_) reserve_on_disk(path_, 0, reserved_ = std::filesystem::file_size(path_));
   file_ = reopen_result_file(path_, communicator);

@@ -14,6 +14,8 @@ hdf5::Handle stored_type(ValueType of);
 /// The complete rows of a series in time; −1 if it cannot be read.
 std::int64_t stored_rows(const std::filesystem::path& path);
 
+std::vector<double> stored_values(const std::filesystem::path& path, const std::string& array);
+
 /// Rows are written and flushed before their times, so the length of `time` counts the complete rows even if the run is
 /// killed. Room on the disk is taken before any write.
 class SeriesFile final : public Series {

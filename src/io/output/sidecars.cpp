@@ -144,6 +144,7 @@ void write_sidecars(const std::filesystem::path& stem, const Grid& grid, const s
   const std::string name = stem.filename().string();
   const std::filesystem::path views = stem.string() + ".views.h5";
   {
+    const auto library = hdf5::lock();
     const Handle file = create_result_file(draft_of(views), provenance);
     check(H5Fset_libver_bounds(file, H5F_LIBVER_V18, H5F_LIBVER_V110));  // For virtual datasets.
     for (const SeriesLayout::Array& array : layout.arrays) {

@@ -1,14 +1,17 @@
-// One HDF5 file from the like files of many runs.
+// One series from the like series of many runs, as StackLayout has it.
 #pragma once
 
+#include "src/io/output/memory_sink.hpp"
 #include "src/io/output/series_file.hpp"
 
 namespace undula {
 
-/// Writes the arrays of `parts` with the dimensions of `cases` in front, the last of which runs fastest. An empty path,
-/// and the end of an array that is shorter than others, give NaN. A coordinate that differs between the parts becomes
-/// an array too, and its dimension NAME_index.
+/// An empty path is a missing case. If it `refers`, the file holds no values but those of its coordinates, and readers
+/// find the others in the parts, by their paths from its folder.
 void stack_files(const std::filesystem::path& path, const std::vector<SeriesLayout::Coordinate>& cases,
-                 const std::vector<std::filesystem::path>& parts, Provenance provenance);
+                 const std::vector<std::filesystem::path>& parts, bool refers, const Provenance& provenance);
+
+/// For each series that any of the `parts` has. It takes their values.
+Records stack_records(const std::vector<SeriesLayout::Coordinate>& cases, std::vector<Records> parts);
 
 }  // namespace undula

@@ -22,7 +22,6 @@ std::vector<double> columns_of(const SeriesLayout& layout, const SeriesLayout::A
 SeriesLayout with_storage(SeriesLayout layout) {
   for (SeriesLayout::Array& array : layout.arrays) {
     const std::size_t width = columns_of(layout, array).size();
-    array.type = ValueType::float64;
     array.chunk = {std::clamp<std::size_t>(kValuesPerChunk / width, 1, 512)};
     if (!array.dimensions.empty()) array.chunk.push_back(width);
   }

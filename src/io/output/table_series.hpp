@@ -11,7 +11,7 @@ class TableSeries {
  public:
   static constexpr std::size_t kMostCsvValues = 1'000'000;
 
-  /// The arrays of `layout` have at most one dimension besides time; their type and chunks are set here.
+  /// The arrays of `layout` have at most one dimension besides time; their chunks are set here.
   TableSeries(Sink& sink, const std::string& name, const SeriesLayout& layout, bool with_csv = true);
   TableSeries(const TableSeries&) = delete;
   TableSeries& operator=(const TableSeries&) = delete;

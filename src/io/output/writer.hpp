@@ -8,8 +8,8 @@
 
 namespace undula {
 
-/// The thread that writes results while stepping goes on. Between `start` and `stop`, HDF5 is called only in its jobs,
-/// which run in order; or after `catch_up`; or, where that involves no other rank, under hdf5::lock.
+/// The thread that writes results while stepping goes on. Between `start` and `stop`, ranks call HDF5 together only in
+/// its jobs, which run in order, or after `catch_up`.
 class Writer {
  public:
   using Ticket = std::int64_t;

@@ -8,12 +8,11 @@ namespace undula::shallow_water {
 
 template <class Real, bool kSecond>
 void advance_on_gpu(Stream& stream, const AdvanceEdges<Real, kSecond>& work, const ReadTaps<Real>& taps, int rim) {
-  constexpr int kResident = sizeof(Real) == 4 ? 24 : 16;
   const Tiles& tiles = work.stage.tiles;
-  const int other_blocks = blocks_for_edges(work.edges.count) + ceil_div(taps.count, 32);
-  const auto kernel = work.stage.fields.has_extras ? advance_tiles<Real, kSecond, true, kResident>
-                                                   : advance_tiles<Real, kSecond, false, kResident>;
-  cuda::launch(stream, kernel, other_blocks + (tiles.columns * tiles.rows << tiles.halvings), 32, 0, work, taps, rim);
+  const int blocks =
+      blocks_for_edges(work.edges.count) + ceil_div(taps.count, 32) + (tiles.columns * tiles.rows << tiles.halvings);
+  work.stage.fields.has_extras ? cuda::launch(stream, AdvanceTiles<Real, kSecond, true>{work, taps, rim}, blocks)
+                               : cuda::launch(stream, AdvanceTiles<Real, kSecond, false>{work, taps, rim}, blocks);
 }
 
 }  // namespace undula::shallow_water

@@ -61,6 +61,7 @@ class ShallowWater final : public Flow {
     time_step().tally.rate = Tally::bits_of(first.rate);
     share_tally();
     set_first_boundaries();
+    storage_.share_ground();
   }
 
   void set_landing(double time) override { landing_ = time; }

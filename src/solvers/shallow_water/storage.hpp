@@ -36,6 +36,15 @@ class Storage {
   Fields<Real> fields;
 
   Real* add_array() { return arrays_.emplace_back(domain_.device(), stored_.size()).data(); }
+  /// Once the bed has its ghost cells.
+  void share_ground() {
+    for (Real** array : {&fields.bed, &fields.friction, &fields.conductivity, &fields.suction}) {
+      const auto owner = std::ranges::find(arrays_, *array, &Buffer<Real>::data);
+      if (owner == arrays_.end()) continue;
+      owner->share(domain_.stream);
+      *array = owner->data();
+    }
+  }
   const Box& stored() const { return stored_; }
   View<double> soaked() const { return View<double>::dense(soaked_.data(), stored_); }
   View<Real> view(Real* array) const { return View<Real>::dense(array, stored_); }

@@ -15,7 +15,8 @@ class Front {
       : domain_(domain),
         radius_(radius),
         interval_(interval),
-        is_on_(is_wanted && domain.grid.cell_count() >= kFewestCells) {}
+        is_on_(is_wanted &&
+               domain.grid.cell_count() * std::min(domain.device().info().members, kMostMembers) >= kFewestCells) {}
 
   /// For a state that may be anything, and these sources.
   void restart(const std::vector<DrivenCell>& driven) {
@@ -37,6 +38,7 @@ class Front {
 
  private:
   static constexpr double kFewestCells = 2e6;
+  static constexpr int kMostMembers = 8;  ///< Of an ensemble, whose looks count as one.
   static constexpr std::int64_t kForEver = std::int64_t{1} << 62;
 
   template <class Real>

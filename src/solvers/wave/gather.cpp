@@ -39,6 +39,7 @@ class GatherSpec final : public ReceiverSpec {
 
   void resolve(const MonitorSetting& setting, Document& document) override {
     resolve_fields(setting);
+    type_ = real_type(setting.is_double);
     const Grid& grid = setting.grid;
     if (!input_.sources.empty() && input_.sources[0].elements.empty()) return;  // It has been complained of.
     shot_ = {input_.survey.shot.value_or(1),
@@ -81,7 +82,8 @@ class GatherSpec final : public ReceiverSpec {
   std::vector<std::string> file_names() const override { return {name + ".h5", name + ".sgy"}; }
   std::vector<std::string> result_names() const override { return {name + ".peak_u"}; }
   double disk_bytes(const Timeline& timeline) const override {
-    return 12 * Sampler::count(timeline, every) * static_cast<double>(points_.size());
+    return static_cast<double>(bytes_of(type_) + sizeof(float)) * Sampler::count(timeline, every) *
+           static_cast<double>(points_.size());
   }
 
   std::unique_ptr<Monitor> open(const MonitorContext& context) const override {
@@ -89,7 +91,7 @@ class GatherSpec final : public ReceiverSpec {
       if (folder)
         write_segy(*folder / (name + ".sgy"), {shot_.number, shot_.source, *folder / (name + ".h5")}, *every, scales_);
     };
-    return open_probe(name, fields(), field_numbers(), points_, every, context, export_segy);
+    return open_probe(name, fields(), field_numbers(), points_, every, context, type_, export_segy);
   }
 
  private:
@@ -97,6 +99,7 @@ class GatherSpec final : public ReceiverSpec {
   PointList receivers_;
   bool is_relative_ = false;
   Points points_;
+  ValueType type_ = ValueType::float64;
   ShotRecord shot_;
   SegyScales scales_;
 };
@@ -112,14 +115,13 @@ std::unique_ptr<MonitorSpec> make_gather_spec(const Input& input, Gathers& gathe
 std::optional<Repetition> shots_of(const Input& input, const Gathers& gathers) {
   const Survey& survey = input.survey;
   if (survey.numbers.empty() || survey.shot) return {};
-  Repetition shots{"survey.shot", Node::of(survey.numbers).children};
+  Repetition shots{"survey.shot", "shot", Node::of(survey.numbers).children};
   for (const ReceiverSpec* gather : gathers) shots.file_names.push_back(gather->name + ".sgy");
-  shots.combine = [names = shots.file_names](const std::vector<std::filesystem::path>& runs,
-                                             const std::filesystem::path& folder, const Provenance& /*provenance*/) {
-    for (const std::string& name : names) {
-      std::vector<std::filesystem::path> parts = runs;
+  shots.combine = [names = shots.file_names](const FinishedRuns& runs, Sink& sink) {
+    for (const std::string& name : sink.folder() ? names : std::vector<std::string>()) {
+      std::vector<std::filesystem::path> parts = runs.folders;
       for (std::filesystem::path& part : parts) part /= name;
-      join_segy(folder / name, parts);
+      join_segy(*sink.folder() / name, parts);
     }
   };
   return shots;

@@ -23,7 +23,6 @@ using SmallQueue =
 template <class Real, int R, class Queue>
 void launch_columns(Stream& stream, const Pass<Real>& pass, const Box& box) {
   constexpr int kTallest = 48;  // Blocks that climb further drift apart, and the L2 cache then loses their halos.
-  constexpr int kGridLimit = 65535;
   // Tiles start on a line of memory, or else on part of one, where that takes no more of them.
   const auto first = static_cast<int>(-pass.now.offset({0, pass.stored.lower[1], pass.stored.lower[2], 0}));
   const auto across_from = [&](int start) { return ceil_div(box.upper[0] - start, Queue::kColumns * kLanes); };
@@ -33,15 +32,15 @@ void launch_columns(Stream& stream, const Pass<Real>& pass, const Box& box) {
     if (across_from(aligned) == across_from(left)) left = aligned;
   }
 
-  for (const Box& part : pieces(box, {box.extent(0), kGridLimit, kGridLimit, 1})) {
+  for (const Box& part : pieces(box, {box.extent(0), cuda::kGridLimit, cuda::kGridLimit, 1})) {
     dim3 grid(across_from(left), ceil_div(part.extent(1), Queue::kRows));
     // On a small mesh, columns are cut shorter to give the card enough blocks.
     const int wanted = ceil_div<int>(8 * stream.device().info().processors, grid.x * grid.y);
     const int planes = ceil_div(
         part.extent(2), std::max(ceil_div(part.extent(2), kTallest), std::min(wanted, ceil_div(part.extent(2), 8))));
     grid.z = ceil_div(part.extent(2), planes);
-    cuda::launch(stream, advance_columns<Real, R, Queue>, grid, Queue::kThreads, Queue::bytes(pass.relaxation.is_on()),
-                 pass, part, left, planes);
+    cuda::launch(stream, AdvanceColumns<Real, R, Queue>{pass, part, left, planes}, grid, Queue::kThreads,
+                 Queue::bytes(pass.relaxation.is_on()));
   }
 }
 
@@ -61,8 +60,8 @@ int GpuPasses<Real, R>::resident_strips(const Device& device, bool is_rich) {
     return (device.info().shared_bytes + kReservedBytes) /
            static_cast<int>(sizeof(RichQueue<Real, R>) + kReservedBytes) * device.info().processors;
   int blocks = 0;
-  cuda::check(
-      cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, advance_strips<Real, R, full_depth<Real>(R)>, 32, 0));
+  cuda::check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+      &blocks, cuda::alone<AdvanceStrips<Real, R, full_depth<Real>(R)>>, 32, 0));
   return blocks * device.info().processors;
 }
 
@@ -70,15 +69,15 @@ template <class Real, int R>
 void GpuPasses<Real, R>::launch_strips(Stream& stream, const Pass<Real>& pass, const Tile* strips, int count) {
   if (count == 0) return;
   if (pass.is_rich())
-    return cuda::launch(stream, advance_rich_strips<Real, R>, count, 32, sizeof(RichQueue<Real, R>), pass, strips);
-  cuda::launch(stream, advance_strips<Real, R, full_depth<Real>(R)>, count, 32, 0, pass, strips);
+    return cuda::launch(stream, AdvanceRichStrips<Real, R>{pass, strips}, count, 32, sizeof(RichQueue<Real, R>));
+  cuda::launch(stream, AdvanceStrips<Real, R, full_depth<Real>(R)>{pass, strips}, count);
 }
 
 template <class Real, int R>
 void GpuPasses<Real, R>::launch_tiles(Stream& stream, const Pass<Real>& pass, const TileSpan& span) {
   if (span.count == 0) return;
-  cuda::launch(stream, pass.is_rich() ? advance_tiles<Real, R, true> : advance_tiles<Real, R, false>, span.count,
-               kTileThreads, 0, pass, span);
+  pass.is_rich() ? cuda::launch(stream, AdvanceTiles<Real, R, true>{pass, span}, span.count)
+                 : cuda::launch(stream, AdvanceTiles<Real, R, false>{pass, span}, span.count);
 }
 
 template <class Real, int R>

@@ -196,9 +196,18 @@ StepNodes::StepNodes(std::shared_ptr<const GivenMedium> medium, int radius)
   tile_size_ = static_cast<int>(std::pow(kSamplesInTile / samples, 1.0 / medium_->grid.dimension()));
 }
 
-const std::vector<StepNodes::Node>& StepNodes::tile(const Index& corner) const {
-  const std::lock_guard lock(mutex_);
-  if (const auto known = tiles_.find(corner); known != tiles_.end()) return known->second;
+const std::vector<StepNodes::Node>* StepNodes::tile(const Index& corner, bool waits) const {
+  std::unique_lock all(mutex_);
+  KeptTile& kept = tiles_[corner];
+  all.unlock();
+  std::unique_lock own(kept.fitting, std::defer_lock);
+  waits ? own.lock() : void(own.try_lock());
+  if (!own) return nullptr;
+  if (!kept.nodes) kept.nodes = fit_tile(corner);
+  return &*kept.nodes;
+}
+
+std::vector<StepNodes::Node> StepNodes::fit_tile(const Index& corner) const {
   const Grid& grid = medium_->grid;
   Box box = Box::cell(corner);
   for (int a = 0; a < grid.dimension(); ++a)
@@ -218,7 +227,9 @@ const std::vector<StepNodes::Node>& StepNodes::tile(const Index& corner) const {
     };
     if (has_steps_near(medium_->speed) || has_steps_near(medium_->density)) tile.fit_lines(a);
   }
-  return tiles_[corner] = std::move(tile).finish();
+  std::vector<Node> nodes = std::move(tile).finish();
+  std::ranges::sort(nodes, {}, [](const Node& node) { return node.at[2]; });
+  return nodes;
 }
 
 void StepNodes::overwrite(Property property, const Box& box, const View<double>& out) const {
@@ -254,12 +265,18 @@ void StepNodes::overwrite(Property property, const Box& box, const View<double>&
       }
     }
   };
-  for (const int k : corners[2]) {
-    for (const int j : corners[1]) {
-      for (const int i : corners[0]) {
-        const std::vector<Node>& fitted = tile({i, j, k, 0});
-#pragma omp parallel for schedule(static) if (fitted.size() > 4096)
-        for (const Node& node : fitted) write(node);
+  // Threads that need the same tiles first fit those that no other has begun.
+  for (const bool waits : {false, true}) {
+    for (const int k : corners[2]) {
+      for (const int j : corners[1]) {
+        for (const int i : corners[0]) {
+          const std::vector<Node>* fitted = tile({i, j, k, 0}, waits);
+          if (!waits) continue;
+          const auto from = [&](int z) {
+            return std::ranges::lower_bound(*fitted, z, {}, [](const Node& node) { return node.at[2]; });
+          };
+          std::for_each(from(nodes.lower[2]), from(nodes.upper[2]), write);
+        }
       }
     }
   }

@@ -23,16 +23,21 @@ class StepNodes {
     Material material;
   };
   class Tile;
+  struct KeptTile {
+    std::mutex fitting;
+    std::optional<std::vector<Node>> nodes;  ///< By z.
+  };
 
   bool has_steps(int a) const { return medium_->speed.has_steps(a) || medium_->density.has_steps(a); }
-  /// Of the tile with that lowest node.
-  const std::vector<Node>& tile(const Index& corner) const;
+  /// Of the tile with that lowest node. Null if another thread has it, unless this one `waits`.
+  const std::vector<Node>* tile(const Index& corner, bool waits) const;
+  std::vector<Node> fit_tile(const Index& corner) const;
 
   std::shared_ptr<const GivenMedium> medium_;
   StepFits fits_;
   int tile_size_ = 0;
   mutable std::mutex mutex_;
-  mutable std::map<Index, std::vector<Node>> tiles_;
+  mutable std::map<Index, KeptTile> tiles_;
 };
 
 }  // namespace undula::wave

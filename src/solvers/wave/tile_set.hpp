@@ -30,7 +30,7 @@ class TileSet {
         const int resident = depth == (is_rich ? kRichDepth : full_depth<Real>(R))
                                  ? GpuPasses<Real, R>::resident_strips(device, is_rich)
                                  : 0;
-        return {R * depth, kGpuWindow<Real>, resident, 1, strip_width(R * depth)};
+        return {R * depth, kGpuWindow<Real>, resident, 1, strip_width(R * depth), device.info().members};
       }
     }
     const int threads = device.info().processors;

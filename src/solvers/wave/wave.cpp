@@ -88,6 +88,8 @@ class Wave final : public WaveStepper {
     taps_ = Buffer<Tap>(stream_, taps);
     step_back();
     place_sources();
+    for (Field<Real>* field : {&courant_, &density_, &loss_}) field->share(stream_);
+    relaxation_.strength = loss_.view();
   }
 
   void take_input(const Input& input, double fastest_speed, double transformed_band) override {

@@ -1,6 +1,6 @@
 #include "kernels/wigner/fused_damper.cuh"
 #include "kernels/wigner/mixed.cuh"
-#include "src/device/cuda.cuh"
+#include "src/device/kernel.cuh"
 #include "src/solvers/wigner/fused_filter.hpp"
 
 namespace undula::wigner {
@@ -9,14 +9,9 @@ namespace {
 template <int kLength, bool kStrided, Work kWork, class Real>
 void launch(Stream& stream, const FusedPass<Real>& pass) {
   using Block = FusedBlock<Real, kLength, kStrided>;
-  const auto kernel = [] {
-    if constexpr (kWork == Work::damped) {
-      return fused_damper<Real, kLength, kStrided>;
-    } else {
-      return fused<Real, kLength, kStrided, kWork>;
-    }
-  }();
-  cuda::launch(stream, kernel, ceil_div(pass.units, Block::kUnits), Block::kThreads, Block::kSharedBytes, pass);
+  using Kernel = std::conditional_t<kWork == Work::damped, FusedDamper<Real, kLength, kStrided>,
+                                    Fused<Real, kLength, kStrided, kWork>>;
+  cuda::launch(stream, Kernel{pass}, ceil_div(pass.units, Block::kUnits), Block::kThreads, Block::kSharedBytes);
 }
 
 template <int kLength, class Real>
@@ -42,8 +37,8 @@ template <class Real>
 void run_on_gpu(Stream& stream, const FusedPass<Real>& pass) {
   const Stages& stages = pass.stages;
   if (stages.count == 0) return dispatch<kShortestFused>(stream, pass);
-  cuda::launch(stream, fused_mixed<Real>, ceil_div(pass.units, stages.units), stages.threads,
-               stages.elements(pass.length) * sizeof(Complex<Real>), pass);
+  cuda::launch(stream, FusedMixed<Real>{pass}, ceil_div(pass.units, stages.units), stages.threads,
+               stages.elements(pass.length) * sizeof(Complex<Real>));
 }
 
 template void run_on_gpu(Stream&, const FusedPass<float>&);

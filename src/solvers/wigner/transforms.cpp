@@ -153,13 +153,14 @@ class Filter {
 template <class Real>
 class Multiplication final : public Operator {
  public:
-  Multiplication(Filter<Real>& filter, Multiplier multiplier, Device& device, bool keeps_table,
+  Multiplication(Filter<Real>& filter, Multiplier multiplier, Stream& stream, bool keeps_table,
                  Buffer<Complex<Real>>& scratch)
       : filter_(filter),
+        stream_(stream),
         multiplier_(std::move(multiplier)),
         keeps_table_(keeps_table),
         scratch_(scratch),
-        table_(device, keeps_table ? filter.table_size() : 0) {
+        table_(stream.device(), keeps_table ? filter.table_size() : 0) {
     if (keeps_table && multiplier_.drift) multiplier_.phase = multiplier_.drift->steady;
     varies_ = multiplier_.size.uses(kTimeVariable) || multiplier_.phase.uses(kTimeVariable);
   }
@@ -167,6 +168,7 @@ class Multiplication final : public Operator {
   void apply(const State& state, double time) override {
     if (!keeps_table_) return filter_.multiply(state, multiplier_, time, scratch_);
     if (!tabulated_ || (varies_ && time != *tabulated_)) filter_.tabulate(multiplier_, time, table_.data());
+    if (!tabulated_ && !varies_) table_.share(stream_);
     tabulated_ = time;
     if (!multiplier_.drift) return filter_.multiply(state, table_.data());
     const auto shift = [&](int n) { return multiplier_.drift->shifts[n]({0, 0, 0, 0, time}); };
@@ -175,6 +177,7 @@ class Multiplication final : public Operator {
 
  private:
   Filter<Real>& filter_;
+  Stream& stream_;
   Multiplier multiplier_;
   bool keeps_table_;
   bool varies_ = false;
@@ -194,7 +197,7 @@ class TypedTransforms final : public Transforms {
 
   std::shared_ptr<Operator> make(Multiplier multiplier) override {
     Filter<Real>& filter = along(multiplier.side);
-    return std::make_shared<Multiplication<Real>>(filter, std::move(multiplier), space_.domain().device(),
+    return std::make_shared<Multiplication<Real>>(filter, std::move(multiplier), space_.domain().stream,
                                                   options_.keeps_tables, scratch_);
   }
   std::shared_ptr<Operator> make(const Damping& damping, double duration) override {

@@ -92,6 +92,16 @@ class DeviceMedium {
     return state;
   }
 
+  /// Once the cells' indices have their last marks.
+  void share() {
+    material_.share(stream_);
+    lists_.couplings.share(stream_);
+    lists_.weights.share(stream_);
+    for (const int kind : {kE, kH}) tables_[kind].share(stream_);
+    view_.material = material_.view();
+    view_.tables = {tables_[kE].data(), tables_[kH].data()};
+  }
+
   /// Only the first call gives them.
   Features take_features() { return std::move(features_); }
 

@@ -55,11 +55,8 @@ class SParametersSpec final : public SpectralSpec {
 
   std::optional<Repetition> repetition() const override {
     if (drive_ || set.ports.size() == 1) return {};
-    return Repetition{path("drive"), Node::of(names_).children,
-                      [this](const auto& runs, const auto& folder, const Provenance& provenance) {
-                        set.combine(runs, folder, provenance);
-                      },
-                      set.file_names()};
+    return Repetition{path("drive"), "from_port", Node::of(names_).children,
+                      [this](const FinishedRuns& runs, Sink& sink) { set.combine(runs, sink); }, set.file_names()};
   }
 
   void resolve(const MonitorSetting& /*setting*/, Document& /*document*/) override {}

@@ -5,26 +5,12 @@
 #include <Eigen/LU>
 #include <numbers>
 
-#include "src/io/output/series_file.hpp"
 #include "src/io/output/touchstone.hpp"
 
 namespace undula::maxwell {
 namespace {
 
-std::vector<Phasor> read_complex(const std::filesystem::path& path, const std::string& name, std::size_t count) {
-  const hdf5::Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, hdf5::file_access()));
-  std::array parts{std::vector<double>(count), std::vector<double>(count)};
-  for (const int part : {0, 1}) {
-    const hdf5::Handle dataset(H5Dopen2(file, (name + (part == 0 ? "_re" : "_im")).c_str(), H5P_DEFAULT));
-    hdf5::check(H5Dread(dataset, H5T_NATIVE_DOUBLE, hdf5::space({count}), H5S_ALL, H5P_DEFAULT, parts[part].data()));
-  }
-  std::vector<Phasor> values(count);
-  for (std::size_t n = 0; n < count; ++n) values[n] = {parts[0][n], parts[1][n]};
-  return values;
-}
-
-void write_matrices(const PortSet& set, const std::vector<Phasor>& s, const std::filesystem::path& path,
-                    const Provenance& provenance) {
+void write_matrices(const PortSet& set, const std::vector<Phasor>& s, Sink& sink) {
   const hsize_t count = set.ports.size();
   std::vector<std::string> names;
   for (const Port* port : set.ports) names.push_back(port->name);
@@ -41,13 +27,13 @@ void write_matrices(const PortSet& set, const std::vector<Phasor>& s, const std:
     arrays[1].push_back(entry.real());
     arrays[2].push_back(entry.imag());
   }
-  SeriesFile file(path, layout, provenance, Communicator::self());
+  const std::unique_ptr<Series> file = sink.open(set.name + ".matrix", layout, Communicator::self());
   const hsize_t rows = set.frequencies.size();
-  file.add_rows(rows);
-  file.write(0, {0}, {rows}, ValueType::float64, arrays[0].data());
+  file->add_rows(rows);
+  file->write(0, {0}, {rows}, ValueType::float64, arrays[0].data());
   for (const int part : {1, 2})
-    file.write(part, {0, 0, 0}, {rows, count, count}, ValueType::float64, arrays[part].data());
-  file.commit(set.frequencies);
+    file->write(part, {0, 0, 0}, {rows, count, count}, ValueType::float64, arrays[part].data());
+  file->commit(set.frequencies);
 }
 
 }  // namespace
@@ -69,15 +55,16 @@ void PortSet::write_touchstone(const std::filesystem::path& folder, const std::v
 }
 
 /// With the waves of each run as columns, outgoing = S incoming. So what the layers send back in leaves no trace in S.
-void PortSet::combine(const std::vector<std::filesystem::path>& runs, const std::filesystem::path& folder,
-                      const Provenance& provenance) const {
+void PortSet::combine(const FinishedRuns& runs, Sink& sink) const {
   const auto count = static_cast<Eigen::Index>(ports.size());
   const std::size_t values = frequencies.size() * ports.size();
   std::array<Eigen::MatrixXcd, 2> waves{Eigen::MatrixXcd(values, count), Eigen::MatrixXcd(values, count)};
   for (Eigen::Index run = 0; run < count; ++run) {
     for (const int way : {0, 1}) {
-      std::ranges::copy(read_complex(runs[run] / (name + ".h5"), way == 0 ? "incoming" : "s", values),
-                        waves[way].col(run).data());
+      const std::string array = way == 0 ? "incoming" : "s";
+      const std::vector<double> real = runs.read(run, name, array + "_re");
+      const std::vector<double> imaginary = runs.read(run, name, array + "_im");
+      for (Eigen::Index n = 0; n < waves[way].rows(); ++n) waves[way](n, run) = {real.at(n), imaginary.at(n)};
     }
   }
   std::vector<Phasor> s(values * ports.size());
@@ -87,8 +74,8 @@ void PortSet::combine(const std::vector<std::filesystem::path>& runs, const std:
     const Eigen::MatrixXcd transposed = incoming.fullPivLu().solve(outgoing);
     std::copy_n(transposed.data(), count * count, &s[row * count]);
   }
-  write_matrices(*this, s, folder / file_names()[0], provenance);
-  write_touchstone(folder, s);
+  write_matrices(*this, s, sink);
+  if (sink.folder()) write_touchstone(*sink.folder(), s);
 }
 
 }  // namespace undula::maxwell

@@ -1,8 +1,8 @@
 // The scattering matrix of a device, from the waves of one run for each port.
 #pragma once
 
-#include "src/io/output/provenance.hpp"
 #include "src/solvers/maxwell/ports/port.hpp"
+#include "src/solvers/solver.hpp"
 
 namespace undula::maxwell {
 
@@ -17,8 +17,7 @@ struct PortSet {
   /// `s` is by frequency, then the port that the wave leaves, then the one that it enters.
   void write_touchstone(const std::filesystem::path& folder, const std::vector<Phasor>& s) const;
   /// Writes those files from the runs in which each port in turn was driven.
-  void combine(const std::vector<std::filesystem::path>& runs, const std::filesystem::path& folder,
-               const Provenance& provenance) const;
+  void combine(const FinishedRuns& runs, Sink& sink) const;
 };
 
 }  // namespace undula::maxwell

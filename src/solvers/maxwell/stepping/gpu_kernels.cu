@@ -43,25 +43,35 @@ Index StreamingKernel<Real>::tile(const Box& box, const StreamingShape& shape, i
 template <class Real>
 void StreamingKernel<Real>::launch(Stream& stream, StreamingPass<Real> pass, std::span<const StreamedTile> tiles) {
   pass.tiles = tiles.data();
-  const auto kernel = pass.shape.takes_edges   ? advance_streaming<Real, false, true>
-                      : pass.shape.takes_poles ? advance_streaming<Real, true, false>
-                                               : advance_streaming<Real, false, false>;
-  cuda::launch(stream, kernel, tiles.size(), dim3(32, pass.shape.rows), StreamingMemory<Real>::bytes(pass.shape), pass);
+  const auto start = [&](const auto& kernel) {
+    cuda::launch(stream, kernel, tiles.size(), dim3(32, pass.shape.rows), StreamingMemory<Real>::bytes(pass.shape));
+  };
+  pass.shape.takes_edges   ? start(AdvanceStreaming<Real, false, true>{pass})
+  : pass.shape.takes_poles ? start(AdvanceStreaming<Real, true, false>{pass})
+                           : start(AdvanceStreaming<Real, false, false>{pass});
 }
 
 template <class Real, unsigned kElectric>
-__global__ __launch_bounds__(kWindowThreads) void advance_windows(const __grid_constant__ WindowPass<Real> pass) {
-  follow_last_kernel();
-  extern __shared__ __align__(16) char memory[];
-  for (int n = static_cast<int>(blockIdx.x); n < pass.count; n += gridDim.x)
-    WindowSteps<Real, kGpuWindow<Real>.lanes, kGpuWindow<Real>.width, kElectric>(pass, n, blockIdx.x, memory)
-        .advance(threadIdx.x, kWindowThreads);
-}
+struct AdvanceWindows {
+  static constexpr int kThreads = kWindowThreads;
+  WindowPass<Real> pass;
+  int blocks;
+
+  __device__ __forceinline__ void operator()(unsigned /*z*/) const {
+    extern __shared__ __align__(16) char memory[];
+    for (int n = static_cast<int>(blockIdx.x); n < pass.count; n += blocks)
+      WindowSteps<Real, kGpuWindow<Real>.lanes, kGpuWindow<Real>.width, kElectric>(pass, n, blockIdx.x, memory)
+          .advance(threadIdx.x, kWindowThreads);
+  }
+};
 
 template <class Real>
 void advance_on_gpu(Stream& stream, const WindowPass<Real>& pass, int blocks) {
-  cuda::launch(stream, pass.electric == kInPlane ? advance_windows<Real, kInPlane> : advance_windows<Real, kAlongZ>,
-               blocks, kWindowThreads, pass.fast_bytes(), pass);
+  const auto start = [&](const auto& kernel) {
+    cuda::launch(stream, kernel, blocks, kWindowThreads, pass.fast_bytes());
+  };
+  pass.electric == kInPlane ? start(AdvanceWindows<Real, kInPlane>{pass, blocks})
+                            : start(AdvanceWindows<Real, kAlongZ>{pass, blocks});
 }
 
 }  // namespace undula::maxwell

@@ -49,7 +49,9 @@ class Maxwell final : public Fields {
     for (const Box& box : drives_.take_cells()) features.others.insert(box);
     for (const PhasedTap<Real>& tap : phased) features.others.insert(Box::cell(tap.at));
     choose_polarisation();
-    if (setup_.numerics.pass_depth > 1) is_3d() ? plan_passes(std::move(features)) : plan_windows(phased);
+    if (setup_.numerics.pass_depth > 1 && is_3d()) plan_passes(std::move(features));
+    medium_.share();
+    if (setup_.numerics.pass_depth > 1) plan_windows(phased);
     stream_.synchronize();
   }
 

@@ -1,4 +1,4 @@
-#include "src/app/cases.hpp"
+#include "src/engine/cases.hpp"
 
 #include <fmt/format.h>
 
@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "src/device/host.hpp"
 #include "src/formula/spelling.hpp"
 #include "src/io/data/text_cells.hpp"
 #include "src/io/text_file.hpp"
@@ -52,35 +53,6 @@ void add_range(const std::vector<std::string>& parts, std::vector<std::string>& 
   }
 }
 
-/// The key as the input spells it, as far as the input has it. A parameter's bare name will do.
-std::string spelled(const std::string& key, const Document& input) {
-  const auto child = [](const Node* table, const std::string& name) -> const Node* {
-    if (table == nullptr) return nullptr;
-    if (const Node* exact = table->find(name)) return exact;
-    const auto found =
-        std::ranges::find(table->children, lower_case(name), [](const Node& node) { return lower_case(node.name); });
-    return found != table->children.end() ? &*found : nullptr;
-  };
-  if (key.find('"') != std::string::npos) return key;
-  if (const Node* parameter = child(input.root().find("parameters"), key)) return "parameters." + parameter->name;
-  const bool is_shouted = std::ranges::none_of(key, [](unsigned char c) { return std::islower(c) != 0; });
-  std::string path;
-  const Node* node = &input.root();
-  for (const std::string& part : split(key, '.')) {
-    node = child(node, part);
-    path += (path.empty() ? "" : ".") + (node != nullptr && !node->name.empty() ? node->name
-                                         : is_shouted                           ? lower_case(part)
-                                                                                : part);
-  }
-  return path;
-}
-
-bool is_label(const std::string& heading) {
-  constexpr auto kLabels = std::to_array<std::string_view>(
-      {"id", "name", "label", "description", "comment", "comments", "note", "notes", "remark", "remarks"});
-  return std::ranges::count(kLabels, lower_case(heading)) > 0;
-}
-
 /// So that rows of a sweep.csv can be run again.
 bool is_outcome(const std::string& heading) {
   return heading == "case" || heading == "status" || heading == "message" || heading.starts_with("errors.") ||
@@ -100,7 +72,7 @@ std::vector<std::string> headings_in(std::string_view line, char separator) {
 Header find_header(const std::vector<std::string_view>& lines, const Document& input, const std::string& name) {
   const auto is_key = [&](const std::string& cell) {
     if (cell.empty() || cell.size() > 200 || cell.find_first_of(" \t,;|=") != std::string::npos) return false;
-    const std::string key = spelled(cell, input);
+    const std::string key = spelled_key(cell, input);
     const std::size_t dot = key.find('.');
     return input.root().find(key) != nullptr || key == "background" ||
            (dot < key.size() - 1 && std::isalpha(static_cast<unsigned char>(key[0])) != 0);
@@ -156,11 +128,39 @@ bool ends_in_totals(const Factor& table) {
 
 }  // namespace
 
+std::string spelled_key(const std::string& key, const Document& input) {
+  const auto child = [](const Node* table, const std::string& name) -> const Node* {
+    if (table == nullptr) return nullptr;
+    if (const Node* exact = table->find(name)) return exact;
+    const auto found =
+        std::ranges::find(table->children, lower_case(name), [](const Node& node) { return lower_case(node.name); });
+    return found != table->children.end() ? &*found : nullptr;
+  };
+  if (key.find('"') != std::string::npos) return key;
+  if (const Node* parameter = child(input.root().find("parameters"), key)) return "parameters." + parameter->name;
+  const bool is_shouted = std::ranges::none_of(key, [](unsigned char c) { return std::islower(c) != 0; });
+  std::string path;
+  const Node* node = &input.root();
+  for (const std::string& part : split(key, '.')) {
+    node = child(node, part);
+    path += (path.empty() ? "" : ".") + (node != nullptr && !node->name.empty() ? node->name
+                                         : is_shouted                           ? lower_case(part)
+                                                                                : part);
+  }
+  return path;
+}
+
+bool is_label(const std::string& heading) {
+  constexpr auto kLabels = std::to_array<std::string_view>(
+      {"id", "name", "label", "description", "comment", "comments", "note", "notes", "remark", "remarks"});
+  return std::ranges::count(kLabels, lower_case(heading)) > 0;
+}
+
 Factor Factor::varying(const std::string& option, const Document& input) {
   try {
     const std::size_t equals = option.find('=');
     if (equals == std::string::npos || equals == 0) throw InputError("expected KEY=A,B,C or KEY=FROM:TO:COUNT");
-    Column column{spelled(option.substr(0, equals), input), {}};
+    Column column{spelled_key(option.substr(0, equals), input), {}};
     for (const std::string& item : split(option.substr(equals + 1), ',')) {
       if (item.empty()) throw InputError("one of its values is empty");
       const std::vector<std::string> parts = split(item, ':');
@@ -189,7 +189,7 @@ Factor Factor::reading(const std::filesystem::path& file, const Document& input)
   Factor table{{}, true};
   for (const std::string& heading : headings)
     table.columns.push_back(
-        {is_label(heading) ? lower_case(heading) : spelled(heading, input), {}, !is_label(heading)});
+        {is_label(heading) ? lower_case(heading) : spelled_key(heading, input), {}, !is_label(heading)});
   for (std::size_t line = header.line + 1; line < lines.size() && table.size() <= Cases::kMost; ++line) {
     std::vector<std::string> cells = cells_of(lines[line], header.separator, headings.size());
     // Spreadsheets put no quotes round a label such as "#3 dry".
@@ -206,6 +206,10 @@ Factor Factor::reading(const std::filesystem::path& file, const Document& input)
     throw InputError(fmt::format("{} has no case below its header", name));
   if (ends_in_totals(table)) throw InputError(fmt::format("{} ends in a row of totals, which is no case", name));
   return table;
+}
+
+void share_reading(const Document& input, const Communicator& communicator) {
+  input.memo().room = static_cast<double>(host_free_bytes()) / 4 / communicator.node().size();
 }
 
 void Cases::add(Factor factor) {

@@ -2,8 +2,15 @@
 #pragma once
 
 #include "src/io/input/document.hpp"
+#include "src/mesh/communicator.hpp"
 
 namespace undula {
+
+/// The key as the input spells it, as far as the input has it. A parameter's bare name will do.
+std::string spelled_key(const std::string& key, const Document& input);
+
+/// Whether a column with that heading only labels the rows of a table of cases.
+bool is_label(const std::string& heading);
 
 struct Factor {
   struct Column {
@@ -21,6 +28,9 @@ struct Factor {
   static Factor varying(const std::string& option, const Document& input);
   static Factor reading(const std::filesystem::path& file, const Document& input);
 };
+
+/// Lets the cases that are made from `input` keep what they read from its files for each other. Collective.
+void share_reading(const Document& input, const Communicator& communicator);
 
 /// The last factor changes fastest.
 class Cases {
