@@ -148,6 +148,16 @@ __device__ __forceinline__ Real stream_tile(const Stage<Real, kSecond>& stage, c
   return highest;
 }
 
+template <class Real, bool kSecond>
+__device__ __forceinline__ void report_tile(const Stage<Real, kSecond>& stage, int tile, Real highest, bool counts) {
+  for (int apart = 16; apart > 0; apart /= 2) highest = greater(highest, __shfl_xor_sync(~0U, highest, apart));
+  if (threadIdx.x == 0) {
+    stage.report(tile, highest);
+    if (kSecond && counts)
+      atomicAdd(stage.tiles.steps_taken + tile, 1ULL);  // Unlike a plain sum, it waits for no load.
+  }
+}
+
 /// A small mesh waits for its slowest cells, so while those are few they have a lane for each face.
 HOST_DEVICE int lanes_for_edges(int count) { return count > 16384 ? 1 : 4; }
 HOST_DEVICE int blocks_for_edges(int count) { return ceil_div(count * lanes_for_edges(count), 32); }
@@ -241,12 +251,7 @@ struct AdvanceTiles {
     const bool has_steps = (stage.tiles.kinds[tile] & Tiles::kHasSteps) != 0;
     Real highest = has_steps ? stream_tile<kExtras, true>(stage, cells, has_flags, unwritten)
                              : stream_tile<kExtras, false>(stage, cells, has_flags, unwritten);
-    for (int apart = 16; apart > 0; apart /= 2) highest = greater(highest, __shfl_xor_sync(~0U, highest, apart));
-    if (threadIdx.x == 0) {
-      stage.report(tile, highest);
-      if (kSecond && part == 0)
-        atomicAdd(stage.tiles.steps_taken + tile, 1ULL);  // Unlike a plain sum, it waits for no load.
-    }
+    report_tile(stage, tile, highest, part == 0);
     if (!has_steps) return;
     __syncwarp();
     int count = 0;

@@ -174,6 +174,12 @@ struct Tiles {
   }
 };
 
+/// The cells beside weirs that a stage's tiles have left.
+struct WeirList {
+  std::array<int, 2>* cells = nullptr;
+  int* counts = nullptr;  ///< For each stage. It clears the other's.
+};
+
 /// The first stage goes from `now` to `middle`, and the second back.
 template <class Real, bool kSecond>
 struct Stage {

@@ -88,7 +88,7 @@ template <class Real, int R, int T>
 struct AdvanceStrips {
   static constexpr int kThreads = 32;
   /// Left to choose, the compiler may spill registers.
-  static constexpr int kResidentBlocks = sizeof(Real) == 4 && R < 4 ? 12 : 8;
+  static constexpr int kResidentBlocks = sizeof(Real) == 4 && (R < 4 || T < 4) ? 12 : 8;
   Pass<Real> pass;
   const Tile* strips;
 

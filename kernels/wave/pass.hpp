@@ -16,7 +16,14 @@ constexpr int full_depth(int radius) {
   return (sizeof(Real) == 4 ? kSingle : kDouble)[radius - 1];
 }
 
-/// The same with a density or a loss, whose state a warp holds in shared memory.
+/// On a small mesh most of a full pass goes into the halos of the layers' tiles, though it saves launches. Members of
+/// an ensemble share those, and take this.
+template <class Real>
+constexpr int short_depth(int radius) {
+  return full_depth<Real>(radius) / (sizeof(Real) == 4 ? 2 : 1);
+}
+
+/// The steps of a pass with a density or a loss, whose state a warp holds in shared memory.
 inline constexpr int kRichDepth = 2;
 
 /// The columns that one warp of the streaming kernel completes, of the 32 * kLanes that it reads.

@@ -68,7 +68,7 @@ class FolderRun {
       conclude(watcher);
       close();
     } catch (const OutOfMemory& error) {
-      if (plan_.placement().members > 1) throw MemoryShortage(error.what());
+      if (plan_.placement().members > 1) throw;
       fail_alone(error, outcome_);
     } catch (const std::exception& error) {
       fail_alone(error, outcome_);

@@ -161,6 +161,9 @@ class Sweep : SweepCases {
     } catch (const Stopped& stop) {
       stopped_by = stop.cause;
       report = "stopped";
+    } catch (const OutOfMemory& error) {
+      if (member.members == 1) throw;
+      shortage = std::make_exception_ptr(MemoryShortage(error.what()));
     } catch (const RunFailure& error) {
       report = fmt::format("failed: {}", error.what());
     } catch (const InputError& error) {

@@ -2,6 +2,8 @@
 
 #include <cuda_runtime.h>
 
+#include <functional>
+
 #include "src/device/buffer.hpp"
 #include "src/device/launch_queue.hpp"
 
@@ -33,7 +35,8 @@ inline GpuStream& gpu_stream(Stream& stream) { return static_cast<GpuStream&>(st
 /// Owns a CUDA stream of the current GPU.
 class NativeStream {
  public:
-  explicit NativeStream(bool urgent);
+  /// Kernels that are launched early hold multiprocessors while they wait, which other streams then lack.
+  NativeStream(bool urgent, bool launches_early);
   NativeStream(const NativeStream&) = delete;
   NativeStream& operator=(const NativeStream&) = delete;
   ~NativeStream() { cudaStreamDestroy(stream_); }

@@ -15,7 +15,7 @@ __global__ void idle(unsigned microseconds) {
 class CudaStream final : public cuda::GpuStream {
  public:
   CudaStream(Device& device, std::vector<Stream*>& siblings, bool urgent)
-      : GpuStream(device), stream_(urgent), siblings_(siblings) {
+      : GpuStream(device), stream_(urgent, true), siblings_(siblings) {
     check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming));
     if (!siblings_.empty()) wait_for(*siblings_[0]);  // Which may still be zeroing memory.
     siblings_.push_back(this);
@@ -84,13 +84,13 @@ class CudaDevice final : public Device {
 
 }  // namespace
 
-cuda::NativeStream::NativeStream(bool urgent) {
+cuda::NativeStream::NativeStream(bool urgent, bool launches_early) {
   int lowest = 0;
   int highest = 0;
   check(cudaDeviceGetStreamPriorityRange(&lowest, &highest));
   cudaFuncAttributes built{};
   check(cudaFuncGetAttributes(&built, idle));
-  overlaps_ = built.ptxVersion >= 90;
+  overlaps_ = launches_early && built.ptxVersion >= 90;
   check(cudaStreamCreateWithPriority(&stream_, cudaStreamNonBlocking, urgent ? highest : lowest));
 }
 

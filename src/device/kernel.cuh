@@ -17,7 +17,7 @@
 namespace undula::cuda {
 
 inline constexpr int kGridLimit = 65535;  // Along y and z.
-inline constexpr int kMostParameterBytes = CUDART_VERSION >= 12010 ? 16000 : 4000;
+inline constexpr int kMostParameterBytes = CUDART_VERSION >= 12010 ? 32000 : 4000;
 
 /// A functor that would take more registers than is good for it says how many blocks should share a multiprocessor.
 template <class Kernel>
@@ -36,10 +36,25 @@ inline constexpr int kMostMerged = requires {
 }
 ? 1 : std::min<int>(64, kMostParameterBytes / (sizeof(Kernel) + 16));
 
+/// Divides numbers whose product with the divisor is under 2³¹.
+struct Divisor {
+  unsigned value = 1;
+  unsigned inverse = 1U << 31U;
+
+  Divisor() = default;
+  explicit Divisor(unsigned by) : value(by), inverse(ceil_div(1U << 31U, by)) {}
+
+  /// Returns the remainder, and leaves the quotient in `number`.
+  __device__ int divide(unsigned& number) const {
+    const unsigned whole = number;
+    number = __umulhi(2 * whole, inverse);
+    return static_cast<int>(whole - number * value);
+  }
+};
+
 template <class Kernel>
 struct Merged {
-  unsigned depth;    ///< The blocks along z for each member.
-  unsigned inverse;  ///< 2³¹ over that, rounded up.
+  Divisor depth;  ///< The blocks along z for each member.
   struct {
     unsigned x, y, z;
   } blocks[kMostMerged<Kernel>];
@@ -61,8 +76,8 @@ template <class Kernel>
 __global__ __launch_bounds__(Kernel::kThreads,
                              resident_blocks<Kernel>()) void merged(const __grid_constant__ Merged<Kernel> all) {
   follow_last_kernel();
-  const unsigned member = __umulhi(2 * blockIdx.z, all.inverse);
-  const unsigned z = blockIdx.z - member * all.depth;
+  unsigned member = blockIdx.z;
+  const unsigned z = all.depth.divide(member);
   if (blockIdx.x < all.blocks[member].x && blockIdx.y < all.blocks[member].y && z < all.blocks[member].z)
     all.members[member](z);
 }
@@ -107,8 +122,7 @@ void start_merged(void* stream, bool overlaps, std::span<const Launch* const> la
     for (int a = 0; a < 3; ++a) shape.blocks[a] = std::max(shape.blocks[a], own.blocks[a]);
     shape.shared_bytes = std::max(shape.shared_bytes, own.shared_bytes);
   }
-  all.depth = shape.blocks[2];
-  all.inverse = ceil_div(1U << 31U, all.depth);
+  all.depth = Divisor(shape.blocks[2]);
   shape.blocks[2] *= launches.size();
   start_entry<merged<Kernel>>(stream, overlaps, shape, all);
 }

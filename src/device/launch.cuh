@@ -16,18 +16,38 @@ struct EachCell {
   static constexpr int kResidentBlocks = resident_blocks<Kernel>();
   Kernel kernel;
   Box box;
+  /// With these, threads go through the cells in one line, so that none idles at the ends of short rows.
+  bool is_in_line = false;
+  Divisor columns = {};
+  Divisor rows = {};
 
   __device__ void operator()(unsigned z) const {
-    const int l = box.extent(3) > 1 ? z / box.extent(2) : 0;
-    const Index at{box.lower[0] + static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x),
-                   box.lower[1] + static_cast<int>(blockIdx.y * blockDim.y + threadIdx.y),
-                   box.lower[2] + static_cast<int>(z) - l * box.extent(2), box.lower[3] + l};
-    if (at[0] < box.upper[0] && at[1] < box.upper[1]) kernel(at);
+    Index at = box.lower;
+    if (is_in_line) {
+      unsigned number = blockIdx.x * kThreads + threadIdx.x;
+      at[0] += columns.divide(number);
+      at[1] += rows.divide(number);
+      at[2] += static_cast<int>(number);
+      at[3] += static_cast<int>(z);
+    } else {
+      const int l = box.extent(3) > 1 ? z / box.extent(2) : 0;
+      at[0] += static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
+      at[1] += static_cast<int>(blockIdx.y * blockDim.y + threadIdx.y);
+      at[2] += static_cast<int>(z) - l * box.extent(2);
+      at[3] += l;
+    }
+    if (at[0] < box.upper[0] && at[1] < box.upper[1] && at[2] < box.upper[2]) kernel(at);
   }
 };
 
 template <class Kernel>
 void for_each(Stream& stream, const Box& box, const Kernel& kernel) {
+  const std::int64_t volume = box.size() / box.extent(3);
+  if (box.extent(0) < kBlockThreads && box.extent(3) <= kGridLimit &&
+      (volume + kBlockThreads) * std::max(box.extent(0), box.extent(1)) < 1LL << 31) {
+    return launch(stream, EachCell<Kernel>{kernel, box, true, Divisor(box.extent(0)), Divisor(box.extent(1))},
+                  dim3(ceil_div<int>(volume, kBlockThreads), 1, box.extent(3)));
+  }
   const int width = box.extent(1) == 1   ? kBlockThreads
                     : box.extent(0) > 32 ? 64
                                          : static_cast<int>(std::bit_ceil(static_cast<unsigned>(box.extent(0))));

@@ -23,37 +23,30 @@ void LaunchQueue::clear() {
   page_ = used_ = 0;
 }
 
-void merge_launches(std::span<const LaunchQueue* const> queues,
-                    const std::function<void(std::span<const Launch* const>)>& start) {
-  struct Count {
-    const KernelType* type;
-    std::size_t uses;
-  };
-  std::vector<Count> counts;
-  std::vector<std::span<const Launch>> rests;
-  for (const LaunchQueue* queue : queues) {
-    for (const Launch& launch : rests.emplace_back(queue->launches())) {
-      const auto known = std::ranges::find(counts, launch.type, &Count::type);
-      ++(known != counts.end() ? *known : counts.emplace_back(Count{launch.type, 0})).uses;
+std::span<const Launch* const> LaunchMerger::next(std::span<LaunchCursor* const> cursors) {
+  constexpr int kPatience = 256;
+  const auto are_alike = [](const Launch& a, const Launch& b) { return a.type == b.type && a.threads == b.threads; };
+  const auto is_owed = [](const LaunchCursor* cursor) { return cursor->turns > 0 && !cursor->rest.empty(); };
+  const bool any_is_owed = std::ranges::any_of(cursors, is_owed);
+  votes_.clear();
+  for (const LaunchCursor* cursor : cursors) {
+    if (cursor->rest.empty() || (any_is_owed && !is_owed(cursor))) continue;
+    const auto known =
+        std::ranges::find_if(votes_, [&](const auto& vote) { return are_alike(*vote.first, cursor->rest[0]); });
+    ++(known != votes_.end() ? *known : votes_.emplace_back(cursor->rest.data(), 0)).second;
+  }
+  const Launch& chosen = *std::ranges::max(votes_, {}, &std::pair<const Launch*, int>::second).first;
+  alike_.clear();
+  for (LaunchCursor* cursor : cursors) {
+    if (cursor->rest.empty()) continue;
+    if (are_alike(cursor->rest[0], chosen)) {
+      alike_.push_back(cursor->rest.data());
+      *cursor = {cursor->rest.subspan(1), 0, std::max(0, cursor->turns - 1)};
+    } else if (!any_is_owed && ++cursor->passed_over >= kPatience) {
+      cursor->turns = kPatience;
     }
   }
-  std::ranges::stable_sort(counts, {}, &Count::uses);
-
-  std::vector<const Launch*> alike;
-  while (std::erase_if(rests, [](const auto& rest) { return rest.empty(); }), !rests.empty()) {
-    const Launch* first = rests[0].data();
-    for (const std::span<const Launch>& rest : rests) {
-      const auto rank_of = [&](const Launch& launch) { return std::ranges::find(counts, launch.type, &Count::type); };
-      if (rest[0].type != first->type && rank_of(rest[0]) < rank_of(*first)) first = rest.data();
-    }
-    alike.clear();
-    for (std::span<const Launch>& rest : rests) {
-      if (rest[0].type != first->type || rest[0].threads != first->threads) continue;
-      alike.push_back(rest.data());
-      rest = rest.subspan(1);
-    }
-    start(alike);
-  }
+  return alike_;
 }
 
 }  // namespace undula

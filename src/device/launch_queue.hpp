@@ -3,7 +3,6 @@
 
 #include <array>
 #include <cstddef>
-#include <functional>
 #include <span>
 #include <vector>
 
@@ -42,10 +41,24 @@ class LaunchQueue {
   std::size_t used_ = 0;  ///< Of that page.
 };
 
-/// Calls `start` with the next launches of all the queues that have reached the same kernel, until each has been given
-/// in its own order. The rarest kernel goes first. So members that take the same steps stay together, though some
-/// record or feed something in between.
-void merge_launches(std::span<const LaunchQueue* const> queues,
-                    const std::function<void(std::span<const Launch* const>)>& start);
+/// How far a queue has been launched.
+struct LaunchCursor {
+  std::span<const Launch> rest;
+  int passed_over = 0;  ///< The launches of others since its last.
+  int turns = 0;        ///< That it is owed for those.
+};
+
+/// Takes the next launch of each cursor that has reached the kernel which most have. So members that take the same
+/// steps fall in with each other, and wait where only some record or feed something. Those that have been passed over
+/// too often have the next turns to themselves.
+class LaunchMerger {
+ public:
+  /// Some cursor must have a launch left. The result lasts until the next call.
+  std::span<const Launch* const> next(std::span<LaunchCursor* const> cursors);
+
+ private:
+  std::vector<std::pair<const Launch*, int>> votes_;
+  std::vector<const Launch*> alike_;
+};
 
 }  // namespace undula

@@ -15,6 +15,8 @@ using cuda::check;
 
 /// With more, a member would cut its mesh into too few blocks for the end of an ensemble, when it is nearly alone.
 constexpr int kMostSharers = 16;
+/// Fewer launches than this are not worth the wait for a round of steps.
+constexpr std::size_t kFewestInBatch = 12;
 /// Smaller blocks of memory are carved from slabs, since each call for memory holds up all members.
 constexpr std::size_t kLargestCarved = 1 << 20;
 constexpr std::size_t kSlabBytes = 8 << 20;
@@ -42,9 +44,9 @@ struct MoveWords {
 /// What all members have together.
 class MergingGpu {
  public:
-  MergingGpu(int gpu, int members)
-      : steps(gpu, members, test_setting("LANES").value_or(3), false),
-        chores(gpu, members, test_setting("SHORT_LANES").value_or(3), true) {}
+  explicit MergingGpu(int gpu)
+      : steps(gpu, test_setting("LANES").value_or(2), false),
+        chores(gpu, test_setting("SHORT_LANES").value_or(2), true) {}
   ~MergingGpu() {
     for (const auto& [slab, space] : slabs_) cuda::release(slab, space);
   }
@@ -102,13 +104,10 @@ class MemberDevice final : public Device {
 
   std::size_t free_bytes() const override { return gpu_->free_bytes; }
   std::unique_ptr<Stream> make_stream(bool /*urgent*/) override { return std::make_unique<MemberStream>(*this); }
-  double members_a_launch() const override {
-    return ticket_.launches > 0 ? ticket_.merged / static_cast<double>(ticket_.launches) : 1;
-  }
+  double members_a_launch() const override { return launches_ > 0 ? merged_ / launches_ : 1; }
   void restart_counts() override {
     Device::restart_counts();
-    ticket_.launches = 0;
-    ticket_.merged = 0;
+    launches_ = merged_ = 0;
   }
 
  private:
@@ -174,7 +173,13 @@ class MemberDevice final : public Device {
   };
 
   void flush() {
-    if (!ticket_.queue.launches().empty()) (is_stepping_ ? gpu_->steps : gpu_->chores).run(ticket_);
+    const std::size_t launches = ticket_.queue.launches().size();
+    const bool is_batch = is_stepping_ && launches >= kFewestInBatch;
+    if (launches > 0) (is_batch ? gpu_->steps : gpu_->chores).run(ticket_);
+    if (is_batch) {
+      launches_ += static_cast<double>(launches);
+      merged_ += static_cast<double>(launches) * ticket_.members;
+    }
     calls_.clear();
     staged_ = 0;
   }
@@ -205,6 +210,8 @@ class MemberDevice final : public Device {
   char* staging_;
   std::size_t staged_ = 0;
   bool is_stepping_ = false;
+  double launches_ = 0;  ///< Of steps.
+  double merged_ = 0;    ///< Those, times the members that shared them.
 };
 
 }  // namespace
@@ -212,7 +219,7 @@ class MemberDevice final : public Device {
 std::vector<std::unique_ptr<Device>> open_merging_gpu(const DeviceInfo& gpu, int members,
                                                       const std::shared_ptr<Commons>& commons) {
   make_gpu_current(gpu.number);
-  const auto shared = std::make_shared<MergingGpu>(gpu.number, members);
+  const auto shared = std::make_shared<MergingGpu>(gpu.number);
   DeviceInfo share = gpu;
   share.members = members;
   share.processors = ceil_div(gpu.processors, std::min(members, test_setting("SHARERS").value_or(kMostSharers)));

@@ -1,28 +1,108 @@
+#include <algorithm>
 #include <utility>
 
 #include "kernels/core/box.hpp"
+#include "src/device/host.hpp"
 #include "src/device/merging_lanes.cuh"
 #include "src/device/test_settings.hpp"
 
 namespace undula::cuda {
-namespace {
 
-using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
+class MergingLanes::Lane {
+ public:
+  explicit Lane(bool urgent) : stream_(urgent, test_setting("PDL").value_or(1) != 0), urgent_(urgent) {
+    // To spin answers sooner, but takes a core.
+    const unsigned waiting = allowed_cores().count() < kCoresWorthSpinning ? cudaEventBlockingSync : 0;
+    for (Slice& slice : slices_) check(cudaEventCreateWithFlags(&slice.done, cudaEventDisableTiming | waiting));
+  }
+  ~Lane() {
+    if (test_setting("STAT") && started_ > 2000)
+      printf("STAT u%d launches %.0f x%.1f issue %.2f wait %.2f\n", urgent_, started_, given_ / started_, issue,
+             wait); /*STAT*/
+    for (const Slice& slice : slices_) cudaEventDestroy(slice.done);
+  }
 
-/// A lane waits for its share of the members for at most this part of its last round.
-constexpr int kRoundsPerWait = 4;
-constexpr Clock::duration kLeastWait = 20us;
-constexpr Clock::duration kLongestWait = 10ms;
+  /// The GPU works on one slice while the next is given to it.
+  void work(MergingLanes& all) {
+    for (std::size_t held = 0; all.admit(tickets_, tickets_.empty() && slices_[0].ended.empty());) {
+      try {
+        const auto t0 = std::chrono::steady_clock::now(); /*STAT*/
+        for (; held < tickets_.size(); ++held) marks_.push_back({given_, started_});
+        launch(slices_[1]);
+        held = tickets_.size();
+        const auto t1 = std::chrono::steady_clock::now(); /*STAT*/
+        check(cudaEventSynchronize(slices_[0].done));
+        issue += std::chrono::duration<double>(t1 - t0).count(),
+            wait += std::chrono::duration<double>(std::chrono::steady_clock::now() - t1).count(); /*STAT*/
+      } catch (const std::exception&) {
+        fail_all();
+        held = 0;
+      }
+      for (Ticket* ticket : std::exchange(slices_[0].ended, {})) {
+        const std::lock_guard lock(ticket->mutex);
+        ticket->is_done = true;
+        ticket->ended.notify_one();
+      }
+      std::swap(slices_[0], slices_[1]);
+    }
+  }
 
-}  // namespace
+ private:
+  static constexpr std::size_t kCoresWorthSpinning = 8;
+  const int kLaunchesInSlice = test_setting("SLICE").value_or(16);
 
-MergingLanes::MergingLanes(int gpu, int members, int lanes, bool urgent)
-    : gpu_(gpu),
-      fair_share_(test_setting(urgent ? "SHORT_SHARE" : "SHARE").value_or(ceil_div(members, lanes + 1))),
-      is_urgent_(urgent) {
-  for (int n = 0; n < lanes; ++n) streams_.push_back(std::make_unique<NativeStream>(urgent));
-  for (const auto& stream : streams_) threads_.emplace_back([this, &stream] { work(*stream); });
+  struct Slice {
+    cudaEvent_t done{};
+    std::vector<Ticket*> ended;  ///< Those whose last launches it has.
+  };
+
+  void launch(Slice& slice) {
+    const std::vector<LaunchCursor*> cursors(tickets_.begin(), tickets_.end());
+    const auto has_ended = [](const LaunchCursor* each) { return each->rest.empty(); };
+    for (int n = 0; n < kLaunchesInSlice && !std::ranges::all_of(cursors, has_ended); ++n) {
+      const std::span<const Launch* const> alike = merger_.next(cursors);
+      given_ += static_cast<double>(alike.size());
+      started_ += stream_.start(alike);
+    }
+    if (!tickets_.empty()) check(cudaEventRecord(slice.done, stream_));
+    for (std::size_t n = tickets_.size(); n-- > 0;) {
+      if (!has_ended(tickets_[n])) continue;
+      tickets_[n]->members = (given_ - marks_[n][0]) / (started_ - marks_[n][1]);
+      slice.ended.push_back(tickets_[n]);
+      tickets_.erase(tickets_.begin() + n);
+      marks_.erase(marks_.begin() + n);
+    }
+  }
+
+  void fail_all() {
+    cudaStreamSynchronize(stream_);
+    for (std::vector<Ticket*>* some : {&tickets_, &slices_[1].ended}) {
+      for (Ticket* ticket : std::exchange(*some, {})) slices_[0].ended.push_back(ticket);
+    }
+    for (Ticket* ticket : slices_[0].ended) ticket->fault = std::current_exception();
+    marks_.clear();
+  }
+
+  NativeStream stream_;
+  bool urgent_;
+  double issue = 0, wait = 0; /*STAT*/
+  LaunchMerger merger_;
+  std::vector<Ticket*> tickets_;
+  std::array<Slice, 2> slices_;  ///< The older first.
+  // The launches of members, those of the GPU, and both when each ticket joined.
+  double given_ = 0;
+  double started_ = 0;
+  std::vector<std::array<double, 2>> marks_;
+};
+
+MergingLanes::MergingLanes(int gpu, int lanes, bool urgent) {
+  for (int n = 0; n < lanes; ++n) lanes_.push_back(std::make_unique<Lane>(urgent));
+  for (const std::unique_ptr<Lane>& lane : lanes_) {
+    threads_.emplace_back([this, gpu, &lane] {
+      cudaSetDevice(gpu);  // A fault shows in the first launch.
+      lane->work(*this);
+    });
+  }
 }
 
 MergingLanes::~MergingLanes() {
@@ -34,72 +114,30 @@ MergingLanes::~MergingLanes() {
 }
 
 void MergingLanes::run(Ticket& ticket) {
+  static_cast<LaunchCursor&>(ticket) = {ticket.queue.launches()};
   std::unique_lock lock(mutex_);
   waiting_.push_back(&ticket);
-  const std::size_t count = waiting_.size();
+  ++handed_in_;
   lock.unlock();
-  if (count == 1) has_work_.notify_one();
-  if (count == fair_share_) has_share_.notify_one();
+  has_work_.notify_one();
   std::unique_lock own(ticket.mutex);
   ticket.ended.wait(own, [&] { return std::exchange(ticket.is_done, false); });
+  lock.lock();
+  --handed_in_;
+  lock.unlock();
   ticket.queue.clear();
   if (ticket.fault) std::rethrow_exception(std::exchange(ticket.fault, {}));
 }
 
-void MergingLanes::work(const NativeStream& stream) {
-  cudaSetDevice(gpu_);  // A fault shows in the first round.
-  cudaEvent_t finished{};
-  cudaEventCreateWithFlags(&finished, cudaEventDisableTiming | (is_urgent_ ? 0 : cudaEventBlockingSync));
-  Clock::duration last_round = kRoundsPerWait * kLeastWait;
-  const std::size_t most = is_urgent_ ? 1000 : test_setting("ROUND").value_or(1000);
-  for (std::vector<Ticket*> round;; round.clear()) {
-    std::unique_lock lock(mutex_);
-    has_work_.wait(lock, [&] { return is_over_ || (!waiting_.empty() && !is_gathering_); });
-    if (is_over_) break;
-    is_gathering_ = true;
-    has_share_.wait_for(lock,
-                        std::clamp(last_round / kRoundsPerWait, kLeastWait, is_urgent_ ? 5 * kLeastWait : kLongestWait),
-                        [&] { return waiting_.size() >= fair_share_; });
-    is_gathering_ = false;
-    const auto end = waiting_.begin() + std::min(most, waiting_.size());
-    round.assign(waiting_.begin(), end);
-    waiting_.erase(waiting_.begin(), end);
-    if (!waiting_.empty()) has_work_.notify_one();
-    lock.unlock();
-
-    const Clock::time_point start = Clock::now();
-    try {
-      run_round(stream, finished, round);
-    } catch (const std::exception&) {
-      cudaStreamSynchronize(stream);
-      for (Ticket* ticket : round) ticket->fault = std::current_exception();
-    }
-    last_round = Clock::now() - start;
-    for (Ticket* ticket : round) {
-      const std::lock_guard own(ticket->mutex);
-      ticket->is_done = true;
-      ticket->ended.notify_one();
-    }
-  }
-  cudaEventDestroy(finished);
-}
-
-void MergingLanes::run_round(const NativeStream& stream, cudaEvent_t finished,
-                             const std::vector<Ticket*>& round) const {
-  std::vector<const LaunchQueue*> queues;
-  for (const Ticket* ticket : round) queues.push_back(&ticket->queue);
-  double given = 0;
-  double started = 0;
-  merge_launches(queues, [&](std::span<const Launch* const> alike) {
-    given += static_cast<double>(alike.size());
-    started += stream.start(alike);
-  });
-  check(cudaEventRecord(finished, stream));
-  check(cudaEventSynchronize(finished));
-  for (Ticket* ticket : is_urgent_ ? std::vector<Ticket*>() : round) {
-    ticket->launches += ticket->queue.launches().size();
-    ticket->merged += given / started * static_cast<double>(ticket->queue.launches().size());
-  }
+bool MergingLanes::admit(std::vector<Ticket*>& holds, bool is_idle) {
+  std::unique_lock lock(mutex_);
+  if (is_idle) has_work_.wait(lock, [&] { return is_over_ || !waiting_.empty(); });
+  const std::size_t share = ceil_div(handed_in_, lanes_.size());
+  const auto end = waiting_.begin() + std::min(waiting_.size(), share - std::min(share, holds.size()));
+  holds.insert(holds.end(), waiting_.begin(), end);
+  waiting_.erase(waiting_.begin(), end);
+  if (!waiting_.empty()) has_work_.notify_one();
+  return !is_over_;
 }
 
 }  // namespace undula::cuda

@@ -1,9 +1,9 @@
 // Threads that take the queues of an ensemble's members, merge their launches, and run them on CUDA streams of their
 // own.
 //
-// A member hands in its queue when it must wait for the GPU anyway. A lane takes all that are waiting, so the busier
-// the GPU is, the more members share each launch. No lane waits long for any member, so those that are setting up,
-// writing or failing hold up no other.
+// A member hands in its queue when it must wait for the GPU anyway. A lane gives the GPU a slice of launches at a time,
+// and between slices lets queues join and leave. So it waits for no member, and those that are setting up, writing or
+// failing hold up no other. The busier the GPU is, the more members share each launch.
 #pragma once
 
 #include <condition_variable>
@@ -16,17 +16,16 @@ namespace undula::cuda {
 class MergingLanes {
  public:
   /// What a member hands in.
-  struct Ticket {
+  struct Ticket : LaunchCursor {
     LaunchQueue queue;
-    std::size_t launches = 0;  ///< These two are raised by the lane: its own, and those of all that shared them.
-    double merged = 0;
+    double members = 1;  ///< In each launch, on average, while it was served.
     std::exception_ptr fault;
     std::mutex mutex;
     std::condition_variable ended;
     bool is_done = false;
   };
 
-  MergingLanes(int gpu, int members, int lanes, bool urgent);
+  MergingLanes(int gpu, int lanes, bool urgent);
   MergingLanes(const MergingLanes&) = delete;
   MergingLanes& operator=(const MergingLanes&) = delete;
   ~MergingLanes();
@@ -35,19 +34,18 @@ class MergingLanes {
   void run(Ticket& ticket);
 
  private:
-  void work(const NativeStream& stream);
-  void run_round(const NativeStream& stream, cudaEvent_t finished, const std::vector<Ticket*>& round) const;
+  class Lane;
 
-  int gpu_;
-  std::size_t fair_share_;  ///< Of the members, for a lane.
-  bool is_urgent_;
+  /// Gives a lane that `holds` so many its share of those that wait. One that `is_idle` waits for some. False at the
+  /// end.
+  bool admit(std::vector<Ticket*>& holds, bool is_idle);
+
   std::mutex mutex_;
   std::condition_variable has_work_;
-  std::condition_variable has_share_;
   std::vector<Ticket*> waiting_;
-  bool is_gathering_ = false;  ///< A lane is waiting for a few more.
+  std::size_t handed_in_ = 0;  ///< Those and the lanes' own.
   bool is_over_ = false;
-  std::vector<std::unique_ptr<NativeStream>> streams_;
+  std::vector<std::unique_ptr<Lane>> lanes_;
   std::vector<std::thread> threads_;
 };
 

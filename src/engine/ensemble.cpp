@@ -67,15 +67,21 @@ class Dispatcher {
         work_(*number, member);
       }
     } catch (const MemoryShortage&) {
-      member.device->empty_pool();
-      const std::lock_guard lock(mutex_);
-      left_.insert(number.value());
+      leave(member, number.value());
+    } catch (const OutOfMemory&) {
+      leave(member, number.value());
     } catch (...) {
       const std::lock_guard lock(mutex_);
       if (!fault_) fault_ = std::current_exception();
     }
     const std::lock_guard lock(mutex_);
     if (--running_ == 0) ended_.notify_one();
+  }
+
+  void leave(const Placement& member, std::size_t number) {
+    member.device->empty_pool();
+    const std::lock_guard lock(mutex_);
+    left_.insert(number);
   }
 
   void settle_on(const Placement& member) const {

@@ -38,9 +38,9 @@ class Ensemble {
   /// The number of the next case, if there is one. It is called by one thread at a time.
   using Next = std::function<std::optional<std::size_t>()>;
   using Work = std::function<void(std::size_t number, const Placement& member)>;
-  /// A member whose work throws MemoryShortage leaves its case to the others and ends, so the ensemble shrinks until it
-  /// fits; the last cases may have the rank alone. Any other exception ends the handing out, and is thrown when the
-  /// members have finished. Now and then the calling thread calls `meanwhile`, which must not throw.
+  /// A member whose work throws MemoryShortage or OutOfMemory leaves its case to the others and ends, so the ensemble
+  /// shrinks until it fits; the last cases may have the rank alone. Any other exception ends the handing out, and is
+  /// thrown when the members have finished. Now and then the calling thread calls `meanwhile`, which must not throw.
   void run(
       const Next& next, const Work& work, const std::function<void()>& meanwhile = [] {}) const;
 

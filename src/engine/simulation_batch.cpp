@@ -108,8 +108,6 @@ class Simulation::Batch {
       std::string failure;
       results_[number] = simulation_.complete(built, watch.seconds(), heed, failure);
       shares_[number] = 1;
-    } catch (const OutOfMemory& error) {
-      is_alone ? throw : throw MemoryShortage(error.what());
     } catch (const InputError& error) {
       if (!is_alone && dynamic_cast<const MemoryShortage*>(&error) != nullptr) throw;
       is_stopped_ = true;

@@ -193,9 +193,10 @@ def test_an_ensemble_is_as_small_as_memory_makes_it(anywhere):
 def test_a_member_that_finds_no_memory_after_all_leaves_its_case_to_the_others(anywhere):
     words = [drum(), "--vary", "a=1:2:4"]
     expected = anywhere.run(*words, command="sweep").read("p")
-    for allocation in (2, 30, 45):
-        env = at_once(4) | {"UNDULA_TEST_FAILED_ALLOCATION": str(allocation)}
-        assert np.array_equal(anywhere.run(*words, command="sweep", env=env).read("p"), expected)
+    for allocation in (40, 55, 70):
+        failing = {"UNDULA_TEST_FAILED_ALLOCATION": str(allocation)}
+        assert "out of memory" in (in_turn := anywhere.run(*words, command="sweep", env=at_once(1) | failing, status=3)).out + in_turn.err
+        assert np.array_equal(anywhere.run(*words, command="sweep", env=at_once(4) | failing).read("p"), expected)
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])

@@ -130,9 +130,9 @@ def test_each_shot_of_a_survey_is_its_own_run_and_segyio_reads_the_gathers(anywh
     ]
     single = survey() | {"survey": {}, "source": {"s": point([433, 35.5], ricker(10))}}
     single["monitor"] = {"p": probe([[50, 10], [250.5, 10], [550, 40]], every=0.004)}
-    expected = anywhere.run(single).read("p")
+    expected = anywhere.run(single).read("p").astype("f4")
     assert expected.any()
-    assert np.array_equal(traces[1], expected.T.astype("f4"))
+    assert np.array_equal(traces[1], expected.T)
     assert np.array_equal(result.read("line")[1], expected)
     assert np.array_equal(anywhere.run(survey(), "survey.shot=9").read("line"), expected)
     side_by_side = anywhere.run(survey(), command="sweep", ranks=2)

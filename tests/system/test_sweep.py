@@ -85,7 +85,7 @@ def test_a_sweep_that_is_killed_halfway_does_only_the_rest(undula, ranks, sent):
 
 def test_a_wall_time_stops_it_between_cases_and_other_physics_is_not_resumed(undula):
     words = ["sweep", undula.write(CASE), "run.device=cpu", "time.end=0.1", "--output", "out", "--vary"]
-    undula.call(*words, "f=1,2,3", "--wall-time", "0.001s", status=75)
+    undula.call(*words, "f=1,2,3", "--wall-time", "0.001s", status=75, env={"OMP_NUM_THREADS": "1"})
     assert [row["status"] for row in table(undula.directory / "out")] == ["done", "pending", "pending"]
     assert "holds results" in undula.call(*words, "f=1,2,3", status=2).err
     assert "parameters.f was 1, and is now 0" in undula.call(*words, "f=0,2,3", "--resume", status=2).err

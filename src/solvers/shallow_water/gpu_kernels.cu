@@ -1,4 +1,4 @@
-#include "kernels/shallow_water/flux_streaming.cuh"
+#include "kernels/shallow_water/member_stage.cuh"
 #include "kernels/shallow_water/readout.hpp"
 #include "kernels/shallow_water/setup.hpp"
 #include "src/device/launch.cuh"
@@ -15,14 +15,27 @@ void advance_on_gpu(Stream& stream, const AdvanceEdges<Real, kSecond>& work, con
                                : cuda::launch(stream, AdvanceTiles<Real, kSecond, false>{work, taps, rim}, blocks);
 }
 
+template <class Real, bool kSecond>
+void advance_member_on_gpu(Stream& stream, const AdvanceEdges<Real, kSecond>& work, const WeirList& weirs) {
+  const Stage<Real, kSecond>& stage = work.stage;
+  const dim3 tiles(stage.tiles.columns, stage.tiles.rows);
+  stage.fields.has_extras ? cuda::launch(stream, StreamTiles<Real, kSecond, true>{stage, weirs}, tiles)
+                          : cuda::launch(stream, StreamTiles<Real, kSecond, false>{stage, weirs}, tiles);
+  using Listed = AdvanceListedCells<Real, kSecond>;
+  const int blocks = ceil_div<int>(work.edges.count + stage.fields.owned.size() / 128 + 1, Listed::kThreads);
+  cuda::launch(stream, Listed{work, weirs, blocks}, blocks);
+}
+
 }  // namespace undula::shallow_water
 
 namespace water = undula::shallow_water;
 
-#define STAGE_KERNELS(Real, kSecond)                                                              \
-  template void water::advance_on_gpu(undula::Stream&, const water::AdvanceEdges<Real, kSecond>&, \
-                                      const water::ReadTaps<Real>&, int);                         \
-  UNDULA_FOR_EACH(water::AdvanceEdges<Real, kSecond>);                                            \
+#define STAGE_KERNELS(Real, kSecond)                                                                     \
+  template void water::advance_on_gpu(undula::Stream&, const water::AdvanceEdges<Real, kSecond>&,        \
+                                      const water::ReadTaps<Real>&, int);                                \
+  template void water::advance_member_on_gpu(undula::Stream&, const water::AdvanceEdges<Real, kSecond>&, \
+                                             const water::WeirList&);                                    \
+  UNDULA_FOR_EACH(water::AdvanceEdges<Real, kSecond>);                                                   \
   UNDULA_FOR_EACH(water::AdvanceInner<Real, kSecond>)
 
 #define PRECISION_KERNELS(Real)                  \

@@ -12,5 +12,7 @@ inline constexpr int kGpuTileWidth = 32 - 2 * kReach;
 /// reads the `taps` too.
 template <class Real, bool kSecond>
 void advance_on_gpu(Stream& stream, const AdvanceEdges<Real, kSecond>& work, const ReadTaps<Real>& taps, int rim);
+template <class Real, bool kSecond>
+void advance_member_on_gpu(Stream& stream, const AdvanceEdges<Real, kSecond>& work, const WeirList& weirs);
 
 }  // namespace undula::shallow_water

@@ -151,7 +151,10 @@ class ShallowWater final : public Flow {
     const double edges = steps * static_cast<double>(edges_.size());
     const double in_tiles = std::min(tiling_.cell_updates(fields_.owned), all - edges);
     return {{"plain", edges},
-            {stream_.on_gpu() ? "streaming" : "cpu_tiles", in_tiles},
+            {tiling_.lists_weirs() ? "streaming_with_lists"
+             : stream_.on_gpu()    ? "streaming"
+                                   : "cpu_tiles",
+             in_tiles},
             {"skipped", all - edges - in_tiles}};
   }
 

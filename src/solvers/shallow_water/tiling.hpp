@@ -2,6 +2,7 @@
 
 #include "kernels/shallow_water/cpu_tile.hpp"
 #include "src/device/launch.hpp"
+#include "src/device/test_settings.hpp"
 #include "src/solvers/shallow_water/gpu_stage.hpp"
 #include "src/solvers/shallow_water/shallow_water.hpp"
 #include "src/stencil/tile_grid.hpp"
@@ -21,7 +22,12 @@ class Tiling {
     const TileGrid grid{owned, {tiles_.width, tiles_.height, 1, 1}};
     tiles_.columns = grid.tiles().extent(0);
     tiles_.rows = grid.tiles().extent(1);
-    tiles_.halvings = stream_.on_gpu() ? gpu_halvings() : 0;
+    // A launch has only so many rows of blocks.
+    if (stream_.device().info().members > 1 && tiles_.rows < 1 << 16) {
+      weir_cells_ = {stream_.device(), static_cast<std::size_t>(owned.size())};
+      weir_counts_ = {stream_.device(), 2};
+    }
+    tiles_.halvings = stream_.on_gpu() && !lists_weirs() ? gpu_halvings() : 0;
     kinds_ = {stream_, sort_tiles(setup, marks, grid, core)};
     wet_at_ = {stream_.device(), kinds_.size()};
     steps_taken_ = {stream_.device(), kinds_.size()};
@@ -32,6 +38,7 @@ class Tiling {
   }
 
   const Tiles& tiles() const { return tiles_; }
+  bool lists_weirs() const { return weir_counts_.size() > 0; }
 
   /// Of the tiles that were not skipped, edges and masked cells included.
   double cell_updates(const Box& owned) const {
@@ -55,9 +62,12 @@ class Tiling {
   template <class Real, bool kSecond>
   void advance(const AdvanceEdges<Real, kSecond>& work, int rim, const ReadTaps<Real>& taps = {}) const {
     if constexpr (kHasCuda) {
-      if (stream_.on_gpu()) return advance_on_gpu(stream_, work, taps, rim);
+      if (stream_.on_gpu() && !lists_weirs()) return advance_on_gpu(stream_, work, taps, rim);
     }
     for_each(stream_, Box::line(taps.count), taps);
+    if constexpr (kHasCuda) {
+      if (lists_weirs()) return advance_member_on_gpu(stream_, work, {weir_cells_.data(), weir_counts_.data()});
+    }
     const Stage<Real, kSecond>& stage = work.stage;
     if (!stage.time_step->is_running) return;
 #pragma omp parallel if (stage.fields.owned.size() > 1024)
@@ -83,7 +93,9 @@ class Tiling {
  private:
   /// Tall tiles repeat less work at their ends, but a small mesh needs many to fill the card.
   int gpu_height(const Box& owned) const {
-    const std::int64_t wanted = 128 * stream_.device().info().processors;
+    const DeviceInfo& gpu = stream_.device().info();
+    if (gpu.members > 1) return test_setting("HEIGHT").value_or(12);
+    const std::int64_t wanted = 128 * gpu.processors;
     return static_cast<int>(
         std::clamp<std::int64_t>(owned.size() / (kGpuTileWidth * wanted) / 2 * 2, 4, Tiles::kTallest));
   }
@@ -132,6 +144,8 @@ class Tiling {
   Buffer<std::uint8_t> kinds_;
   Buffer<std::int64_t> wet_at_;
   Buffer<unsigned long long> steps_taken_;
+  Buffer<std::array<int, 2>> weir_cells_;
+  Buffer<int> weir_counts_;
 };
 
 }  // namespace undula::shallow_water

@@ -54,14 +54,17 @@ void launch_fitting_columns(Stream& stream, const Pass<Real>& pass, const Box& b
 }  // namespace
 
 template <class Real, int R>
-int GpuPasses<Real, R>::resident_strips(const Device& device, bool is_rich) {
+int GpuPasses<Real, R>::resident_strips(const Device& device, int depth, bool is_rich) {
   constexpr int kReservedBytes = 1024;  // For each block.
   if (is_rich)
     return (device.info().shared_bytes + kReservedBytes) /
            static_cast<int>(sizeof(RichQueue<Real, R>) + kReservedBytes) * device.info().processors;
+  constexpr int kFull = full_depth<Real>(R);
   int blocks = 0;
-  cuda::check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
-      &blocks, cuda::alone<AdvanceStrips<Real, R, full_depth<Real>(R)>>, 32, 0));
+  cuda::check(depth == kFull ? cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+                                   &blocks, cuda::alone<AdvanceStrips<Real, R, kFull>>, 32, 0)
+                             : cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+                                   &blocks, cuda::alone<AdvanceStrips<Real, R, short_depth<Real>(R)>>, 32, 0));
   return blocks * device.info().processors;
 }
 
@@ -70,7 +73,9 @@ void GpuPasses<Real, R>::launch_strips(Stream& stream, const Pass<Real>& pass, c
   if (count == 0) return;
   if (pass.is_rich())
     return cuda::launch(stream, AdvanceRichStrips<Real, R>{pass, strips}, count, 32, sizeof(RichQueue<Real, R>));
-  cuda::launch(stream, AdvanceStrips<Real, R, full_depth<Real>(R)>{pass, strips}, count);
+  pass.steps == full_depth<Real>(R)
+      ? cuda::launch(stream, AdvanceStrips<Real, R, full_depth<Real>(R)>{pass, strips}, count)
+      : cuda::launch(stream, AdvanceStrips<Real, R, short_depth<Real>(R)>{pass, strips}, count);
 }
 
 template <class Real, int R>

@@ -8,7 +8,7 @@ namespace undula::wave {
 /// The launches of the tuned CUDA kernels.
 template <class Real, int R>
 struct GpuPasses {
-  static int resident_strips(const Device& device, bool is_rich);
+  static int resident_strips(const Device& device, int depth, bool is_rich);
   static void launch_strips(Stream& stream, const Pass<Real>& pass, const Tile* strips, int count);
   static void launch_tiles(Stream& stream, const Pass<Real>& pass, const TileSpan& span);
   /// Whether the card has the shared memory for `advance_once`.

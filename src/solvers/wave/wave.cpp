@@ -16,6 +16,7 @@ namespace undula::wave {
 namespace {
 
 constexpr int kSides = 6;  ///< Numbered 2 * axis + end.
+constexpr double kCellsWorthFullPasses = 3e6;
 
 /// All that a step changes.
 template <class Real>
@@ -63,13 +64,13 @@ class Wave final : public WaveStepper {
       : setup_(setup),
         domain_(setup.domain),
         stream_(setup.domain.stream),
-        depth_(setup.numerics.pass_depth),
+        depth_(depth_for(setup)),
         stored_(domain_.grid.with_ghosts(domain_.owned(), R * depth_, R)),
         laid_out_(laid_out(stored_, domain_.owned(), domain_.grid.dimension(), stream_.on_gpu())),
         courant_(domain_.device(), laid_out_),
         state_(domain_, laid_out_, setup.input.medium.has_loss()),
         weights_(quadrature_weights(domain_, {}, domain_.grid.whole())),
-        front_(domain_, R, dimension() == 3 ? 8 : kStepMultiple,
+        front_(domain_, R, dimension() == 3 ? 8 : test_setting("LOOK").value_or(kStepMultiple),
                !setup.numerics.is_textbook && test_setting("FRONT").value_or(1) != 0),
         step_halo_(domain_, {R, R}, {{.odd = setup.input.field().odd}}, {state_.now.view()}) {
     tune_layers();
@@ -181,6 +182,14 @@ class Wave final : public WaveStepper {
 
  private:
   static constexpr double kUnit = Differences<Real, R>::weights().unit;
+
+  static int depth_for(const Setup& setup) {
+    const bool is_member = setup.domain.device().info().members > 1 &&
+                           setup.domain.grid.cell_count() < test_setting("SHORT").value_or(kCellsWorthFullPasses);
+    const bool is_rich = setup.input.medium.has_density() || setup.input.medium.has_loss();
+    return is_member && !is_rich ? std::min(setup.numerics.pass_depth, short_depth<Real>(R))
+                                 : setup.numerics.pass_depth;
+  }
 
   void tune_layers() {
     for (int side = 0; side < 2 * dimension(); ++side) {

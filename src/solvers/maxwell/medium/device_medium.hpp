@@ -17,13 +17,15 @@ struct Layout {
   Box stored;
   int lanes;
 
-  Layout(const Box& owned, int dimension, int lanes_at_once) : lanes(lanes_at_once) {
+  /// Short rows that are not streamed are `packed`: the last group of one may read the margin of the next.
+  Layout(const Box& owned, int dimension, int lanes_at_once, bool packed = false) : lanes(lanes_at_once) {
     // Rows start on a sector of a GPU's memory. A tile that writes only part of one makes the L2 cache fetch the rest.
     constexpr int kMargin = 8;
     updated = owned.with(0, round_down(owned.lower[0], lanes), round_up(owned.upper[0], lanes));
     stored =
         owned.grown(kPassDepth, dimension)
             .with(0, updated.lower[0] - kMargin, updated.lower[0] + round_up(updated.extent(0), kMargin) + kMargin);
+    if (packed) stored = stored.with(0, updated.lower[0] - lanes, round_up(owned.upper[0] + 1, lanes));
   }
 };
 

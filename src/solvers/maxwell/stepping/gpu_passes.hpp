@@ -23,8 +23,7 @@ class GpuPasses {
                                      {.takes_cross_layers = medium_.layer_slots(1) + medium_.layer_slots(2) > 0,
                                       .takes_poles = medium_.has_bulk_poles()},
                                      medium_.layer_slots(0));
-    const std::int64_t bytes = cells_.size() * kComponents * medium_.parts() * std::int64_t{sizeof(Real)};
-    if (!shape || bytes < kCachedBytes ||
+    if (!shape || is_cached(domain_.owned(), medium_.parts()) ||
         std::max({cells_.extent(0) / kLanes, cells_.extent(1), cells_.extent(2)}) > 0xffff)
       return;
     plain_.shape = *shape;
@@ -45,6 +44,12 @@ class GpuPasses {
     on_device(needed[1],
               [&](const CellBits& bits) { edges_.emplace(medium_.lists(), material(), with_edges_.grid, bits); });
     edge_share_ = static_cast<double>(planes.size() - busy.count(planes)) / static_cast<double>(cells_.size());
+  }
+
+  /// Such cells take plain steps.
+  static bool is_cached(const Box& owned, int parts) {
+    const std::int64_t columns = round_up(owned.upper[0], kLanes) - round_down(owned.lower[0], kLanes);
+    return columns * owned.rows() * kComponents * parts * std::int64_t{sizeof(Real)} < kCachedBytes;
   }
 
   bool are_on() const { return plain_.tiles.size() + with_edges_.tiles.size() > 0; }

@@ -24,11 +24,13 @@ class Maxwell final : public Fields {
         domain_(setup.domain),
         stream_(setup.domain.stream),
         parts_(structure_.parts()),
-        layout_(domain_.owned(), domain_.grid.dimension(), stream_.on_gpu() ? kLanes : kCpuLanes<Real>),
+        layout_(domain_.owned(), domain_.grid.dimension(), stream_.on_gpu() ? kLanes : kCpuLanes<Real>, packs_rows()),
         medium_(structure_, domain_, layout_, setup.tuning, setup.timeline.step * structure_.units().light_speed),
         now_(medium_.make_state(layout_)),
         drives_(setup.input, domain_, setup.timeline, medium_.view().material) {
-    if (setup.numerics.pass_depth > 1 && stream_.on_gpu() && is_3d()) next_ = medium_.make_state(layout_);
+    if (setup.numerics.pass_depth > 1 && stream_.on_gpu() && is_3d() &&
+        !GpuPasses<Real>::is_cached(domain_.owned(), parts_))
+      next_ = medium_.make_state(layout_);
     for (const int kind : {kE, kH}) sample_initial(kind);
   }
 
@@ -134,6 +136,12 @@ class Maxwell final : public Fields {
 
  private:
   bool is_3d() const { return domain_.grid.dimension() == 3; }
+
+  bool packs_rows() const {
+    constexpr int kLongRow = 112;
+    return is_3d() && domain_.owned().extent(0) < kLongRow &&
+           (!stream_.on_gpu() || GpuPasses<Real>::is_cached(domain_.owned(), parts_));
+  }
 
   void sample_initial(int kind) {
     for (int c = 3 * kind; c < 3 * kind + 3; ++c) {
