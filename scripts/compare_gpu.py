@@ -6,6 +6,10 @@
 The peers are deepwave, geoswe and beamz, from PyPI; by default all. $UNDULA names the program, if it is not the
 build's. Each peer runs twice, so that it finds the kernels that it has compiled, and the second run counts. Its `loop`
 is a repeat of the job within the first process. Each job leaves out what its peer lacks.
+
+    scripts/compare_gpu.py --survey
+
+fires the Marmousi survey with Deepwave and with a `Simulation`, in this process. $UNDULA_DATA has the model.
 """
 
 import importlib
@@ -15,6 +19,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 
@@ -107,6 +112,34 @@ PEERS: dict[str, tuple[Callable[[], Job], list[str]]] = {
 }
 
 
+def compare_survey() -> None:
+    """Each starts with the model on the GPU, and ends with all traces on the host. The first call is shown too."""
+    torch, peer, undula = map(importlib.import_module, ("torch", "deepwave", "undula"))
+    gpu, data = torch.device("cuda"), os.environ["UNDULA_DATA"]
+    coarse = np.fromfile(Path(data, "marmousi/marmousi_vp_20m_176x851.bin"), "f4").reshape(1, 1, 851, 176)
+    speed = torch.nn.functional.interpolate(
+        torch.tensor(coarse, device=gpu), (1701, 351), mode="bilinear", align_corners=True
+    )[0, 0]
+    simulation = undula.Simulation(ROOT / "inputs/validation/marmousi_survey.toml", {"run.data": data})
+
+    def theirs() -> object:
+        shots = peer.scalar(
+            speed,
+            10.0,
+            1e-3,
+            accuracy=8,
+            pml_freq=8,
+            source_amplitudes=peer.wavelets.ricker(8, 4000, 1e-3, 0.1875).to(gpu).repeat(100, 1, 1),
+            source_locations=torch.tensor([[[8 + 17 * n, 4]] for n in range(100)], device=gpu),
+            receiver_locations=torch.tensor([[2 * n, 4] for n in range(851)], device=gpu).repeat(100, 1, 1),
+        )
+        return shots.receiver_amplitudes[:, :, ::4].cpu()
+
+    for name, run in {"Deepwave": theirs, "Undula": lambda: simulation.run(progress=False)["line"].u.values}.items():
+        seconds = [timeit.timeit(run, number=1) for _ in range(3)]
+        print(f"{name}: {', '.join(f'{each:.2f}' for each in seconds)} s", flush=True)
+
+
 def as_peer(name: str, repeats: bool) -> None:
     job = PEERS[name][0]()
     updates = job()
@@ -142,6 +175,8 @@ def compare(name: str) -> None:
 if __name__ == "__main__":
     if sys.argv[1:2] in (["--once"], ["--twice"]):
         as_peer(sys.argv[2], sys.argv[1] == "--twice")
+    elif sys.argv[1:] == ["--survey"]:
+        compare_survey()
     else:
         for each in sys.argv[1:] or PEERS:
             compare(each)

@@ -19,10 +19,12 @@ struct StreamTiles {
     const auto row = static_cast<int>(blockIdx.y);
     const int tile = stage.tiles.number(column, row);
     if (!__any_sync(~0U, stage.tiles.is_due(tile, 0, *stage.time_step))) return;
-    const Box cells = stage.tiles.cells(column, row, stage.fields.owned);
+    const Box whole = stage.tiles.cells(column, row, stage.fields.owned);
+    const Box cells = rows_within_reach(tile, whole);
     __shared__ unsigned unwritten[Tiles::kTallest];
     const bool has_flags = (stage.tiles.kinds[tile] & Tiles::kHasFlags) != 0;
-    report_tile(stage, tile, stream_tile<kExtras, true>(stage, cells, has_flags, unwritten), true);
+    report_tile(stage, tile, stream_tile<kExtras, true>(stage, cells, has_flags, unwritten),
+                cells.extent(1) == whole.extent(1));
     __syncwarp();
     for (int down = static_cast<int>(threadIdx.x); down < cells.extent(1); down += 32) {
       unsigned lanes = unwritten[down];
@@ -30,6 +32,18 @@ struct StreamTiles {
       for (int n = atomicAdd(weirs.counts + kSecond, __popc(lanes)); lanes != 0; lanes &= lanes - 1)
         weirs.cells[n++] = {cells.lower[0] - kReach + __ffs(static_cast<int>(lanes)) - 1, cells.upper[1] - 1 - down};
     }
+  }
+
+  /// Where only the tiles below, or only those above, have water, one stage takes it no further than this.
+  __device__ __forceinline__ Box rows_within_reach(int tile, Box cells) const {
+    const auto is_stirred = [&](int up) {
+      return __any_sync(~0U, stage.tiles.has_water_along(tile, up, *stage.time_step));
+    };
+    const bool below = is_stirred(-1);
+    if (is_stirred(0) || (below && is_stirred(1)) || stage.tiles.is_forced(tile, *stage.time_step)) return cells;
+    below ? cells.upper[1] = min(cells.upper[1], cells.lower[1] + kReach)
+          : cells.lower[1] = max(cells.lower[1], cells.upper[1] - kReach);
+    return cells;
   }
 };
 

@@ -160,11 +160,19 @@ struct Tiles {
     return box;
   }
 
-  /// A neighbour that is marked meanwhile wakes a tile early, which changes no value.
+  HOST_DEVICE bool is_forced(int tile, const TimeStep& time_step) const {
+    return time_step.is_raining || (kinds[tile] & kAlways) != 0;
+  }
+  /// In the three tiles that lie `up` rows from it and beside that one. A neighbour that is marked meanwhile wakes a
+  /// tile early, which changes no value.
+  HOST_DEVICE bool has_water_along(int tile, int up, const TimeStep& time_step) const {
+    const std::int64_t* middle = wet_at + tile + std::int64_t{up} * (columns + 2);
+    return std::max({middle[-1], middle[0], middle[1]}) >= time_step.step - 1;
+  }
   HOST_DEVICE bool is_active(int tile, const TimeStep& time_step) const {
-    bool active = time_step.is_raining || (kinds[tile] & kAlways) != 0;
+    bool active = is_forced(tile, time_step);
     UNROLL
-    for (int n = 0; n < 9; ++n) active |= wet_at[tile + (n / 3 - 1) * (columns + 2) + n % 3 - 1] >= time_step.step - 1;
+    for (int up = -1; up <= 1; ++up) active |= has_water_along(tile, up, time_step);
     return active;
   }
   /// Whether a fast kernel should take it now, among the tiles whose kRim bit is `rim`.

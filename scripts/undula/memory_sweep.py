@@ -45,7 +45,9 @@ def factors_of(
         factors.append(Factor("row", entries, labels))
     elif cases is not None:
         given = cases.to_dict("records") if isinstance(cases, pd.DataFrame) else cases
-        named = [{engine.spelled(str(key)): value for key, value in row.items() if not _is_blank(value)} for row in given]
+        named = [
+            {engine.spelled(str(key)): value for key, value in row.items() if not _is_blank(value)} for row in given
+        ]
         labels = {key: [row.get(key, np.nan) for row in named] for row in named for key in row}
         entries = [[(key, lend(key, value)) for key, value in row.items() if not engine.is_label(key)] for row in named]
         factors.append(Factor("row", entries, labels))
@@ -72,6 +74,7 @@ class SweepInMemory(Sweep):
         self._coords = {
             key: (each.dimension, _coordinate(values)) for each in factors for key, values in each.labels.items()
         }
+        self._coords = {name: (name, np.arange(size)) for name, size in self._sizes.items()} | self._coords
         self._datasets: dict[str, xr.Dataset] = {}
 
     def __getitem__(self, name: str) -> xr.Dataset:
@@ -96,7 +99,8 @@ class SweepInMemory(Sweep):
     def _rows(self) -> pd.DataFrame:
         summaries = [json.loads(summary) for summary, _ in self._runs]
         rows = [
-            {"status": each["status"], "message": each.get("failure", "")} | {key: each[key] for key in ("errors", "results")}
+            {"status": each["status"], "message": each.get("failure", "")}
+            | {key: each[key] for key in ("errors", "results")}
             for each in summaries
         ]
         return pd.json_normalize(rows).fillna(np.nan)
@@ -106,7 +110,9 @@ class SweepInMemory(Sweep):
         """Each case's number, status, errors and results, over the varied keys."""
         columns = {"case": np.arange(len(self._runs))} | {name: self._rows[name].to_numpy() for name in self._rows}
         shape = list(self._sizes.values())
-        return xr.Dataset({name: (list(self._sizes), column.reshape(shape)) for name, column in columns.items()}, self._coords)
+        return xr.Dataset(
+            {name: (list(self._sizes), column.reshape(shape)) for name, column in columns.items()}, self._coords
+        )
 
     @property
     def cases(self) -> dict[int, Run]:

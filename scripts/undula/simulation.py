@@ -150,7 +150,9 @@ class Simulation:
         if math.prod(sizes.values()) > engine().most_cases:
             raise InputError(f"this makes more than {engine().most_cases} cases, which is the limit", 2)
         with self._engine_at_work(progress) as (own, show):
-            records, runs, repeated = own.run_all([keys + more for more in combinations(factors)], loan.lent, sizes, show)
+            records, runs, repeated = own.run_all(
+                [keys + more for more in combinations(factors)], loan.lent, sizes, show
+            )
             records = self._of_all_ranks(records)
         for name, labels in repeated.items():
             whole = [label if isinstance(label, str) else int(label) for label in labels]

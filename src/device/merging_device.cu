@@ -6,7 +6,6 @@
 
 #include "src/device/kernel.cuh"
 #include "src/device/merging_lanes.cuh"
-#include "src/device/test_settings.hpp"
 
 namespace undula {
 namespace {
@@ -17,6 +16,7 @@ using cuda::check;
 constexpr int kMostSharers = 16;
 /// Fewer launches than this are not worth the wait for a round of steps.
 constexpr std::size_t kFewestInBatch = 12;
+constexpr std::size_t kTinyThreads = 2048;
 /// Smaller blocks of memory are carved from slabs, since each call for memory holds up all members.
 constexpr std::size_t kLargestCarved = 1 << 20;
 constexpr std::size_t kSlabBytes = 8 << 20;
@@ -44,9 +44,7 @@ struct MoveWords {
 /// What all members have together.
 class MergingGpu {
  public:
-  explicit MergingGpu(int gpu)
-      : steps(gpu, test_setting("LANES").value_or(2), false),
-        chores(gpu, test_setting("SHORT_LANES").value_or(2), true) {}
+  explicit MergingGpu(int gpu) : steps(gpu, 2, false), tiny_steps(gpu, 1, false), chores(gpu, 1, true) {}
   ~MergingGpu() {
     for (const auto& [slab, space] : slabs_) cuda::release(slab, space);
   }
@@ -76,8 +74,11 @@ class MergingGpu {
     spare_[{size_for(bytes), space}].push_back(memory);
   }
 
+  /// One lane's kernels fill the ends of the other's. But tiny steps are bound by their launches, and one lane halves
+  /// those.
   cuda::MergingLanes steps;
-  cuda::MergingLanes chores;
+  cuda::MergingLanes tiny_steps;
+  cuda::MergingLanes chores;                          ///< For setting up and measuring.
   const std::size_t free_bytes = cuda::free_bytes();  ///< Before any member took some.
 
  private:
@@ -172,13 +173,22 @@ class MemberDevice final : public Device {
     MemberDevice& member_;
   };
 
+  cuda::MergingLanes& lanes_for_steps() const {
+    const auto is_tiny = [](const Launch& each) {
+      return std::size_t{each.blocks[0]} * each.blocks[1] * each.blocks[2] * each.threads[0] * each.threads[1] <=
+             kTinyThreads;
+    };
+    return std::ranges::all_of(ticket_.queue.launches().last(kFewestInBatch), is_tiny) ? gpu_->tiny_steps : gpu_->steps;
+  }
+
   void flush() {
     const std::size_t launches = ticket_.queue.launches().size();
-    const bool is_batch = is_stepping_ && launches >= kFewestInBatch;
-    if (launches > 0) (is_batch ? gpu_->steps : gpu_->chores).run(ticket_);
-    if (is_batch) {
+    if (is_stepping_ && launches >= kFewestInBatch) {
+      lanes_for_steps().run(ticket_);
       launches_ += static_cast<double>(launches);
       merged_ += static_cast<double>(launches) * ticket_.members;
+    } else if (launches > 0) {
+      gpu_->chores.run(ticket_);
     }
     calls_.clear();
     staged_ = 0;
@@ -222,7 +232,7 @@ std::vector<std::unique_ptr<Device>> open_merging_gpu(const DeviceInfo& gpu, int
   const auto shared = std::make_shared<MergingGpu>(gpu.number);
   DeviceInfo share = gpu;
   share.members = members;
-  share.processors = ceil_div(gpu.processors, std::min(members, test_setting("SHARERS").value_or(kMostSharers)));
+  share.processors = ceil_div(gpu.processors, std::min(members, kMostSharers));
   std::vector<std::unique_ptr<Device>> devices;
   for (int n = 0; n < members; ++n) devices.push_back(std::make_unique<MemberDevice>(share, commons, shared));
   return devices;

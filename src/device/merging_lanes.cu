@@ -4,21 +4,17 @@
 #include "kernels/core/box.hpp"
 #include "src/device/host.hpp"
 #include "src/device/merging_lanes.cuh"
-#include "src/device/test_settings.hpp"
 
 namespace undula::cuda {
 
 class MergingLanes::Lane {
  public:
-  explicit Lane(bool urgent) : stream_(urgent, test_setting("PDL").value_or(1) != 0), urgent_(urgent) {
+  explicit Lane(bool urgent) : stream_(urgent, false) {
     // To spin answers sooner, but takes a core.
     const unsigned waiting = allowed_cores().count() < kCoresWorthSpinning ? cudaEventBlockingSync : 0;
     for (Slice& slice : slices_) check(cudaEventCreateWithFlags(&slice.done, cudaEventDisableTiming | waiting));
   }
   ~Lane() {
-    if (test_setting("STAT") && started_ > 2000)
-      printf("STAT u%d launches %.0f x%.1f issue %.2f wait %.2f\n", urgent_, started_, given_ / started_, issue,
-             wait); /*STAT*/
     for (const Slice& slice : slices_) cudaEventDestroy(slice.done);
   }
 
@@ -26,14 +22,10 @@ class MergingLanes::Lane {
   void work(MergingLanes& all) {
     for (std::size_t held = 0; all.admit(tickets_, tickets_.empty() && slices_[0].ended.empty());) {
       try {
-        const auto t0 = std::chrono::steady_clock::now(); /*STAT*/
         for (; held < tickets_.size(); ++held) marks_.push_back({given_, started_});
         launch(slices_[1]);
         held = tickets_.size();
-        const auto t1 = std::chrono::steady_clock::now(); /*STAT*/
         check(cudaEventSynchronize(slices_[0].done));
-        issue += std::chrono::duration<double>(t1 - t0).count(),
-            wait += std::chrono::duration<double>(std::chrono::steady_clock::now() - t1).count(); /*STAT*/
       } catch (const std::exception&) {
         fail_all();
         held = 0;
@@ -49,7 +41,7 @@ class MergingLanes::Lane {
 
  private:
   static constexpr std::size_t kCoresWorthSpinning = 8;
-  const int kLaunchesInSlice = test_setting("SLICE").value_or(16);
+  static constexpr int kLaunchesInSlice = 12;
 
   struct Slice {
     cudaEvent_t done{};
@@ -84,8 +76,6 @@ class MergingLanes::Lane {
   }
 
   NativeStream stream_;
-  bool urgent_;
-  double issue = 0, wait = 0; /*STAT*/
   LaunchMerger merger_;
   std::vector<Ticket*> tickets_;
   std::array<Slice, 2> slices_;  ///< The older first.

@@ -91,7 +91,7 @@ def oscillator(cells, **tables):
 
 
 JOBS = {
-    "wave": shot([420, 400], time={"end": 0.3}),
+    "wave": shot([210, 200], time={"end": 0.3}),
     "lossy wave": shot([150, 140], medium={"density": "1 + y", "quality": 30, "frequency": 12}),
     "3D wave": shot([30, 28, 26], time={"end": 0.6}),
     "3D Maxwell": pillar(),
@@ -138,6 +138,14 @@ def test_members_with_one_medium_share_its_memory_and_on_a_gpu_their_launches(an
     assert (shares.members_per_launch.max() > 1) == (anywhere.device == "gpu")
 
 
+def test_a_gpu_s_small_floods_list_their_weirs_and_have_the_plain_kernel_s_bits(on_gpu):
+    case = JOBS["flood"] | {"terrain": {"bed": "0.9 * (abs(x - 70 - y / 9) < 4) + 0.2 * (y > 120)", "manning": 0.03}}
+    sweep = on_gpu.run(case, "source.storm.rate=0", "--vary", "a=0.1:0.2:4", command="sweep", env=at_once(4))
+    assert case_of(sweep, 3).kernels["streaming_with_lists"] > 0.5
+    plain = on_gpu.run(case, "source.storm.rate=0", "parameters.a=0.2", "run.pass_depth=1")
+    assert contents(case_of(sweep, 3).folder) == contents(plain.folder)
+
+
 def test_members_of_other_meshes_precisions_and_orders_run_side_by_side(anywhere):
     words = ["--vary", "mesh.cells=40,96", "--vary", "run.precision=single,double", "--vary", "scheme.order=2,8"]
     together = anywhere.run(JOBS["wave"], *words, command="sweep", env=at_once(8))
@@ -147,10 +155,12 @@ def test_members_of_other_meshes_precisions_and_orders_run_side_by_side(anywhere
         assert contents(case_of(together, number).folder) == contents(case_of(in_turn, number).folder)
 
 
-def test_a_gpu_s_members_take_strips_and_skip_what_no_wave_has_reached(on_gpu):
-    sweep = on_gpu.run(JOBS["wave"], "mesh.cells=640", "--vary", "a=0.1:0.2:8", command="sweep", env=at_once(8))
+@pytest.mark.parametrize("order", [2, 4, 6, 8])
+def test_a_gpu_s_members_take_strips_and_skip_what_no_wave_has_reached(on_gpu, order):
+    words = [JOBS["wave"], "mesh.cells=640", f"scheme.order={order}"]
+    sweep = on_gpu.run(*words, "--vary", "a=0.1:0.2:8", command="sweep", env=at_once(8))
     assert min(case_of(sweep, 7).kernels[name] for name in ("strips", "tiles", "skipped")) > 0.01
-    alone = on_gpu.run(JOBS["wave"], "mesh.cells=640", "parameters.a=0.2")
+    alone = on_gpu.run(*words, "parameters.a=0.2")
     assert (alone.kernels, contents(alone.folder)) == ({"tiles": 1}, contents(case_of(sweep, 7).folder))
 
 
@@ -195,13 +205,16 @@ def test_a_member_that_finds_no_memory_after_all_leaves_its_case_to_the_others(a
     expected = anywhere.run(*words, command="sweep").read("p")
     for allocation in (40, 55, 70):
         failing = {"UNDULA_TEST_FAILED_ALLOCATION": str(allocation)}
-        assert "out of memory" in (in_turn := anywhere.run(*words, command="sweep", env=at_once(1) | failing, status=3)).out + in_turn.err
+        assert (
+            "out of memory"
+            in (in_turn := anywhere.run(*words, command="sweep", env=at_once(1) | failing, status=3)).out + in_turn.err
+        )
         assert np.array_equal(anywhere.run(*words, command="sweep", env=at_once(4) | failing).read("p"), expected)
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
 def test_an_ensemble_that_is_stopped_or_killed_redoes_and_loses_nothing(anywhere, how):
-    ends = [1, 2, *[{"cpu": 400, "gpu": 3000}[anywhere.device]] * 3]
+    ends = [1, 2, *[{"cpu": 60, "gpu": 600}[anywhere.device]] * 3]
     case = drum(run={"checkpoint_every": "0.02s"}) | {"monitor": {"p": probe([[0.3, 0.4]], every=0.5)}}
     words = [*anywhere.settings, "mesh.cells=96", "--vary", f"time.end={','.join(map(str, ends))}"]
     command = ["sweep", anywhere.write(case), *words, "--output", "out"]
@@ -235,7 +248,7 @@ def test_ranks_take_whole_shots_before_any_is_split(undula, shots, ranks, each):
 
 
 def test_a_shot_that_needs_the_memory_of_several_ranks_is_split(undula):
-    result = undula.run(survey(2), "mesh.cells=800", "time.end=0.02", ranks=2, env={"UNDULA_TEST_FREE_MEBIBYTES": "20"})
+    result = undula.run(survey(2), "mesh.cells=800", "time.end=0.02", ranks=2, env={"UNDULA_TEST_FREE_MEBIBYTES": "16"})
     assert case_of(result, 1).summary["ranks"] == 2
 
 

@@ -344,7 +344,10 @@ def test_a_coaxial_line_of_copper_has_its_loss_and_the_speed_of_light_on_the_aut
 def test_a_foil_of_a_few_skin_depths_on_too_few_cells_gets_a_warning_whose_advice_is_enough(undula):
     case = maxwell([0], [1e-4], 2e-6, 0, units="si", material=COPPER, object=[box([5e-5], [5.2e-5], "copper")])
     case = undula.write(case | {"source": {"d": dipole([2e-5], "y", pulse(2e9, 6e9))}})
-    assert "its loss may be a fifth off, and its shielding several dB; cells of 2.39e-07 through it" in undula.call("check", case).err
+    assert (
+        "its loss may be a fifth off, and its shielding several dB; cells of 2.39e-07 through it"
+        in undula.call("check", case).err
+    )
     assert "skin depths" not in undula.call("check", case, "mesh.spacing=2.5e-7").err
 
 

@@ -25,7 +25,9 @@ def conduct(monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore:.*cells a wavelength")
-@pytest.mark.parametrize("name", ["bands", "mie", "manning", "heat_capacity", "convergence"])
+@pytest.mark.parametrize(
+    "name", ["bands", "mie", "manning", "heat_capacity", "metasurface", "flood_probability", "convergence"]
+)
 def test_a_study_meets_its_known_answer(conduct, capsys, full, name):
     conduct(name, *([] if full else ["--quick"]))
     checks = [line for line in capsys.readouterr().out.splitlines() if "the limit" in line]

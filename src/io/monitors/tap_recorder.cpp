@@ -8,6 +8,8 @@ namespace undula {
 namespace {
 
 constexpr std::size_t kSampleBytes = 32U << 20U;
+/// Members of an ensemble divide that among them.
+constexpr int kMostSharing = 16;
 
 }  // namespace
 
@@ -42,8 +44,8 @@ int TapRecorder::add(int field, const Cells& find_cells) {
 void TapRecorder::seal(int step_multiple, int most_steps) {
   slots_.clear();
   const std::size_t widest = std::ranges::max(domain_.communicator.all_gather(taps_.size()));
-  const std::size_t fitting =
-      kSampleBytes / sizeof(double) / std::max({widest, reading_channels_.size(), std::size_t{1}});
+  const std::size_t fitting = kSampleBytes / std::min(domain_.device().info().members, kMostSharing) / sizeof(double) /
+                              std::max({widest, reading_channels_.size(), std::size_t{1}});
   capacity_ =
       std::max(step_multiple, round_down(static_cast<int>(std::min<std::size_t>(fitting, most_steps)), step_multiple));
   device_term_starts_ = Buffer<int>(domain_.stream, term_starts_);

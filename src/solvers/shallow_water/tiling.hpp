@@ -2,7 +2,6 @@
 
 #include "kernels/shallow_water/cpu_tile.hpp"
 #include "src/device/launch.hpp"
-#include "src/device/test_settings.hpp"
 #include "src/solvers/shallow_water/gpu_stage.hpp"
 #include "src/solvers/shallow_water/shallow_water.hpp"
 #include "src/stencil/tile_grid.hpp"
@@ -91,10 +90,13 @@ class Tiling {
   }
 
  private:
+  /// Members of an ensemble fill the card together. Lower tiles would skip more, but cost more blocks.
+  static constexpr int kMembersHeight = 12;
+
   /// Tall tiles repeat less work at their ends, but a small mesh needs many to fill the card.
   int gpu_height(const Box& owned) const {
     const DeviceInfo& gpu = stream_.device().info();
-    if (gpu.members > 1) return test_setting("HEIGHT").value_or(12);
+    if (gpu.members > 1) return kMembersHeight;
     const std::int64_t wanted = 128 * gpu.processors;
     return static_cast<int>(
         std::clamp<std::int64_t>(owned.size() / (kGpuTileWidth * wanted) / 2 * 2, 4, Tiles::kTallest));

@@ -70,7 +70,7 @@ class Wave final : public WaveStepper {
         courant_(domain_.device(), laid_out_),
         state_(domain_, laid_out_, setup.input.medium.has_loss()),
         weights_(quadrature_weights(domain_, {}, domain_.grid.whole())),
-        front_(domain_, R, dimension() == 3 ? 8 : test_setting("LOOK").value_or(kStepMultiple),
+        front_(domain_, R, dimension() == 3 ? 8 : kStepMultiple,
                !setup.numerics.is_textbook && test_setting("FRONT").value_or(1) != 0),
         step_halo_(domain_, {R, R}, {{.odd = setup.input.field().odd}}, {state_.now.view()}) {
     tune_layers();
@@ -184,8 +184,8 @@ class Wave final : public WaveStepper {
   static constexpr double kUnit = Differences<Real, R>::weights().unit;
 
   static int depth_for(const Setup& setup) {
-    const bool is_member = setup.domain.device().info().members > 1 &&
-                           setup.domain.grid.cell_count() < test_setting("SHORT").value_or(kCellsWorthFullPasses);
+    const bool is_member =
+        setup.domain.device().info().members > 1 && setup.domain.grid.cell_count() < kCellsWorthFullPasses;
     const bool is_rich = setup.input.medium.has_density() || setup.input.medium.has_loss();
     return is_member && !is_rich ? std::min(setup.numerics.pass_depth, short_depth<Real>(R))
                                  : setup.numerics.pass_depth;
