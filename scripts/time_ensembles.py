@@ -49,8 +49,9 @@ def time_ensemble(name: str) -> None:
     updates = sum(case["cells"] * case["steps"] for case in cases)
     shares = [case.get("ensemble", {"members": 1, "members_per_launch": 1}) for case in cases]
     print(
-        f"{name}: {len(cases)} cases in {seconds:.2f} s, {updates / seconds / 1e9:.3g} Gcell/s; {shares[0]['members']} at a "
-        f"time, {sum(each['members_per_launch'] for each in shares) / len(cases):.1f} a launch; "
+        f"{name}: {len(cases)} cases in {seconds:.2f} s, {updates / seconds / 1e9:.3g} Gcell/s; "
+        f"{shares[0]['members']} at a time, "
+        f"{sum(each['members_per_launch'] for each in shares) / len(cases):.1f} a launch; "
         f"{usage.ru_maxrss >> 10} MiB on the host",
         flush=True,
     )

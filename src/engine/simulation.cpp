@@ -51,7 +51,7 @@ void Overrides::apply(Document& document, const std::string& origin) const {
 Simulation::Simulation(Document input, const Communicator& communicator, Observer observer)
     : input_(std::move(input)), observer_(std::move(observer)) {
   const CallersSettings settings(input_.text_of("run.device") != R"("cpu")");
-  Case::Options options;
+  Case::Options options{};
   if (communicator.size() == 1)
     options.check_interrupt = [this] {
       if (observer_ && observer_({})) throw Interrupted();

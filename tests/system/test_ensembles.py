@@ -132,7 +132,8 @@ def test_each_member_has_the_bits_of_its_own_run_in_any_ensemble(anywhere, job):
 
 @pytest.mark.parametrize("job", ["wave", "3D wave", "3D Maxwell", "2D Maxwell", "flood", "Wigner"])
 def test_members_with_one_medium_share_its_memory_and_on_a_gpu_their_launches(anywhere, job):
-    sweep = anywhere.run(JOBS[job], "--vary", "a=0.1:0.1:16", command="sweep", env=at_once(16))
+    longer = ["time={end=300}"] if job == "2D Maxwell" else []  # Or some end before others begin.
+    sweep = anywhere.run(JOBS[job], *longer, "--vary", "a=0.1:0.1:16", command="sweep", env=at_once(16))
     shares = pd.DataFrame(case_of(sweep, number).summary["ensemble"] for number in range(16))
     assert shares.borrowed_bytes.max() > 0
     assert (shares.members_per_launch.max() > 1) == (anywhere.device == "gpu")
@@ -157,11 +158,11 @@ def test_members_of_other_meshes_precisions_and_orders_run_side_by_side(anywhere
 
 @pytest.mark.parametrize("order", [2, 4, 6, 8])
 def test_a_gpu_s_members_take_strips_and_skip_what_no_wave_has_reached(on_gpu, order):
-    words = [JOBS["wave"], "mesh.cells=640", f"scheme.order={order}"]
+    words = [JOBS["wave"], f"mesh.cells={640 if order > 4 else 1200}", f"scheme.order={order}"]
     sweep = on_gpu.run(*words, "--vary", "a=0.1:0.2:8", command="sweep", env=at_once(8))
     assert min(case_of(sweep, 7).kernels[name] for name in ("strips", "tiles", "skipped")) > 0.01
-    alone = on_gpu.run(*words, "parameters.a=0.2")
-    assert (alone.kernels, contents(alone.folder)) == ({"tiles": 1}, contents(case_of(sweep, 7).folder))
+    plain = on_gpu.run(*words, "parameters.a=0.2", "run.pass_depth=1")
+    assert (plain.kernels, contents(plain.folder)) == ({"plain": 1}, contents(case_of(sweep, 7).folder))
 
 
 def drum(**tables):

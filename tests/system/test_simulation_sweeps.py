@@ -12,6 +12,7 @@ from test_ensembles import JOBS, drum, survey
 from test_python import notebook  # noqa: F401
 
 import undula as package
+
 from harness import maxwell, point, probe
 
 
