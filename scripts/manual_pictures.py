@@ -110,6 +110,7 @@ MAKERS: dict[str, Callable[[], Path]] = {
     "sweep.png": drums,
     "convergence.png": lambda: small(pictures(undula.converge(INPUTS / "wave/drum.toml"))["convergence.png"]()),
     "bands.png": lambda: shrunk(of_study("bands")),
+    "flood_probability.png": lambda: shrunk(of_study("flood_probability")),
     "solvers.png": lambda: of_study("solvers"),
 }
 

@@ -17,7 +17,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 JOBS = ROOT / "inputs/bench/jobs"
-TINY = [ROOT / "inputs/wave/drum.toml", "mesh.cells=32", "time.end=0.25", "--vary"]
+SMALL = ROOT / "inputs/bench/ensembles"
+TINY: list[str | Path] = [ROOT / "inputs/wave/drum.toml", "mesh.cells=32", "time.end=0.25", "--vary"]
 
 ENSEMBLES: dict[str, list[str | Path]] = {
     "survey": [ROOT / "inputs/validation/marmousi_survey.toml", f"run.data={os.environ.get('UNDULA_DATA', '.')}"],
@@ -29,8 +30,8 @@ ENSEMBLES: dict[str, list[str | Path]] = {
         "radius=0.05:0.15:32",
     ],
     "calibration": [JOBS / "flood_reach.toml", "--vary", "roughness=0.02:0.05:64"],
-    "wells": [JOBS / "wigner_well.toml", "--vary", "quartic=0:0.02:1024"],
-    "discs": [JOBS / "maxwell_disc.toml", "--vary", "radius=1.5:2.5:1000"],
+    "wells": [SMALL / "wigner_well.toml", "--vary", "quartic=0:0.02:1024"],
+    "discs": [SMALL / "maxwell_disc.toml", "--vary", "radius=1.5:2.5:1000"],
     "thousand": [*TINY, "medium.speed=1:1.1:1000"],
     "ten_thousand": [*TINY, "medium.speed=1:1.1:10000"],
 }

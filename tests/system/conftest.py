@@ -1,9 +1,13 @@
 import functools
 import os
+import signal
 
 import pytest
 
 from harness import DATA, ROOT, Undula
+
+# A job in the background starts with Ctrl-C ignored, and tests of it would never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @functools.cache

@@ -158,7 +158,8 @@ def test_members_of_other_meshes_precisions_and_orders_run_side_by_side(anywhere
 
 @pytest.mark.parametrize("order", [2, 4, 6, 8])
 def test_a_gpu_s_members_take_strips_and_skip_what_no_wave_has_reached(on_gpu, order):
-    words = [JOBS["wave"], f"mesh.cells={640 if order > 4 else 1200}", f"scheme.order={order}"]
+    monitors = {"p": probe([[0.7, 0.6]]), "end": snapshot()}  # An envelope would cut the passes short.
+    words = [JOBS["wave"] | {"monitor": monitors}, "mesh.cells=640", f"scheme.order={order}"]
     sweep = on_gpu.run(*words, "--vary", "a=0.1:0.2:8", command="sweep", env=at_once(8))
     assert min(case_of(sweep, 7).kernels[name] for name in ("strips", "tiles", "skipped")) > 0.01
     plain = on_gpu.run(*words, "parameters.a=0.2", "run.pass_depth=1")

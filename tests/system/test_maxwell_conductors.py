@@ -458,6 +458,17 @@ def test_a_slanting_cavity_rings_at_its_frequency_on_the_automatic_mesh(undula, 
     assert not result.summary["warnings"]
 
 
+@pytest.mark.parametrize("metal", ["copper", "pec"])
+def test_the_bore_of_a_ring_is_a_cavity_too(undula, metal):
+    ring = {"shape": "ring", "center": [0, 0], "radius": 0.055, "inner_radius": 0.05, "material": metal}
+    case = slanting_cavity(0)[0] | {"object": [ring]}
+    result = undula.run(case)
+    assert result.results["m"]["frequency"] == pytest.approx(1.84118 * LIGHT_SPEED / (2 * np.pi * 0.05), rel=0.02)
+    assert not result.summary["warnings"]
+    coarse = case | {"mesh": {"lower": [-0.06] * 2, "upper": [0.06] * 2, "spacing": 0.004}}
+    assert "may shift its resonances and cut-offs by 5%" in undula.call("check", coarse).err
+
+
 def test_a_mesh_too_coarse_for_a_cavity_s_walls_gets_a_warning_with_the_error(undula):
     case, frequency = slanting_cavity(45)
     result = undula.run(case | {"mesh": {"lower": [-0.06] * 2, "upper": [0.06] * 2, "spacing": 0.003}})

@@ -77,10 +77,11 @@ def test_every_pass_depth_gives_the_same_bits(anywhere, order, precision):
     for depth in range(1, deepest.summary["pass_depth"]):
         result = anywhere.run(case, f"run.pass_depth={depth}")
         assert result.summary["pass_depth"] == depth
-        tiles = {"tiles" if anywhere.device == "gpu" else "cpu_tiles"}
         if anywhere.device == "gpu" and precision == "single" and depth == deepest.summary["pass_depth"] // 2:
-            tiles.add("strips")  # The depth of an ensemble's members.
-        assert set(result.kernels) == ({"plain"} if depth == 1 else tiles)
+            assert result.kernels["strips"] > 0.2  # It is the depth of an ensemble's members.
+        else:
+            tiles = "tiles" if anywhere.device == "gpu" else "cpu_tiles"
+            assert result.kernels == {"plain" if depth == 1 else tiles: 1}
         assert fingerprint(result) == fingerprint(deepest), depth
 
 

@@ -19,13 +19,15 @@ constexpr double kAdvisedShift = 0.02;
 
 std::optional<std::string> cavity_doubt(const Structure& structure, const Solid& solid) {
   const auto passes = [&](int material) { return !structure.is_good_conductor(material); };
-  if (solid.is_upright_box() || solid.surface || !passes(solid.material) || structure.central_frequency() == 0)
+  const bool is_bore = solid.inner_radius > 0 && !passes(solid.material);
+  if (solid.is_upright_box() || solid.surface || !(is_bore || passes(solid.material)) ||
+      structure.central_frequency() == 0)
     return {};
   const Grid& grid = structure.grid();
   const Extent extent = solid.extent();
   const double per_cell = solid.radius > 0 || solid.semi_axes[0] > 0 ? kShiftOfRoundWalls : kShiftOfSlantingWalls;
   for (int a = 0; a < grid.dimension() && grid.dimension() > 1; ++a) {
-    const double width = extent.upper[a] - extent.lower[a];
+    const double width = is_bore ? 2 * solid.inner_radius : extent.upper[a] - extent.lower[a];
     const double shift = per_cell * grid.axes[a].spacing(nearest_node(grid.axes[a], solid.centre[a])) / width;
     const auto lies_along = [&](const Vector& own) { return std::abs(own[a]) == 1; };
     const bool has_flat_ends =

@@ -16,6 +16,8 @@ constexpr double kCellsPerRoundBody = 1.6;
 constexpr double kCellsPerCavity = 5;
 // And for that of the wire in a coaxial line.
 constexpr double kCellsPerInnerWire = 1.2;
+// In wavelengths: a narrower ring or shell is no cavity.
+constexpr double kLeastRingingBore = 0.4;
 
 /// A flat face across an axis, between a conductor and what is not.
 struct Flank {
@@ -194,8 +196,9 @@ class ZoneFinder {
       }
     }
     const bool is_straight = add_outline(solid, extent, sign);
+    const bool is_hollow = sign < 0 || 2 * solid.inner_radius > kLeastRingingBore * cells_ * spacing_;
     add_rim(solid, extent, is_straight && solid.radius == 0 && solid.semi_axes[0] == 0,
-            sign < 0 ? kCellsPerCavity : kCellsPerRoundBody);
+            is_hollow ? kCellsPerCavity : kCellsPerRoundBody);
   }
 
   /// The sides of a polygon that lie across an axis. Returns whether the solid has no other kind.
