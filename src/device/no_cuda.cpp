@@ -13,9 +13,8 @@ const GpuList& find_gpus() {
   return kNone;
 }
 
-std::unique_ptr<Device> open_gpu(const DeviceInfo& /*gpu*/, std::shared_ptr<Commons> /*commons*/) {
-  lack_cuda();
-}  // NOLINT(performance-unnecessary-value-param)
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
+std::unique_ptr<Device> open_gpu(const DeviceInfo& /*gpu*/, std::shared_ptr<Commons> /*commons*/) { lack_cuda(); }
 std::vector<std::unique_ptr<Device>> open_merging_gpu(const DeviceInfo& /*gpu*/, int /*members*/,
                                                       const std::shared_ptr<Commons>& /*commons*/) {
   lack_cuda();

@@ -27,8 +27,8 @@ class TileSet {
   static TilingRules rules(const Device& device, int depth, bool is_rich) {
     if constexpr (kHasCuda) {
       if (device.info().is_gpu) {
-        const bool has_strips =
-            is_rich ? depth == kRichDepth : depth == full_depth<Real>(R) || depth == short_depth<Real>(R);
+        const std::array depths{full_depth<Real>(R), short_depth<Real>(R)};
+        const bool has_strips = is_rich ? depth == kRichDepth : std::ranges::count(depths, depth) > 0;
         const int resident = has_strips ? GpuPasses<Real, R>::resident_strips(device, depth, is_rich) : 0;
         return {R * depth, kGpuWindow<Real>, resident, 1, strip_width(R * depth), device.info().members};
       }
