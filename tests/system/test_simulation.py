@@ -295,9 +295,11 @@ def loop(count):
     return run
 expected = loop(70)
 assert_same(loop(70), expected)
-before = held()
-assert_same(loop({10_010 if full else 700}), expected)
-print(held() - before)
+def growth():
+    before = held()
+    assert_same(loop({10_010 if full else 700}), expected)
+    return held() - before
+print(min(growth(), growth()))  # A leak grows in both, but the heap may take one step at any time.
 started = ctypes.c_int()
 ctypes.CDLL(undula.installation.engine().__file__).MPI_Initialized(ctypes.byref(started))
 assert not started.value

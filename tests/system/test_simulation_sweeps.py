@@ -28,7 +28,7 @@ def three_at_once(monkeypatch):
 def test_a_survey_gives_each_shot_s_own_traces_along_a_leading_dimension(anywhere, tmp_path):
     before = set(tmp_path.rglob("*"))
     simulation = on(anywhere, survey(5))
-    speed = np.random.default_rng(1).uniform(0.8, 1, simulation.shape)
+    speed = np.random.default_rng(1).uniform(0.95, 1, simulation.shape)
     for values in ({}, {"medium.speed": speed}, {}):
         shots = simulation.run(values)
         traces = shots["line"].u

@@ -68,13 +68,17 @@ def test_a_sweep_that_is_killed_halfway_does_only_the_rest(undula, ranks, sent):
     folder = undula.directory / "parts"
     command = undula.command_line([*words, folder], ranks)
     quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+    def done():
+        return [path for path in folder.glob("*/summary.json") if '"done"' in path.read_text()]
+
     with subprocess.Popen(command, env=os.environ | MPI_SETTINGS, **quiet) as process:
-        while process.poll() is None and not (folder / "case_0010").exists():
+        while process.poll() is None and len(done()) < 7:
             time.sleep(0.001)
         if sent == signal.SIGKILL and ranks > 1:
             subprocess.run(["pkill", "-KILL", "-f", f"^{command[3]} .*{folder}$"], check=True)
         process.send_signal(sent)
-    finished = {path: path.stat().st_mtime_ns for path in folder.glob("*/summary.json") if '"done"' in path.read_text()}
+    finished = {path: path.stat().st_mtime_ns for path in done()}
     assert 7 <= len(finished) < 23
     result = undula.call(*words, folder, "--resume", ranks=ranks, status=3)
     assert f"{len(finished)} of them earlier" in result.out
