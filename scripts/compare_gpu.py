@@ -129,6 +129,7 @@ def compare_survey() -> None:
             1e-3,
             accuracy=8,
             pml_freq=8,
+            courant_number=0.7,  # Its default would halve the step.
             source_amplitudes=peer.wavelets.ricker(8, 4000, 1e-3, 0.1875).to(gpu).repeat(100, 1, 1),
             source_locations=torch.tensor([[[8 + 17 * n, 4]] for n in range(100)], device=gpu),
             receiver_locations=torch.tensor([[2 * n, 4] for n in range(851)], device=gpu).repeat(100, 1, 1),

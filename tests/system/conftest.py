@@ -8,6 +8,8 @@ from harness import DATA, ROOT, Undula
 
 # A job in the background starts with Ctrl-C ignored, and tests of it would never end.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# JAX would take three quarters of a GPU from the tests that follow.
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
 
 @functools.cache

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <numbers>
+
 namespace undula::maxwell {
 namespace {
 
@@ -13,7 +15,8 @@ constexpr double kCellInShield = 0.28;
 /// With so many cells through it, it counts as thick.
 constexpr double kCellsThrough = 4;
 
-/// Whether all that passes along the axis must go through it.
+}  // namespace
+
 bool is_shield(const Extent& extent, const Grid& box, int axis) {
   for (int a = 0; a < box.dimension(); ++a) {
     const bool spans = extent.lower[a] <= box.axes[a].lower() && extent.upper[a] >= box.axes[a].upper();
@@ -23,16 +26,18 @@ bool is_shield(const Extent& extent, const Grid& box, int axis) {
   return true;
 }
 
-}  // namespace
-
 double cell_through_foil(const Structure& structure, const Grid& box, const Solid& solid, int axis) {
   if (structure.skins()[solid.material].empty()) return INFINITY;
   const double omega = structure.conducts_at();
   const double skin = 1 / (omega * structure.materials()[solid.material].real_index(1, omega));
   const Extent extent = solid.extent();
   const double thickness = extent.upper[axis] - extent.lower[axis];
-  if (thickness < kThinnest * skin || thickness > kThickest * skin) return INFINITY;
-  if (is_shield(extent, box, axis)) return kCellInShield * skin;
+  if (thickness < kThinnest * skin) return INFINITY;
+  if (is_shield(extent, box, axis)) {
+    const bool has_two_layers = thickness > kThinFoil * 2 * std::numbers::pi / (omega * kUsualCells);
+    return thickness > (has_two_layers ? Skin::kOpaque : kThickest) * skin ? INFINITY : kCellInShield * skin;
+  }
+  if (thickness > kThickest * skin) return INFINITY;
   return std::max(thickness / kCellsThrough, kResolvingCell * skin);
 }
 

@@ -7,6 +7,12 @@
 
 namespace undula::maxwell {
 
+/// Of the cell beside it. The automatic mesh gives a thinner one a single layer of nodes.
+inline constexpr double kThinFoil = 1.0 / 16;
+
+/// Whether all that passes along the axis must go through it.
+bool is_shield(const Extent& extent, const Grid& box, int axis);
+
 /// For the solid's span along an axis; infinite if any will do.
 double cell_through_foil(const Structure& structure, const Grid& box, const Solid& solid, int axis);
 

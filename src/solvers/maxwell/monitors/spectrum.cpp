@@ -103,6 +103,7 @@ SpectralMonitor::SpectralMonitor(const SpectralSpec& spec, const MonitorContext&
     : spec_(spec),
       context_(context),
       fields_(spec.stepper()),
+      shields_(find_shields(spec.input())),
       stride_(stride_for(spec, context.timeline)),
       phases_(context.domain.stream, 2 * spec.frequencies().size()),
       emitted_(fields_.illumination().members().size(), std::vector<Emitter::Samples>(spec.frequencies().size())) {}
@@ -180,6 +181,12 @@ View<const Phasor> SpectralMonitor::on_host(const Patch& patch, std::size_t n) c
   auto* values = reinterpret_cast<Phasor*>(staged_.reserve(domain.device(), count, Space::pinned));
   if (count > 0) domain.stream.copy(values, patch.sums.view().data + n * count, count * sizeof(Phasor));
   domain.stream.synchronize();
+  for (const Shield& shield : shields_) {
+    const Phasor ratio = shield.skin->foil_transmission_ratio(shield.thickness, spec_.angular(n));
+    const Box behind = shield.shaded(patch.held, patch.location);
+    for (std::int64_t cell = 0; cell < behind.size(); ++cell)
+      View<Phasor>::dense(values, patch.held)[behind.index(cell)] *= ratio;
+  }
   return View<const Phasor>::dense(values, patch.held);
 }
 

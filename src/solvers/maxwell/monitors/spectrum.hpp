@@ -4,6 +4,7 @@
 #include "kernels/maxwell/readout.hpp"
 #include "src/io/input/number_list.hpp"
 #include "src/solvers/maxwell/monitors/settling.hpp"
+#include "src/solvers/maxwell/monitors/shielding.hpp"
 #include "src/solvers/maxwell/stepping/maxwell.hpp"
 #include "src/stencil/running_sums.hpp"
 
@@ -105,6 +106,7 @@ class SpectralMonitor : public Monitor, public Settling {
   const SpectralSpec& spec_;
   MonitorContext context_;
   const Fields& fields_;
+  std::vector<Shield> shields_;
   std::int64_t stride_;
   std::int64_t next_ = 0;
   std::deque<Patch> patches_;
