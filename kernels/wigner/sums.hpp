@@ -66,6 +66,15 @@ struct SumMagnitudes {
   HOST_DEVICE void operator()(Total& total, const Index& at) const { total.add(std::fabs(w[at])); }
 };
 
+template <class Real>
+struct SumProducts {
+  using Total = CarriedSum;
+  View<Real> first;
+  View<Real> second;
+
+  HOST_DEVICE void operator()(Total& total, const Index& at) const { total.add(double{first[at]} * second[at]); }
+};
+
 /// Of a formula, times `weights` if there are any.
 template <class Real>
 struct SumFormula {

@@ -1,6 +1,7 @@
 """What the worked studies share: their options, and how they end."""
 
 import argparse
+import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -47,6 +48,7 @@ def conduct(name: str, about: str | None, work: Callable[[Study], tuple[Figure, 
     parser.add_argument("--output", type=Path, default=Path(f"{name}.out"), help="the folder for runs and the figure")
     parser.add_argument("--ranks", type=int, help="run under mpirun")
     parser.add_argument("--quick", action="store_true", help="fewer or coarser runs")
+    parser.add_argument("--data", type=Path, default=os.environ.get("UNDULA_DATA", "."), help="the folder of public data")
     parser.add_argument("--verbose", action="store_true", help="show the program's progress")
     earlier = parser.add_mutually_exclusive_group()
     earlier.add_argument("--overwrite", action="store_true", help="replace earlier results")
@@ -55,6 +57,7 @@ def conduct(name: str, about: str | None, work: Callable[[Study], tuple[Figure, 
     path: Path = arguments.output / f"{name}.png"
     if path.exists() and not (arguments.overwrite or arguments.resume):
         parser.error(f"{path} exists; replace it with --overwrite, or choose another --output")
+    path.parent.mkdir(parents=True, exist_ok=True)
     try:
         figure, checks = work(Study(arguments))
     except undula.UndulaError as error:

@@ -8,9 +8,13 @@
 and check is the engine's.
 """
 
+import importlib
+from types import ModuleType
+
 from undula import layout
 from undula.commands import Options, converge, run, sweep
 from undula.errors import InputError, RunError, Stopped, UndulaError, UndulaWarning
+from undula.gradients import Pullback
 from undula.installation import EXAMPLES, program
 from undula.results import Convergence, Folder, Run, Sweep, load
 from undula.simulation import Simulation
@@ -21,6 +25,7 @@ __all__ = [
     "Folder",
     "InputError",
     "Options",
+    "Pullback",
     "Run",
     "RunError",
     "Simulation",
@@ -35,3 +40,10 @@ __all__ = [
     "run",
     "sweep",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """These are imported when they are first used, since they need more than the package does."""
+    if name not in ("design", "jax", "seismic", "torch"):
+        raise AttributeError(f"module 'undula' has no attribute {name!r}")
+    return importlib.import_module(f"undula.{name}")

@@ -1,5 +1,9 @@
 """The program's exit statuses, as exceptions."""
 
+import inspect
+import traceback
+import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -35,3 +39,11 @@ class UndulaWarning(UserWarning):
 
 
 BY_STATUS: dict[int, type[UndulaError]] = {2: InputError, 3: RunError, 75: Stopped}
+
+
+def warn(doubts: Iterable[str]) -> None:
+    """Each once, as of the line outside this package that called it."""
+    frames = enumerate(traceback.walk_stack(inspect.currentframe()), 1)
+    level = next((n for n, (frame, _) in frames if frame.f_globals.get("__package__") != __package__), 1)
+    for doubt in dict.fromkeys(doubts):
+        warnings.warn(doubt, UndulaWarning, stacklevel=level)

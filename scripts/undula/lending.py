@@ -17,22 +17,26 @@ _numbers = itertools.count(1)
 class Loan:
     """The arrays of one call. Each has a name that no other has had, so the engine takes none for an earlier one."""
 
-    def __init__(self) -> None:
-        self.given: dict[str, Any] = {}
-        self.lent: dict[str, tuple[Any, dict[str, Any]]] = {}
+    def __init__(self, given: dict[str, Any] | None = None) -> None:
+        """With what an earlier one was `given`, it lends the same again."""
+        self.given = dict(given or {})
+        self.lent = {name: _lent(array) for name, array in self.given.items()}
 
     def add(self, array: Any) -> str:
         name = f"<array {next(_numbers)}>"
         # A result's input must outlast the caller's changes to the array, as a loop of descent makes.
         self.given[name] = array.detach().clone() if hasattr(array, "detach") else copy.deepcopy(array)
-        if isinstance(array, xr.DataArray):
-            self.lent[name] = _of_floats(array.values), _labels(labelled(array))
-        elif hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] == _CUDA:
-            tensor = array.detach() if hasattr(array, "detach") else array
-            self.lent[name] = tensor.__dlpack__(stream=_DEFAULT_STREAM), {}
-        else:
-            self.lent[name] = _of_floats(on_host(array)), {}
+        self.lent[name] = _lent(array)
         return name
+
+
+def _lent(array: Any) -> tuple[Any, dict[str, Any]]:
+    if isinstance(array, xr.DataArray):
+        return _of_floats(array.values), _labels(labelled(array))
+    if hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] == _CUDA:
+        tensor = array.detach() if hasattr(array, "detach") else array
+        return tensor.__dlpack__(stream=_DEFAULT_STREAM), {}
+    return _of_floats(on_host(array)), {}
 
 
 def _of_floats(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:

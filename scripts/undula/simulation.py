@@ -1,6 +1,7 @@
 """The engine, in this process."""
 
 import contextlib
+import copy
 import functools
 import json
 import math
@@ -8,7 +9,6 @@ import os
 import sys
 import threading
 import time
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -17,13 +17,14 @@ from typing import Any, Self
 import numpy as np
 
 from undula.commands import Cases
-from undula.errors import InputError, RunError, UndulaError, UndulaWarning
+from undula.errors import InputError, RunError, UndulaError, warn
+from undula.gradients import Pullback, either_side, is_real, leaves, output_of
 from undula.installation import engine
 from undula.lending import Loan
 from undula.memory_results import RunInMemory, shared_among
 from undula.memory_sweep import Assignments, Factor, SweepInMemory, combinations, factors_of
 from undula.results import Folder, Sweep
-from undula.values import Input, Keys, Overrides, check_overrides, plain
+from undula.values import Input, Keys, Overrides, check_overrides, is_signal, plain
 
 _SECONDS_BEFORE_BAR = 1.0
 _TIMING = {"times", "every", "start", "time_unit"}
@@ -41,8 +42,13 @@ class Simulation:
         loan = Loan()
         tables = plain("", source, loan.add, _keys) if isinstance(source, Mapping) else str(Path(os.fspath(source)))
         keys = _assignments(overrides, "overrides", loan)
+        self._open(tables, keys, loan, communicator)
+        warn(self._engine.warnings)
+
+    def _open(self, tables: Any, keys: Assignments, loan: Loan, communicator: Any) -> None:
         with _raising_ours():
             self._engine = engine().Simulation(tables, keys, loan.lent, communicator and communicator.py2f())
+        self._input = tables, keys
         self._arrays = loan.given
         self._communicator = communicator
         self._lock = threading.Lock()
@@ -51,7 +57,6 @@ class Simulation:
         self._description = f"{self._engine.solver}, {' x '.join(map(str, self.shape))}, on {self._engine.devices[0]}"
         self._repetition_key: str = self._engine.repetition_key
         self._first_warnings = set(self._engine.warnings)
-        _warn(self._engine.warnings)
 
     def run(self, values: Overrides = None, *, progress: bool | None = None) -> Folder:
         """Runs it from the start, with `values` by dotted path in place of its own. They hold for this run alone.
@@ -65,10 +70,40 @@ class Simulation:
         if self._repetition_key and self._repetition_key not in dict(keys):
             return self._run_all(keys, [], loan, progress)
         with self._engine_at_work(progress) as (own, show):
-            records, summary, recorded_input, doubts = own.run(keys, loan.lent, show)
-            records = self._of_all_ranks(records)
-        _warn(doubt for doubt in doubts if doubt not in self._first_warnings)
-        return RunInMemory(records, summary, recorded_input, self._arrays | loan.given)
+            return self._run_of(own.run(keys, loan.lent, show), loan)
+
+    def vjp(
+        self, values: Mapping[str, Any] | None = None, *, by: Iterable[str] | None = None, progress: bool | None = None
+    ) -> tuple[Folder, Pullback]:
+        """As `run`, and a function from the derivatives of an objective by the outputs to those by the values.
+
+        Those are the arrays and the real numbers among the values, unless `by` names the keys. It may name any number,
+        parameter or field of the input.
+        """
+        if not isinstance(values or {}, Mapping) or isinstance(by, str):
+            raise TypeError("vjp takes a dict of values, and a list of keys")
+        values = values or {}
+        wanted = list(dict.fromkeys([leaf.key for leaf in leaves(values, is_real)] if by is None else by))
+        loan = Loan()
+        keys = self._keys_of(values, loan)
+        with self._engine_at_work(progress) as (own, show):
+            gradient, outputs = own.vjp(keys, loan.lent, wanted, show)
+            run = self._sweep_of(outputs, [], loan) if gradient.is_repeated else self._run_of(outputs, loan)
+        return run, Pullback(gradient, run, values, self._engine_at_work)
+
+    def jvp(self, values: Mapping[str, Any], tangents: Mapping[str, Any], outputs: Iterable[str]) -> dict[str, Any]:
+        """By output, its first-order change as some of the `values` move along their `tangents`: Born modelling.
+
+        It is the central difference of two runs in double precision, and the transpose of what `vjp` gives.
+        """
+        if isinstance(outputs, str):
+            raise TypeError("jvp takes a list of outputs")
+        lower, upper, width = either_side(values, tangents)
+        tables, keys = self._input
+        with copy.copy(self) as exact:
+            exact._open(tables, [*keys, ("run.precision", "double")], Loan(self._arrays), self._communicator)
+            ends = exact.run(lower), exact.run(upper)
+        return {name: (output_of(ends[1], name) - output_of(ends[0], name)) / width for name in outputs}
 
     def sweep(
         self,
@@ -150,15 +185,23 @@ class Simulation:
         if math.prod(sizes.values()) > engine().most_cases:
             raise InputError(f"this makes more than {engine().most_cases} cases, which is the limit", 2)
         with self._engine_at_work(progress) as (own, show):
-            records, runs, repeated = own.run_all(
-                [keys + more for more in combinations(factors)], loan.lent, sizes, show
-            )
-            records = self._of_all_ranks(records)
+            outputs = own.run_all([keys + more for more in combinations(factors)], loan.lent, sizes, show)
+            return self._sweep_of(outputs, factors, loan)
+
+    def _run_of(self, outputs: tuple[Any, ...], loan: Loan) -> RunInMemory:
+        records, summary, recorded_input, doubts = outputs
+        records = self._of_all_ranks(records)
+        warn(doubt for doubt in doubts if doubt not in self._first_warnings)
+        return RunInMemory(records, summary, recorded_input, self._arrays | loan.given)
+
+    def _sweep_of(self, outputs: tuple[Any, ...], factors: list[Factor], loan: Loan) -> SweepInMemory:
+        records, runs, repeated = outputs
+        records = self._of_all_ranks(records)
         for name, labels in repeated.items():
             whole = [label if isinstance(label, str) else int(label) for label in labels]
             factors = [*factors, Factor(name, [[]] * len(whole), {name: whole})]
         result = SweepInMemory(records, [run[:2] for run in runs], factors, self._arrays | loan.given)
-        _warn((doubt for run in runs for doubt in run[2] if doubt not in self._first_warnings), 4)
+        warn(doubt for run in runs for doubt in run[2] if doubt not in self._first_warnings)
         failures = {n: why for n, run in enumerate(runs) if (why := json.loads(run[0]).get("failure"))}
         for number, why in failures.items():
             error = RunError(f"{len(failures)} of the {len(runs)} cases failed; case {number}: {why}", 3)
@@ -169,7 +212,7 @@ class Simulation:
     def _timed(self, key: str, value: Any, loan: Loan) -> Any:
         """A signal that is a bare array has a sample for each step."""
         is_bare = isinstance(value, dict) and str(value.get("file")) in loan.given and not value.keys() & _TIMING
-        if not key.endswith(".signal") or not is_bare or self._timeline is None:
+        if not is_signal(key) or not is_bare or self._timeline is None:
             return value
         _, _, step, steps = self._timeline
         if (count := loan.given[value["file"]].shape[-1]) not in (steps, steps + 1):
@@ -178,7 +221,7 @@ class Simulation:
                 'another interval go as {"file": array, "every": interval}',
                 2,
             )
-        return {"every": step, "outside": "zero"} | value
+        return {"every": step, "outside": "zero" if key.endswith(".signal") else "hold"} | value
 
 
 @functools.cache
@@ -204,11 +247,6 @@ def _raising_ours() -> Iterator[None]:
         raise InputError(str(error), 2) from None
     except RuntimeError as error:
         raise RunError(str(error), 3) from None
-
-
-def _warn(doubts: Iterable[str], level: int = 3) -> None:
-    for doubt in dict.fromkeys(doubts):
-        warnings.warn(doubt, UndulaWarning, stacklevel=level)
 
 
 class _Bar(contextlib.AbstractContextManager["_Bar"]):

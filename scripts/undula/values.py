@@ -46,6 +46,11 @@ def is_array(value: object) -> bool:
     return isinstance(value, xr.DataArray | pd.Series | np.generic) or hasattr(value, "__dlpack__")
 
 
+def is_signal(key: str) -> bool:
+    """A source's, or one of the Wigner solver's [signal.NAME] tables."""
+    return key.endswith(".signal") or key.split(".")[:-1] == ["signal"]
+
+
 def on_host(array: Any) -> Any:
     """A DataArray as it is, and any other array as NumPy's. Masked values become NaN."""
     if isinstance(array, xr.DataArray):
@@ -60,12 +65,12 @@ def on_host(array: Any) -> Any:
 def plain(key: str, value: Any, store: Callable[[Any], str], keys: Callable[[], Keys]) -> Any:
     """The value of the dotted `key`. `store` takes the arrays of fields and signals, and gives each a name."""
     table = value if isinstance(value, Mapping) else {"file": value}
-    if _is_labelled_series(key.rpartition(".")[2], table.get("file"), keys):
+    name = "signal" if is_signal(key) else key.rpartition(".")[2]
+    if _is_labelled_series(name, table.get("file"), keys):
         value = _unlabelled_series(key, table)
     if isinstance(value, Mapping):
-        return {name: plain(f"{key}.{name}".removeprefix("."), item, store, keys) for name, item in value.items()}
+        return {part: plain(f"{key}.{part}".removeprefix("."), item, store, keys) for part, item in value.items()}
     if is_array(value):
-        name = key.rpartition(".")[2]
         if isinstance(value.dtype, np.dtype) and value.dtype.kind in "cm":
             raise TypeError(f"{key} holds {value.dtype}; expected real numbers")
         if value.ndim > 0 and name == "file":

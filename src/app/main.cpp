@@ -7,6 +7,7 @@
 
 #include "src/app/bench.hpp"
 #include "src/app/converge.hpp"
+#include "src/app/gradient.hpp"
 #include "src/app/mpi_session.hpp"
 #include "src/app/sketch.hpp"
 #include "src/app/sweep.hpp"
@@ -45,6 +46,7 @@ class CommandLine {
     add_run();
     add_sweep();
     add_converge();
+    add_gradient();
     add_check();
     add_bench();
     add_keys();
@@ -181,9 +183,14 @@ class CommandLine {
     return command;
   }
 
-  void add_output_options(CLI::App* command) {
+  /// Returns the flag --overwrite.
+  CLI::Option* add_folder_options(CLI::App* command) {
     command->add_option("--output", output_, "The folder for results. By default INPUT.out in the working directory.");
-    CLI::Option* overwrite = command->add_flag("--overwrite", overwrite_, "Replace earlier results in that folder.");
+    return command->add_flag("--overwrite", overwrite_, "Replace earlier results in that folder.");
+  }
+
+  void add_output_options(CLI::App* command) {
+    CLI::Option* overwrite = add_folder_options(command);
     command->add_flag("--resume", resume_, "Go on from the checkpoint there, or start afresh if there is none.")
         ->excludes(overwrite);
     command->add_option("--wall-time", wall_time_,
@@ -248,6 +255,25 @@ class CommandLine {
       if (!ranks) return;
       supervisor_->enter("checks");
       converge(input, study_, folder(), *ranks, *supervisor_);
+    });
+  }
+
+  void add_gradient() {
+    CLI::App* command = add_input_command("gradient", "Differentiate a scalar result by numbers, fields and signals.");
+    command->add_option("--of", gradient_.result, "A name among the summary's results.")->required();
+    command
+        ->add_option("--by", gradient_.keys,
+                     "KEY[,KEY...]: the dotted paths of numbers, fields and signals, or the names of parameters.")
+        ->required()
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    add_folder_options(command);
+    command->callback([this] {
+      const Document input = begin();
+      const std::optional<Communicator> ranks = working_ranks(input);
+      if (!ranks) return;
+      supervisor_->enter("checks");
+      gradient(input, gradient_, folder(), *ranks, *supervisor_);
     });
   }
 
@@ -388,6 +414,7 @@ class CommandLine {
   std::optional<std::string> wall_time_;
   std::optional<int> ranks_;
   StudyOptions study_;
+  GradientRequest gradient_;
   SweepOptions sweep_;
   int ranks_per_case_ = 1;
   std::optional<std::string> table_;

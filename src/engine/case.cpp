@@ -75,6 +75,11 @@ Case::Case(Document document, const Case& first, const Placement* member)
   setup_seconds_ = watch.seconds();
 }
 
+Case::Case(Document document, const Case& base, LaidOut /*only*/)
+    : hardware_(base.hardware_), document_(std::move(document)), timeline_(base.timeline_) {
+  read(domain().communicator.size(), false, &base);
+}
+
 std::shared_ptr<Case::Hardware> Case::hardware_on(const Placement& member) const {
   auto moved = std::make_shared<Hardware>(Hardware{member, member.device->make_stream(false), {}, free_bytes()});
   moved->domain.emplace(

@@ -24,6 +24,10 @@ class Case {
   /// InputError if those cannot serve them. A `member` of an ensemble has a stream of its own on that device.
   Case(Document document, const Case& first, const Placement* member = nullptr);
 
+  /// Other values for that case, laid out on its mesh and no more. Throws InputError.
+  struct LaidOut {};
+  Case(Document document, const Case& base, LaidOut /*only*/);
+
   /// For a lone rank's case that has no stepper: it lets go of its device until it is given one of the same kind.
   void put_aside();
   void move_to(const Placement& member);

@@ -81,6 +81,16 @@ void RunInput::describe(Section& section) {
       .at_least(1);
   section.optional("checkpoint_every", checkpoint_every,
                    "The wall time between checkpoints, as in `30m`. There is then one at the end too.");
+  section
+      .optional("gradient_storage", gradient_storage,
+                "How often a gradient keeps the forward field: as its `band` needs, which is the default, or at "
+                "`every_step`, which is exact to rounding.")
+      .one_of({"band", "every_step"});
+  section
+      .optional("gradient_memory", gradient_memory,
+                "The GiB that a rank may give to that field. By default a quarter of what is free. It changes speed, "
+                "never results.")
+      .at_least(0);
   section.optional("data", data, "A folder in which to look for files that are not beside the input.");
   section.then([this] {
     const std::optional<DeviceRequest> parsed = DeviceRequest::parse(device);

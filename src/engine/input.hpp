@@ -30,6 +30,8 @@ struct RunInput {
   std::optional<std::filesystem::path> data;
   std::optional<std::string> checkpoint_every;
   std::optional<double> checkpoint_seconds;
+  std::optional<std::string> gradient_storage;
+  std::optional<double> gradient_memory;
   DeviceRequest request;
 
   void describe(Section& section);

@@ -33,11 +33,12 @@ std::size_t host_peak_bytes() {
   return static_cast<std::size_t>(usage.ru_maxrss) * 1024;
 }
 
-/// Of all ranks, as shares.
-KernelUpdates kernel_shares(const Stepper& stepper, const Communicator& communicator) {
+}  // namespace
+
+KernelUpdates kernel_shares(const KernelUpdates& own, const Communicator& communicator) {
   KernelUpdates shares;
   double total = 0;
-  for (const std::string& text : communicator.all_gather(Json(stepper.kernel_updates()).dump())) {
+  for (const std::string& text : communicator.all_gather(Json(own).dump())) {
     for (const auto& [kernel, updates] : Json::parse(text).get<KernelUpdates>()) {
       if (updates > 0) shares[kernel] += updates;
       total += updates;
@@ -46,8 +47,6 @@ KernelUpdates kernel_shares(const Stepper& stepper, const Communicator& communic
   for (auto& [kernel, share] : shares) share /= total;
   return shares;
 }
-
-}  // namespace
 
 std::unique_ptr<Stepper> build_stepper(const Case& plan, bool prepares) {
   std::unique_ptr<Stepper> stepper;
@@ -70,14 +69,22 @@ void Run::open() {
   const bool is_started = taps_.capacity() > 0;
   taps_.rewind();
   const MonitorContext context{domain_, plan_.timeline(), clock_, stepper_, taps_, sink_};
-  for (const auto& spec : plan_.input().monitors) monitors_.push_back(spec->open(context));
+  for (std::size_t n = 0; n < plan_.input().monitors.size() && has_monitors_; ++n)
+    monitors_.push_back(plan_.input().monitors[n]->open(context));
   plan_.input().planner->own_monitors().open(context, monitors_);
+  if (adjoint_ != nullptr) monitors_.push_back(adjoint_->open(context));
   diagnostics_ = open_diagnostics(stepper_.diagnostics(), diagnostics_stride(plan_), context);
   if (!is_started) {
     taps_.seal(kStepMultiple, static_cast<int>(std::min<std::int64_t>(batch_steps(plan_), clock_.last_step())));
     stepper_.start(taps_.taps());
   }
   earlier_wait_ = stepper_.waited_seconds();
+}
+
+void Run::open(Adjoint& adjoint, bool with_monitors) {
+  adjoint_ = &adjoint;
+  has_monitors_ = with_monitors;
+  open();
 }
 
 void Run::resume(Archive& archive, std::int64_t step, double time) {
@@ -211,7 +218,9 @@ void Run::step_past_end(const std::vector<Monitor*>& waiting) {
   int left = 0;
   for (const Monitor* monitor : waiting) left = std::max(left, monitor->steps_past_end());
   for (std::int64_t step = clock_.step(); left > 0;) {
-    const int taken = stepper_.enqueue(std::min(left, taps_.capacity()), taps_.samples());
+    std::int64_t steps = std::min(left, taps_.capacity());
+    for (const Monitor* monitor : waiting) steps = std::min(steps, monitor->next_pause() - step);
+    const int taken = stepper_.enqueue(static_cast<int>(steps), taps_.samples());
     taps_.collect(taken);
     step += taken;
     left -= taken;
@@ -230,7 +239,7 @@ void Run::close(const std::function<void()>& before_writing) {
   std::vector<Monitor*> waiting;
   for (const auto& monitor : monitors_)
     reached_end() && monitor->steps_past_end() > 0 ? waiting.push_back(monitor.get()) : monitor->close();
-  outcome_.kernels = kernel_shares(stepper_, domain_.communicator);
+  outcome_.kernels = kernel_shares(stepper_.kernel_updates(), domain_.communicator);
   for (int n = 0; n < std::ssize(plan_.fields()) && reached_end(); ++n) {
     const std::optional<Quantity>& exact = plan_.input().exact[n];
     if (!exact) continue;
@@ -250,7 +259,7 @@ void Run::close(const std::function<void()>& before_writing) {
   outcome_.borrowed_bytes = domain_.device().borrowed_bytes();
   outcome_.members_a_launch = domain_.device().members_a_launch();
   outcome_.largest_rank_host_bytes = std::ranges::max(domain_.communicator.all_gather(host_peak_bytes()));
-  monitors_.clear();
+  if (adjoint_ == nullptr) monitors_.clear();
   outcome_.seconds.finish = watch_.lap();
   take_warnings();
 }

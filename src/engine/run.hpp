@@ -9,6 +9,9 @@ namespace undula {
 /// With `prepares`, it has its initial state too. Collective; throws InputError.
 std::unique_ptr<Stepper> build_stepper(const Case& plan, bool prepares);
 
+/// Of all ranks, as shares. Collective.
+KernelUpdates kernel_shares(const KernelUpdates& own, const Communicator& communicator);
+
 /// The one time loop: it takes a stepper through a case, and has the monitors emit to a sink. Its user calls `open`,
 /// perhaps `resume`, `begin`, then `step` and `observe` in turn until it is over, and `conclude` and `close`. All are
 /// collective. A field that is not finite ends it with a failure in its outcome.
@@ -18,6 +21,9 @@ class Run {
 
   /// Opens the monitors, and starts the stepper unless that has been done for these taps.
   void open();
+  /// The same for a gradient, perhaps without the input's monitors. The others then outlast `close`.
+  void open(Adjoint& adjoint, bool with_monitors);
+  const Monitors& monitors() const { return monitors_; }
   void begin();
   void resume(Archive& archive, std::int64_t step, double time);
   void checkpoint(Archive& archive);
@@ -62,6 +68,8 @@ class Run {
   int unobserved_ = 0;        ///< The steps whose taps have not been collected.
   bool wants_check_ = false;
   bool is_resumed_ = false;
+  Adjoint* adjoint_ = nullptr;
+  bool has_monitors_ = true;
   double earlier_wait_ = 0;
   Findings concluded_;
   Outcome outcome_;

@@ -9,8 +9,8 @@ namespace undula {
 namespace {
 
 void require_free_key(const std::string& path) {
-  const auto is_under = [&](const char* key) { return (path + ".").starts_with(std::string(key) + "."); };
-  if (path == "time" || std::ranges::any_of(std::array{"solver", "mesh", "run", "time.step", "time.courant"}, is_under))
+  const auto holds = [&](const char* table) { return is_under(path, table); };
+  if (path == "time" || std::ranges::any_of(std::array{"solver", "mesh", "run", "time.step", "time.courant"}, holds))
     throw InputError(
         fmt::format("values: {}: this is fixed when a Simulation is made; give it in its overrides", path));
 }
@@ -158,18 +158,20 @@ void Simulation::make_ready(std::shared_ptr<const Case> plan, const Overrides& v
   built_.emplace(std::move(plan)).keys = std::move(keys);
 }
 
-Simulation::Result Simulation::complete(Built& built, double setup_seconds, const std::function<void(double)>& heed,
-                                        std::string& failure) const {
+Simulation::Result Simulation::complete(Built& built, double setup_seconds, const Heed& heed, std::string& failure,
+                                        Recording* recording) const {
   const Case& plan = *built.plan;
-  MemorySink sink(provenance_of(plan.input(), plan.document()));
-  Run run(plan, *built.stepper, built.taps, sink);
+  Recording plain;
+  Recording& kept = recording != nullptr ? *recording : plain;
+  MemorySink& sink = *(kept.sink = std::make_unique<MemorySink>(provenance_of(plan.input(), plan.document())));
+  Run& run = *(kept.run = std::make_unique<Run>(plan, *built.stepper, built.taps, sink));
   Outcome& outcome = run.outcome();
   outcome.seconds.setup = setup_seconds;
   outcome.findings.warnings = built.warnings;
-  run.open();
+  kept.adjoint ? run.open(*kept.adjoint, kept.with_monitors) : run.open();
   built.has_run = true;
   // A copy of the state must leave the device to the caller's own work.
-  if (built.plan == first_ && !built.initial_state &&
+  if (built.plan == first_ && !built.initial_state && !kept.adjoint &&
       plan.domain().communicator.max(plan.memory_bytes() / plan.free_bytes()) < 1.0 / 8) {
     StateCopy& copy = built.initial_state.emplace(plan.domain());
     copy.enter("solver");
@@ -192,7 +194,12 @@ Simulation::Result Simulation::complete(Built& built, double setup_seconds, cons
   run.close();
   std::vector<std::string> warnings = plan.document().warnings();
   std::ranges::copy(outcome.findings.warnings, std::back_inserter(warnings));
-  return {sink.take_records(), summary_json(plan, outcome), sink.provenance().input, std::move(warnings)};
+  Result result{sink.take_records(), summary_json(plan, outcome), sink.provenance().input, std::move(warnings),
+                outcome.findings.results};
+  for (const auto& [monitor, record] : result.records) {
+    for (const Record::Variable& array : record.arrays) result.shapes[{monitor, array.name}] = array.shape;
+  }
+  return result;
 }
 
 void Simulation::heed(double share) const {

@@ -36,6 +36,8 @@ class Simulation {
     std::string summary;
     std::string input;
     std::vector<std::string> warnings;
+    undula::Results results = {};
+    std::map<std::pair<std::string, std::string>, Shape> shapes = {};  ///< Of the records' arrays, by both names.
   };
 
   struct Results {
@@ -54,9 +56,10 @@ class Simulation {
   Result run(const Overrides& values, Observer observer);
 
   /// Runs each of the `cases`, which fill the `dimensions` with the last running fastest. A `repetition` that their
-  /// values leave open is one more dimension. A case that fails holds NaN. Throws InputError or Interrupted.
+  /// values leave open is one more dimension. A case that fails holds NaN. Each leaves room for `more_bytes`. Throws
+  /// InputError or Interrupted.
   Results run_all(const std::vector<Overrides>& cases, std::vector<SeriesLayout::Coordinate> dimensions,
-                  Observer observer);
+                  Observer observer, double more_bytes = 0);
 
   /// The key that picks one of the runs that the input stands for; empty if it is one run.
   const std::string& repetition_key() const { return repetition_key_; }
@@ -82,16 +85,34 @@ class Simulation {
     bool has_run = false;
   };
 
-  class Batch;
+  /// A run for a gradient, which stays after it has ended.
+  struct Recording {
+    std::unique_ptr<Adjoint> adjoint;
+    bool with_monitors = true;
+    std::unique_ptr<MemorySink> sink = {};
+    std::unique_ptr<Run> run = {};
+  };
 
+  /// What is done with one case of a batch, which has been planned from that input. It tells `heed` its progress.
+  using Heed = std::function<void(double share)>;
+  using Work = std::function<void(std::size_t number, const Document& input, std::shared_ptr<const Case> plan,
+                                  const Heed& heed)>;
+
+  class Batch;
+  friend class Gradient;
+
+  /// Does `work` for each of the runs that these values stand for. Each needs so many more bytes than a run does.
+  void for_each_run(const Overrides& values, double more_bytes, const Work& work);
+  /// While it lasts, cases share what they read. No later run may trust that.
+  std::shared_ptr<void> start_sharing();
   void take_up(Observer observer);
   bool have_changed(const std::vector<DataFile>& files) const;
   Document document_for(const Overrides& values) const;
   std::shared_ptr<const Case> plan_for(const Overrides& values);
   void make_ready(std::shared_ptr<const Case> plan, const Overrides& values);
   /// A run that fails has that in its summary, and in `failure`.
-  Result complete(Built& built, double setup_seconds, const std::function<void(double share)>& heed,
-                  std::string& failure) const;
+  Result complete(Built& built, double setup_seconds, const Heed& heed, std::string& failure,
+                  Recording* recording = nullptr) const;
   void heed(double share) const;
 
   Document input_;
@@ -101,8 +122,8 @@ class Simulation {
   std::vector<Assignment> reservations_;
   std::vector<DataFile> last_files_;
   std::optional<Built> built_;
-  std::optional<Ensemble> ensemble_;  ///< The last, whose memory the next may use.
-  std::size_t ensemble_cases_ = 0;
+  std::optional<Ensemble> ensemble_;                ///< The last, whose memory the next may use.
+  std::pair<std::size_t, double> ensemble_load_{};  ///< Its cases, and the bytes of each.
 };
 
 }  // namespace undula

@@ -22,24 +22,35 @@ class Simulation::Batch {
       throw InputError(fmt::format("this makes more than {} cases, which is the limit", Cases::kMost));
     results_.resize(cases.size() * repeats());
     shares_ = std::vector<std::atomic<double>>(results_.size());
-    // They are held twice while they are stacked.
-    require_room_for_results(*simulation.first_, 2 * static_cast<double>(results_.size()));
   }
 
-  void run() {
+  void run(double more_bytes) {
+    // They are held twice while they are stacked.
+    require_room_for_results(*simulation_.first_, 2 * static_cast<double>(results_.size()));
+    run(more_bytes,
+        [this](std::size_t number, const Document& /*input*/, std::shared_ptr<const Case> plan, const Heed& heed) {
+          const Stopwatch watch;
+          Built built(std::move(plan));
+          std::string failure;
+          results_[number] = simulation_.complete(built, built.plan->setup_seconds() + watch.seconds(), heed, failure);
+        });
+  }
+
+  void run(double more_bytes, const Work& work) {
     const Case& first = *simulation_.first_;
-    const EnsembleLoad load = EnsembleLoad::of(first, static_cast<double>(results_.size()));
+    EnsembleLoad load = EnsembleLoad::of(first, static_cast<double>(results_.size()));
+    load.most_bytes += more_bytes;
     std::optional<Ensemble>& ensemble = simulation_.ensemble_;
-    if (!ensemble || simulation_.ensemble_cases_ != results_.size()) {
+    if (!ensemble || simulation_.ensemble_load_ != std::pair(results_.size(), load.most_bytes)) {
       ensemble.reset();
       ensemble.emplace(first.placement(), load,
                        communicator_.size() > 1 ? 1 : Ensemble::members_for(load, first.placement()));
-      simulation_.ensemble_cases_ = results_.size();
+      simulation_.ensemble_load_ = {results_.size(), load.most_bytes};
     }
     std::size_t next = 0;
     ensemble->run(
         [&] { return next < results_.size() && !is_stopped_ ? std::optional(next++) : std::nullopt; },
-        [this](std::size_t number, const Placement& member) { run_case(number, member); },
+        [&](std::size_t number, const Placement& member) { run_case(number, member, work); },
         [this] { is_stopped_ = is_stopped_ || (simulation_.observer_ && simulation_.observer_(share_done())); });
     if (is_stopped_) throw Interrupted();
   }
@@ -93,8 +104,7 @@ class Simulation::Batch {
     return document;
   }
 
-  void run_case(std::size_t number, const Placement& member) {
-    const Stopwatch watch;
+  void run_case(std::size_t number, const Placement& member, const Work& work) {
     const bool is_alone = member.members == 1;
     const auto heed = [&](double share) {
       shares_[number] = share;
@@ -102,11 +112,10 @@ class Simulation::Batch {
       if (is_stopped_) throw Interrupted();
     };
     try {
-      const auto plan = std::make_shared<Case>(document_of(number), *simulation_.first_, is_alone ? nullptr : &member);
+      const Document input = document_of(number);
+      const auto plan = std::make_shared<Case>(input, *simulation_.first_, is_alone ? nullptr : &member);
       require_room_for_results(*plan);
-      Built built(plan);
-      std::string failure;
-      results_[number] = simulation_.complete(built, watch.seconds(), heed, failure);
+      work(number, input, plan, heed);
       shares_[number] = 1;
     } catch (const InputError& error) {
       if (!is_alone && dynamic_cast<const MemoryShortage*>(&error) != nullptr) throw;
@@ -146,18 +155,27 @@ class Simulation::Batch {
 };
 
 Simulation::Results Simulation::run_all(const std::vector<Overrides>& cases,
-                                        std::vector<SeriesLayout::Coordinate> dimensions, Observer observer) {
+                                        std::vector<SeriesLayout::Coordinate> dimensions, Observer observer,
+                                        double more_bytes) {
   const CallersSettings settings(first_->placement().device->info().is_gpu);
   take_up(std::move(observer));
+  const std::shared_ptr<void> sharing = start_sharing();
+  Batch batch(*this, cases);
+  batch.run(more_bytes);
+  return batch.stack(std::move(dimensions));
+}
+
+void Simulation::for_each_run(const Overrides& values, double more_bytes, const Work& work) {
+  const std::shared_ptr<void> sharing = start_sharing();
+  const std::vector cases{values};
+  Batch(*this, cases).run(more_bytes, work);
+}
+
+std::shared_ptr<void> Simulation::start_sharing() {
   built_.reset();
-  // The cases share what they read, but no later run may trust that.
   input_.renew_memo();
   share_reading(input_, first_->domain().communicator);
-  const auto forget = [](Document* input) { input->renew_memo(); };
-  const std::unique_ptr<Document, decltype(forget)> forgetting(&input_, forget);
-  Batch batch(*this, cases);
-  batch.run();
-  return batch.stack(std::move(dimensions));
+  return {&input_, [](Document* input) { input->renew_memo(); }};
 }
 
 }  // namespace undula

@@ -277,6 +277,12 @@ void Scope::define(const std::string& name, std::string text) {
   parameters_[name].text = std::move(text);
 }
 
+void Scope::define(const std::string& name, const Formula& formula) {
+  if (parameters_.contains(name)) throw FormulaError(fmt::format("{} is the name of a parameter too", quote(name)));
+  define(name, std::string());
+  parameters_[name].code = formula.code();
+}
+
 Formula Scope::compile(std::string_view text) { return Formula(Parser(*this, text, {}, 0).parse()); }
 
 }  // namespace undula

@@ -49,6 +49,8 @@ class Scope {
 
   /// Parameters may be defined in any order, and are compiled when first used.
   void define(const std::string& name, std::string text);
+  /// A name for what no text can say.
+  void define(const std::string& name, const Formula& formula);
   Formula compile(std::string_view text);
 
   const std::vector<std::string>& coordinates() const { return coordinates_; }

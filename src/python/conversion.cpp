@@ -13,24 +13,6 @@ namespace {
 
 namespace nb = nanobind;
 
-MemoryArray borrow(nb::handle capsule) {
-  const auto tensor = std::make_shared<nb::ndarray<nb::ro>>(nb::cast<nb::ndarray<nb::ro>>(capsule));
-  MemoryArray array{tensor->data(),
-                    tensor->dtype() == nb::dtype<double>(),
-                    {tensor->shape_ptr(), tensor->shape_ptr() + tensor->ndim()},
-                    {tensor->stride_ptr(), tensor->stride_ptr() + tensor->ndim()},
-                    {},
-                    tensor};
-  if (!array.is_double && tensor->dtype() != nb::dtype<float>())
-    throw nb::type_error("a tensor on a GPU must hold float32 or float64");
-  if (std::ranges::any_of(array.strides, [](std::int64_t stride) { return stride < 0; }))
-    throw nb::value_error("a tensor on a GPU must not run backwards in memory; give a contiguous copy");
-  if (tensor->device_type() == nb::device::cpu::value) return array;
-  if (find_gpus().gpus.empty()) throw InputError("a tensor is on a GPU, but " + find_gpus().why_none);
-  array.gpu = tensor->device_id();
-  return array;
-}
-
 /// Its owner may still be computing it, on the default stream.
 MemoryArray ready(const MemoryArray& array, bool copies) {
   const CallersSettings settings(array.gpu.has_value());
@@ -80,6 +62,24 @@ nb::dict variables_to_python(std::vector<Record::Variable>& variables) {
 
 }  // namespace
 
+MemoryArray borrow(nb::handle capsule) {
+  const auto tensor = std::make_shared<nb::ndarray<nb::ro>>(nb::cast<nb::ndarray<nb::ro>>(capsule));
+  MemoryArray array{tensor->data(),
+                    tensor->dtype() == nb::dtype<double>(),
+                    {tensor->shape_ptr(), tensor->shape_ptr() + tensor->ndim()},
+                    {tensor->stride_ptr(), tensor->stride_ptr() + tensor->ndim()},
+                    {},
+                    tensor};
+  if (!array.is_double && tensor->dtype() != nb::dtype<float>())
+    throw nb::type_error("a tensor on a GPU must hold float32 or float64");
+  if (std::ranges::any_of(array.strides, [](std::int64_t stride) { return stride < 0; }))
+    throw nb::value_error("a tensor on a GPU must not run backwards in memory; give a contiguous copy");
+  if (tensor->device_type() == nb::device::cpu::value) return array;
+  if (find_gpus().gpus.empty()) throw InputError("a tensor is on a GPU, but " + find_gpus().why_none);
+  array.gpu = tensor->device_id();
+  return array;
+}
+
 Node to_node(nb::handle value) {
   if (nb::isinstance<nb::bool_>(value))
     return {.type = Node::Type::other, .text = nb::cast<bool>(value) ? "true" : "false"};
@@ -111,6 +111,18 @@ Overrides to_values(const nb::list& keys, const nb::dict& arrays, bool copies) {
     values.arrays[nb::cast<std::string>(name)] = std::make_shared<MemoryArray>(ready(array, copies));
   }
   return values;
+}
+
+nb::dict to_python(Derivatives&& derivatives) {
+  nb::dict all;
+  for (auto& [key, derivative] : derivatives) {
+    auto* values = new std::vector(std::move(derivative.values));
+    const nb::capsule owner(values, [](void* memory) noexcept { delete static_cast<std::vector<double>*>(memory); });
+    std::vector<std::size_t> shape;
+    for (const Derivative::Dimension& dimension : derivative.dimensions) shape.push_back(dimension.coordinates.size());
+    all[key.c_str()] = nb::ndarray<nb::numpy, double>(values->data(), shape.size(), shape.data(), owner);
+  }
+  return all;
 }
 
 nb::dict to_python(Records&& records) {

@@ -4,6 +4,7 @@
 #include <nanobind/nanobind.h>
 
 #include "src/engine/simulation.hpp"
+#include "src/io/data/memory_array.hpp"
 
 namespace undula::python {
 
@@ -17,5 +18,9 @@ Overrides to_values(const nanobind::list& keys, const nanobind::dict& arrays, bo
 /// By name, each as (arrays, coordinates, attributes, is_shared). A variable is (dimensions, values, attributes,
 /// is_integer).
 nanobind::dict to_python(Records&& records);
+nanobind::dict to_python(Derivatives&& derivatives);
+
+/// Of an array or a DLPack capsule, without a copy.
+MemoryArray borrow(nanobind::handle capsule);
 
 }  // namespace undula::python

@@ -1,10 +1,12 @@
 // The module `undula._engine`. scripts/undula/simulation.py is its one user.
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
 #include "src/engine/cases.hpp"
+#include "src/engine/gradient.hpp"
 #include "src/engine/solvers.hpp"
 #include "src/io/input/reference.hpp"
 #include "src/python/conversion.hpp"
@@ -70,11 +72,25 @@ std::unique_ptr<Simulation> make(const nb::object& source, const nb::list& overr
   return simulation;
 }
 
+nb::tuple to_tuple(Simulation::Result&& result) {
+  return nb::make_tuple(to_python(std::move(result.records)), result.summary, result.input, result.warnings);
+}
+
+nb::tuple to_tuple(Simulation::Results&& results) {
+  nb::list each;
+  for (const Simulation::Result& result : results.cases)
+    each.append(nb::make_tuple(result.summary, result.input, result.warnings));
+  nb::dict repeated;
+  if (const auto& own = results.repeated)
+    repeated[own->name.c_str()] = own->texts.empty() ? nb::cast(own->values) : nb::cast(own->texts);
+  return nb::make_tuple(to_python(std::move(results.records)), each, repeated);
+}
+
 nb::tuple run(Simulation& simulation, const nb::list& keys, const nb::dict& arrays, const nb::object& progress) {
   const Overrides values = to_values(keys, arrays, false);
   Simulation::Result result;
   observed(progress, [&](const Simulation::Observer& observer) { result = simulation.run(values, observer); });
-  return nb::make_tuple(to_python(std::move(result.records)), result.summary, result.input, result.warnings);
+  return to_tuple(std::move(result));
 }
 
 /// `cases` has the keys of each, and the `dimensions` are names and lengths.
@@ -93,13 +109,36 @@ nb::tuple run_all(Simulation& simulation, const std::vector<nb::list>& cases, co
   Simulation::Results results;
   observed(progress,
            [&](const Simulation::Observer& observer) { results = simulation.run_all(values, numberings, observer); });
-  nb::list each;
-  for (const Simulation::Result& result : results.cases)
-    each.append(nb::make_tuple(result.summary, result.input, result.warnings));
-  nb::dict repeated;
-  if (const auto& own = results.repeated)
-    repeated[own->name.c_str()] = own->texts.empty() ? nb::cast(own->values) : nb::cast(own->texts);
-  return nb::make_tuple(to_python(std::move(results.records)), each, repeated);
+  return to_tuple(std::move(results));
+}
+
+/// The Gradient, and what `run` or `run_all` would give.
+nb::tuple vjp(Simulation& simulation, const nb::list& keys, const nb::dict& arrays, const std::vector<std::string>& by,
+              const nb::object& progress) {
+  const Overrides values = to_values(keys, arrays, true);
+  std::unique_ptr<Gradient> gradient;
+  Simulation::Result result;
+  Simulation::Results results;
+  observed(progress, [&](const Simulation::Observer& observer) {
+    gradient = std::make_unique<Gradient>(simulation, values, by, observer);
+    if (gradient->is_repeated()) {
+      results = gradient->run_all(observer);
+    } else {
+      result = gradient->run(observer);
+    }
+  });
+  const nb::tuple outputs = gradient->is_repeated() ? to_tuple(std::move(results)) : to_tuple(std::move(result));
+  return nb::make_tuple(std::move(gradient), outputs);
+}
+
+/// Each of the `arrays` is (monitor, array, values). Gives the derivatives, the warnings and the kernels' shares.
+nb::tuple pull(Gradient& gradient, const nb::list& arrays, const Results& results, const nb::object& progress) {
+  Seeds seeds{{}, results};
+  for (const nb::handle entry : arrays)
+    seeds.arrays[{nb::cast<std::string>(entry[0]), nb::cast<std::string>(entry[1])}] = borrow(entry[2]);
+  Gradient::Found found;
+  observed(progress, [&](const Simulation::Observer& observer) { found = gradient.pull(seeds, observer); });
+  return nb::make_tuple(to_python(std::move(found.derivatives)), found.warnings, found.kernels);
 }
 
 /// For each column of a table of cases: its name, whether it is a key, and its cells.
@@ -152,10 +191,15 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
   module.attr("format_version") = kFormatVersion;
   module.attr("most_cases") = Cases::kMost;
   module.def("keys", python::all_keys);
+  nb::class_<Gradient>(module, "Gradient")
+      .def("pull", python::pull, nb::arg(), nb::arg(), nb::arg().none())
+      .def_prop_ro("is_repeated", &Gradient::is_repeated)
+      .def_prop_ro("storage", &Gradient::storage);
   nb::class_<Simulation>(module, "Simulation")
       .def(nb::new_(&python::make), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
       .def("run", python::run, nb::arg(), nb::arg(), nb::arg().none())
       .def("run_all", python::run_all, nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("vjp", python::vjp, nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
       .def_static("is_label", is_label)
       .def("read_cases", python::read_cases)
       .def("spelled", [](const Simulation& self, const std::string& key) { return spelled_key(key, self.input()); })

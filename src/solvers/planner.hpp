@@ -1,7 +1,7 @@
 #pragma once
 
 #include "src/io/input/geometry.hpp"
-#include "src/solvers/stepper.hpp"
+#include "src/solvers/adjoint.hpp"
 
 namespace undula {
 
@@ -80,6 +80,13 @@ class Planner {
   virtual bool renew(Stepper& /*stepper*/, const Timeline& /*timeline*/,
                      const std::set<std::string>& /*changed*/) const {
     return false;
+  }
+
+  /// The tables whose numbers its adjoint can differentiate by. With none, two more runs do that for each number.
+  virtual std::vector<std::string> differentiable_tables() const { return {}; }
+  /// It must not outlive the planner. Collective; throws InputError for an unknown that it cannot serve.
+  virtual std::unique_ptr<Adjoint> make_adjoint(const AdjointSetup& /*setup*/) const {
+    throw InputError("this solver has no gradients; calibrate it with a sweep, whose cases run as an ensemble");
   }
 };
 

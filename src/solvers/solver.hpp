@@ -20,6 +20,8 @@ struct Repetition {
   /// input has been read, but not laid out.
   std::function<void(const FinishedRuns& runs, Sink& sink)> combine = {};
   std::vector<std::string> file_names = {};
+  /// The transpose of `combine`: takes the cotangents of what that writes, and adds to those of each run.
+  std::function<void(const FinishedRuns& runs, Cotangents& combined, std::span<Cotangents> each)> pull = {};
 };
 
 /// What a solver's mesh is filled with, at the cell centres of a coarse grid, for a picture of the set-up.

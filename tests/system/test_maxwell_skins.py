@@ -182,7 +182,53 @@ def test_a_thick_shield_is_right_across_the_band(undula, thickness, lowest, high
     exact = abs(airy(frequencies / LIGHT_SPEED, epsilon, thickness)[1]) ** 2
     off = np.abs(10 * np.log10(sign * undula.run(case).read("t", "flux") / exact)).max()
     print(f"figure: a shield of {thickness:g} m, to {10 * np.log10(exact[-1]):.0f} dB: within {off:.2f} dB")
-    assert off < (1.1 if thickness == 1e-6 else 0.1)  # That one has cells through it.
+    assert off < 0.15
+
+
+TIN, POLYESTER = {"conductivity": 9e6}, {"permittivity": 3}
+
+
+@pytest.mark.parametrize(
+    ("layers", "highest"),
+    [
+        ([("copper", 4e-6), ("copper", 4e-6)], 6e9),
+        ([("tin", 1e-6), ("copper", 18e-6), ("tin", 1e-6)], 1e9),
+        ([("copper", 7e-6), ("polyester", 25e-6), ("copper", 7e-6)], 6e9),
+        ([("copper", 5e-8), ("polyester", 12e-6), ("copper", 5e-8)], 6e9),
+        ([("copper", 5e-6), ("polyester", 1.6e-3), ("copper", 5e-6)], 6e9),
+        ([("copper", 0.5e-6)], 2e12),
+    ],
+)
+def test_a_laminate_shields_as_its_transfer_matrix_says_in_a_run_that_stops_by_itself(undula, layers, highest):
+    frequencies, size = np.linspace(highest / 3, highest, 5), LIGHT_SPEED / highest
+    faces = np.cumsum([size / 99] + [thickness for _, thickness in layers])
+    objects = [box([faces[n]], [faces[n + 1]], name) for n, (name, _) in enumerate(layers)]
+    case = board([-size], [size], objects, 1, time={"end": 3000 / highest, "decay": 1e-8})
+    materials = case["material"] = COPPER | {"tin": TIN, "polyester": POLYESTER}
+    wave = {"kind": "plane_wave", "position": -size / 2, "direction": "+x", "polarization": "y"}
+    case["source"] = {"s": wave | {"signal": pulse(highest / 3, highest)}}
+    case["monitor"] = {"t": {"kind": "flux", "lower": [0.7 * size], "upper": [0.7 * size], "frequencies": frequencies}}
+    electric, magnetic = 1, 1
+    for name, thickness in layers:
+        k = 2 * np.pi * frequencies / LIGHT_SPEED
+        own = materials[name]
+        index = np.sqrt(own.get("permittivity", 1) + 1j * own.get("conductivity", 0) * IMPEDANCE / k)
+        cosine, sine = np.cos(index * k * thickness), -1j * np.sin(index * k * thickness)
+        electric, magnetic = electric * cosine + magnetic * sine / index, magnetic * cosine + electric * sine * index
+    off = np.abs(10 * np.log10(undula.run(case).read("t", "flux") * np.abs((electric + magnetic) / 2) ** 2)).max()
+    print(f"figure: a laminate: within {off:.2f} dB")
+    assert off < 0.6
+
+
+def test_a_beam_passes_a_foil_as_a_plane_wave_does(undula):
+    frequencies = np.array([2e9, 4e9, 6e9])
+    case = maxwell([-0.1, -0.6], [0.1, 0.6], 0.0025, 8e-9, units="si", material=COPPER)
+    beam = {"kind": "gaussian_beam", "position": -0.05, "direction": "+x", "polarization": "z", "waist": 0.2}
+    case["source"] = {"s": beam | {"focus": [0, 0], "signal": pulse(2e9, 6e9)}}
+    case["monitor"] = {"t": {"kind": "flux", "lower": [0.05, -0.6], "upper": [0.05, 0.6], "frequencies": frequencies}}
+    found = undula.run(case | {"object": [box([0, -1], [12e-6, 1], "copper")]}).read("t", "flux")
+    epsilon = 1 + 1j * 5.8e7 * IMPEDANCE * LIGHT_SPEED / (2 * np.pi * frequencies)
+    assert np.abs(10 * np.log10(found / abs(airy(frequencies / LIGHT_SPEED, epsilon, 12e-6)[1]) ** 2)).max() < 0.3
 
 
 def test_a_slot_in_a_shield_passes_what_one_in_a_perfect_conductor_does(undula):

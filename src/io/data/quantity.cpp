@@ -6,6 +6,7 @@
 
 #include "src/device/launch.hpp"
 #include "src/device/threads.hpp"
+#include "src/io/data/spreading.hpp"
 #include "src/mesh/axis_tables.hpp"
 #include "src/mesh/boxes.hpp"
 
@@ -136,6 +137,25 @@ void Quantity::sample_at(const Positions& positions, int dimension, const Box& b
       out[at] = formula_(point);
     }
   }
+}
+
+Derivative Quantity::spread(const Grid& grid, const Positions& positions, const Box& box,
+                            std::vector<double> values) const {
+  if (raster_) return raster_->spread(positions, box, std::move(values));
+  std::vector<AxisBlends> axes;
+  for (int a = 0; a < grid.dimension(); ++a) {
+    const Axis& along = grid.axes[a];
+    AxisBlends& axis = axes.emplace_back(AxisBlends{{along.name(), {}}, {}, grid.axes.size() - 1 - a});
+    const int nodes = along.box_end(Place::node);
+    for (int n = 0; n < nodes; ++n) axis.samples.coordinates.push_back(along.coordinate(Place::node, n));
+    for (int index = box.lower[a]; index < box.upper[a]; ++index) {
+      const double place = along.locate(Place::node, positions(a, index));
+      const auto low = static_cast<std::int64_t>(place + 1e-9);
+      const double rest = place - static_cast<double>(low);
+      axis.blends.push_back({low % nodes, (low + 1) % nodes, rest < 1e-9 ? 0 : rest});
+    }
+  }
+  return spread_onto_samples(std::move(values), axes);
 }
 
 std::vector<double> Quantity::sketch(const Grid& coarse) const {

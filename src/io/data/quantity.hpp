@@ -27,6 +27,9 @@ class Quantity {
   void allow_gaps() {
     if (file_) file_->may_have_gaps = true;
   }
+  void allow_extrusion() {
+    if (file_) file_->may_be_extruded = true;
+  }
   void keep_slope() {
     if (file_) file_->keeps_slope = true;
   }
@@ -64,6 +67,9 @@ class Quantity {
   /// Its formula or file at any places.
   void sample_at(const Positions& positions, int dimension, const Box& box, const View<double>& out,
                  double time = 0) const;
+  /// From the derivatives by its values at those places, x fastest, to those by the samples of its file. A formula
+  /// counts as an array on the nodes. Throws InputError.
+  Derivative spread(const Grid& grid, const Positions& positions, const Box& box, std::vector<double> values) const;
   /// At the cell centres of another grid over the same box, x fastest.
   std::vector<double> sketch(const Grid& coarse) const;
   std::optional<double> constant() const {

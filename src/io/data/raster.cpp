@@ -10,6 +10,7 @@
 #include "src/device/launch.hpp"
 #include "src/formula/spelling.hpp"
 #include "src/io/data/memory_array.hpp"
+#include "src/io/data/spreading.hpp"
 #include "src/io/input/geometry.hpp"
 #include "src/io/units.hpp"
 #include "src/mesh/boxes.hpp"
@@ -57,15 +58,16 @@ Raster::Raster(const RasterInput& input, std::shared_ptr<ArrayFile> file, const 
       fill_(input.fill),
       rounding_(input.rounding),
       factor_(input.factor_of(*file_)) {
-  RasterInput fitted = input;
-  if (!input.origin.empty()) require_coordinates(grid, input.origin);
-  fit_to_axes(fitted.spacing, "spacing", grid.axes.size());
   file_->arrange(grid.dimension());
+  if (input.may_be_extruded && grid.dimension() == 3 && file_->axes().size() == 2) grid_.axes.pop_back();
+  RasterInput fitted = input;
+  if (!input.origin.empty()) require_coordinates(grid_, input.origin);
+  fit_to_axes(fitted.spacing, "spacing", grid_.axes.size());
   choose_slice(input);
   const std::vector<std::size_t> file_axes = match_axes(input);
-  for (int a = 0; a < grid.dimension(); ++a) placings_.push_back(place(fitted, a, file_axes[a]));
+  for (int a = 0; a < grid_.dimension(); ++a) placings_.push_back(place(fitted, a, file_axes[a]));
   if (input.converts) choose_system(input);
-  for (int a = 0; a < grid.dimension() && !continues_edge_ && !system_; ++a) require_cover(a);
+  for (int a = 0; a < grid_.dimension() && !continues_edge_ && !system_; ++a) require_cover(a);
 }
 
 Grid Raster::pixels(RasterInput input, const std::shared_ptr<ArrayFile>& file, const std::vector<std::string>& axes,
@@ -304,6 +306,26 @@ void Raster::sample(const Positions& positions, const Box& box, const View<doubl
     return interpolate(
         box, reach, [&](int a, const Index& at) { return blends[a][at[a] - box.lower[a]]; }, out);
   for (const Box& half : halves(box)) sample(positions, half, out);
+}
+
+Derivative Raster::spread(const Positions& positions, const Box& box, std::vector<double> values) const {
+  if (system_ || (slice_ && file_->axes()[0].count > 1))
+    throw InputError("a slice of a stack, or a reprojected raster, cannot be differentiated by");
+  std::vector<AxisBlends> axes;
+  for (int a = 0; a < grid_.dimension(); ++a) {
+    const Placing& placing = placings_[a];
+    AxisBlends& axis =
+        axes.emplace_back(AxisBlends{{grid_.axes[a].name(), {}}, {}, placing.file_axis - (slice_ ? 1 : 0)});
+    for (std::int64_t n = 0; n < placing.count; ++n)
+      axis.samples.coordinates.push_back(placing.first + static_cast<double>(n) * placing.step);
+    for (int index = box.lower[a]; index < box.upper[a]; ++index) axis.blends.push_back(blend(a, positions(a, index)));
+  }
+  const std::size_t plane = values.size() / (grid_.dimension() == 2 ? box.extent(2) : 1);
+  for (std::size_t n = plane; n < values.size(); ++n) values[n % plane] += values[n];
+  values.resize(plane);
+  Derivative found = spread_onto_samples(std::move(values), axes);
+  for (std::size_t n = 0; n < found.values.size() && factor_ != 1; ++n) found.values[n] *= factor_;
+  return found;
 }
 
 Strides Raster::strides_along_grid(const ArrayIndex& of_file) const {

@@ -3,6 +3,7 @@
 
 #include "kernels/core/interpolate.hpp"
 #include "src/device/buffer.hpp"
+#include "src/io/data/derivative.hpp"
 #include "src/io/data/raster_input.hpp"
 #include "src/io/geo/georeference.hpp"
 
@@ -41,6 +42,8 @@ class Raster {
   /// Fills blocks of `box` in a GPU's memory as `sample` would, if the array is in memory and that pays; else it is
   /// empty. It must not outlive the raster or the stream.
   std::function<void(const Box& block, const View<double>& out)> gpu_sampler(Stream& stream, const Box& box) const;
+  /// The transpose of `sample`, for the values of `box`. Throws InputError if it is a slice or is reprojected.
+  Derivative spread(const Positions& positions, const Box& box, std::vector<double> values) const;
   /// None if it has but one sample along that axis of the grid.
   std::optional<Lattice> lattice(int a) const;
 

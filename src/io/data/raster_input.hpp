@@ -34,6 +34,7 @@ struct RasterInput {
   double rounding = 0;  ///< Values no further below zero than this are zero.
   /// Beside a missing sample the nearest one is taken, so that gaps keep their size.
   bool may_have_gaps = false;
+  bool may_be_extruded = false;  ///< An array of two axes then holds all along z.
   /// In the last half sample the slope goes on, where else the value would.
   bool keeps_slope = false;
   bool may_be_in_degrees = false;  ///< Though the grid has no place on the Earth.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <numbers>
+#include <numeric>
 
 #include "src/io/data/band.hpp"
 #include "src/io/data/sinc_table.hpp"
@@ -198,6 +199,27 @@ double Signal::operator()(double time) const {
     }
     default: return sinc_ && sinc_->covers(time) ? (*sinc_)(time) : series_(time);
   }
+}
+
+Derivative Signal::blank_derivative() const {
+  if (!series_.is_table())
+    throw InputError("only a table or an array has samples to differentiate by; name one of its numbers");
+  Derivative blank{{{"time", series_.times()}}, {}};
+  blank.values.resize(std::max<std::size_t>(rows(), 1) * series_.times().size());
+  if (rows() == 0) return blank;
+  std::vector<double> elements(rows());
+  std::iota(elements.begin(), elements.end(), 0);
+  blank.dimensions.insert(blank.dimensions.begin(), {"element", elements});
+  return blank;
+}
+
+void Signal::spread(int row, double time, double weight, Derivative& derivative) const {
+  const Signal& own = rows_ ? (*rows_)[row] : *this;
+  const std::size_t count = series_.times().size();
+  const std::span samples = std::span(derivative.values).subspan(row * count, count);
+  weight *= series_.factor();
+  own.sinc_&& own.sinc_->covers(time) ? own.sinc_->spread(time, weight, samples)
+                                      : own.series_.spread(time, weight, samples);
 }
 
 void Signal::review(const Timeline& timeline, const std::string& path, Document& document) const {

@@ -1,6 +1,7 @@
 // What a source emits over time.
 #pragma once
 
+#include "src/io/data/derivative.hpp"
 #include "src/io/data/time_series.hpp"
 #include "src/mesh/timeline.hpp"
 
@@ -42,6 +43,10 @@ class Signal {
   const Signal& row(std::size_t n) const { return (*rows_)[n]; }
 
   double operator()(double time) const;
+  /// Zeros, for the samples of its table or array. Throws InputError if it has none.
+  Derivative blank_derivative() const;
+  /// Adds to those `weight` times the derivative of a row's value at that time.
+  void spread(int row, double time, double weight, Derivative& derivative) const;
   /// Complains of a table that does not cover the run. Warns if it is zero throughout, or if its times seem to be in
   /// another unit.
   void review(const Timeline& timeline, const std::string& path, Document& document) const;

@@ -71,6 +71,27 @@ bool SincTable::is_band_limited() const {
   return true;
 }
 
+void SincTable::spread(double time, double weight, std::span<double> samples) const {
+  const auto last = std::ssize(samples) - 1;
+  const auto add = [&](std::int64_t n, double share) {
+    for (; n < 0 || n > last; share = -share) {
+      const std::int64_t end = n < 0 ? 0 : last;
+      samples[end] += 2 * share;
+      n = 2 * end - n;
+    }
+    samples[n] += share;
+  };
+  const double position = (time - start_) / interval_;
+  const auto below = static_cast<std::int64_t>(position);
+  double rest = weight;
+  for (std::int64_t n = below + 1 - kRadius; n <= below + kRadius; ++n) {
+    const double share = weight * tabulated_sinc(position - static_cast<double>(n));
+    add(n, share);
+    rest -= share;
+  }
+  add(below, rest);
+}
+
 double SincTable::operator()(double time) const {
   const double position = (time - start_) / interval_;
   const auto below = static_cast<std::int64_t>(position);

@@ -20,6 +20,8 @@ class SincTable {
   bool is_band_limited() const;
   bool covers(double time) const { return time >= start_ && time <= end_; }
   double operator()(double time) const;
+  /// The transpose: adds `weight` times what each sample gives at that time.
+  void spread(double time, double weight, std::span<double> samples) const;
 
  private:
   double start_;

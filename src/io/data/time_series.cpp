@@ -169,6 +169,7 @@ void TimeSeries::load(const TextTable& table, const std::vector<double>& nodata,
   if (!doubt.empty()) document.warn(path_, doubt);
   heading_ = heading_of_values(table, column);
   const double factor = factor_of_values(table.name(), document);
+  factor_ = scale_ * factor;
   values_ = values_with_gaps(table, column, times, measure, nodata, path_, document);
   times_ = std::move(times.values);
   // Gauge services often put the newest row first.
@@ -205,6 +206,21 @@ Curve TimeSeries::curve() const {
   return {formula_.code().data(), static_cast<int>(formula_.code().size()), times_.data(),
           values_.data(),         static_cast<int>(times_.size()),          interpolation_ == "step",
           outside_ == "zero"};
+}
+
+void TimeSeries::spread(double time, double weight, std::span<double> samples) const {
+  // The curve through the nearest rows tells the share of each.
+  const auto after = std::ranges::upper_bound(times_, time) - times_.begin();
+  const std::ptrdiff_t first = std::max<std::ptrdiff_t>(after - 2, 0);
+  Curve near = curve();
+  near.times += first;
+  near.rows = static_cast<int>(std::min(after + 2, std::ssize(times_)) - first);
+  for (int n = 0; n < near.rows; ++n) {
+    std::array<double, 4> unit{};
+    unit[n] = 1;
+    near.values = unit.data();
+    samples[first + n] += weight * near(time);
+  }
 }
 
 std::array<double, 2> TimeSeries::range(double start, double end) const {

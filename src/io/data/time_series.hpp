@@ -54,6 +54,11 @@ class TimeSeries {
   /// It points into this series.
   Curve curve() const;
   double operator()(double time) const { return curve()(time); }
+  /// For a table. The transpose of that: adds `weight` times what each of its values gives at that time.
+  void spread(double time, double weight, std::span<double> samples) const;
+  const std::vector<double>& times() const { return times_; }
+  /// From the values in its file to its own.
+  double factor() const { return factor_; }
   /// The lowest and highest value from `start` to `end`, both NaN if any is not finite.
   std::array<double, 2> range(double start, double end) const;
   /// The times between those at which a formula jumps or kinks. Throws InputError if they are too many.
@@ -99,6 +104,7 @@ class TimeSeries {
   bool has_dates_ = false;  ///< Among an array's `times`.
   bool may_have_rows_ = false;
   double scale_ = 1;
+  double factor_ = 1;
   std::string interpolation_ = "linear";
   std::string outside_ = "error";
   std::vector<double> times_;

@@ -53,6 +53,7 @@ void TimeSeries::load_samples(ArrayFile& array, Document& document) {
 
   if (array_unit_) heading_ = Heading(fmt::format("values ({})", *array_unit_));
   const double factor = factor_of_values("the array", document);
+  factor_ = scale_ * factor;
   const ArrayWindow window = array.read(ArrayIndex(shape.size()), shape);
   for (std::int64_t row = 0; row < (shape.size() == 2 ? shape[0] : 1); ++row) {
     for (std::int64_t n = 0; n < shape.back(); ++n) {

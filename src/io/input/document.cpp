@@ -176,9 +176,14 @@ std::string Document::where(const std::string& path) const {
   return path.empty() ? origin : fmt::format("{}: {}", origin, path);
 }
 
-std::string Document::text_of(const std::string& path) const {
+const Node* Document::find(const std::string& path) const {
   const Node* node = &root_;
   for (const std::string& key : keys_of(path)) node = node != nullptr ? node->find(key) : nullptr;
+  return node;
+}
+
+std::string Document::text_of(const std::string& path) const {
+  const Node* node = find(path);
   return node != nullptr ? to_toml(*node) : "";
 }
 

@@ -64,6 +64,8 @@ class Document {
 
   /// As in "drum.toml:12: medium.speed".
   std::string where(const std::string& path) const;
+  /// Null if it is not there.
+  const Node* find(const std::string& path) const;
   /// The TOML of a key; empty if it is not there.
   std::string text_of(const std::string& path) const;
 

@@ -32,6 +32,18 @@ void require_plain_name(const std::string& name, std::string_view marks) {
                                kLongestName, fmt::join(marks, " and ")));
 }
 
+ArrayWeights ArrayWeights::of_mean(std::string array, std::size_t size, std::size_t first, std::size_t stride) {
+  ArrayWeights mean{std::move(array), size};
+  for (std::size_t n = first; n < size; n += stride)
+    mean.entries.emplace_back(n, static_cast<double>(stride) / static_cast<double>(size));
+  return mean;
+}
+
+ArrayWeights ArrayWeights::of_peak(std::string array, const std::vector<double>& values) {
+  const auto peak = std::ranges::max_element(values, {}, [](double value) { return std::abs(value); });
+  return {std::move(array), values.size(), {{peak - values.begin(), std::copysign(1, *peak)}}};
+}
+
 double MonitorSpec::memory_bytes() const {
   double bytes = 0;
   for (const FieldInfo& field : fields_) bytes += field.bytes_to_derive;

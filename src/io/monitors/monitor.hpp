@@ -87,6 +87,17 @@ struct MonitorContext {
 /// Throws InputError unless `name` is letters, digits and `marks`, and so safe in the names of files and columns.
 void require_plain_name(const std::string& name, std::string_view marks);
 
+/// The derivatives of a result by some values of one array.
+struct ArrayWeights {
+  std::string array;  ///< Empty if it has none.
+  std::size_t size = 0;
+  std::vector<std::pair<std::size_t, double>> entries = {};
+
+  /// Those of the mean of every `stride`-th value from `first` on.
+  static ArrayWeights of_mean(std::string array, std::size_t size, std::size_t first = 0, std::size_t stride = 1);
+  static ArrayWeights of_peak(std::string array, const std::vector<double>& values);
+};
+
 class MonitorSpec {
  public:
   virtual ~MonitorSpec() = default;
@@ -106,6 +117,9 @@ class MonitorSpec {
   virtual void review(const Timeline& /*timeline*/, Document& /*document*/) const {}
   virtual std::vector<std::string> file_names() const = 0;
   virtual std::vector<std::string> result_names() const { return {}; }
+  /// For one of those, less the monitor's name.
+  using ArrayReader = std::function<std::vector<double>(const std::string& array)>;
+  virtual ArrayWeights weights_of(const std::string& /*result*/, const ArrayReader& /*read*/) const { return {}; }
   /// On the devices of all ranks together.
   virtual double memory_bytes() const;
   virtual double disk_bytes(const Timeline& timeline) const = 0;

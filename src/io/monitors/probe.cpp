@@ -120,8 +120,10 @@ struct Line {
   Points points() const { return points_along(from, to, count); }
 };
 
-class ProbeSpec final : public MonitorSpec {
+class ProbeSpec final : public TraceSpec {
  public:
+  const Points& receivers() const override { return points_; }
+
   void describe(Section& section, const std::vector<std::string>& known) override {
     section.about("Fields at points, interpolated in space and in time. Give `points` or `line`.");
     section.optional("points", points_, "Positions anywhere in the mesh.");

@@ -5,6 +5,18 @@
 
 namespace undula {
 
+/// A monitor of fields at points.
+class TraceSpec : public MonitorSpec {
+ public:
+  /// Once it is resolved.
+  virtual const Points& receivers() const = 0;
+
+  ArrayWeights weights_of(const std::string& result, const ArrayReader& read) const override {
+    const std::string field = result.substr(result.find('_') + 1);
+    return ArrayWeights::of_peak(field, read(field));
+  }
+};
+
 std::unique_ptr<MonitorSpec> make_probe_spec();
 
 /// Warns under `path` if most of the points lie on walls that hold all of the fields at zero.

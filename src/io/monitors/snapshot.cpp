@@ -26,7 +26,7 @@ struct Plan {
   bool wants_the_end = false;
 };
 
-class Snapshot final : public Monitor {
+class Snapshot final : public Monitor, public Snapshots {
  public:
   Snapshot(Plan plan, const Schedule& schedule, const MonitorContext& context)
       : plan_(std::move(plan)),
@@ -78,6 +78,11 @@ class Snapshot final : public Monitor {
 
   void close() override { update_sidecars(); }
 
+  const std::vector<std::int64_t>& steps() const override { return steps_; }
+  const Selection& selection(const std::string& field) const override {
+    return plan_.selections[std::ranges::find(plan_.fields, field, &FieldInfo::name) - plan_.fields.begin()];
+  }
+
  private:
   /// Whether any were due.
   bool pass_samples(std::int64_t step) {
@@ -87,6 +92,7 @@ class Snapshot final : public Monitor {
   }
 
   void take(std::int64_t step) {
+    steps_.push_back(step);
     writer_.submit([this] { file_->add_rows(1); });
     for (std::size_t n = 0; n < plan_.fields.size(); ++n) {
       std::visit([&](const auto& view) { write(n, view); }, context_.source.view(plan_.field_numbers[n]));
@@ -148,6 +154,7 @@ class Snapshot final : public Monitor {
   std::vector<std::vector<Slab>> slabs_;
   std::vector<Stage> stages_;
   std::size_t staged_ = 0;
+  std::vector<std::int64_t> steps_;
   std::int64_t next_ = 0;
 
   // The writer's.

@@ -4,6 +4,7 @@
 
 #include <numbers>
 
+#include "src/solvers/maxwell/adjoint/adjoint.hpp"
 #include "src/solvers/maxwell/input/symmetry.hpp"
 #include "src/solvers/maxwell/medium/costs.hpp"
 #include "src/solvers/maxwell/medium/device_medium.hpp"
@@ -20,7 +21,7 @@ constexpr double kFewestCellsPerWavelength = 8;
 /// The CPML's α as a share of the sources' lowest angular frequency, below which a layer absorbs less.
 constexpr double kShiftShare = 0.2;
 
-class MaxwellPlanner final : public Planner {
+class MaxwellPlanner final : public Planner, public PlannerOf<Input> {
  public:
   MaxwellPlanner(Input& input, Observed& observed) : input_(input), observed_(observed) {}
 
@@ -158,10 +159,7 @@ class MaxwellPlanner final : public Planner {
 
   std::unique_ptr<Stepper> build(const Domain& domain, const Timeline& timeline,
                                  const Numerics& numerics) const override {
-    double slowest = input_.sources.empty() ? 0 : INFINITY;
-    for (const auto& source : input_.sources) slowest = std::min(slowest, source->signal.band(timeline).lowest);
-    const double shift = kShiftShare * 2 * std::numbers::pi * slowest / input_.structure.units().light_speed;
-    auto stepper = make_stepper({input_, domain, timeline, numerics, {lowest_index_, shift}});
+    auto stepper = make_stepper({input_, domain, timeline, numerics, tuning(timeline)});
     observed_.stepper = stepper.get();
     return stepper;
   }
@@ -178,7 +176,21 @@ class MaxwellPlanner final : public Planner {
     return own;
   }
 
+  const Input& input() const override { return input_; }
+  std::vector<std::string> differentiable_tables() const override { return {"object", "material"}; }
+  std::unique_ptr<Adjoint> make_adjoint(const AdjointSetup& setup) const override {
+    return maxwell::make_adjoint({input_, setup.domain, setup.timeline, setup.numerics, tuning(setup.timeline)},
+                                 observed_, setup);
+  }
+
  private:
+  LayerTuning tuning(const Timeline& timeline) const {
+    double slowest = input_.sources.empty() ? 0 : INFINITY;
+    for (const auto& source : input_.sources) slowest = std::min(slowest, source->signal.band(timeline).lowest);
+    const double shift = kShiftShare * 2 * std::numbers::pi * slowest / input_.structure.units().light_speed;
+    return {lowest_index_, shift};
+  }
+
   /// The step at which the shortest wave reaches the Nyquist frequency, where poles lower the permittivity.
   static double stable_step(const Material& material, double permittivity, double stiffness) {
     double stable = 0;

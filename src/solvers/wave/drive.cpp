@@ -1,5 +1,6 @@
 #include "src/solvers/wave/drive.hpp"
 
+#include <numeric>
 #include <utility>
 
 namespace undula::wave {
@@ -48,6 +49,24 @@ std::span<const double> Drive::at(std::int64_t step) {
     oldest_ = step;
   }
   return {sums_of(step), values_.size()};
+}
+
+std::vector<double> Drive::transposed(const std::vector<double>& by_step, const Timeline& timeline, double band) {
+  if (band == 0) return by_step;
+  const DispersionKernel kernel(band, timeline.step);
+  const auto steps = std::ssize(by_step);
+  std::vector<double> by_time{std::accumulate(by_step.begin(), by_step.begin() + std::min(steps, kStartingSteps), 0.0)};
+  for (std::int64_t time = 1; kernel.first(static_cast<double>(time)) < steps; ++time) {
+    const DispersionKernel::Weights weights = kernel.for_signal(time);
+    double sum = 0;
+    for (std::int64_t to = weights.first; to < std::min(steps, weights.first + std::ssize(weights.values)); ++to) {
+      const double term = weights.values[to - weights.first] * by_step[to];
+      sum += term;
+      if (to < kStartingSteps) by_time[0] -= term;
+    }
+    by_time.push_back(sum);
+  }
+  return by_time;
 }
 
 void Drive::begin_at(std::int64_t step) {

@@ -14,12 +14,18 @@ namespace undula::wave {
 class Drive {
  public:
   using Signals = std::function<void(double time, std::span<double> values)>;
+  /// The first step is a Taylor step, which takes half of the acceleration.
+  static constexpr double kFirstShare = 0.5;
 
   /// With a `band` of zero, the values are the signals' own.
   Drive(Signals signals, std::size_t count, const Timeline& timeline, double band);
 
   /// `step` may not fall from one call to the next.
   std::span<const double> at(std::int64_t step);
+
+  /// The transpose, for one signal: from the derivatives by its value at each step, to those by the signal itself at
+  /// the time of each step. It needs some further ones.
+  static std::vector<double> transposed(const std::vector<double>& by_step, const Timeline& timeline, double band);
 
  private:
   void begin_at(std::int64_t step);

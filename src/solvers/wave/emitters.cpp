@@ -98,7 +98,7 @@ void Source::place_array(const Grid& grid, const Medium& medium, Document& docum
   const double speed = focus_.empty() ? 1 : medium.speed_at(grid, focus_);
   for (std::size_t n = 0; n < centres.size(); ++n)
     elements.push_back({centres[n], delays[n] + (farthest - flights[n]) / speed, weights[n],
-                        signal.rows() > 0 ? static_cast<int>(n) : 0});
+                        signal.rows() > 0 ? static_cast<int>(n) : 0, (farthest - flights[n]) / speed});
 }
 
 void Source::place(const Grid& grid, const Medium& medium, Document& document) {
@@ -135,6 +135,19 @@ double Source::strength(const Element& element, double time, const Timeline& tim
   if (!is_surface()) return delayed(time);
   const auto slope = [&](double reach) { return (delayed(time + reach) - delayed(time - reach)) / (2 * reach); };
   return is_precise ? (4 * slope(timeline.step) - slope(2 * timeline.step)) / 3 : slope(timeline.step);
+}
+
+void Source::spread(const Element& element, double time, const Timeline& timeline, bool is_precise, double weight,
+                    Derivative& derivative) const {
+  const auto delayed = [&](double at, double share) {
+    if (at - element.delay >= timeline.start)
+      signal.spread(element.row, at - element.delay, share * weight, derivative);
+  };
+  if (!is_surface()) return delayed(time, 1);
+  for (const double reach : {-timeline.step, timeline.step}) {
+    delayed(time + reach, (is_precise ? 4.0 / 3 : 1) / (2 * reach));
+    if (is_precise) delayed(time + 2 * reach, -1 / (12 * reach));
+  }
 }
 
 void Source::visit(const Element& element, const Grid& grid, const Visitor& use) const {

@@ -13,7 +13,8 @@ struct Element {
   std::vector<double> centre;
   double delay = 0;
   double weight = 1;
-  int row = 0;  ///< Of a signal that has one for each element.
+  int row = 0;          ///< Of a signal that has one for each element.
+  double focusing = 0;  ///< The part of its delay that goes as one over the speed at the focus.
 };
 
 class Source {
@@ -36,18 +37,23 @@ class Source {
   /// What the density of an element is multiplied by at `time`. A piston differentiates its signal over
   /// the timeline's steps, to fourth order if `is_precise`.
   double strength(const Element& element, double time, const Timeline& timeline, bool is_precise) const;
+  /// The transpose: adds `weight` times the derivative of that by the signal's samples.
+  void spread(const Element& element, double time, const Timeline& timeline, bool is_precise, double weight,
+              Derivative& derivative) const;
   /// Its density on the cells of `box`, ghost cells included.
   std::vector<CellWeight> cells(const Element& element, const Grid& grid, const FieldInfo& field, PointWeights& weights,
                                 const Box& box) const;
 
- private:
+  bool is_surface() const { return radius_ > 0; }
+  /// Empty unless it is a focused array or a bowl.
+  const std::vector<double>& focus() const { return focus_; }
+  /// Points that stand for it in an integral.
   using Visitor = std::function<void(const std::vector<double>& point, double measure)>;
+  void visit(const Element& element, const Grid& grid, const Visitor& use) const;
 
+ private:
   void describe_array(Section& section);
   void place_array(const Grid& grid, const Medium& medium, Document& document);
-  bool is_surface() const { return radius_ > 0; }
-  /// Points that stand for it in an integral.
-  void visit(const Element& element, const Grid& grid, const Visitor& use) const;
   void visit_cap(const Vector& apex, int dimension, double spacing,
                  const std::function<void(const Vector&, double)>& use) const;
   Vector facing() const { return kind_ == "bowl" ? padded(focus_) - padded(position_) : padded(direction_); }

@@ -28,7 +28,7 @@ bool is_on_at_end(const Source& source, const Timeline& timeline) {
 }
 
 template <class Real>
-class FrequencyField final : public VolumeMonitor<Real> {
+class FrequencyField final : public VolumeMonitor<Real>, public SpectrumMonitor {
  public:
   FrequencyField(const VolumeSpec& spec, const std::vector<double>& frequencies, const MonitorContext& context)
       : VolumeMonitor<Real>(spec, context), spec_(spec), frequencies_(frequencies), references_(frequencies.size()) {}
@@ -71,7 +71,55 @@ class FrequencyField final : public VolumeMonitor<Real> {
           spec_.name));
   }
 
+  Reception pull(Cotangents& cotangents, std::vector<double>& by_reference) const override {
+    const Box cells = spec_.selection.cells();
+    const auto samples = static_cast<std::int64_t>(this->count());
+    const std::vector<Phasor> all = cotangents.take_complex(spec_.name, "u", frequencies_.size() * cells.size());
+    Reception reception;
+    for (int n = 0; n < std::ssize(frequencies_); ++n) {
+      const auto own = View<const Phasor>::dense(&all[n * cells.size()], cells);
+      for (const Phasor unit : {amplitude(1, n), amplitude({0, 1}, n)}) {
+        std::vector<CellWeight>& reading = reception.readings.emplace_back();
+        for (std::int64_t cell = 0; cell < cells.size(); ++cell) {
+          const double weight = (std::conj(own.data[cell]) * unit).real();
+          if (weight != 0) reading.push_back({cells.index(cell), weight});
+        }
+      }
+      const Phasor slope = spec_.start || spec_.input.sources.empty() ? 0 : -projection(own, n) / references_[n];
+      for (std::int64_t sample = 0; sample < samples; ++sample)
+        by_reference[this->step_of(sample)] += (slope * phase(n, this->step_of(sample))).real();
+    }
+    for (std::int64_t sample = 0; sample < samples; ++sample) {
+      reception.samples.push_back({this->step_of(sample), {1}});
+      for (std::size_t n = 0; n < frequencies_.size(); ++n) {
+        const Phasor factor = phase(n, this->step_of(sample));
+        reception.values.insert(reception.values.end(), {factor.real(), factor.imag()});
+      }
+    }
+    return reception;
+  }
+
  private:
+  /// The sum of the spectrum times the conjugate of those weights. Collective.
+  Phasor projection(const View<const Phasor>& weights, int n) const {
+    std::array<Buffer<Real>, 2> held;
+    const std::span<Real> real = this->on_host(2 * n, held[0]);
+    const std::span<Real> imaginary = this->on_host(2 * n + 1, held[1]);
+    std::array<FixedPointSum, 2> sums{};
+    for (std::int64_t cell = 0; cell < std::ssize(real); ++cell) {
+      const Phasor term = std::conj(weights[this->cells().index(cell)]) * amplitude({real[cell], imaginary[cell]}, n);
+      sums[0].add(term.real());
+      sums[1].add(term.imag());
+    }
+    const Communicator& communicator = this->context().domain.communicator;
+    return {communicator.merged(sums[0]).value(), communicator.merged(sums[1]).value()};
+  }
+
+  Phasor phase(std::size_t n, std::int64_t step) const {
+    return std::polar(1.0, 2 * std::numbers::pi * frequencies_[n] * this->context().timeline.start +
+                               angle(n) * static_cast<double>(step));
+  }
+
   bool is_of_a_pulse() const {
     return !spec_.start && !spec_.input.sources.empty() &&
            !is_on_at_end(spec_.input.sources[0], this->context().timeline);
@@ -111,14 +159,12 @@ class FrequencyField final : public VolumeMonitor<Real> {
   }
 
   std::vector<Real> factors_at(std::int64_t step) override {
-    const double start = this->context().timeline.start;
     const double signal = spec_.start ? 0 : emitted(step);
     std::vector<Real> factors;
     for (std::size_t n = 0; n < frequencies_.size(); ++n) {
-      const Phasor phase =
-          std::polar(1.0, 2 * std::numbers::pi * frequencies_[n] * start + angle(n) * static_cast<double>(step));
-      factors.insert(factors.end(), {static_cast<Real>(phase.real()), static_cast<Real>(phase.imag())});
-      references_[n] += spec_.start ? phase * phase : signal * phase;
+      const Phasor factor = phase(n, step);
+      factors.insert(factors.end(), {static_cast<Real>(factor.real()), static_cast<Real>(factor.imag())});
+      references_[n] += spec_.start ? factor * factor : signal * factor;
     }
     return factors;
   }

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kMostReceivers = 1'000'000;
 
-class GatherSpec final : public ReceiverSpec {
+class GatherSpec final : public TraceSpec {
  public:
   explicit GatherSpec(const Input& input) : input_(input) {}
 
@@ -116,7 +116,7 @@ std::optional<Repetition> shots_of(const Input& input, const Gathers& gathers) {
   const Survey& survey = input.survey;
   if (survey.numbers.empty() || survey.shot) return {};
   Repetition shots{"survey.shot", "shot", Node::of(survey.numbers).children};
-  for (const ReceiverSpec* gather : gathers) shots.file_names.push_back(gather->name + ".sgy");
+  for (const TraceSpec* gather : gathers) shots.file_names.push_back(gather->name + ".sgy");
   shots.combine = [names = shots.file_names](const FinishedRuns& runs, Sink& sink) {
     for (const std::string& name : sink.folder() ? names : std::vector<std::string>()) {
       std::vector<std::filesystem::path> parts = runs.folders;

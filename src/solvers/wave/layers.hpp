@@ -44,30 +44,42 @@ inline int cells_for_grazing(const Grid& grid, int axis, int end, const std::vec
   return cells;
 }
 
-/// The filters of each node of that layer, for waves no faster than `speed`.
+/// The layer at one end of an axis stretches it by 1 + σ / (α + d/dt), for waves no faster than `speed`.
+struct LayerProfile {
+  double cells;
+  double outward;
+  double edge;
+  double peak;   ///< σ = peak * depth³
+  double shift;  ///< α. Thin layers need more of it, or slow modes grow.
+
+  LayerProfile(const Axis& axis, int end, double speed)
+      : cells(axis.ends[end].layer), outward(end == 0 ? -1 : 1), edge(end == 0 ? 0 : axis.cells()) {
+    const double crossing_rate = speed / (cells * axis.spacing());
+    peak = 2 * layer_attenuation(cells) * crossing_rate;
+    shift = (0.05 + 16 / (cells * cells)) * crossing_rate;
+  }
+
+  double depth(double node) const { return std::max(0.0, outward * (node - edge) / cells); }
+  double sigma(double node) const { return peak * std::pow(depth(node), 3); }
+  double slope(double node) const { return outward * 3 * peak * std::pow(depth(node), 2) / cells; }
+
+  /// gain / (σ + α + d/dt)
+  template <class Real>
+  Filter<Real> filter(double node, double gain, double step) const {
+    const double half = (sigma(node) + shift) * step / 2;
+    return {static_cast<Real>((1 - half) / (1 + half)), static_cast<Real>(gain * step / 2 / (1 + half))};
+  }
+};
+
+/// The filters of each node of that layer.
 template <class Real, int R>
 std::vector<Stretch<Real>> layer_filters(const Grid& grid, int axis, int end, double speed, double step) {
-  const double cells = grid.axes[axis].ends[end].layer;
-  const double crossing_rate = speed / (cells * grid.axes[axis].spacing());
-  // σ = peak * depth³. Thin layers need more of the shift α, without which slow modes grow.
-  const double peak = 2 * layer_attenuation(cells) * crossing_rate;
-  const double shift = (0.05 + 16 / (cells * cells)) * crossing_rate;
-  const double outward = end == 0 ? -1 : 1;
-  const double edge = end == 0 ? 0 : grid.axes[axis].cells();
-
-  const auto depth = [&](double node) { return std::max(0.0, outward * (node - edge) / cells); };
-  const auto sigma = [&](double node) { return peak * std::pow(depth(node), 3); };
-  const auto filter = [&](double node, double gain) {
-    const double half = (sigma(node) + shift) * step / 2;
-    return Filter<Real>{static_cast<Real>((1 - half) / (1 + half)), static_cast<Real>(gain * step / 2 / (1 + half))};
-  };
-  const auto inverse_stretch = [&](double node) { return filter(node, sigma(node)); };
-
+  const LayerProfile layer(grid.axes[axis], end, speed);
+  const auto inverse_stretch = [&](double node) { return layer.filter<Real>(node, layer.sigma(node), step); };
   std::vector<Stretch<Real>> filters;
   const Box box = layer_box(grid, axis, end);
   for (int node = box.lower[axis]; node < box.upper[axis]; ++node) {
-    const double slope = outward * 3 * peak * std::pow(depth(node), 2) / cells;
-    filters.push_back({R == 1 ? inverse_stretch(node + 0.5) : filter(node, slope),
+    filters.push_back({R == 1 ? inverse_stretch(node + 0.5) : layer.filter<Real>(node, layer.slope(node), step),
                        inverse_stretch(R == 1 ? node - 0.5 : node), inverse_stretch(node)});
   }
   return filters;

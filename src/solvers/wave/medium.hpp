@@ -53,6 +53,8 @@ class Medium {
   double speed_at(const Grid& grid, const std::vector<double>& point) const;
   /// At a point, as the user gave it; from a file no finer than the mesh, that of the nearest node.
   double density_at(const Grid& grid, const std::vector<double>& point) const;
+  /// Whether the band of its loss is that of the sources.
+  bool follows_band() const { return has_loss() && !band_.is_given(); }
   bool is_fitted() const { return smoothed_ != nullptr; }
   /// The same with the given values at its nodes.
   Medium sampled() const;

@@ -1,18 +1,30 @@
 // The wave solver's own kinds of monitor.
 #pragma once
 
+#include "src/io/monitors/cotangents.hpp"
+#include "src/io/monitors/probe.hpp"
+#include "src/io/monitors/time_dispersion.hpp"
 #include "src/solvers/solver.hpp"
 #include "src/solvers/wave/input.hpp"
 
 namespace undula::wave {
 
-class ReceiverSpec : public MonitorSpec {
- public:
-  /// Once it is resolved.
-  virtual const Points& receivers() const = 0;
+/// What an objective takes from the field through one monitor: the sum over samples and readings of a value times that
+/// reading, where a sample weighs some steps and a reading some cells.
+struct Reception {
+  std::vector<std::vector<CellWeight>> readings;
+  std::vector<DispersionKernel::Weights> samples;
+  std::vector<double> values;  ///< By sample, and then reading.
 };
 
-using Gathers = std::vector<const ReceiverSpec*>;
+class SpectrumMonitor {
+ public:
+  virtual ~SpectrumMonitor() = default;
+  /// Also adds, by step, the derivatives by the first source's signal as a Drive gives it. Collective.
+  virtual Reception pull(Cotangents& cotangents, std::vector<double>& by_reference) const = 0;
+};
+
+using Gathers = std::vector<const TraceSpec*>;
 
 /// Lists it among the `gathers` too.
 std::unique_ptr<MonitorSpec> make_gather_spec(const Input& input, Gathers& gathers);

@@ -5,6 +5,7 @@
 #include "src/io/input/geometry.hpp"
 #include "src/mesh/interpolation.hpp"
 #include "src/solvers/wave/accuracy.hpp"
+#include "src/solvers/wave/adjoint/adjoint.hpp"
 #include "src/solvers/wave/layers.hpp"
 #include "src/solvers/wave/monitors.hpp"
 #include "src/solvers/wave/wave.hpp"
@@ -47,7 +48,7 @@ Accuracy::Outputs outputs_of(const Document& document) {
   return outputs;
 }
 
-class WavePlanner final : public Planner {
+class WavePlanner final : public Planner, public PlannerOf<Input> {
  public:
   explicit WavePlanner(Input& input) : input_(input) {}
 
@@ -141,7 +142,7 @@ class WavePlanner final : public Planner {
       is_fit_dropped_ = adopt(fitted.sampled()) <= 1 + 1e-12;
       if (!is_fit_dropped_) adopt(fitted);
     }
-    resolved_frequency_ = medium_.fastest / shortest_wave;
+    resolved_frequency_ = medium_.speeds.most / shortest_wave;
     judge_waves(domain, span, numerics);
     return {.stable = stable_step_,
             .courant_unit = finest / medium_.speeds.most,
@@ -170,7 +171,7 @@ class WavePlanner final : public Planner {
 
   std::unique_ptr<Stepper> build(const Domain& domain, const Timeline& timeline,
                                  const Numerics& numerics) const override {
-    return make_stepper({input_, domain, timeline, numerics, medium_.fastest, transformed_band(timeline)});
+    return make_stepper({input_, domain, timeline, numerics, medium_.speeds.most, transformed_band(timeline)});
   }
 
   std::vector<Assignment> reservations(const Document& resolved) const override {
@@ -186,8 +187,18 @@ class WavePlanner final : public Planner {
              (key.starts_with("source.") && (key + ".").find(".signal.") != std::string::npos);
     };
     if (!std::ranges::all_of(changed, leaves_taps)) return false;
-    dynamic_cast<WaveStepper&>(stepper).take_input(input_, medium_.fastest, transformed_band(timeline));
+    dynamic_cast<WaveStepper&>(stepper).take_input(input_, medium_.speeds.most, transformed_band(timeline));
     return true;
+  }
+
+  const Input& input() const override { return input_; }
+  std::vector<std::string> differentiable_tables() const override {
+    return {"medium.speed", "medium.density", "medium.quality", "medium.attenuation", "source", "survey", "initial"};
+  }
+  std::unique_ptr<Adjoint> make_adjoint(const AdjointSetup& setup) const override {
+    return wave::make_adjoint(
+        {input_, setup.domain, setup.timeline, setup.numerics, medium_.speeds.most, transformed_band(setup.timeline)},
+        setup);
   }
 
  private:

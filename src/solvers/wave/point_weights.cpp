@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "src/solvers/wave/free_surface.hpp"
+#include "src/solvers/wave/given_field.hpp"
 
 namespace undula::wave {
 namespace {
@@ -205,6 +206,28 @@ std::vector<CellWeight> PointWeights::folded(std::vector<CellWeight> cells) cons
 
 std::vector<CellWeight> PointWeights::receiver(const std::vector<double>& point) {
   return medium_.has_density() ? folded(whole_stencil(point).cells) : interpolation_weights(grid_, field_, point);
+}
+
+bool PointWeights::is_at_step(const std::vector<double>& point) {
+  const auto [least, most] = std::ranges::minmax(stencil(point).densities);
+  return most > kSmoothContrast * least;
+}
+
+std::vector<PointWeights::Term> PointWeights::source_terms(const std::vector<double>& point) {
+  const Stencil found = stencil(point);
+  if (found.cells.size() == 1) return {};
+  double total = 0;
+  for (const CellWeight& cell : found.cells) total += cell.weight;
+  std::vector<Term> terms;
+  for (std::size_t n = 0; n < found.cells.size(); ++n) {
+    auto [node, weight] = found.cells[n];
+    const double relative = weight / found.density_at_point;
+    const auto driven = per_volume(grid_, field_, folded({{node, relative * found.densities[n]}}));
+    for (int a = 0; a < grid_.dimension(); ++a)
+      node[a] = node_of(grid_.axes[a], grid_.axes[a].image(Place::node, node[a]).index);
+    terms.push_back({driven, node, found.densities[n], relative / total});
+  }
+  return terms;
 }
 
 std::vector<CellWeight> PointWeights::source(const std::vector<double>& point) {

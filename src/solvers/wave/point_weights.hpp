@@ -17,6 +17,18 @@ class PointWeights {
   /// The adjoint, and so a delta function times ρ(node) / ρ(point).
   std::vector<CellWeight> source(const std::vector<double>& point);
 
+  /// Whether a point lies between nodes whose densities differ so much that its weights follow them.
+  bool is_at_step(const std::vector<double>& point);
+  /// For one that does not: a term of its source, at the cell `driven`, is in proportion to the density at `node`, and
+  /// to one over the sum of all terms' `share` times that density.
+  struct Term {
+    std::vector<CellWeight> driven;  ///< Empty on a Dirichlet side.
+    Index node;
+    double density;
+    double share;
+  };
+  std::vector<Term> source_terms(const std::vector<double>& point);
+
  private:
   /// The nodes round a point, x fastest, before they are folded at walls and wraps.
   struct Stencil {

@@ -25,7 +25,7 @@ class WaveSketcher final : public Sketcher {
           ->find(source.path.substr(source.path.find('.') + 1))
           ->set("elements", Node::of(source.positions()));
     }
-    for (const ReceiverSpec* gather : gathers_) {
+    for (const TraceSpec* gather : gathers_) {
       Node& table = *input.find("monitor")->find(gather->name);
       table.set("receivers", Node::of(gather->receivers()));
       table.erase("relative");

@@ -106,6 +106,8 @@ class VolumeMonitor : public Monitor {
   virtual std::vector<Real> factors_at(std::int64_t /*step*/) { return {}; }
 
   const MonitorContext& context() const { return context_; }
+  const Box& cells() const { return cells_; }
+  std::int64_t step_of(std::int64_t sample) const { return next_ - (count_ - sample) * stride_; }
   double count() const { return static_cast<double>(count_); }
   double interval() const { return static_cast<double>(stride_) * context_.timeline.step; }
 

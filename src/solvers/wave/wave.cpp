@@ -155,6 +155,7 @@ class Wave final : public WaveStepper {
   }
   void settle_sums() override { due_sums_.settle(state_.now.view()); }
 
+  std::variant<Pass<float>, Pass<double>> state() const override { return arguments(); }
   AnyView view(int /*field*/) override { return state_.now.view(); }
 
   std::vector<CellWeight> cells_at(const Grid& /*grid*/, const FieldInfo& /*field*/,
@@ -204,7 +205,7 @@ class Wave final : public WaveStepper {
     // Ghost cells advance through a pass too, so a source's images must drive them.
     sources_.emplace(*setup_, *points_, depth_ > 1 ? stored_ : domain_.owned(), spacing(0) * spacing(0) / kUnit);
     sample_medium();
-    sample_initial();
+    if (setup_->forcing == nullptr) sample_initial();
   }
 
   void step_back() {
@@ -298,7 +299,7 @@ class Wave final : public WaveStepper {
     update.relaxation.memory = state_.relaxed.view();
     update.next_relaxed = next_.relaxed.view();
     update.terms = sources_->terms();
-    for (int side = 0; side < 2 * dimension(); ++side) {
+    for (int side = 0; side < 2 * dimension() && (setup_->forcing == nullptr || setup_->forcing->has_layers); ++side) {
       const int a = side / 2;
       const Box box = layer_box(domain_.grid, a, side % 2);
       update.layers[a].sides[side % 2] = {box.lower[a], box.upper[a], filters_[side].data(), state_.memory[side].view(),

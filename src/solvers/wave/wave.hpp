@@ -1,10 +1,17 @@
 #pragma once
 
-#include "kernels/wave/volume_sums.hpp"
+#include "kernels/wave/pass.hpp"
 #include "src/solvers/solver.hpp"
 #include "src/solvers/wave/input.hpp"
 
 namespace undula::wave {
+
+/// What drives an adjoint run, in place of the input's sources and initial fields.
+struct Forcing {
+  std::vector<std::vector<CellWeight>> cells;  ///< For each signal, its terms beside the second differences.
+  AnyView signals;                             ///< By (signal, step), on the device.
+  bool has_layers = true;                      ///< If not, their cells are not stretched.
+};
 
 struct Setup {
   const Input& input;
@@ -13,6 +20,7 @@ struct Setup {
   Numerics numerics;
   double fastest_speed = 0;
   double transformed_band = 0;  ///< As FieldSource has it.
+  const Forcing* forcing = nullptr;
 };
 
 /// The box of the fields, which holds the `stored` cells. Single steps on a GPU write whole lines of memory only if a
@@ -36,6 +44,9 @@ class WaveStepper : public Stepper {
   virtual void add_to(const AnyVolumeSum& sum, std::shared_ptr<const void> owner) = 0;
   /// Adds what was left for that step.
   virtual void settle_sums() = 0;
+
+  /// Its fields and its medium, until it advances.
+  virtual std::variant<Pass<float>, Pass<double>> state() const = 0;
 };
 
 std::unique_ptr<Stepper> make_stepper(const Setup& setup);

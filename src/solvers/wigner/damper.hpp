@@ -20,12 +20,14 @@ class Damper final : public Operator {
         stream_(space.domain().stream),
         side_(damping.axis < space.freedoms() ? Side::x : Side::p),
         lines_(space.lines(side_, damping.axis, damping.axis)),
+        is_transposed_(damping.is_transposed),
         updates_(updates) {
-    const Weights weights = find_weights(space.grid().axes[damping.axis], damping, h);
+    Weights weights = find_weights(space.grid().axes[damping.axis], damping, h);
+    if (is_transposed_) transpose(weights);
     const std::optional<LinePlan> plan = plan_line(
         {lines_.length, lines_.stride > 1, lines_.stride == 1 || lines_.stride % 2 == 0, sizeof(Complex<Real>)},
         stream_.device().info().shared_bytes);
-    if (may_fuse && stream_.on_gpu() && lines_.count > 1 && plan && plan->stages.count == 0) {
+    if (may_fuse && !is_transposed_ && stream_.on_gpu() && lines_.count > 1 && plan && plan->stages.count == 0) {
       fused_.emplace(stream_, *plan);
       weights_ = {stream_, fused_weights(weights)};
       return;
@@ -50,12 +52,13 @@ class Damper final : public Operator {
     Complex<Real>* narrow = pairs_->slab().data();
     Complex<Real>* wide = wide_->data();
     pairs_->for_each_slab(data, 0, lines_.count, true, [&](int /*line*/) {
+      if (is_transposed_) pairs_->slab().transform(Direction::inverse);
       weigh({narrow, n, wide, 2 * n, weights_.data(), n, -n});
-      wide_->transform(Direction::forward);
+      wide_->transform(is_transposed_ ? Direction::inverse : Direction::forward);
       weigh({wide, 2 * n, wide, 2 * n, weights_.data() + 2 * n, 0, 0});
-      wide_->transform(Direction::inverse);
-      weigh({wide, 2 * n, narrow, n, weights_.data() + 4 * n, (n + 1) / 2, n});
-      pairs_->slab().transform(Direction::inverse);
+      wide_->transform(is_transposed_ ? Direction::forward : Direction::inverse);
+      weigh({wide, 2 * n, narrow, n, weights_.data() + 4 * n, is_transposed_ ? n : (n + 1) / 2, n});
+      if (!is_transposed_) pairs_->slab().transform(Direction::inverse);
     });
   }
 
@@ -85,6 +88,15 @@ class Damper final : public Operator {
     for (int m = 0; m < 2 * n; ++m) found.spectrum[m] = polar<Real>(1, -chirp(2 * m < n ? m : m - 2 * n));
     make_host_fft({{2 * n}, 1, std::is_same_v<Real, double>})->transform(found.spectrum.data(), Direction::forward);
     return found;
+  }
+
+  /// The transpose takes the same transforms and weights in the opposite order.
+  void transpose(Weights& weights) const {
+    const int n = lines_.length;
+    Row before(2 * n);
+    for (int j = 0; j < n; ++j) before[j < (n + 1) / 2 ? j : j + n] = weights.after[j];
+    weights.after.assign(weights.before.begin(), weights.before.begin() + n);
+    weights.before = std::move(before);
   }
 
   /// The rows of `fused_damper`: before and within the even convolution, then the odd one, and after the odd and the
@@ -126,6 +138,7 @@ class Damper final : public Operator {
   Stream& stream_;
   Side side_;
   Lines lines_;
+  bool is_transposed_;
   KernelUpdates& updates_;
   Buffer<Complex<Real>> weights_;
   std::optional<LineTables<Real>> fused_;

@@ -6,6 +6,7 @@
 
 #include "src/formula/algebra.hpp"
 #include "src/mesh/failure.hpp"
+#include "src/solvers/wigner/signals.hpp"
 
 namespace undula::wigner {
 namespace {
@@ -25,7 +26,10 @@ constexpr double kRounding = std::numeric_limits<double>::epsilon();
 Drive::Drive(const Hamiltonian& hamiltonian, const Formula& absorber, const Grid& grid, const Timeline& timeline,
              int order)
     : timeline_(timeline), order_(order), faintest_(1e-9 * hamiltonian.hbar / timeline.step) {
-  for (const Formula* term : {&hamiltonian.potential, &hamiltonian.kinetic, &absorber}) {
+  // A signal is smooth, and a step that is too long for it has been warned of.
+  const Formula potential =
+      with_signals(hamiltonian.potential, [](int /*number*/, const Formula& /*lookup*/) { return 1; });
+  for (const Formula* term : {&potential, &hamiltonian.kinetic, &absorber}) {
     if (!term->uses(kTimeVariable)) continue;
     const Jumps jumps(*term);
     if (!jumps.empty()) jumps_.push_back(jumps);

@@ -38,7 +38,7 @@ double negativity(Wigner& solver) {
   return (sum / kShifts - solver.reading().norm()) * solver.reading().survivor_scale();
 }
 
-class Expectation final : public Monitor {
+class Expectation final : public Monitor, public MeansMonitor {
  public:
   Expectation(Request request, const Schedule& schedule, Wigner& solver, const MonitorContext& context)
       : request_(std::move(request)),
@@ -61,6 +61,7 @@ class Expectation final : public Monitor {
     if (!appointments_.pass(step)) return;
     measure();
     file_.append(timeline_.time(step), row_);
+    row_steps_.push_back(step);
   }
 
   void checkpoint(Archive& archive) override {
@@ -81,6 +82,23 @@ class Expectation final : public Monitor {
   }
 
   void close() override { file_.close(); }
+
+  void pull(Cotangents& cotangents, std::map<std::int64_t, Means>& means) const override {
+    const auto take = [&](const std::string& array, const auto& add) {
+      const std::vector<double> weights = cotangents.take(request_.name, array);
+      for (std::size_t row = 0; row < weights.size(); ++row) {
+        if (weights[row] != 0) add(means[row_steps_[row]], weights[row]);
+      }
+    };
+    take("norm", [](Means& own, double weight) { own.norm += weight; });
+    take("purity", [](Means& own, double weight) { own.purity += weight; });
+    Observables formulas = request_.observables;
+    formulas.emplace_back("energy", solver_.hamiltonian().kinetic + solver_.hamiltonian().potential);
+    for (const Axis& axis : solver_.toolkit().space.grid().axes)
+      formulas.emplace_back(axis.name(), variable(static_cast<int>(formulas.size() - request_.observables.size()) - 1));
+    for (const auto& named : formulas)
+      take(named.first, [&](Means& own, double weight) { own.formula += weight * named.second; });
+  }
 
  private:
   /// For each axis, the integrals over W of its coordinate and of its rate.
@@ -131,6 +149,7 @@ class Expectation final : public Monitor {
   std::int64_t measured_ = 0;
   std::deque<Motion> motions_;
   std::vector<double> row_;
+  std::vector<std::int64_t> row_steps_;
 };
 
 class ExpectationSpec final : public MonitorSpec {
@@ -179,6 +198,11 @@ class ExpectationSpec final : public MonitorSpec {
     std::vector<std::string> names;
     for (const SeriesLayout::Array& array : request_.layout.arrays) names.push_back(name + "." + array.name);
     return names;
+  }
+
+  ArrayWeights weights_of(const std::string& result, const ArrayReader& read) const override {
+    const std::size_t rows = read(result).size();
+    return {result, rows, {{rows - 1, 1}}};
   }
 
   std::unique_ptr<Monitor> open(const MonitorContext& context) const override {

@@ -22,6 +22,7 @@ namespace wigner = undula::wigner;
   UNDULA_REDUCE(wigner::FindSpectrumPeaks<Real>);  \
   UNDULA_REDUCE(wigner::TakeCensus<Real>);         \
   UNDULA_REDUCE(wigner::SumMagnitudes<Real>);      \
+  UNDULA_REDUCE(wigner::SumProducts<Real>);        \
   UNDULA_REDUCE(wigner::SumFormula<Real>)
 
 PRECISION_KERNELS(float);

@@ -146,6 +146,11 @@ void Input::describe(Section& section) {
     table.optional("tail_warning", tail_warning, "The tail above which a run warns.").above(0);
     table.optional("tail_limit", tail_limit, "The tail above which it fails.").above(0);
   });
+  section.named_tables("signal", "Functions of time for the potential, such as the samples of a control pulse.",
+                       [this](const std::string& name, Section& table) {
+                         signals.emplace_back().name = name;
+                         signals.back().describe(table);
+                       });
   section.table("system", "H = K(p, t) + V(x, t).", [this](Section& table) { describe_system(table); });
   section.table("environment", "Each key takes one value, or one for each degree of freedom.",
                 [this](Section& table) { describe_environment(table); });
@@ -158,6 +163,15 @@ void Input::describe(Section& section) {
 void Input::describe_system(Section& section) {
   section.optional("hbar", hbar, "ħ.").above(0);
   system.describe(section, "By default 1.");
+  Key& key = section.key("potential");
+  key.read = [this, read = key.read](const Value& value) {
+    Scope with_signals = value.document.scope();
+    for (int n = 0; n < std::ssize(signals); ++n)
+      with_signals.define(signals[n].name, lookup(n, variable(kTimeVariable), 0));
+    std::swap(with_signals, value.document.scope());
+    value.document.attempt(value.path, [&] { read(value); });
+    std::swap(with_signals, value.document.scope());
+  };
   section.optional("absorber", absorber, "Γ ≥ 0, of the positions, in V − iΓ.").of_time();
   section.optional("periodic", is_periodic,
                    "V repeats with the box, as in a lattice, so the state may fill it along x.");
@@ -185,6 +199,7 @@ void Input::place(const Grid& grid, Document& document) {
   freedoms_ = freedoms_of(grid);
   if (!system.sets_kinetic()) system.mass = {1};
   if (!system.potential) system.potential.emplace();
+  for (const ControlSignal& signal : signals) system.potential->add_signal(signal.samples());
   place_hamiltonian(system, grid, "system", document);
   place_hamiltonian(initial.hamiltonian, grid, "initial", document);
   for (const auto& [path, values] : {std::pair{"system.vacuum_width", &vacuum_width},
@@ -252,7 +267,7 @@ void Input::complete(Document& document) {
 }
 
 void Input::settle_widths(const Grid& grid, double start, Document& document) {
-  const HostSpline table = potential(false).host_table();
+  const HostSplines table = potential(false).host_table();
   try {
     oscillators = find_oscillators(hamiltonian(false, table.splines()), grid, start);
   } catch (const FormulaError&) {  // Too long to differentiate, which order 2 does not need.
@@ -266,7 +281,8 @@ void Input::settle_widths(const Grid& grid, double start, Document& document) {
   }
   if (!has_own_vacuum_ && lack_of_vacuum({}).empty())
     document.root().find("system")->set("vacuum_width", Node::of(vacuum_width));
-  if (initial.width.empty()) initial.width = vacuum_width;
+  has_own_width_ = !initial.width.empty();
+  if (!has_own_width_) initial.width = vacuum_width;
   for (auto n = std::ssize(initial.momentum_width); n < freedoms_; ++n)
     initial.momentum_width.push_back(hbar / (2 * initial.width[n]));
 }
@@ -298,6 +314,16 @@ std::string Input::lack_of_vacuum(const std::string& what) const {
   return what +
          " needs an oscillator, and H has no one parabolic minimum to give it; set system.vacuum_width, which is "
          "sqrt(hbar / (2 m omega))";
+}
+
+std::string Input::use_of_first_potential() const {
+  if (initial.is_cooled() && !initial.hamiltonian.potential)
+    return "the initial state is cooled in it; give initial.potential";
+  if (!has_own_vacuum_ && std::ranges::max(photon_loss) > 0)
+    return "it gives photon loss its oscillator; give system.vacuum_width";
+  if (!has_own_vacuum_ && (initial.kind == Kind::homodyne || (initial.kind == Kind::gaussian && !has_own_width_)))
+    return "it gives the initial state its width; give system.vacuum_width";
+  return {};
 }
 
 std::optional<double> Input::inverse_mass(int freedom) const {

@@ -1,11 +1,14 @@
 // The Wigner solver's own tables.
 #pragma once
 
+#include <deque>
+
 #include "src/io/input/boundaries.hpp"
 #include "src/solvers/wigner/given_function.hpp"
 #include "src/solvers/wigner/homodyne.hpp"
 #include "src/solvers/wigner/oscillator.hpp"
 #include "src/solvers/wigner/potential.hpp"
+#include "src/solvers/wigner/signals.hpp"
 #include "src/solvers/wigner/system.hpp"
 
 namespace undula::wigner {
@@ -72,6 +75,7 @@ struct Input {
   double tail_limit = 1e-3;
 
   double hbar = 1;
+  std::deque<ControlSignal> signals;
   HamiltonianInput system;
   Formula absorber;
   bool is_classical = false;
@@ -96,6 +100,8 @@ struct Input {
   void require_widths(Document& document) const;
   /// Why H gives no vacuum to `what`; or empty, if there is one for each degree of freedom.
   std::string lack_of_vacuum(const std::string& what) const;
+  /// What takes the potential at the start, other than the steps; else empty.
+  std::string use_of_first_potential() const;
 
   /// These need it placed. They are that of the run or, if it has its own, of the `cooling` that prepares it.
   const Potential& potential(bool cooling) const {
@@ -118,6 +124,7 @@ struct Input {
 
   int freedoms_ = 1;
   bool has_own_vacuum_ = false;
+  bool has_own_width_ = false;
   Boundaries<Periodic> boundaries_;
 };
 

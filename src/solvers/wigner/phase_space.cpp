@@ -87,6 +87,27 @@ void PhaseSpace::combine(const State& state, double kept, double added, const St
   std::visit(work, view(state));
 }
 
+void PhaseSpace::fill(const State& state, const Function& function, double time) {
+  const Box owned = domain_.owned();
+  const Buffer<double> values(domain_.device(), owned.size());
+  for_each(domain_.stream, owned,
+           SampleFormula{upload_(domain_.stream, function, time), coordinates(), time,
+                         View<double>::dense(values.data(), owned)});
+  std::visit(
+      [&]<class Real>(const View<Real>& to) {
+        for_each(domain_.stream, owned, Convert<Real>{View<const double>::dense(values.data(), owned), to});
+      },
+      view(state));
+  domain_.stream.synchronize();
+}
+
+double PhaseSpace::sum_of_products(const State& first, const State& second) {
+  const auto sum = [&]<class Real>(const View<Real>& own) {
+    return reduce(domain_.stream, domain_.owned(), SumProducts<Real>{own, std::get<View<Real>>(view(second))});
+  };
+  return domain_.communicator.merged(std::visit(sum, view(first))).value();
+}
+
 double PhaseSpace::absolute_integral(const State& state) {
   const auto sum = [&]<class Real>(const View<Real>& w) {
     return reduce(domain_.stream, domain_.owned(), SumMagnitudes<Real>{w});

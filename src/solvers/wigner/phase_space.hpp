@@ -73,6 +73,9 @@ class PhaseSpace {
 
   /// state ← kept state + added other. Without another state, `added` is the term, on `cells` if they are given.
   void combine(const State& state, double kept, double added, const State& other = {}, std::optional<Box> cells = {});
+  /// state ← the function at that time.
+  void fill(const State& state, const Function& function, double time);
+  double sum_of_products(const State& first, const State& second);
   double absolute_integral(const State& state);
   /// Of a formula over the axes of `location`, times `weights` if there are any.
   double integral(const Function& function, double time, const Location& location,

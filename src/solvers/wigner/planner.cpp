@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "src/formula/algebra.hpp"
+#include "src/solvers/wigner/adjoint/adjoint.hpp"
 #include "src/solvers/wigner/function_range.hpp"
 #include "src/solvers/wigner/initial.hpp"
 #include "src/solvers/wigner/monitors.hpp"
@@ -111,6 +112,7 @@ class WignerPlanner final : public Planner {
 
   void review(const Grid& /*grid*/, const Timeline& timeline, Document& document) const override {
     input_.require_widths(document);
+    for (const ControlSignal& signal : input_.signals) signal.review(timeline, document);
     for (const std::string& warning : time_step_warnings(input_, timeline)) document.warn("time.step", warning);
   }
 
@@ -119,6 +121,10 @@ class WignerPlanner final : public Planner {
     auto stepper = std::make_unique<Wigner>(input_, facts_, domain, timeline, numerics);
     observed_.stepper = stepper.get();
     return stepper;
+  }
+
+  std::unique_ptr<Adjoint> make_adjoint(const AdjointSetup& setup) const override {
+    return wigner::make_adjoint(observed_, setup);
   }
 
   OwnMonitors own_monitors() const override {

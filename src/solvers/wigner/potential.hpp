@@ -21,10 +21,13 @@ class Potential {
   std::string advice() const;
 
   /// What its formula looks up.
-  SplineTable table(Stream& stream) const { return {stream, {&samples_, file_ ? 1U : 0U}}; }
-  HostSpline host_table() const { return HostSpline(samples_); }
+  SplineTable table(Stream& stream) const { return {stream, functions()}; }
+  HostSplines host_table() const { return HostSplines(functions()); }
+  /// Those that a formula may have, by number.
+  void add_signal(Samples signal) { signals_.push_back(std::move(signal)); }
 
  private:
+  std::span<const Samples> functions() const { return file_ ? std::span(&samples_, 1) : std::span(signals_); }
   std::vector<double> read_text_table();
   std::vector<double> read_array(const Grid& grid);
 
@@ -34,6 +37,7 @@ class Potential {
   std::optional<std::string> length_unit_;
   std::optional<std::string> energy_unit_;
   Samples samples_;
+  std::vector<Samples> signals_;
 };
 
 }  // namespace undula::wigner

@@ -47,12 +47,14 @@ std::vector<std::array<double, 4>> values_and_slopes(const Samples& samples) {
 
 }  // namespace
 
-HostSpline::HostSpline(const Samples& samples)
-    : values_(values_and_slopes(samples)),
-      spline_{{samples.knots[0].data(), samples.knots[1].data()},
-              {static_cast<int>(samples.knots[0].size()), static_cast<int>(samples.knots[1].size())},
-              values_.data(),
-              samples.beyond} {}
+HostSplines::HostSplines(std::span<const Samples> functions) {
+  for (const Samples& samples : functions) {
+    splines_.push_back({{samples.knots[0].data(), samples.knots[1].data()},
+                        {static_cast<int>(samples.knots[0].size()), static_cast<int>(samples.knots[1].size())},
+                        values_.emplace_back(values_and_slopes(samples)).data(),
+                        samples.beyond});
+  }
+}
 
 SplineTable::SplineTable(Stream& stream, std::span<const Samples> functions) {
   std::vector<Spline> splines;

@@ -26,18 +26,18 @@ class SplineTable {
   Buffer<Spline> splines_;
 };
 
-/// One such spline in host memory. It must not outlive its samples.
-class HostSpline {
+/// The same in host memory. It must not outlive its samples.
+class HostSplines {
  public:
-  explicit HostSpline(const Samples& samples);
-  HostSpline(const HostSpline&) = delete;
-  HostSpline& operator=(const HostSpline&) = delete;
+  explicit HostSplines(std::span<const Samples> functions);
+  HostSplines(const HostSplines&) = delete;
+  HostSplines& operator=(const HostSplines&) = delete;
 
-  const Spline* splines() const { return &spline_; }
+  const Spline* splines() const { return splines_.data(); }
 
  private:
-  std::vector<std::array<double, 4>> values_;
-  Spline spline_;
+  std::vector<std::vector<std::array<double, 4>>> values_;
+  std::vector<Spline> splines_;
 };
 
 }  // namespace undula::wigner

@@ -36,7 +36,8 @@ std::shared_ptr<Operator> over(Transforms& transforms, const Hamiltonian& hamilt
                                const Rates& rates, double h) {
   Multiplier multiplier{rates.side, call(Op::exp, -h * rates.decay), h * rates.turning, hamiltonian.table};
   if (rates.drift)
-    multiplier.drift = {h * rates.drift->steady, {h * rates.drift->shifts[0], h * rates.drift->shifts[1]}};
+    multiplier.drift = {
+        h * rates.drift->steady, {h * rates.drift->shifts[0], h * rates.drift->shifts[1]}, hamiltonian.host_table};
   if (scheme.keeps_tables) return transforms.make(std::move(multiplier));
   return std::make_shared<Untabulated>(transforms, std::move(multiplier));
 }

@@ -12,7 +12,8 @@ struct Hamiltonian {
   bool is_classical = false;
   Formula kinetic;
   Formula potential;
-  const Spline* table = nullptr;  ///< What the potential looks up.
+  const Spline* table = nullptr;       ///< What the potential looks up.
+  const Spline* host_table = nullptr;  ///< The same on the host, if it has signals and is to be stepped.
 
   int axis(Side side, int n) const { return axis_of(freedoms, side, n); }
   /// The part of H that depends on the coordinates of `side`.

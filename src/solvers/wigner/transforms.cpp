@@ -171,7 +171,10 @@ class Multiplication final : public Operator {
     if (!tabulated_ && !varies_) table_.share(stream_);
     tabulated_ = time;
     if (!multiplier_.drift) return filter_.multiply(state, table_.data());
-    const auto shift = [&](int n) { return multiplier_.drift->shifts[n]({0, 0, 0, 0, time}); };
+    const auto shift = [&](int n) {
+      const std::vector<Instruction>& code = multiplier_.drift->shifts[n].code();
+      return Code{code.data(), static_cast<int>(code.size()), multiplier_.drift->host_table}({0, 0, 0, 0, time});
+    };
     filter_.multiply(state, table_.data(), {shift(0), shift(1)}, scratch_);
   }
 

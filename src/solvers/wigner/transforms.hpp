@@ -19,6 +19,7 @@ struct Multiplier {
   struct Drift {
     Formula steady;
     std::array<Formula, 2> shifts;
+    const Spline* host_table = nullptr;
   };
   std::optional<Drift> drift = {};
 };
@@ -32,6 +33,7 @@ struct Damping {
   int axis = 0;
   double drag = 0;
   double diffusion = 0;
+  bool is_transposed = false;  ///< For an adjoint run.
 };
 
 class Operator {

@@ -5,14 +5,16 @@
 namespace undula::wigner {
 namespace {
 
+bool uses_positions(const Formula& f) { return f.uses(0) || f.uses(1); }
+
 /// In the coordinates, at any one time.
 bool is_affine(const Formula& f) {
-  if (!uses_coordinates(f) || f.code().size() == 1) return true;
+  if (!uses_positions(f) || f.code().size() == 1) return true;
   const Op op = f.code().back().op;
   const std::vector<Formula> parts = operands_of(f);
-  if (op == Op::multiply && uses_coordinates(parts[0]) && uses_coordinates(parts[1])) return false;
-  if (op == Op::divide && uses_coordinates(parts[1])) return false;
-  if (parts.size() == 3 && uses_coordinates(parts[0])) return false;
+  if (op == Op::multiply && uses_positions(parts[0]) && uses_positions(parts[1])) return false;
+  if (op == Op::divide && uses_positions(parts[1])) return false;
+  if (parts.size() == 3 && uses_positions(parts[0])) return false;
   const bool keeps_lines = op == Op::add || op == Op::subtract || op == Op::negate || op == Op::multiply ||
                            op == Op::divide || parts.size() == 3;
   return keeps_lines && std::ranges::all_of(parts, is_affine);

@@ -22,8 +22,11 @@ Wigner::Wigner(const Input& input, const InputFacts& facts, const Domain& domain
           make_transforms(space_, {input.transforms == "fused" && !numerics.is_textbook, numerics.pass_depth > 1})),
       toolkit_{input, facts, space_, *transforms_, {input.order, !numerics.is_textbook}, timeline.start, warnings_},
       potential_(input.potential(false).table(domain.stream)),
+      signals_(input.signals.empty() ? HostSplines({}) : input.potential(false).host_table()),
       hamiltonian_(input.hamiltonian(false, potential_.splines())),
-      reading_(toolkit_.read(space_.make_state())) {}
+      reading_(toolkit_.read(space_.make_state())) {
+  hamiltonian_.host_table = signals_.splines();
+}
 
 void Wigner::split() {
   if (timeline_.steps > 0)

@@ -47,6 +47,7 @@ class Wigner final : public Stepper {
   std::vector<std::string> warnings_;
   Toolkit toolkit_;
   SplineTable potential_;
+  HostSplines signals_;
   Hamiltonian hamiltonian_;
   Reading reading_;
   State copy_;

@@ -170,7 +170,10 @@ void Material::settle(const Units& units, const FrequencyRange& used, bool reduc
 }
 
 void Material::place(const Grid& grid, Document& document) {
-  for (int c = 0; c < 3; ++c) permittivity[c].place(grid, location_of(c, grid), document);
+  for (int c = 0; c < 3; ++c) {
+    permittivity[c].allow_extrusion();
+    permittivity[c].place(grid, location_of(c, grid), document);
+  }
 }
 
 bool Material::varies() const {

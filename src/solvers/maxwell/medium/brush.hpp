@@ -24,8 +24,8 @@ class Brush {
  public:
   using Lists = CellLists<Real>;
 
-  Brush(const Structure& structure, const Grid& run, double step)
-      : structure_(structure), run_(run), step_(step), in_bulk_(structure) {
+  Brush(const Structure& structure, const Grid& run, double step, const Nudge& nudge = {})
+      : structure_(structure), run_(run), step_(step), nudge_(nudge), in_bulk_(structure) {
     palette_.responses = in_bulk_.responses<Real>(step);
     palette_.bulk_rows = in_bulk_.rows();
     palette_.bulk_states = in_bulk_.states();
@@ -58,6 +58,12 @@ class Brush {
     }
   }
 
+  /// The poles that a cell has by its index alone, as a range of the palette's.
+  std::array<int, 2> bulk_poles(std::uint32_t index) const {
+    if (index >= structure_.materials().size() || !in_bulk_.holds(static_cast<int>(index))) return {};
+    return {first_pole_[index], first_pole_[index + 1]};
+  }
+
   Palette<Real> finish() { return std::move(palette_); }
 
  private:
@@ -80,7 +86,7 @@ class Brush {
     } else if (box.size() > kCellsPerLeaf && !near.solids.empty()) {
       for (const Box& half : halves(box)) paint(scene, half, planes, indices, lists);
     } else {
-      paint_cells(CellBlock(structure_, near.solids.empty() ? near : scene, box), box, planes, indices, lists);
+      paint_cells(CellBlock(structure_, near.solids.empty() ? near : scene, box, nudge_), box, planes, indices, lists);
     }
   }
 
@@ -236,6 +242,7 @@ class Brush {
   const Grid& run_;  ///< Folded where the structure has a symmetry.
   std::array<Box, kComponents> existing_;
   double step_;
+  Nudge nudge_;
   BulkMaterials in_bulk_;
   bool is_magnetic_ = false;
   std::vector<Entry> bulk_;

@@ -28,7 +28,7 @@ Box looked_at(const Structure& structure, const Scene& scene, const Box& box) {
 
 }  // namespace
 
-CellBlock::CellBlock(const Structure& structure, const Scene& scene, const Box& box)
+CellBlock::CellBlock(const Structure& structure, const Scene& scene, const Box& box, const Nudge& nudge)
     : structure_(structure),
       reach_(scene.solids.empty() ? box : box.grown(1, structure.grid().dimension())),
       sampled_(scene.solids.empty() ? box : reach_.grown(1, structure.grid().dimension())),
@@ -41,6 +41,9 @@ CellBlock::CellBlock(const Structure& structure, const Scene& scene, const Box& 
   sample_varying(Structure::kPerfectConductor);
   sample_varying(scene.background);
   for (const Solid* solid : scene.solids) sample_varying(solid->material);
+  for (int c = 0; c < 3 && nudge.material >= 0; ++c) {
+    for (double& value : varying_[nudge.material][c]) value *= nudge.factors[c];
+  }
   for (int c = 0; c < 3; ++c) {
     edges_[c].reserve(reach_.size());
     for_each_index(reach_, [&](const Index& at) {

@@ -17,6 +17,12 @@ void for_each_index(const Box& box, const Visit& visit) {
 /// An edge's row of ε⁻¹ off the diagonal, as in CouplingWeights.
 using Coupling = CouplingWeights<double>;
 
+/// Factors on the parts of one material's varying permittivity, which tell how the medium follows that.
+struct Nudge {
+  int material = -1;
+  Vector factors{1, 1, 1};
+};
+
 /// Any cell's values depend on its index alone, and not on the block that it is looked at in.
 class CellBlock {
  public:
@@ -35,7 +41,7 @@ class CellBlock {
   };
 
   /// `scene` must hold all that shows within Structure::kReach cells of `box`.
-  CellBlock(const Structure& structure, const Scene& scene, const Box& box);
+  CellBlock(const Structure& structure, const Scene& scene, const Box& box, const Nudge& nudge = {});
   CellBlock(const Structure& structure, const Box& box);
   CellBlock(const CellBlock&) = delete;
   CellBlock& operator=(const CellBlock&) = delete;

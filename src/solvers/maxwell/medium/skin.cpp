@@ -23,6 +23,8 @@ constexpr double kSheetThickness = 30;
 /// A foil's shunt conducts as σt (1 − iω μσt² × this). The series has 1/6; this keeps the loss within a tenth at any
 /// thickness, whether the field is on one side or on both.
 constexpr double kShuntLag = 0.2;
+/// Skin depths that shield by 250 dB and more, which is as much as single precision holds.
+constexpr double kOpaque = 20;
 
 /// The weight for each unit of log(rate): the jump of Z / (−iω) across the imaginary axis, where ε is negative.
 double density(const Material& conductor, double rate) {
@@ -89,13 +91,6 @@ double Skin::foil_permittivity(double thickness) const {
       std::sqrt(std::max(0.0, std::norm(std::sinh(Phasor(depths, depths))) / (2 * depths * depths) - 1)) /
       (2 * depths * depths);
   return std::max(lag, kShuntLag) * permeability_ * std::pow(thickness / resistivity_, 2);
-}
-
-Phasor Skin::foil_transmission_ratio(double thickness, double omega) const {
-  const double lag = foil_permittivity(thickness) * resistivity_;
-  if (lag == 0) return 1;
-  const Phasor kt = std::sqrt(Phasor(0, -omega * permeability_ / resistivity_)) * thickness;
-  return Phasor(1, -omega * lag) * 2.0 * kt * std::exp(-kt) / (1.0 - std::exp(-2.0 * kt));
 }
 
 std::vector<double> Skin::foil_weights(double factor, double thickness) const {

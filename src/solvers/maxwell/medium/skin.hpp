@@ -11,9 +11,6 @@ namespace undula::maxwell {
 
 class Skin {
  public:
-  /// Skin depths that shield by 250 dB and more, which is as much as single precision holds.
-  static constexpr double kOpaque = 20;
-
   Skin() = default;
   Skin(const Material& conductor, const FrequencyRange& band);
 
@@ -28,8 +25,6 @@ class Skin {
   /// With k² = −iωμσ, the arms of its T network are Z tanh(kt / 2) and its shunt is Z / sinh(kt).
   std::vector<double> foil_weights(double factor, double thickness) const;
   double foil_permittivity(double thickness) const;
-  /// What such a foil lets through, over what that shunt does.
-  Phasor foil_transmission_ratio(double thickness, double omega) const;
   /// The depth of conductor from which an edge has less resistance than the skin.
   double ample_depth() const;
   /// The loss at the rim of a sheet of no thickness is infinite. It is taken to be this thick there.

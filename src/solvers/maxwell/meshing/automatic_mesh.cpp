@@ -13,6 +13,8 @@ namespace {
 /// Of the coarsest cell, or of the box over the cells for a wavelength: conductors' faces that are closer than this
 /// share a node.
 constexpr double kNarrowestGap = 0.005;
+/// Of the cell beside it.
+constexpr double kThinFoil = 1.0 / 16;
 constexpr int kSamples = 32;
 
 double largest_permittivity(const Material& material, const Grid& box, Document& document) {

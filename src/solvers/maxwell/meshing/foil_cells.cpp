@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <numbers>
-
 namespace undula::maxwell {
 namespace {
 
@@ -32,12 +30,8 @@ double cell_through_foil(const Structure& structure, const Grid& box, const Soli
   const double skin = 1 / (omega * structure.materials()[solid.material].real_index(1, omega));
   const Extent extent = solid.extent();
   const double thickness = extent.upper[axis] - extent.lower[axis];
-  if (thickness < kThinnest * skin) return INFINITY;
-  if (is_shield(extent, box, axis)) {
-    const bool has_two_layers = thickness > kThinFoil * 2 * std::numbers::pi / (omega * kUsualCells);
-    return thickness > (has_two_layers ? Skin::kOpaque : kThickest) * skin ? INFINITY : kCellInShield * skin;
-  }
-  if (thickness > kThickest * skin) return INFINITY;
+  if (thickness < kThinnest * skin || thickness > kThickest * skin) return INFINITY;
+  if (is_shield(extent, box, axis)) return kCellInShield * skin;
   return std::max(thickness / kCellsThrough, kResolvingCell * skin);
 }
 

@@ -7,9 +7,6 @@
 
 namespace undula::maxwell {
 
-/// Of the cell beside it. The automatic mesh gives a thinner one a single layer of nodes.
-inline constexpr double kThinFoil = 1.0 / 16;
-
 /// Whether all that passes along the axis must go through it.
 bool is_shield(const Extent& extent, const Grid& box, int axis);
 

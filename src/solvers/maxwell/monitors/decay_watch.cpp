@@ -7,8 +7,6 @@
 namespace undula::maxwell {
 namespace {
 
-/// Spectra are off by about the square root of the share of the energy that is left.
-constexpr double kDecayedShare = 1e-6;
 /// Monitors are watched from this many times the share that is to be left, so that a verdict is ready in time.
 constexpr double kWatchAhead = 1000;
 /// Of a power. No run waits for a spectrum to settle further than the first, or warns of less than the second.
@@ -17,7 +15,7 @@ constexpr double kWorthWarning = 1e-2;
 /// Of the peak energy: what rounding may leave behind.
 constexpr double kNoise = 1e-10;
 
-class DecayWatch final : public Monitor {
+class DecayWatch final : public Monitor, public Decay {
  public:
   DecayWatch(const Input& input, Fields& fields, const MonitorContext& context, const Monitors& others)
       : input_(input),
@@ -56,6 +54,7 @@ class DecayWatch final : public Monitor {
     archive.value("is_done", is_done_);
   }
 
+  double share_at_end() const override { return last_share_; }
   bool ends_run() const override { return is_done_; }
 
   void conclude(std::int64_t step, Findings& findings) override {
@@ -93,7 +92,7 @@ class DecayWatch final : public Monitor {
   double share_left() {
     const double energy = std::abs(fields_.total_energy());
     peak_ = std::max(peak_, energy);
-    return peak_ > 0 ? energy / peak_ : 0;
+    return last_share_ = peak_ > 0 ? energy / peak_ : 0;
   }
 
   const Input& input_;
@@ -105,6 +104,7 @@ class DecayWatch final : public Monitor {
   std::int64_t stride_ = 0;
   std::int64_t next_ = 0;
   double peak_ = 0;
+  double last_share_ = 0;
   bool is_done_ = false;
 };
 

@@ -45,6 +45,12 @@ class DiffractionSpec final : public SpectralSpec {
   }
 
   std::vector<std::string> result_names() const override { return {name + ".mean_efficiency"}; }
+  ArrayWeights weights_of(const std::string& /*result*/, const ArrayReader& /*read*/) const override {
+    ArrayWeights weights = ArrayWeights::of_mean("efficiency", frequencies().size() * orders.size());
+    for (auto& [place, weight] : weights.entries) weight *= static_cast<double>(orders.size());
+    return weights;
+  }
+
   double memory_bytes() const override {
     return surface_bytes(input().structure.grid(), where.lower, where.upper, entrance.axis, frequencies().size());
   }
@@ -110,6 +116,33 @@ class Diffraction final : public SurfaceMonitor {
     file.close();
   }
 
+  void pull(Cotangents& cotangents, Readings& readings) const override {
+    const Cotangents::Weighing weighed = cotangents.take_all(
+        spec_.name,
+        {"efficiency", "amplitude_re", "amplitude_im", "phase", "cross_amplitude_re", "cross_amplitude_im"});
+    const std::array pairs{&pairs_[0], &pairs_[1], &pairs_[1], &pairs_[0]};
+    const std::array patches{pairs_[0].electric, pairs_[1].electric, pairs_[1].magnetic, pairs_[0].magnetic};
+    const std::size_t count = spec_.orders.size();
+    for (std::size_t n = 0; n < spec_.frequencies().size(); ++n) {
+      std::array<std::vector<Phasor>, 4> fields;
+      for (int part = 0; part < 4; ++part)
+        fields[part] =
+            transformed(*pairs[part], *patches[part], patches[part]->cells, spec_.orders, gathered(*patches[part], n));
+      for (std::size_t m = 0; m < count; ++m) {
+        const std::array slopes =
+            slopes_of(std::array{fields[0][m], fields[1][m], fields[2][m], fields[3][m]}, [&](Emitter::Samples moved) {
+              for (Phasor& value : moved) value /= cell_area();
+              return weighed(n * count + m, describe_order(n, m, incidence(n), moved));
+            });
+        for (int part = 0; part < 4; ++part) fields[part][m] = slopes[part];
+      }
+      for (int part = 0; part < 4; ++part)
+        spread(*patches[part], n,
+               transformed(*pairs[part], *patches[part], spec_.orders, patches[part]->cells, fields[part], true),
+               readings);
+    }
+  }
+
  private:
   SeriesLayout layout() const {
     const std::int64_t first = context().domain.grid.dimension() < 3 ? -(spec_.orders.size() - 1) / 2 : 0;
@@ -150,26 +183,27 @@ class Diffraction final : public SurfaceMonitor {
   std::vector<Phasor> harmonics(const Pair& pair, const Patch& patch, std::size_t n) const {
     std::vector<Phasor> all(spec_.orders.size());
     for (Piece& piece : pieces(patch, n)) {
-      const std::vector<Phasor> sums = transformed(pair, patch, piece.cells, std::move(piece.values));
+      const std::vector<Phasor> sums = transformed(pair, patch, piece.cells, spec_.orders, std::move(piece.values));
       for (std::size_t m = 0; m < sums.size(); ++m) all[m] += sums[m] / cell_area();
     }
     context().domain.communicator.sum({reinterpret_cast<double*>(all.data()), 2 * all.size()});
     return all;
   }
 
-  /// One axis at a time; empty if the data are.
-  std::vector<Phasor> transformed(const Pair& pair, const Patch& patch, Box box, std::vector<Phasor> data) const {
+  /// From a box of cells to the orders, one axis at a time, or the transpose of that; empty if the data are.
+  std::vector<Phasor> transformed(const Pair& pair, const Patch& patch, Box box, const Box& to,
+                                  std::vector<Phasor> data, bool is_transposed = false) const {
     for (int a = 0; a < 3 && !data.empty(); ++a) {
-      const Box reduced = box.with(a, spec_.orders.lower[a], spec_.orders.upper[a]);
+      const Box reduced = box.with(a, to.lower[a], to.upper[a]);
       std::vector<Phasor> sums(reduced.size());
       const auto from = View<Phasor>::dense(data.data(), box);
       for (int order = reduced.lower[a]; order < reduced.upper[a]; ++order) {
         for (int index = box.lower[a]; index < box.upper[a]; ++index) {
           Index where{};
-          where[a] = index;
-          const Phasor weight =
-              std::polar(pair.lengths[a][index - patch.cells.lower[a]],
-                         -wave_number_along(a, order) * structure().position(patch.component, where)[a]);
+          where[a] = is_transposed ? order : index;
+          const Phasor weight = std::polar(
+              pair.lengths[a][where[a] - patch.cells.lower[a]],
+              -wave_number_along(a, is_transposed ? index : order) * structure().position(patch.component, where)[a]);
           const Box line = reduced.with(a, order, order + 1);
           for (std::int64_t cell = 0; cell < line.size(); ++cell) {
             Index at = line.index(cell);

@@ -21,6 +21,11 @@ std::vector<double> evenly(double first, double step, int count) {
   return all;
 }
 
+std::vector<double> in_radians(std::vector<double> angles) {
+  for (double& angle : angles) angle *= kDegree;
+  return angles;
+}
+
 class FarFieldSpec final : public SpectralSpec {
  public:
   using SpectralSpec::SpectralSpec;
@@ -69,6 +74,9 @@ class FarFieldSpec final : public SpectralSpec {
 
   std::vector<std::string> file_names() const override { return {name + ".h5"}; }
   std::vector<std::string> result_names() const override { return {name + ".peak_directivity"}; }
+  ArrayWeights weights_of(const std::string& result, const ArrayReader& read) const override {
+    return ArrayWeights::of_peak(result, read(result));
+  }
   double disk_bytes(const Timeline& /*timeline*/) const override { return 6 * sizeof(double) * values(); }
 
   double memory_bytes() const override {
@@ -147,7 +155,57 @@ class FarFieldMonitor final : public SurfaceMonitor {
     }
   }
 
+  void pull(Cotangents& cotangents, Readings& readings) const override {
+    const auto of_whole = cotangents.take_all(spec_.name, {"peak_directivity", "radiated_power"});
+    const auto of_pattern =
+        cotangents.take_all(spec_.name, {"directivity", "Etheta_re", "Etheta_im", "Ephi_re", "Ephi_im",
+                                         is_lit() ? "radar_cross_section" : "realized_gain"});
+    for (std::size_t n = 0; n < spec_.frequencies().size(); ++n) {
+      const Radiator radiator = radiator_at(n);
+      const Pattern whole = scan_pattern(radiator);
+      const Incidence incident = incidence(n);
+      Radiator weights = radiator;
+      for (CurrentSheet& sheet : weights.sheets) std::ranges::fill(sheet.values, 0);
+      // `objective` is of the number of a bearing, and its field.
+      const auto add = [&](const std::vector<double>& thetas, const std::vector<double>& phis, const auto& objective) {
+        std::vector<FarField> slopes = pattern(radiator, thetas, phis);
+        for (std::size_t m = 0; m < slopes.size(); ++m)
+          slopes[m] = slopes_of(slopes[m], [&](const FarField& field) { return objective(m, field); });
+        for (std::size_t ring = 0; ring < thetas.size(); ++ring)
+          weights.add_transposed_ring(thetas[ring], phis, std::span(slopes).subspan(ring * phis.size()));
+      };
+      const std::vector<double> thetas = in_radians(spec_.thetas);
+      const std::vector<double> phis = in_radians(spec_.phis);
+      const std::size_t count = thetas.size() * phis.size();
+      const auto shown = [&](std::size_t m, const FarField& field, double power, bool all) {
+        std::array row = describe_bearing(radiator, field, power, incident);
+        if (!all) std::fill(row.begin() + 1, row.end(), 0);
+        return is_hidden({thetas[m / phis.size()], phis[m % phis.size()]}) ? 0 : of_pattern(n * count + m, row);
+      };
+      add(thetas, phis, [&](std::size_t m, const FarField& field) { return shown(m, field, whole.power, true); });
+      // Directivities go as one over the whole power.
+      double by_power =
+          of_whole(n, std::array{-all_round() * whole.peak / whole.power / whole.power, 1 / incident.power});
+      const std::vector<FarField> fields = pattern(radiator, thetas, phis);
+      for (std::size_t m = 0; m < count; ++m) by_power -= shown(m, fields[m], whole.power, false) / whole.power;
+      const Quadrature rule = quadrature(radiator);
+      add(rule.thetas, rule.phis, [&](std::size_t m, const FarField& field) {
+        return by_power * rule.weights[m / rule.phis.size()] * radiator.intensity(field);
+      });
+      add({whole.bearing.theta}, {whole.bearing.phi}, [&](std::size_t /*m*/, const FarField& field) {
+        return of_whole(n, std::array{all_round() * radiator.intensity(field) / whole.power, 0.0});
+      });
+      spread_sheets(std::move(weights), n, readings);
+    }
+  }
+
  private:
+  struct Quadrature {
+    std::vector<double> thetas;
+    std::vector<double> phis;
+    std::vector<double> weights = {};  ///< Of each ring's bearings.
+  };
+
   struct Pattern {
     double power = 0;
     double peak = 0;
@@ -174,7 +232,7 @@ class FarFieldMonitor final : public SurfaceMonitor {
       add_pattern(name, is_plane_ ? "E sqrt(r) exp(-ikr), over the source's spectrum"
                                   : "E r exp(-ikr), over the source's spectrum");
     const Source* source = spec_.input().reference();
-    if (source != nullptr && source->entrance()) add_pattern("radar_cross_section", "bistatic");
+    if (is_lit()) add_pattern("radar_cross_section", "bistatic");
     if (source != nullptr && source->has_incident_power())
       add_pattern("realized_gain", "directivity times radiated_power");
     return layout;
@@ -185,29 +243,52 @@ class FarFieldMonitor final : public SurfaceMonitor {
     const Radiator radiator = radiator_at(n);
     const Pattern whole = scan_pattern(radiator);
     const Incidence incident = incidence(n);
-    const double all_round = is_plane_ ? 2 * pi : 4 * pi;
     std::vector<std::vector<double>> values{{spec_.wavelength(n)},
-                                            {all_round * whole.peak / whole.power},
+                                            {all_round() * whole.peak / whole.power},
                                             {whole.bearing.theta / kDegree},
                                             {whole.bearing.phi / kDegree},
                                             {whole.power / incident.power}};
     values.resize(11);
-    const auto in_radians = [](std::vector<double> angles) {
-      for (double& angle : angles) angle *= kDegree;
-      return angles;
-    };
     const std::vector<double> thetas = in_radians(spec_.thetas);
     const std::vector<double> phis = in_radians(spec_.phis);
     const std::vector<FarField> fields = pattern(radiator, thetas, phis);
     for (std::size_t m = 0; m < fields.size(); ++m) {
       const FarField field = is_hidden({thetas[m / phis.size()], phis[m % phis.size()]}) ? FarField{} : fields[m];
-      const double spread = all_round * radiator.intensity(field);
-      const FarField scaled{field[0] / incident.amplitude, field[1] / incident.amplitude};
-      const std::array row{spread / whole.power, scaled[0].real(), scaled[0].imag(),
-                           scaled[1].real(),     scaled[1].imag(), spread / incident.intensity};
+      const std::array row = describe_bearing(radiator, field, whole.power, incident);
       for (std::size_t array = 0; array < row.size(); ++array) values[5 + array].push_back(row[array]);
     }
     return values;
+  }
+
+  std::array<double, 6> describe_bearing(const Radiator& radiator, const FarField& field, double power,
+                                         const Incidence& incident) const {
+    const double spread = all_round() * radiator.intensity(field);
+    const FarField scaled{field[0] / incident.amplitude, field[1] / incident.amplitude};
+    return {spread / power,   scaled[0].real(), scaled[0].imag(),
+            scaled[1].real(), scaled[1].imag(), spread / incident.intensity};
+  }
+
+  double all_round() const { return is_plane_ ? 2 * pi : 4 * pi; }
+  bool is_lit() const { return spec_.input().reference() != nullptr && spec_.input().reference()->entrance(); }
+  bool is_electric(const FarFieldSpec::Side& wall) const {
+    return structure().given_side(wall.axis, wall.sign < 0 ? 0 : 1).kind == "pec";
+  }
+
+  /// The transpose of `radiator_at`.
+  void spread_sheets(Radiator weights, std::size_t n, Readings& readings) const {
+    for (auto wall = spec_.walls.rbegin(); wall != spec_.walls.rend(); ++wall)
+      weights.fold_images(wall->axis, is_electric(*wall));
+    for (std::size_t sheet = 0; sheet < weights.sheets.size(); ++sheet) {
+      const Pair& pair = pairs_[sheet / 4][sheet / 2 % 2];
+      std::vector<Phasor>& values = weights.sheets[sheet].values;
+      scale_by_area(spec_.faces[sheet / 4], pair, values);
+      spread(sheet % 2 == 1 ? *pair.electric : *pair.magnetic, n, values, readings);
+    }
+  }
+
+  static void scale_by_area(const FarFieldSpec::Side& face, const Pair& pair, std::vector<Phasor>& values) {
+    for (std::int64_t cell = 0; cell < std::ssize(values); ++cell)
+      values[cell] *= -face.sign * pair.sign * pair.area(pair.electric->cells.index(cell));
   }
 
   bool is_hidden(const Bearing& bearing) const {
@@ -224,8 +305,7 @@ class FarFieldMonitor final : public SurfaceMonitor {
         sheet.coordinates[a].push_back(structure().position(pair.electric->component, at)[a]);
     }
     sheet.values = gathered(patch, n);
-    for (std::int64_t cell = 0; cell < patch.cells.size(); ++cell)
-      sheet.values[cell] *= -face.sign * pair.sign * pair.area(patch.cells.index(cell));
+    scale_by_area(face, pair, sheet.values);
     return sheet;
   }
 
@@ -237,8 +317,7 @@ class FarFieldMonitor final : public SurfaceMonitor {
         radiator.sheets.push_back(sheet_of(spec_.faces[face], pairs_[face][part / 2], part % 2 == 1, n));
     }
     for (const FarFieldSpec::Side& wall : spec_.walls) {
-      radiator.reflect(wall.axis, (wall.sign < 0 ? spec_.lower : spec_.upper)[wall.axis],
-                       structure().given_side(wall.axis, wall.sign < 0 ? 0 : 1).kind == "pec");
+      radiator.reflect(wall.axis, (wall.sign < 0 ? spec_.lower : spec_.upper)[wall.axis], is_electric(wall));
     }
     return radiator;
   }
@@ -257,24 +336,29 @@ class FarFieldMonitor final : public SurfaceMonitor {
   }
 
   /// The intensity holds harmonics up to the box's diagonal in radians, which Fejér's rule on this grid sums exactly.
-  Pattern scan_pattern(const Radiator& radiator) const {
+  Quadrature quadrature(const Radiator& radiator) const {
     const double diagonal = length(padded(spec_.upper) - padded(spec_.lower)) * (spec_.walls.empty() ? 1 : 2);
     const int count = static_cast<int>(radiator.wave_number * diagonal) + 12;
-    const std::vector<double> thetas = is_plane_ ? std::vector{pi / 2} : evenly(pi / (2 * count), pi / count, count);
-    const std::vector<double> phis = evenly(0, pi / count, 2 * count);
+    Quadrature rule{is_plane_ ? std::vector{pi / 2} : evenly(pi / (2 * count), pi / count, count),
+                    evenly(0, pi / count, 2 * count)};
+    for (const double theta : rule.thetas) {
+      double weight = 1;
+      for (int m = 1; m <= count / 2 && !is_plane_; ++m) weight -= 2 * std::cos(2 * m * theta) / (4 * m * m - 1);
+      rule.weights.push_back(weight * ((is_plane_ ? 1 : 2.0 / count) * pi / count / std::pow(2, spec_.walls.size())));
+    }
+    return rule;
+  }
+
+  Pattern scan_pattern(const Radiator& radiator) const {
+    const auto [thetas, phis, weights] = quadrature(radiator);
     const std::vector<FarField> fields = pattern(radiator, thetas, phis);
     Pattern found;
-    for (std::size_t ring = 0; ring < thetas.size(); ++ring) {
-      double weight = 1;
-      for (int m = 1; m <= count / 2 && !is_plane_; ++m) weight -= 2 * std::cos(2 * m * thetas[ring]) / (4 * m * m - 1);
-      weight *= (is_plane_ ? 1 : 2.0 / count) * pi / count / std::pow(2, spec_.walls.size());
-      for (std::size_t n = 0; n < phis.size(); ++n) {
-        const double intensity = radiator.intensity(fields[ring * phis.size() + n]);
-        found.power += weight * intensity;
-        consider({thetas[ring], phis[n]}, intensity, found);
-      }
+    for (std::size_t n = 0; n < fields.size(); ++n) {
+      const double intensity = radiator.intensity(fields[n]);
+      found.power += weights[n / phis.size()] * intensity;
+      consider({thetas[n / phis.size()], phis[n % phis.size()]}, intensity, found);
     }
-    climb(radiator, pi / count, found);
+    climb(radiator, phis[1], found);
     return found;
   }
 

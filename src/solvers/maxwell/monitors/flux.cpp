@@ -44,6 +44,10 @@ class FluxSpec final : public SpectralSpec {
     return {name + ".mean_flux", name + ".mean_cross_section"};
   }
 
+  ArrayWeights weights_of(const std::string& result, const ArrayReader& /*read*/) const override {
+    return ArrayWeights::of_mean(result.substr(result.find('_') + 1), frequencies().size());
+  }
+
   double memory_bytes() const override {
     double bytes = 0;
     for (const Surface& surface : surfaces)
@@ -104,6 +108,23 @@ class Flux final : public SurfaceMonitor {
         findings.results[names[result]] += row[1 + result] / static_cast<double>(powers.size());
     }
     file.close();
+  }
+
+  bool follows_medium_in(const Box& /*cells*/) const override { return false; }
+
+  void pull(Cotangents& cotangents, Readings& readings) const override {
+    const Cotangents::Weighing weighed = cotangents.take_all(spec_.name, {"flux", "cross_section"});
+    for (std::size_t n = 0; n < spec_.frequencies().size(); ++n) {
+      const double factor = weighed(n, std::array{1 / incidence(n).power, 1 / incidence(n).intensity});
+      for (std::size_t side = 0; side < 2 * pairs_.size() && factor != 0; ++side) {
+        const Pair& pair = pairs_[side / 2];
+        std::vector<Phasor> weights = gathered(side % 2 == 0 ? *pair.magnetic : *pair.electric, n);
+        for (std::int64_t cell = 0; cell < std::ssize(weights); ++cell)
+          weights[cell] =
+              factor * pair.sign / 2 * pair.area(pair.electric->cells.index(cell)) * std::conj(weights[cell]);
+        spread(side % 2 == 0 ? *pair.electric : *pair.magnetic, n, weights, readings);
+      }
+    }
   }
 
  private:

@@ -72,6 +72,24 @@ class FrequencyField final : public SpectralMonitor {
     }
   }
 
+  bool follows_medium_in(const Box& /*cells*/) const override { return false; }
+
+  void pull(Cotangents& cotangents, Readings& readings) const override {
+    const std::size_t frequencies = spec_.frequencies().size();
+    for (std::size_t field = 0; field < patches_.size(); ++field) {
+      const auto count = patches_[field]->cells.size();
+      const std::vector<Phasor> all =
+          cotangents.take_complex(spec_.name, spec_.fields()[field].name, frequencies * count);
+      for (std::size_t n = 0; n < frequencies; ++n) {
+        std::vector<Phasor> weights(count);
+        std::ranges::transform(
+            std::span(all).subspan(n * count, count), weights.begin(),
+            [amplitude = incidence(n).amplitude](Phasor value) { return std::conj(value) / amplitude; });
+        spread(*patches_[field], n, weights, readings);
+      }
+    }
+  }
+
  private:
   void write(Series& file, std::size_t field, const Piece& piece, Phasor amplitude) const {
     const Box samples = spec_.selections[field].samples_in(piece.cells);

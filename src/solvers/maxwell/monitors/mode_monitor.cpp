@@ -1,5 +1,7 @@
 #include "src/solvers/maxwell/monitors/mode_monitor.hpp"
 
+#include "src/device/threads.hpp"
+
 namespace undula::maxwell {
 namespace {
 
@@ -13,18 +15,21 @@ struct Sample {
 
 /// With amplitudes F and B, the plane holds (F + B) e. Its H is the mean of that half a cell to either side, which is
 /// (F f − B b) h; the scheme's own flux is then |F|² Re f.
-ModeReading project(const CrossSection& section, const GuidedMode& mode, const Sample& sample) {
+std::array<Phasor, 2> amplitudes(const CrossSection& section, const GuidedMode& mode, Phasor sum, Phasor difference) {
   const Axis& axis = section.structure().grid().axes[section.normal()];
   const Phasor below = mode.half_cell_factor(axis.spacing(section.node() - 1));
   const Phasor above = mode.half_cell_factor(axis.spacing(section.node()));
   const Phasor f = (1.0 / below + above) / 2.0;
   const Phasor b = (below + 1.0 / above) / 2.0;
-  const Phasor sum = overlap(section, sample.fields[0], mode.h);
-  const Phasor difference = overlap(section, mode.e, sample.fields[1]);
   const Phasor scale = 1.0 / std::sqrt(2.0 * (f + b));
   const Phasor carried = std::exp(Phasor(0, section.offset()) * mode.wave_number);
-  return {mode.index(), (sum * b + difference) * scale * carried, (sum * f - difference) * scale / carried,
-          mode.group_index, mode.share_along_a};
+  return {(sum * b + difference) * scale * carried, (sum * f - difference) * scale / carried};
+}
+
+ModeReading project(const CrossSection& section, const GuidedMode& mode, const Sample& sample) {
+  const auto [forward, backward] =
+      amplitudes(section, mode, overlap(section, sample.fields[0], mode.h), overlap(section, mode.e, sample.fields[1]));
+  return {mode.index(), forward, backward, mode.group_index, mode.share_along_a};
 }
 
 }  // namespace
@@ -72,6 +77,30 @@ std::vector<ModeReading> ModeMonitor::read_modes(const Plane& plane) const {
   communicator.sum(
       {reinterpret_cast<double*>(readings.data()), readings.size() * sizeof(ModeReading) / sizeof(double)});
   return readings;
+}
+
+void ModeMonitor::spread_modes(const Plane& plane, const std::vector<std::array<Phasor, 2>>& weights,
+                               Readings& readings) const {
+  const CrossSection& section = plane.guide->section();
+  const std::size_t count = plane.count;
+  std::vector<std::array<std::vector<Phasor>, 4>> all(spec().frequencies().size());
+  in_parallel(all.size(), [&](std::size_t n) {
+    const std::span own = std::span(weights).subspan(n * count, count);
+    if (std::ranges::all_of(own, [](const auto& both) { return both[0] == 0.0 && both[1] == 0.0; })) return;
+    all[n].fill(std::vector<Phasor>(section.size()));
+    const std::vector<GuidedMode> modes = plane.guide->modes(spec().angular(n), plane.count);
+    for (std::size_t m = 0; m < modes.size(); ++m) {
+      for (int part = 0; part < 4; ++part) {
+        const auto [forward, backward] = amplitudes(section, modes[m], part < 2 ? 1 : 0, part < 2 ? 0 : 1);
+        const Phasor factor = (own[m][0] * forward + own[m][1] * backward) / (part == 3 ? -2.0 : 2.0);
+        for (int cell = 0, entry = part % 2 * section.size(); cell < section.size(); ++cell, ++entry)
+          all[n][part][cell] += factor * section.edge_area(entry) * (part < 2 ? modes[m].h : modes[m].e)[entry];
+      }
+    }
+  });
+  for (std::size_t n = 0; n < all.size(); ++n) {
+    for (int part = 0; part < 4 && !all[n][0].empty(); ++part) spread(*plane.patches[part], n, all[n][part], readings);
+  }
 }
 
 }  // namespace undula::maxwell

@@ -29,6 +29,8 @@ class ModeMonitor : public SpectralMonitor {
   Plane add_plane(const Guide& guide, int count);
   /// By frequency and then mode, on all ranks; NaN for a mode that is not guided there. Collective.
   std::vector<ModeReading> read_modes(const Plane& plane) const;
+  /// The transpose, for the weights of each reading's forward and backward amplitude. Collective.
+  void spread_modes(const Plane& plane, const std::vector<std::array<Phasor, 2>>& weights, Readings& readings) const;
 };
 
 }  // namespace undula::maxwell

@@ -47,6 +47,11 @@ class ModesSpec final : public SpectralSpec {
     return {name + ".effective_index", name + ".group_index", name + ".mean_forward", name + ".mean_backward"};
   }
 
+  ArrayWeights weights_of(const std::string& result, const ArrayReader& /*read*/) const override {
+    if (!result.starts_with("mean_")) return {};
+    return ArrayWeights::of_mean(result.substr(result.find('_') + 1), frequencies().size() * count, 0, count);
+  }
+
   double memory_bytes() const override {
     return guide ? 4.0 * sizeof(Complex<double>) * guide->section().size() * static_cast<double>(frequencies().size())
                  : 0;
@@ -69,7 +74,7 @@ class Modes final : public ModeMonitor {
         plane_(add_plane(*spec.guide, spec.count)) {}
 
   void conclude(std::int64_t /*step*/, Findings& findings) override {
-    const std::vector<ModeReading> readings = read_modes(plane_);
+    const std::vector<ModeReading>& readings = modes_ = read_modes(plane_);
     RootTable file(context(), spec_.name, layout());
     const std::size_t count = spec_.count;
     const std::size_t frequencies = spec_.frequencies().size();
@@ -92,6 +97,19 @@ class Modes final : public ModeMonitor {
     if (std::ranges::any_of(readings, [](const ModeReading& each) { return std::isnan(each.group_index); }))
       findings.warnings.push_back("monitor." + spec_.name +
                                   ": a mode is not guided at some frequencies, and is NaN there");
+  }
+
+  void pull(Cotangents& cotangents, Readings& readings) const override {
+    const Cotangents::Weighing weighed = cotangents.take_all(
+        spec_.name, {"", "", "forward", "backward", "", "", "forward_re", "forward_im", "backward_re", "backward_im"});
+    std::vector<std::array<Phasor, 2>> weights(modes_.size());
+    for (std::size_t n = 0; n < modes_.size(); ++n) {
+      if (std::isnan(modes_[n].group_index)) continue;
+      weights[n] = slopes_of(std::array{modes_[n].forward, modes_[n].backward}, [&](const std::array<Phasor, 2>& both) {
+        return weighed(n, describe_mode({0, both[0], both[1]}, incidence(n / spec_.count)));
+      });
+    }
+    spread_modes(plane_, weights, readings);
   }
 
  private:
@@ -184,6 +202,7 @@ class Modes final : public ModeMonitor {
   const ModesSpec& spec_;
   const CrossSection& section_;
   Plane plane_;
+  std::vector<ModeReading> modes_;  ///< Once it has concluded.
 };
 
 std::unique_ptr<Monitor> ModesSpec::open(const MonitorContext& context) const {

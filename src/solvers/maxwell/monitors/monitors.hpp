@@ -15,6 +15,17 @@ std::unique_ptr<SpectralSpec> make_s_parameters_spec(const Observed& observed);
 std::unique_ptr<SpectralSpec> make_far_field_spec(const Observed& observed);
 std::unique_ptr<SpectralSpec> make_purcell_spec(const Observed& observed);
 
+/// What the monitor below has seen.
+class Decay {
+ public:
+  /// Spectra are off by about the square root of the share of the energy that is left.
+  static constexpr double kDecayedShare = 1e-6;
+
+  virtual ~Decay() = default;
+  /// Of the peak energy.
+  virtual double share_at_end() const = 0;
+};
+
 /// Stops the run at `time.decay`, once the `others` have settled, and warns of spectra that were cut short.
 std::unique_ptr<Monitor> open_decay_watch(const Observed& observed, const MonitorContext& context,
                                           const Monitors& others);

@@ -39,6 +39,9 @@ class PurcellSpec final : public SpectralSpec {
   }
 
   std::vector<std::string> result_names() const override { return {name + ".peak_purcell_factor"}; }
+  ArrayWeights weights_of(const std::string& /*result*/, const ArrayReader& read) const override {
+    return ArrayWeights::of_peak("purcell_factor", read("purcell_factor"));
+  }
   std::unique_ptr<Monitor> open(const MonitorContext& context) const override;
 
  private:
@@ -95,6 +98,17 @@ class Purcell final : public SpectralMonitor {
     file.close();
   }
 
+  void pull(Cotangents& cotangents, Readings& readings) const override {
+    const Cotangents::Weighing weighed = cotangents.take_all(spec_.name, {"purcell_factor", "power"});
+    const double scale = structure().units().current_scale(spec_.dipole.kind);
+    for (std::size_t n = 0; n < spec_.frequencies().size(); ++n) {
+      const double by_power =
+          weighed(n, std::array{1 / (scale * scale * free_power(spec_.angular(n))), 1 / structure().units().impedance});
+      const Phasor by_field = -by_power * scale / 2 / transform_of(*spec_.source, n, context().clock.step());
+      for (const auto& [patch, weight] : cells_) spread(*patch, n, {weight * by_field}, readings);
+    }
+  }
+
  private:
   /// On an endless uniform mesh like that round the dipole, so that the errors of its cells cancel. In d dimensions it
   /// is (π μ Ω / 2) (2π)⁻ᵈ ∫ δ(K² − n²Ω²) |J⊥|² dᵈk, where Ω and K are what differences make of ω and k.
@@ -102,7 +116,7 @@ class Purcell final : public SpectralMonitor {
     constexpr int kCount = 24;
     const int dimension = structure().grid().dimension();
     const double step = context().timeline.step * structure().units().light_speed;
-    const double rate = 2 / step * std::sin(omega * step / 2);
+    const double rate = differenced(omega, step);
     const double index = spec_.medium->real_index(spec_.medium->constant_permittivity()[0], omega);
     const int rings = dimension == 3 ? 8 * kCount : 1;
     const int spokes = dimension == 1 ? 2 : kCount;

@@ -1,6 +1,8 @@
 // The far field of currents on the faces of a box, by the equivalence principle.
 #pragma once
 
+#include <span>
+
 #include "src/mesh/vector.hpp"
 #include "src/solvers/maxwell/materials/dispersion.hpp"
 
@@ -34,12 +36,20 @@ struct Radiator {
 
   /// At one θ and each of `phis`.
   std::vector<FarField> ring(double theta, const std::vector<double>& phis) const;
+  /// The transpose: adds to the values of each sheet the weights that it has in a sum of those fields.
+  void add_transposed_ring(double theta, const std::vector<double>& phis, std::span<const FarField> weights);
   /// Power per solid angle, or per angle.
   double intensity(const FarField& field) const {
     return (std::norm(field[0]) + std::norm(field[1])) / (2 * impedance);
   }
   /// Adds the images of all currents in an electric or magnetic wall.
   void reflect(int axis, double position, bool is_electric);
+  /// The transpose of the last such call.
+  void fold_images(int axis, bool is_electric);
+
+ private:
+  /// What the transform of a sheet toward a bearing gives to the far field.
+  FarField field_per_transform(const CurrentSheet& sheet, const Bearing& bearing) const;
 };
 
 }  // namespace undula::maxwell

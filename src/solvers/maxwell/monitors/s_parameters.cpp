@@ -55,8 +55,14 @@ class SParametersSpec final : public SpectralSpec {
 
   std::optional<Repetition> repetition() const override {
     if (drive_ || set.ports.size() == 1) return {};
-    return Repetition{path("drive"), "from_port", Node::of(names_).children,
-                      [this](const FinishedRuns& runs, Sink& sink) { set.combine(runs, sink); }, set.file_names()};
+    return Repetition{path("drive"),
+                      "from_port",
+                      Node::of(names_).children,
+                      [this](const FinishedRuns& runs, Sink& sink) { set.combine(runs, sink); },
+                      set.file_names(),
+                      [this](const FinishedRuns& runs, Cotangents& matrix, std::span<Cotangents> each) {
+                        set.pull(runs, matrix, each);
+                      }};
   }
 
   void resolve(const MonitorSetting& /*setting*/, Document& /*document*/) override {}
@@ -79,6 +85,12 @@ class SParametersSpec final : public SpectralSpec {
     std::vector<std::string> names;
     for (const Port* port : set.ports) names.push_back(name + ".mean_power_" + port->name);
     return names;
+  }
+
+  ArrayWeights weights_of(const std::string& result, const ArrayReader& /*read*/) const override {
+    const std::vector<std::string> names = result_names();
+    return ArrayWeights::of_mean("power", frequencies().size() * names.size(),
+                                 std::ranges::find(names, name + "." + result) - names.begin(), names.size());
   }
 
   double memory_bytes() const override {
@@ -130,7 +142,7 @@ class SParameters final : public ModeMonitor {
 
   void conclude(std::int64_t /*step*/, Findings& findings) override {
     const std::size_t count = planes_.size();
-    std::vector<Waves> waves(count);
+    std::vector<Waves>& waves = waves_ = std::vector<Waves>(count);
     for (std::size_t p = 0; p < count; ++p)
       waves[p] = spec_.set.ports[p]->is_lumped() ? lumped_waves(p) : mode_waves(p);
     RootTable file(context(), spec_.name, layout());
@@ -141,15 +153,12 @@ class SParameters final : public ModeMonitor {
       const Phasor incident = waves[spec_.driven][n].incoming;
       std::vector<double> row(1 + 5 * count, spec_.wavelength(n));
       for (std::size_t p = 0; p < count; ++p) {
-        const Phasor s = waves[p][n].outgoing / incident;
-        const Phasor incoming = waves[p][n].incoming / incident;
-        const std::array values{std::norm(s), s.real(), s.imag(), incoming.real(), incoming.imag()};
+        const std::array values = describe_port(waves[p][n], incident);
         for (std::size_t array = 0; array < values.size(); ++array) row[1 + array * count + p] = values[array];
-        findings.results[names[p]] += std::norm(s) / static_cast<double>(spec_.frequencies().size());
+        findings.results[names[p]] += values[0] / static_cast<double>(spec_.frequencies().size());
       }
       const Phasor reflection = reflections.emplace_back(waves[spec_.driven][n].outgoing / incident);
-      const Phasor impedance = driven.resistance * (1.0 + reflection) / (1.0 - reflection);
-      if (driven.is_lumped()) row.insert(row.end(), {impedance.real(), -impedance.imag()});
+      if (driven.is_lumped()) std::ranges::copy(impedance_of(reflection), std::back_inserter(row));
       file.append(spec_.frequencies()[n], row);
     }
     file.close();
@@ -158,12 +167,71 @@ class SParameters final : public ModeMonitor {
       spec_.set.write_touchstone(*folder, reflections);
   }
 
+  bool follows_medium_in(const Box& cells) const override {
+    return std::ranges::any_of(planes_, [&](const Plane& plane) {
+      return plane.guide != nullptr && !(plane.patches[0]->cells & cells).empty();
+    });
+  }
+
+  void pull(Cotangents& cotangents, Readings& readings) const override {
+    const auto of_ports = cotangents.take_all(spec_.name, {"power", "s_re", "s_im", "incoming_re", "incoming_im"});
+    const auto of_load = cotangents.take_all(spec_.name, {"resistance", "reactance"});
+    const std::size_t count = planes_.size();
+    std::vector<Waves> weights(count, Waves(spec_.frequencies().size()));
+    for (std::size_t place = 0; place < count * spec_.frequencies().size(); ++place) {
+      const std::size_t n = place / count;
+      const std::size_t p = place % count;
+      const std::array values{waves_[p][n].incoming, waves_[p][n].outgoing, waves_[spec_.driven][n].incoming};
+      const std::array slopes = slopes_of(values, [&](const std::array<Phasor, 3>& moved) {
+        return of_ports(place, describe_port({moved[0], moved[1]}, moved[2])) +
+               (p == spec_.driven ? of_load(n, impedance_of(moved[1] / moved[2])) : 0);
+      });
+      weights[p][n].incoming += slopes[0];
+      weights[p][n].outgoing += slopes[1];
+      weights[spec_.driven][n].incoming += slopes[2];
+    }
+    for (std::size_t p = 0; p < count; ++p) spread_waves(p, weights[p], readings);
+  }
+
  private:
   struct Pair {
     Phasor incoming;
     Phasor outgoing;
   };
   using Waves = std::vector<Pair>;
+
+  static std::array<double, 5> describe_port(const Pair& waves, Phasor incident) {
+    const Phasor s = waves.outgoing / incident;
+    const Phasor incoming = waves.incoming / incident;
+    return {std::norm(s), s.real(), s.imag(), incoming.real(), incoming.imag()};
+  }
+
+  std::array<double, 2> impedance_of(Phasor reflection) const {
+    const Phasor impedance = spec_.set.ports[spec_.driven]->resistance * (1.0 + reflection) / (1.0 - reflection);
+    return {impedance.real(), -impedance.imag()};
+  }
+
+  /// Of the mean of E over a step, on which a resistor acts.
+  double mean_factor(std::size_t n) const {
+    return std::cos(spec_.angular(n) * structure().units().light_speed * context().timeline.step / 2);
+  }
+
+  void spread_waves(std::size_t p, const Waves& weights, Readings& readings) const {
+    const Port& port = *spec_.set.ports[p];
+    std::vector<std::array<Phasor, 2>> of_modes;
+    for (std::size_t n = 0; n < weights.size(); ++n) {
+      const auto [incoming, outgoing] = weights[n];
+      if (port.is_lumped()) {
+        std::vector<Phasor> of_edges(port.voltage_weights().begin(), port.voltage_weights().end());
+        for (Phasor& weight : of_edges) weight *= outgoing * port.wave_scale() * mean_factor(n);
+        spread(*planes_[p].patches[0], n, of_edges, readings);
+      } else {
+        of_modes.resize(of_modes.size() + port.mode);
+        of_modes.push_back(port.sign() > 0 ? std::array{incoming, outgoing} : std::array{outgoing, incoming});
+      }
+    }
+    if (!port.is_lumped()) spread_modes(planes_[p], of_modes, readings);
+  }
 
   Waves mode_waves(std::size_t p) const {
     const Port& port = *spec_.set.ports[p];
@@ -176,15 +244,14 @@ class SParameters final : public ModeMonitor {
     return waves;
   }
 
-  /// With V across the port and I = (Vs − V) / R into the device, the waves are (V ± R I) / 2. The resistor acts on the
-  /// mean of E over a step.
+  /// With V across the port and I = (Vs − V) / R into the device, the waves are (V ± R I) / 2.
   Waves lumped_waves(std::size_t p) const {
     const Port& port = *spec_.set.ports[p];
     Waves waves;
     for (std::size_t n = 0; n < spec_.frequencies().size(); ++n) {
       const std::vector<Phasor> field = gathered(*planes_[p].patches[0], n);
-      const Phasor voltage = std::inner_product(field.begin(), field.end(), port.voltage_weights().begin(), Phasor()) *
-                             std::cos(spec_.angular(n) * structure().units().light_speed * context().timeline.step / 2);
+      const Phasor voltage =
+          std::inner_product(field.begin(), field.end(), port.voltage_weights().begin(), Phasor()) * mean_factor(n);
       const Phasor incoming = p == spec_.driven ? incidence(n).amplitude / 2.0 : 0;
       waves.push_back({incoming * port.wave_scale(), (voltage - incoming) * port.wave_scale()});
     }
@@ -210,6 +277,7 @@ class SParameters final : public ModeMonitor {
 
   const SParametersSpec& spec_;
   std::vector<Plane> planes_;
+  std::vector<Waves> waves_;  ///< Once it has concluded.
 };
 
 std::unique_ptr<Monitor> SParametersSpec::open(const MonitorContext& context) const {

@@ -14,7 +14,8 @@ namespace {
 /// Samples this far apart fold nothing that the sources emit onto a monitored frequency. Strides are even, so that
 /// they cut no pass short.
 std::int64_t stride_for(const SpectralSpec& spec, const Timeline& timeline) {
-  const double monitored = std::ranges::max(spec.frequencies()) * spec.input().structure.units().frequency_scale;
+  const auto [lowest, highest] = std::ranges::minmax(spec.frequencies());
+  const double monitored = std::max(-lowest, highest) * spec.input().structure.units().frequency_scale;
   double emitted = spec.input().has_initial_fields() ? 0.5 / timeline.step : monitored;
   for (const auto& source : spec.input().sources)
     emitted = std::max(emitted, source->signal.band(timeline).silent_above);
@@ -103,7 +104,7 @@ SpectralMonitor::SpectralMonitor(const SpectralSpec& spec, const MonitorContext&
     : spec_(spec),
       context_(context),
       fields_(spec.stepper()),
-      shields_(find_shields(spec.input())),
+      shields_(Shield::find(spec.input(), context.timeline.step * structure().units().light_speed)),
       stride_(stride_for(spec, context.timeline)),
       phases_(context.domain.stream, 2 * spec.frequencies().size()),
       emitted_(fields_.illumination().members().size(), std::vector<Emitter::Samples>(spec.frequencies().size())) {}
@@ -175,24 +176,43 @@ void SpectralMonitor::observe(std::int64_t step) {
   if (is_watched_ && tails_.is_due(step)) update_tails(step);
 }
 
-View<const Phasor> SpectralMonitor::on_host(const Patch& patch, std::size_t n) const {
+View<Phasor> SpectralMonitor::on_host(const Patch& patch, std::size_t n) const {
   const Domain& domain = context_.domain;
   const std::int64_t count = patch.held.size();
   auto* values = reinterpret_cast<Phasor*>(staged_.reserve(domain.device(), count, Space::pinned));
   if (count > 0) domain.stream.copy(values, patch.sums.view().data + n * count, count * sizeof(Phasor));
   domain.stream.synchronize();
+  return View<Phasor>::dense(values, patch.held);
+}
+
+void SpectralMonitor::shade(const Patch& patch, const Box& cells, std::size_t n, const View<Phasor>& values) const {
   for (const Shield& shield : shields_) {
-    const Phasor ratio = shield.skin->foil_transmission_ratio(shield.thickness, spec_.angular(n));
-    const Box behind = shield.shaded(patch.held, patch.location);
-    for (std::int64_t cell = 0; cell < behind.size(); ++cell)
-      View<Phasor>::dense(values, patch.held)[behind.index(cell)] *= ratio;
+    const Phasor ratio = shield.mesh_admittance(spec_.angular(n)) / shield.admittance(spec_.angular(n));
+    for_each_index(shield.shaded(cells, patch.location), [&](const Index& at) { values[at] *= ratio; });
   }
-  return View<const Phasor>::dense(values, patch.held);
+}
+
+void SpectralMonitor::spread(const Patch& patch, std::size_t n, const std::vector<Phasor>& weights,
+                             Readings& readings) const {
+  std::vector<Phasor> shaded = weights;
+  const auto values = View<Phasor>::dense(shaded.data(), patch.cells);
+  shade(patch, patch.cells, n, values);
+  for_each_index(patch.cells, [&](Index at) {
+    const Phasor weight = values[at] / (patch.across ? 2.0 : 1.0);
+    readings.add(patch.component, at, spec_.angular(n), weight);
+    if (!patch.across) return;
+    --at[*patch.across];
+    readings.add(patch.component, at, spec_.angular(n), weight);
+  });
+}
+
+bool SpectralMonitor::follows_medium_in(const Box& cells) const {
+  return std::ranges::any_of(patches_, [&](const Patch& patch) { return !(patch.cells & cells).empty(); });
 }
 
 void SpectralMonitor::add_to_digest(std::size_t number, std::size_t n, Digest& digest) const {
   const Patch& patch = patches_[number];
-  const View<const Phasor> held = on_host(patch, n);
+  const View<Phasor> held = on_host(patch, n);
   for (const Reflection& image :
        reflections(context_.domain.grid, patch.held, patch.location, structure().field(patch.component).odd)) {
     const Box cells = image.cells & patch.cells;
@@ -223,6 +243,12 @@ void SpectralMonitor::update_tails(std::int64_t step) {
 }
 
 Unsettled SpectralMonitor::unsettled(double noise) const {
+  // Behind a shield, noise is as much weaker as the fields are.
+  for (const Shield& shield : shields_) {
+    const auto is_behind = [&](const Patch& patch) { return !shield.shaded(patch.cells, patch.location).empty(); };
+    if (std::ranges::any_of(patches_, is_behind))
+      noise /= std::abs(shield.mesh_admittance(spec_.extreme_frequencies().back()));
+  }
   // Noise that lasts adds to a transform what it does in a period.
   const double period = 1 / (std::ranges::min(spec_.frequencies()) * structure().units().frequency_scale);
   const auto [share, n] = tails_.worst(noise * period);
@@ -268,7 +294,8 @@ void SpectralMonitor::checkpoint(Archive& archive) {
 }
 
 std::vector<SpectralMonitor::Piece> SpectralMonitor::pieces(const Patch& patch, std::size_t n) const {
-  const View<const Phasor> held = on_host(patch, n);
+  const View<Phasor> held = on_host(patch, n);
+  shade(patch, patch.held, n, held);
   std::vector<Piece> all;
   for (const Reflection& image :
        reflections(context_.domain.grid, patch.held, patch.location, structure().field(patch.component).odd)) {

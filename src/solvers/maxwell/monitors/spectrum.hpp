@@ -3,6 +3,8 @@
 
 #include "kernels/maxwell/readout.hpp"
 #include "src/io/input/number_list.hpp"
+#include "src/io/monitors/cotangents.hpp"
+#include "src/solvers/maxwell/adjoint/readings.hpp"
 #include "src/solvers/maxwell/monitors/settling.hpp"
 #include "src/solvers/maxwell/monitors/shielding.hpp"
 #include "src/solvers/maxwell/stepping/maxwell.hpp"
@@ -36,6 +38,7 @@ class SpectralSpec : public MonitorSpec {
 
  protected:
   void describe_frequencies(Section& section);
+  void set_frequencies(std::vector<double> frequencies) { frequencies_ = std::move(frequencies); }
   /// Throws InputError, which says that `who` is in it, unless light at these frequencies goes freely through it.
   void require_clear(const Material& material, const std::string& who) const;
   /// Keeps a box, or a flat one, on its own side of each wave's box or plane where rounding to nodes would put it on
@@ -62,6 +65,11 @@ class SpectralMonitor : public Monitor, public Settling {
   bool is_ready() const override { return tails_.is_known(); }
   Unsettled unsettled(double noise) const override;
 
+  /// Takes the cotangents of its arrays that it can, and adds what they make of the spectra. Collective.
+  virtual void pull(Cotangents& /*cotangents*/, Readings& /*readings*/) const {}
+  /// Whether its arrays depend on the medium of those cells in any other way than through the fields.
+  virtual bool follows_medium_in(const Box& cells) const;
+
  protected:
   /// A component on a box of the whole mesh. With `across`, the mean of each cell and the one below on that axis.
   struct Patch {
@@ -83,6 +91,9 @@ class SpectralMonitor : public Monitor, public Settling {
   std::vector<Piece> pieces(const Patch& patch, std::size_t n) const;
   /// All of it, on all ranks; zero in cells that the mesh lacks. Collective.
   std::vector<Phasor> gathered(const Patch& patch, std::size_t n) const;
+  /// The transpose of that: the objective changes by the real part of the sum of `weights` times its values.
+  void spread(const Patch& patch, std::size_t n, const std::vector<Phasor>& weights, Readings& readings) const;
+  void ignore_shields() { shields_.clear(); }
   Incidence incidence(std::size_t n) const;
   /// The same transform of a source's signal, up to that step.
   Phasor transform_of(const Source& source, std::size_t n, std::int64_t last_step) const;
@@ -99,7 +110,9 @@ class SpectralMonitor : public Monitor, public Settling {
   void add_emitted(std::size_t m, const Emitter& emitter, double time, const std::vector<Complex<double>>& phases);
   void replay(std::size_t m);
   /// The transform at frequency `n`, until the next call.
-  View<const Phasor> on_host(const Patch& patch, std::size_t n) const;
+  View<Phasor> on_host(const Patch& patch, std::size_t n) const;
+  /// Gives those of its `cells` that are behind shields their true values.
+  void shade(const Patch& patch, const Box& cells, std::size_t n, const View<Phasor>& values) const;
   void add_to_digest(std::size_t number, std::size_t n, Digest& digest) const;
   void update_tails(std::int64_t step);
 

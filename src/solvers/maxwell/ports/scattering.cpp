@@ -36,6 +36,22 @@ void write_matrices(const PortSet& set, const std::vector<Phasor>& s, Sink& sink
   file->commit(set.frequencies);
 }
 
+/// The incoming and the outgoing ones, with a column for each run.
+std::array<Eigen::MatrixXcd, 2> waves_of(const PortSet& set, const FinishedRuns& runs) {
+  const auto count = static_cast<Eigen::Index>(set.ports.size());
+  const std::size_t values = set.frequencies.size() * set.ports.size();
+  std::array<Eigen::MatrixXcd, 2> waves{Eigen::MatrixXcd(values, count), Eigen::MatrixXcd(values, count)};
+  for (Eigen::Index run = 0; run < count; ++run) {
+    for (const int way : {0, 1}) {
+      const std::string array = way == 0 ? "incoming" : "s";
+      const std::vector<double> real = runs.read(run, set.name, array + "_re");
+      const std::vector<double> imaginary = runs.read(run, set.name, array + "_im");
+      for (Eigen::Index n = 0; n < waves[way].rows(); ++n) waves[way](n, run) = {real.at(n), imaginary.at(n)};
+    }
+  }
+  return waves;
+}
+
 }  // namespace
 
 std::vector<std::string> PortSet::file_names() const {
@@ -57,17 +73,8 @@ void PortSet::write_touchstone(const std::filesystem::path& folder, const std::v
 /// With the waves of each run as columns, outgoing = S incoming. So what the layers send back in leaves no trace in S.
 void PortSet::combine(const FinishedRuns& runs, Sink& sink) const {
   const auto count = static_cast<Eigen::Index>(ports.size());
-  const std::size_t values = frequencies.size() * ports.size();
-  std::array<Eigen::MatrixXcd, 2> waves{Eigen::MatrixXcd(values, count), Eigen::MatrixXcd(values, count)};
-  for (Eigen::Index run = 0; run < count; ++run) {
-    for (const int way : {0, 1}) {
-      const std::string array = way == 0 ? "incoming" : "s";
-      const std::vector<double> real = runs.read(run, name, array + "_re");
-      const std::vector<double> imaginary = runs.read(run, name, array + "_im");
-      for (Eigen::Index n = 0; n < waves[way].rows(); ++n) waves[way](n, run) = {real.at(n), imaginary.at(n)};
-    }
-  }
-  std::vector<Phasor> s(values * ports.size());
+  const std::array waves = waves_of(*this, runs);
+  std::vector<Phasor> s(waves[0].size());
   for (Eigen::Index row = 0; row < waves[0].rows(); row += count) {
     const Eigen::MatrixXcd incoming = waves[0].middleRows(row, count).transpose();
     const Eigen::MatrixXcd outgoing = waves[1].middleRows(row, count).transpose();
@@ -76,6 +83,29 @@ void PortSet::combine(const FinishedRuns& runs, Sink& sink) const {
   }
   write_matrices(*this, s, sink);
   if (sink.folder()) write_touchstone(*sink.folder(), s);
+}
+
+void PortSet::pull(const FinishedRuns& runs, Cotangents& matrix, std::span<Cotangents> each) const {
+  const auto count = static_cast<Eigen::Index>(ports.size());
+  const std::array waves = waves_of(*this, runs);
+  const std::vector<Phasor> by_s = matrix.take_complex(name + ".matrix", "s", waves[0].size());
+  std::array by_waves = waves;
+  for (Eigen::Index row = 0; row < waves[0].rows(); row += count) {
+    const Eigen::MatrixXcd inverse = waves[0].middleRows(row, count).fullPivLu().inverse();
+    const Eigen::MatrixXcd by_outgoing =
+        Eigen::Map<const Eigen::MatrixXcd>(&by_s[row * count], count, count).transpose().lazyProduct(inverse.adjoint());
+    const Eigen::MatrixXcd s = waves[1].middleRows(row, count).lazyProduct(inverse);
+    by_waves[0].middleRows(row, count) = -s.adjoint().lazyProduct(by_outgoing);
+    by_waves[1].middleRows(row, count) = by_outgoing;
+  }
+  for (Eigen::Index run = 0; run < count; ++run) {
+    for (int part = 0; part < 4; ++part) {
+      const Eigen::VectorXcd both = by_waves[part / 2].col(run);
+      const Eigen::VectorXd values = part % 2 == 0 ? both.real().eval() : both.imag().eval();
+      each[run].add(name, std::string(part < 2 ? "incoming" : "s") + (part % 2 == 0 ? "_re" : "_im"),
+                    {values.begin(), values.end()});
+    }
+  }
 }
 
 }  // namespace undula::maxwell

@@ -18,6 +18,8 @@ struct PortSet {
   void write_touchstone(const std::filesystem::path& folder, const std::vector<Phasor>& s) const;
   /// Writes those files from the runs in which each port in turn was driven.
   void combine(const FinishedRuns& runs, Sink& sink) const;
+  /// The transpose: from the cotangent of the matrix to those of each run's waves.
+  void pull(const FinishedRuns& runs, Cotangents& matrix, std::span<Cotangents> each) const;
 };
 
 }  // namespace undula::maxwell

@@ -128,6 +128,7 @@ std::vector<double> anchors_in(const FrequencyRange& band) {
 class ModeSource : public Source {
  public:
   bool has_incident_power() const override { return true; }
+  bool follows_medium() const override { return true; }
 
   void review(const Structure& structure, const Timeline& timeline, const FrequencyRange& /*monitored*/) override {
     const Band band = signal.band(timeline);

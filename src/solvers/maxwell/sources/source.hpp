@@ -110,6 +110,8 @@ class Source {
   virtual std::optional<PointCurrent> point_current() const { return std::nullopt; }
   /// Whether it offers a known power, as a beam, a guide or a port does.
   virtual bool has_incident_power() const { return false; }
+  /// Whether its currents depend on the medium where they lie.
+  virtual bool follows_medium() const { return region() != nullptr; }
   /// For `cells` of the whole mesh, whatever its symmetry.
   virtual std::unique_ptr<Emitter> emitter(const Structure& structure, const Box& cells,
                                            const Timeline& timeline) const = 0;

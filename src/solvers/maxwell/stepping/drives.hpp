@@ -16,18 +16,22 @@ namespace undula::maxwell {
 template <class Real>
 class Drives {
  public:
-  Drives(const Input& input, const Domain& domain, const Timeline& timeline, const View<std::uint32_t>& layout)
+  /// An `adjoint` source takes the place of those of the input.
+  Drives(const Input& input, const Source* adjoint, const Domain& domain, const Timeline& timeline,
+         const View<std::uint32_t>& layout)
       : stream_(domain.stream), timeline_(timeline) {
     SiteTerms<std::pair<int, std::int64_t>, Real> entries;  // By component and cell.
     int count = 0;
-    for (const auto& source : input.sources) {
+    for (const auto& source : input.sources) sources_.push_back(source.get());
+    if (adjoint != nullptr) sources_ = {adjoint};
+    for (const Source* source : sources_) {
       Emitter& emitter = *emitters_.emplace_back(source->emitter(input.structure, domain.owned(), timeline));
-      sources_.push_back(source.get());
-      illumination_.offer(*source, emitter, source.get() == input.reference());
+      illumination_.offer(*source, emitter, source == input.reference());
       entries.reserve(entries.size() + emitter.currents.size());
       for (const Current& current : std::exchange(emitter.currents, {})) {
         if (!is_free(input.structure, domain, current)) continue;
         if (current.weight != 0.0) add_cell(current.at, cells_);
+        if (current.weight != 0.0 && source->follows_medium()) add_cell(current.at, wave_cells_);
         for (int part = 0; part < input.structure.parts(); ++part) {
           const auto weight = static_cast<Real>(part == 0 ? current.weight.real() : current.weight.imag());
           if (weight != 0)
@@ -52,6 +56,7 @@ class Drives {
   unsigned components() const { return driven_; }
   /// The cells that are driven. Only the first call gives them.
   std::vector<Box> take_cells() { return std::move(cells_); }
+  const std::vector<Box>& wave_cells() const { return wave_cells_; }
 
   /// Tabulates `steps` steps from step `first` on, or only up to one with a signal that is not finite. Returns how
   /// many.
@@ -105,6 +110,7 @@ class Drives {
 
   unsigned driven_ = 0;
   std::vector<Box> cells_;
+  std::vector<Box> wave_cells_;
   std::array<Buffer<Site>, 2> sites_;
   SourceTable<Real> table_;
 };

@@ -27,7 +27,7 @@ class Maxwell final : public Fields {
         layout_(domain_.owned(), domain_.grid.dimension(), stream_.on_gpu() ? kLanes : kCpuLanes<Real>, packs_rows()),
         medium_(structure_, domain_, layout_, setup.tuning, setup.timeline.step * structure_.units().light_speed),
         now_(medium_.make_state(layout_)),
-        drives_(setup.input, domain_, setup.timeline, medium_.view().material) {
+        drives_(setup.input, setup.adjoint_source, domain_, setup.timeline, medium_.view().material) {
     if (setup.numerics.pass_depth > 1 && stream_.on_gpu() && is_3d() &&
         !GpuPasses<Real>::is_cached(domain_.owned(), parts_))
       next_ = medium_.make_state(layout_);
@@ -103,6 +103,16 @@ class Maxwell final : public Fields {
 
   AnyView raw(int component) const override { return now_.fields.view().component(component); }
   const Illumination& illumination() const override { return drives_.illumination(); }
+
+  unsigned excited_components() override {
+    choose_polarisation();
+    return advanced_[kE] | advanced_[kH] << 3U;
+  }
+
+  bool launches_waves_in(const Box& cells) const override {
+    const auto meets = [&](const Box& driven) { return !(driven & cells).empty(); };
+    return domain_.communicator.max(std::ranges::any_of(drives_.wave_cells(), meets) ? 1 : 0) > 0;
+  }
 
   double energy(const Vector& lower, const Vector& upper) override {
     const auto lengths = [&](Place place) {

@@ -13,6 +13,7 @@ struct Setup {
   Timeline timeline;
   Numerics numerics;
   LayerTuning tuning;
+  const Source* adjoint_source = nullptr;  ///< It takes the place of the input's.
 };
 
 /// What this solver's own monitors see of it.
@@ -24,6 +25,10 @@ class Fields : public Stepper {
   /// Of the electric and magnetic fields between two corners, with ε₀ = 1. Collective.
   virtual double energy(const Vector& lower, const Vector& upper) = 0;
   virtual const Illumination& illumination() const = 0;
+  /// Those that may have a field, as bits. Collective.
+  virtual unsigned excited_components() = 0;
+  /// Whether any of those cells is driven by a source that has been fitted to the medium there. Collective.
+  virtual bool launches_waves_in(const Box& cells) const = 0;
 
   double total_energy() { return energy({-kEndless, -kEndless, -kEndless}, {kEndless, kEndless, kEndless}); }
 };

@@ -1,0 +1,54 @@
+"""What the studies of design by density share: a descent from grey to binary, with a least width of lines and gaps."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import jax
+import numpy as np
+from numpy.typing import NDArray
+from scipy import optimize
+
+from undula import design
+
+jax.config.update("jax_platforms", "cpu")  # The arrays are small, and the card is the solver's.
+jax.config.update("jax_enable_x64", True)
+
+# The projection's steepness, the weight of narrow features, and a share of the iterations.
+STAGES = [(8, 0, 1), (16, 0, 1), (32, 1e-6, 1), (math.inf, 1e-5, 1), (math.inf, 1e-4, 1), (math.inf, 1e-3, 2)]
+
+
+@dataclass
+class Descent:
+    """`loss` takes a density. `shaped` gives the one that is filtered, with its symmetry and its fixed surroundings."""
+
+    loss: Callable[[Any], Any]
+    radius: float
+    shaped: Callable[[Any], Any] = lambda density: density
+    history: list[float] = field(default_factory=list)
+
+    def run(self, shape: tuple[int, int], evaluations: int) -> NDArray[Any]:
+        """From a uniform grey, with so many gradients a stage. It returns the filtered density: solid above a half."""
+        density = np.full(shape, 0.5)
+        for beta, weight, share in STAGES:
+            density = self._stage(density, beta, weight, share * evaluations)
+        return np.asarray(design.conic_filter(self.shaped(density), self.radius))
+
+    def _stage(self, start: NDArray[Any], beta: float, weight: float, evaluations: int) -> NDArray[Any]:
+        @jax.jit
+        def formed(flat: Any) -> tuple[Any, Any]:
+            filtered = design.conic_filter(self.shaped(flat.reshape(start.shape)), self.radius)
+            projected = design.smoothed_projection(filtered, beta)
+            return projected, sum(design.width_violations(filtered, projected, self.radius))
+
+        def objective(flat: NDArray[Any]) -> tuple[float, NDArray[Any]]:
+            (projected, narrowness), back = jax.vjp(formed, flat)
+            loss, slope = jax.value_and_grad(self.loss)(projected)
+            self.history.append(float(loss))
+            total = float(loss + weight * narrowness)  # Its logarithm keeps the steps alike as it falls.
+            return math.log(total), np.asarray(back((slope, np.float64(weight)))[0]) / total
+
+        limits = {"maxfun": evaluations, "ftol": 0, "gtol": 0, "maxcor": 20}
+        found = optimize.minimize(objective, start.ravel(), jac=True, bounds=optimize.Bounds(0, 1), options=limits)
+        return np.asarray(found.x.reshape(start.shape))

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "src/engine/gradient.hpp"
+
+namespace undula {
+
+/// The derivatives by some numbers from central differences of whole runs. `value` is the unknown's, as it has been
+/// read. Collective.
+Derivative difference_of_runs(Simulation& simulation, const Overrides& values, Unknown unknown, const Node& value,
+                              const Seeds& seeds, const Simulation::Observer& observer);
+
+}  // namespace undula

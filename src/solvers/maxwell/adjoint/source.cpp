@@ -1,0 +1,192 @@
+#include "src/solvers/maxwell/adjoint/source.hpp"
+
+#include <fmt/format.h>
+
+#include <Eigen/LU>
+
+#include "src/mesh/boxes.hpp"
+#include "src/solvers/maxwell/medium/response.hpp"
+
+namespace undula::maxwell {
+namespace {
+
+/// The window is a plateau whose edges are those of a Gaussian, and is cut off so many of its widths from them.
+constexpr double kEdge = 5.5;
+/// What is left of the fields at the end spoils a spectrum by as much more.
+constexpr double kMostGain = 10;
+/// The plateau may be so many times as long as the forward run.
+constexpr double kLongest = 50;
+
+/// The width in time of a Gaussian whose spectrum stays, round any of these rates, where the run's sources have theirs.
+double pulse_width(const Input& input, const Timeline& timeline, const std::vector<double>& rates) {
+  double deviation = (rates.front() + rates.back()) / 8;
+  double silent = 0;
+  double widest = 0;
+  for (const auto& source : input.sources) {
+    const Band band = source->signal.band(timeline);
+    silent = std::max(silent, kTwoPi * band.silent_above);
+    widest = std::max(
+        widest, band.is_known && band.highest > band.lowest ? kTwoPi * (band.highest - band.lowest) / 4 : deviation);
+  }
+  if (widest > 0) deviation = std::min({deviation, widest, std::max(silent - rates.back(), widest) / kEdge});
+  return 1 / deviation;
+}
+
+}  // namespace
+
+class AdjointSource::Signals final : public Emitter {
+ public:
+  explicit Signals(const AdjointSource& source)
+      : source_(source), count_(std::ssize(source.rates_) * 2), carriers_(count_) {}
+
+  int signal_count() const override { return static_cast<int>(2 * count_); }
+  Samples samples(double /*time*/) const override { return {}; }
+
+  /// Those for E, half a step on, and then those for H.
+  bool tabulate(double time, double* signals) override {
+    std::fill_n(signals, signal_count(), 0);
+    for (int kind = 0;
+         kind < 2 && time < source_.timeline_.start + static_cast<double>(source_.steps_) * source_.timeline_.step;
+         ++kind) {
+      source_.carriers(time + (kind == kE ? source_.timeline_.step / 2 : 0), carriers_.data());
+      Eigen::Map<Eigen::VectorXd>(signals + kind * count_, count_) =
+          Eigen::Map<const Eigen::MatrixXd>(source_.mixtures_.data(), count_, count_).transpose() * carriers_;
+    }
+    return true;
+  }
+
+ private:
+  const AdjointSource& source_;
+  Eigen::Index count_;
+  Eigen::VectorXd carriers_;
+};
+
+AdjointSource::AdjointSource(const Input& input, const Timeline& timeline, const Readings& readings)
+    : readings_(readings), timeline_(timeline), light_speed_(input.structure.units().light_speed) {
+  path = "adjoint";
+  for (std::size_t n = 0; n < readings.omegas().size(); ++n) {
+    double strongest = 0;
+    for (std::size_t place = 0; place < readings.places().size(); ++place) {
+      const auto& [component, at] = readings.places()[place];
+      strongest =
+          std::max(strongest, std::abs(readings.weight(place, n)) / volume_of(input.structure.grid(), component, at));
+    }
+    if (strongest == 0) continue;
+    driven_.push_back(n);
+    rates_.push_back(readings.omegas()[n] * light_speed_);
+    scales_.push_back(strongest);
+  }
+  double nearest = 2 * rates_[0];
+  for (std::size_t n = 1; n < rates_.size(); ++n) nearest = std::min(nearest, rates_[n] - rates_[n - 1]);
+  if (kTwoPi / nearest > kLongest * (timeline.end - timeline.start))
+    throw InputError(
+        fmt::format("monitor: a gradient must tell frequencies apart that differ by only {:.2g} of themselves; "
+                    "give the monitors fewer, or the same ones",
+                    nearest / rates_.back()));
+  const double width = pulse_width(input, timeline, rates_);
+  for (int eighths = 0; eighths <= 8 && design(width, kTwoPi / nearest * eighths / 8) > kMostGain;) ++eighths;
+  // A signal then peaks near 1, however long it is.
+  const double length = width_ + plateau_;
+  for (double& mixture : mixtures_) mixture *= length;
+  for (double& scale : scales_) scale /= length;
+}
+
+void AdjointSource::carriers(double time, double* values) const {
+  const auto window = [&](double at) {
+    const double from_edge = (at - timeline_.start) / width_ - kEdge;
+    if (plateau_ == 0) return std::exp(-from_edge * from_edge / 2);
+    return (std::erfc(-from_edge / std::numbers::sqrt2) -
+            std::erfc((plateau_ / width_ - from_edge) / std::numbers::sqrt2)) /
+           2;
+  };
+  const std::array times{time - timeline_.step / 2, time + timeline_.step / 2};
+  const std::array windows{window(times[0]), window(times[1])};
+  for (std::size_t n = 0; n < rates_.size(); ++n) {
+    const Phasor change =
+        (std::polar(windows[1], rates_[n] * times[1]) - std::polar(windows[0], rates_[n] * times[0])) /
+        (rates_[n] * timeline_.step);
+    values[2 * n] = change.real();
+    values[2 * n + 1] = change.imag();
+  }
+}
+
+double AdjointSource::design(double width, double plateau) {
+  width_ = width;
+  plateau_ = plateau;
+  steps_ = static_cast<std::int64_t>((2 * kEdge * width + plateau) / timeline_.step) + 1;
+  added_steps_ = static_cast<std::int64_t>(plateau / timeline_.step);
+  const auto count = 2 * std::ssize(rates_);
+  // The carriers are smooth and narrow in frequency, so a few samples a period give their spectra.
+  const double interval =
+      timeline_.step * std::max(1.0, std::floor(kTwoPi / (2 * rates_.back() + 2 * kEdge / width) / timeline_.step));
+  const auto samples = static_cast<Eigen::Index>(static_cast<double>(steps_) * timeline_.step / interval) + 1;
+  Eigen::MatrixXd values(count, samples);
+  Eigen::MatrixXd phases(count, samples);
+  for (Eigen::Index sample = 0; sample < samples; ++sample) {
+    const double time = timeline_.start + static_cast<double>(sample) * interval;
+    carriers(time, &values(0, sample));
+    for (Eigen::Index n = 0; n < count; ++n)
+      phases(n, sample) = interval * (n % 2 == 0 ? std::cos(rates_[n / 2] * time) : std::sin(rates_[n / 2] * time));
+  }
+  const Eigen::MatrixXd spectra = phases.lazyProduct(values.transpose());
+  const Eigen::MatrixXd mixtures = spectra.partialPivLu().inverse();
+  mixtures_.assign(mixtures.data(), mixtures.data() + mixtures.size());
+  const double gain = values.transpose().lazyProduct(mixtures).cwiseAbs().maxCoeff() *
+                      std::hypot(spectra(0, 0), spectra(1, 0)) / values.cwiseAbs().maxCoeff();
+  return std::isfinite(gain) ? gain : INFINITY;
+}
+
+/// By reciprocity, a reading of E is a current J, and one of H the opposite of a current M. Under Bloch sides the run
+/// has the opposite wave vector at negative frequencies, where these real currents have the conjugate spectra.
+std::unique_ptr<Emitter> AdjointSource::emitter(const Structure& structure, const Box& cells,
+                                                const Timeline& /*timeline*/) const {
+  auto emitter = std::make_unique<Signals>(*this);
+  const auto count = static_cast<int>(rates_.size());
+  const Box near = cells.grown(1, structure.grid().dimension());
+  for (std::size_t place = 0; place < readings_.places().size(); ++place) {
+    const auto& [component, at] = readings_.places()[place];
+    if (!near.contains(at)) continue;
+    const double volume = volume_of(structure.grid(), component, at) * (component < 3 ? 1 : -1);
+    for (int n = 0; n < count; ++n) {
+      const Phasor spectrum = readings_.weight(place, driven_[n]) / (volume * scales_[n] * (width_ + plateau_));
+      const int first = 2 * (component / 3 * count + n);
+      emitter->currents.push_back({component, at, spectrum.real(), first});
+      emitter->currents.push_back({component, at, spectrum.imag(), first + 1});
+    }
+  }
+  add_couplings(structure, cells, emitter->currents);
+  std::erase_if(emitter->currents, [&](const Current& current) { return !cells.contains(current.at); });
+  return emitter;
+}
+
+/// A current drives E only through the diagonal of ε⁻¹, but a reading has the whole of it. So each edge also gets the
+/// currents of those that it is coupled to.
+void AdjointSource::add_couplings(const Structure& structure, const Box& cells, std::vector<Current>& currents) const {
+  constexpr int kTile = 8;
+  std::map<std::pair<int, Index>, std::array<std::size_t, 2>> ranges;
+  std::set<Index> tiles;
+  for (std::size_t first = 0; first < currents.size(); first += 2 * rates_.size()) {
+    const Index& at = currents[first].at;
+    if (currents[first].component >= 3) continue;
+    ranges[{currents[first].component, at}] = {first, first + 2 * rates_.size()};
+    for_each_index(Box::cell(at).grown(1, structure.grid().dimension()) & cells, [&](const Index& other) {
+      tiles.insert({round_down(other[0], kTile), round_down(other[1], kTile), round_down(other[2], kTile), 0});
+    });
+  }
+  for (const Index& corner : tiles) {
+    const Box tile = Box{corner, {corner[0] + kTile, corner[1] + kTile, corner[2] + kTile, 1}} & cells;
+    const Response response(structure, tile, timeline_.step * light_speed_);
+    if (response.off_diagonal().empty()) continue;
+    const std::vector<Phasor> diagonal = response.diagonal(kE, readings_.omegas()[0]);
+    for (const Response::OffDiagonal& term : response.off_diagonal()) {
+      const auto column = ranges.find({term.column_component, term.column});
+      if (column == ranges.end()) continue;
+      const double share =
+          term.value / View<const Phasor>::dense(diagonal.data(), tile).component(term.component)[term.at].real();
+      for (std::size_t n = column->second[0]; n < column->second[1]; ++n)
+        currents.push_back({term.component, term.at, share * currents[n].weight, currents[n].signal});
+    }
+  }
+}
+
+}  // namespace undula::maxwell

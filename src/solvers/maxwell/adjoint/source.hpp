@@ -1,0 +1,50 @@
+// The source of an adjoint run, which has a given spectrum at each of some frequencies, in each of some cells.
+#pragma once
+
+#include "src/solvers/maxwell/adjoint/readings.hpp"
+#include "src/solvers/maxwell/input/input.hpp"
+
+namespace undula::maxwell {
+
+class AdjointSource final : public Source {
+ public:
+  /// The readings must not be empty. Throws InputError if their frequencies are too close for the run to tell apart.
+  AdjointSource(const Input& input, const Timeline& timeline, const Readings& readings);
+
+  /// The numbers of the frequencies that it drives.
+  const std::vector<std::size_t>& driven() const { return driven_; }
+  /// The run's spectrum at the n-th of those is to be multiplied by this.
+  double scale(std::size_t n) const { return scales_[n]; }
+  /// Its steps, and those by which it is longer than a pulse.
+  std::int64_t steps() const { return steps_; }
+  std::int64_t added_steps() const { return added_steps_; }
+
+  void describe(Section& /*section*/) override {}
+  void resolve(const Structure& /*structure*/) override {}
+  std::unique_ptr<Emitter> emitter(const Structure& structure, const Box& cells,
+                                   const Timeline& timeline) const override;
+
+ private:
+  class Signals;
+
+  /// Returns by how much the signals are stronger than one that has no other frequency to heed.
+  double design(double width, double plateau);
+  /// A cosine and a sine for each frequency, under the window, and differenced so that they leave no charge.
+  void carriers(double time, double* values) const;
+  void add_couplings(const Structure& structure, const Box& cells, std::vector<Current>& currents) const;
+
+  const Readings& readings_;
+  Timeline timeline_;
+  double light_speed_;
+  std::vector<std::size_t> driven_;
+  std::vector<double> rates_;  ///< In radians per time.
+  std::vector<double> scales_;
+  double width_ = 0;
+  double plateau_ = 0;
+  std::int64_t steps_ = 0;
+  std::int64_t added_steps_ = 0;
+  /// Of the carriers, by column, in the signals whose spectrum is 1, and i, at one frequency and zero at the others.
+  std::vector<double> mixtures_;
+};
+
+}  // namespace undula::maxwell

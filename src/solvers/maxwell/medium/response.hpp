@@ -1,0 +1,44 @@
+// What the scheme makes of the medium at one frequency: E = η D on the edges, and H = η B on the faces.
+#pragma once
+
+#include "src/solvers/maxwell/medium/cell_block.hpp"
+#include "src/solvers/maxwell/medium/cell_lists.hpp"
+
+namespace undula::maxwell {
+
+/// Of a box of the whole mesh, painted on the calling thread. Values go by component, and then with x fastest.
+class Response {
+ public:
+  /// A term of η off its diagonal, between two edges. Its `column` may lie past the box.
+  struct OffDiagonal {
+    int component = 0;
+    Index at{};
+    int column_component = 0;
+    Index column{};
+    double value = 0;
+  };
+
+  /// `step` is in lengths.
+  Response(const Structure& structure, const Box& box, double step, const Nudge& nudge = {});
+
+  /// Of E or of H, at a frequency in radians per length.
+  std::vector<Phasor> diagonal(int kind, double omega) const;
+  const std::vector<OffDiagonal>& off_diagonal() const { return off_diagonal_; }
+
+ private:
+  struct PoleTerm {
+    std::int64_t value;
+    Term<double> term;
+  };
+
+  double step_;
+  std::vector<Pole<double>> poles_;
+  std::array<std::vector<double>, 2> inverses_;
+  std::array<std::vector<PoleTerm>, 2> terms_;
+  std::vector<OffDiagonal> off_diagonal_;
+};
+
+/// What differences over a step make of a frequency.
+inline double differenced(double omega, double step) { return 2 / step * std::sin(omega * step / 2); }
+
+}  // namespace undula::maxwell

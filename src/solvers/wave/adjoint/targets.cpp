@@ -1,0 +1,210 @@
+#include "src/solvers/wave/adjoint/targets.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "src/io/monitors/probe.hpp"
+#include "src/solvers/wave/given_field.hpp"
+
+namespace undula::wave {
+namespace {
+
+const Input& input_at(const Bracket& bracket, int end) {
+  return dynamic_cast<const PlannerOf<Input>&>(*bracket.ends[end]).input();
+}
+
+/// Null for a loss that the medium lacks.
+const Quantity* quantity_of(const Input& input, int field) {
+  const Medium& medium = input.medium;
+  return std::array{&medium.speed, &medium.density, medium.loss ? &*medium.loss : nullptr, &input.u, &input.u_t}[field];
+}
+
+/// Steps are fitted in all fields of the medium together.
+bool may_change(const Bracket& bracket, const Input& input, int field) {
+  if (quantity_of(input, field) == nullptr) return false;
+  if (field < kInitial && input_at(bracket, 0).medium.is_fitted()) return bracket.changes("medium");
+  return bracket.changes(
+             std::array{"medium.speed", "medium.density", "medium.quality", "initial.u", "initial.u_t"}[field]) ||
+         (field == kLoss && bracket.changes("medium.attenuation"));
+}
+
+/// The fits of steps are shared among like ones, and so follow a step's place only over a part of a cell.
+constexpr double kFittedCells = 0.2;
+
+/// About by how many cells the field has moved, where it has changed most.
+double cells_moved(const Grid& grid, const Nodes& lower, const Nodes& upper) {
+  double change = 0;
+  for (std::size_t n = 0; n < lower.size(); ++n) change = std::max(change, std::abs(upper[n] - lower[n]));
+  double slope = 0;
+  const Box box = grid.interior();
+  for (std::int64_t n = 0; n < box.size(); ++n) {
+    for (int a = 0; a < grid.dimension() && std::abs(upper[n] - lower[n]) > change / 2; ++a) {
+      const int index = box.index(n)[a];
+      const std::int64_t stride = box.dense_strides()[a];
+      if (index > 0 && index + 1 < box.upper[a])
+        slope = std::max(slope, std::abs(lower[n + stride] - lower[n - stride]));
+    }
+  }
+  return change / std::max(slope, kLeastStep * std::ranges::max(lower));
+}
+
+Points receivers_of(const MonitorSpecs& monitors) {
+  Points all;
+  for (const auto& monitor : monitors) {
+    if (const auto* traces = dynamic_cast<const TraceSpec*>(monitor.get()))
+      std::ranges::copy(traces->receivers(), std::back_inserter(all));
+  }
+  return all;
+}
+
+void refuse_points_at_steps(const Setup& setup, const Unknown& unknown, const Points& points) {
+  PointWeights weights(setup.domain.grid, setup.input.field(), setup.input.medium);
+  for (const std::vector<double>& point : points) {
+    if (weights.is_at_step(point))
+      unknown.refuse(
+          fmt::format("[{}] lies between nodes whose densities differ by over a tenth, so its weights follow "
+                      "them; put it on a node",
+                      fmt::join(point, ", ")));
+  }
+}
+
+}  // namespace
+
+Targets::Targets(const Setup& setup, const AdjointSetup& asked) : setup_(setup) {
+  for (const Unknown& unknown : asked.unknowns) {
+    Target& target = targets_.emplace_back(Target{unknown});
+    if (unknown.is_array()) add_array(target, asked.monitors);
+    for (std::size_t n = 0; n < unknown.numbers.size(); ++n) add_number(target, n, asked.monitors);
+  }
+}
+
+void Targets::add_array(Target& target, const MonitorSpecs& monitors) {
+  const Input& input = setup_.input;
+  const Unknown& unknown = target.unknown;
+  for (const Source& source : input.sources) {
+    if (unknown.path != source.path + ".signal") continue;
+    try {
+      source.signal.blank_derivative();
+    } catch (const InputError& error) {
+      unknown.refuse(error.what());
+    }
+    target.source = &source;
+    changes_sources_ = true;
+    return;
+  }
+  for (int field = 0; field < kNodeFields; ++field) {
+    const Quantity* quantity = quantity_of(input, field);
+    if (quantity != nullptr && quantity->path() == unknown.path) target.field = static_cast<NodeField>(field);
+  }
+  if (!target.field) unknown.refuse("it is no number, no signal, and no field of the medium or of the start");
+  needed_[*target.field] = true;
+  if (target.field < kInitial && input.medium.is_fitted())
+    unknown.refuse(
+        "the medium has steps or is finer than the mesh, so its nodes are fitted to it; give its fields on the "
+        "nodes, or set medium.smoothing = false");
+  if (target.field != kDensity) return;
+  Points points = receivers_of(monitors);
+  for (const Source& source : input.sources) {
+    for (const Element& element : source.elements)
+      source.visit(element, setup_.domain.grid,
+                   [&](const std::vector<double>& point, double /*measure*/) { points.push_back(point); });
+  }
+  refuse_points_at_steps(setup_, unknown, points);
+}
+
+void Targets::add_number(Target& target, std::size_t number, const MonitorSpecs& monitors) {
+  const Input& input = setup_.input;
+  const Grid& grid = setup_.domain.grid;
+  const auto change = [&](const Bracket& bracket) {
+    double most = SourceTerms::change(setup_, input_at(bracket, 0), input_at(bracket, 1));
+    for (int field = 0; field < kNodeFields; ++field) {
+      if (!may_change(bracket, input, field)) continue;
+      const auto sample = [&](const Input& of) {
+        return sample_nodes(*quantity_of(of, field), grid, setup_.timeline.start);
+      };
+      const Nodes lower = sample(input_at(bracket, 0));
+      const Nodes upper = sample(input_at(bracket, 1));
+      most = std::max(most, field < kInitial && input.medium.is_fitted()
+                                ? cells_moved(grid, lower, upper) / kFittedCells * Unknown::kMostChange / 1.5
+                                : relative_change(lower, upper, sample(input)));
+    }
+    return most;
+  };
+  const Bracket& bracket = target.brackets.emplace_back(
+      target.unknown.fitted_bracket(number, change, input.medium.is_fitted() ? Unknown::kMostChange / 2.5 : 1e-6));
+  for (int field = 0; field < kNodeFields; ++field)
+    needed_[field] = needed_[field] || may_change(bracket, input, field);
+  changes_sources_ = changes_sources_ || bracket.changes("source") || bracket.changes("survey");
+  if (may_change(bracket, input, kDensity) && input.medium.has_density()) {
+    Points moving;
+    std::array weights{PointWeights(grid, input.field(), input_at(bracket, 0).medium),
+                       PointWeights(grid, input.field(), input_at(bracket, 1).medium)};
+    std::ranges::copy_if(receivers_of(monitors), std::back_inserter(moving), [&](const std::vector<double>& point) {
+      return !std::ranges::equal(weights[0].receiver(point), weights[1].receiver(point), {}, &CellWeight::weight,
+                                 &CellWeight::weight);
+    });
+    refuse_points_at_steps(setup_, target.unknown, moving);
+  }
+  for (std::size_t n = 0; n < input.sources.size() && input.medium.follows_band(); ++n) {
+    const std::array bands{input_at(bracket, 0).sources[n].signal.band({}),
+                           input_at(bracket, 1).sources[n].signal.band({})};
+    if (bands[0].lowest != bands[1].lowest || bands[0].highest != bands[1].highest)
+      target.unknown.refuse("the band over which the loss holds follows it; give medium.band");
+  }
+  if (bracket.changes("survey.shots"))
+    target.unknown.refuse("the receivers may follow the shots; move a [source] instead");
+}
+
+std::function<Derivative(const NodeDerivatives&)> Targets::listen_for_numbers(const Target& target,
+                                                                              SourceTerms& terms) const {
+  std::vector<std::array<std::function<double()>, 2>> sources;
+  for (const Bracket& bracket : target.brackets)
+    sources.push_back({terms.of_input(input_at(bracket, 0)), terms.of_input(input_at(bracket, 1))});
+  return [this, &target, sources](const NodeDerivatives& nodes) {
+    Derivative derivative{target.unknown.dimensions, {}};
+    for (std::size_t n = 0; n < sources.size(); ++n) {
+      const Bracket& bracket = target.brackets[n];
+      double sum = sources[n][1]() - sources[n][0]();
+      for (int field = 0; field < kNodeFields; ++field) {
+        if (!may_change(bracket, setup_.input, field)) continue;
+        const auto sample = [&](int end) {
+          return sample_nodes(*quantity_of(input_at(bracket, end), field), setup_.domain.grid, setup_.timeline.start);
+        };
+        const Nodes lower = sample(0);
+        const Nodes upper = sample(1);
+        for (std::size_t node = 0; node < lower.size(); ++node) sum += nodes[field][node] * (upper[node] - lower[node]);
+      }
+      derivative.values.push_back(sum / bracket.width);
+    }
+    return derivative;
+  };
+}
+
+std::function<Derivatives(const NodeDerivatives&)> Targets::listen(SourceTerms& terms) const {
+  std::map<std::string, std::function<Derivative(const NodeDerivatives&)>> each;
+  for (const Target& target : targets_) {
+    if (target.source != nullptr) {
+      each[target.unknown.key] = [by_signal = terms.by_signal(*target.source)](const NodeDerivatives& /*nodes*/) {
+        return by_signal();
+      };
+    } else if (target.field) {
+      const auto add_sources = target.field == kSpeed     ? terms.by_speed()
+                               : target.field == kDensity ? terms.by_density()
+                                                          : nullptr;
+      each[target.unknown.key] = [this, field = *target.field, add_sources](const NodeDerivatives& nodes) {
+        Nodes own = nodes[field];
+        if (add_sources) add_sources(own);
+        return spread_nodes(*quantity_of(setup_.input, field), setup_.domain.grid, std::move(own));
+      };
+    } else {
+      each[target.unknown.key] = listen_for_numbers(target, terms);
+    }
+  }
+  return [each](const NodeDerivatives& nodes) {
+    Derivatives all;
+    for (const auto& [key, derivative] : each) all[key] = derivative(nodes);
+    return all;
+  };
+}
+
+}  // namespace undula::wave
