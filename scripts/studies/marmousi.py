@@ -30,7 +30,7 @@ def survey(shape: tuple[int, ...], spacing: float, shots: int, frequency: float)
                 "shots": {"from": [200, spacing], "to": [length - 200, spacing], "count": shots},
                 "signal": {"kind": "ricker", "frequency": frequency},
             },
-            "monitor": {"line": {"kind": "probe", "points": receivers, "every": 0.1 / frequency}},
+            "monitor": {"line": {"kind": "gather", "receivers": receivers, "every": min(round(0.1 / frequency, 3), 0.032)}},
         }
     )
 

@@ -5,15 +5,13 @@ The design is binary, on pixels of 10 nm, with no line or gap under 100 nm. It i
 
 from typing import Any
 
-import imageruler
-import jax.numpy as jnp
 import numpy as np
 from matplotlib.figure import Figure
 
 import undula
 
 from study import Check, Study, conduct
-from topology import Descent
+from topology import Descent, narrow_pixels
 
 OXIDE, SILICON, SIDE, FEATURE = 2.25, 12.25, 1.6, 0.1  # Lengths in µm.
 WAVELENGTHS = [1.265, 1.27, 1.275, 1.285, 1.29, 1.295]
@@ -33,7 +31,7 @@ def converter(pixel: float) -> dict[str, Any]:
         "units": "um",
         "background": "oxide",
         "mesh": {"lower": [-x, -y], "upper": [x, y], "spacing": pixel},
-        "time": {"end": 150, "decay": 1e-5},
+        "time": {"end": 1000, "decay": 1e-5},
         "material": {name: {"permittivity": SILICON} for name in ("silicon", "design")} | {"oxide": {"permittivity": OXIDE}},
         "object": [
             {"shape": "box", "lower": [-2, -0.2], "upper": [2, 0.2], "material": "silicon"},
@@ -56,11 +54,11 @@ def values_of(density: Any) -> dict[str, Any]:
 def work(study: Study) -> tuple[Figure, list[Check]]:
     pixel = 0.04 if study.quick else 0.01
     simulation = undula.Simulation(converter(pixel))
-    amplitudes = undula.jax.function(simulation, ["out.forward", "back.backward"])
+    solve = undula.jax.function(simulation, ["out.forward", "back.backward"])
 
     def powers(density: Any) -> tuple[Any, Any]:
-        found = amplitudes(values_of(density))
-        return jnp.abs(found["out.forward"][:, 2]) ** 2, jnp.abs(found["back.backward"][:, 0]) ** 2
+        found = solve(values_of(density))
+        return found["out.forward"][:, 2], found["back.backward"][:, 0]
 
     def loss(density: Any) -> Any:
         converted, reflected = powers(density)
@@ -68,10 +66,9 @@ def work(study: Study) -> tuple[Figure, list[Check]]:
 
     count = round(SIDE / pixel)
     descent = Descent(loss, 1.1 * FEATURE / pixel)
-    solid = descent.run((count, count), 8 if study.quick else 50) > 0.5
+    solid = descent.run((count, count), 6 if study.quick else 50) > 0.5
     np.savetxt(study.arguments.output / "converter.csv", solid.T, "%d", ",")
     converted, reflected = (10 * np.log10(each) for each in powers(solid.astype(float)))
-    narrowest = pixel * min(imageruler.minimum_length_scale(solid))
 
     figure = Figure((11, 3.8), layout="constrained")
     progress, shape, field = figure.subplots(1, 3)
@@ -84,9 +81,9 @@ def work(study: Study) -> tuple[Figure, list[Check]]:
     ez.plot(ax=field, add_colorbar=False, levels=16)
     field.set(aspect=1, title="Ez at 1280 nm")
     return figure, [
-        Check("loss at the worst wavelength, in dB", -converted.min(), 3 if study.quick else 0.3),
-        Check("reflection at the worst wavelength, in dB", reflected.max(), -10 if study.quick else -25),
-        Check("100 nm over the narrowest line or gap", FEATURE / narrowest, 2.5 if study.quick else 1),
+        Check("loss at the worst wavelength, in dB", -converted.min(), 0.5 if study.quick else 0.3),
+        Check("reflection at the worst wavelength, in dB", reflected.max(), -18 if study.quick else -25),
+        Check("pixels in lines or gaps under 100 nm", narrow_pixels(solid, FEATURE / pixel), 0),
     ]
 
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -31,7 +30,7 @@ def splitter(spacing: float) -> dict[str, Any]:
         "units": "um",
         "background": "oxide",
         "mesh": {"lower": [-1.4, -1.3, -0.6], "upper": [1.4, 1.3, 0.6], "spacing": spacing},
-        "time": {"end": 100, "decay": 1e-5},
+        "time": {"end": 800, "decay": 1e-5},
         "symmetry": {"y": "pec", "z": "pmc"},
         "material": {name: {"permittivity": SILICON} for name in ("silicon", "design")} | {"oxide": {"permittivity": OXIDE}},
         "object": [*GUIDES, slab("design", (-SIDE / 2, SIDE / 2), 0, SIDE)],
@@ -47,11 +46,11 @@ def work(study: Study) -> tuple[Figure, list[Check]]:
     count = round(SIDE / spacing)
     origin = ((spacing - SIDE) / 2,) * 2
     simulation = undula.Simulation(splitter(spacing))
-    amplitudes = undula.jax.function(simulation, ["arm.forward"])
+    solve = undula.jax.function(simulation, ["arm.forward"])
 
     def both_arms(density: Any) -> Any:
         permittivity = {"file": OXIDE + (SILICON - OXIDE) * density, "origin": origin, "spacing": spacing, "outside": "edge"}
-        return 2 * jnp.abs(amplitudes({"material.design.permittivity": permittivity})["arm.forward"][:, 0]) ** 2
+        return 2 * solve({"material.design.permittivity": permittivity})["arm.forward"][:, 0]
 
     descent = Descent(
         lambda density: undula.design.worst_case(1.02 - both_arms(density), 0.02),
@@ -64,7 +63,7 @@ def work(study: Study) -> tuple[Figure, list[Check]]:
     polygons = undula.layout.objects(path, [undula.layout.Layer(1, "silicon", -HEIGHT / 2, HEIGHT / 2)])
     band = np.linspace(1.48, 1.62, 15)
     made = undula.Simulation(splitter(spacing) | {"object": GUIDES + polygons}, {"monitor.arm.wavelengths": band}).run()
-    passed = 10 * np.log10(2 * abs(made["arm"].forward.values[:, 0]) ** 2)
+    passed = 10 * np.log10(2 * made["arm"].forward.values[:, 0])
 
     figure = Figure((11, 3.8), layout="constrained")
     progress, shape, spectrum = figure.subplots(1, 3)
@@ -79,7 +78,7 @@ def work(study: Study) -> tuple[Figure, list[Check]]:
     spectrum.set(xlabel="wavelength (nm)", ylabel="both arms together (dB)")
     spectrum.legend()
     worst = -np.interp(WAVELENGTHS, band, passed).min()
-    return figure, [Check("excess loss of the file's polygons, in dB", worst, 3 if study.quick else 0.5)]
+    return figure, [Check("excess loss of the file's polygons, in dB", worst, 1.5 if study.quick else 0.5)]
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 from numpy.typing import NDArray
-from scipy import optimize
+from scipy import ndimage, optimize
 
 from undula import design
 
@@ -29,8 +29,8 @@ class Descent:
     history: list[float] = field(default_factory=list)
 
     def run(self, shape: tuple[int, int], evaluations: int) -> NDArray[Any]:
-        """From a uniform grey, with so many gradients a stage. It returns the filtered density: solid above a half."""
-        density = np.full(shape, 0.5)
+        """From grey, with so many gradients a stage. It returns the filtered density: solid above a half."""
+        density = 0.5 + np.linspace(-0.05, 0.05, shape[0])[:, None] * np.ones(shape)  # A tilt couples even modes to odd.
         for beta, weight, share in STAGES:
             density = self._stage(density, beta, weight, share * evaluations)
         return np.asarray(design.conic_filter(self.shaped(density), self.radius))
@@ -52,3 +52,14 @@ class Descent:
         limits = {"maxfun": evaluations, "ftol": 0, "gtol": 0, "maxcor": 20}
         found = optimize.minimize(objective, start.ravel(), jac=True, bounds=optimize.Bounds(0, 1), options=limits)
         return np.asarray(found.x.reshape(start.shape))
+
+
+def narrow_pixels(solid: NDArray[Any], width: float) -> int:
+    """Those that lie more than a pixel from wherever a round brush of that width fits, in the solid or in the void."""
+    size = int(width)
+    brush = np.hypot(*(np.indices((size, size)) - (size - 1) / 2)) < size / 2
+    count = 0
+    for part in (solid, ~solid):
+        reached = ndimage.binary_dilation(ndimage.binary_opening(np.pad(part, size, constant_values=True), brush))
+        count += int((part & ~reached[size:-size, size:-size]).sum())
+    return count

@@ -14,28 +14,28 @@ import undula
 
 from study import Check, Study, conduct
 
-QUARTIC, WELL, DURATION, STRONGEST = 0.04, 2.5, 10, 1.5
+QUARTIC, WELL, DURATION, STRONGEST = 0.05, 2, 10, 2.5
 CURVATURE = 8 * QUARTIC * WELL**2
 WIDTH = (4 * CURVATURE) ** -0.25  # Of the ground state in a parabola that fits a well.
-TIMES = np.linspace(0, DURATION, 41)
+TIMES = np.linspace(0, DURATION, 25)
 
 
 def double_well(cells: int) -> dict[str, Any]:
     target = f"2 * exp(-(x - {WELL})^2 / {2 * WIDTH**2} - {2 * WIDTH**2} * p^2)"  # Its mean is the fidelity.
     return {
         "solver": "wigner",
-        "mesh": {"lower": [-7, -7], "upper": [7, 7], "cells": [cells, cells]},
-        "time": {"end": DURATION, "step": 0.05},
+        "mesh": {"lower": [-9, -11], "upper": [9, 11], "cells": [cells, cells]},
+        "time": {"end": DURATION, "step": DURATION / 120},
         "scheme": {"order": 4},
         "signal": {"force": {"file": 0 * TIMES, "times": TIMES}},
         "system": {"potential": f"{QUARTIC} * (x^2 - {WELL**2})^2 - force * x", "vacuum_width": WIDTH},
         "initial": {"center": [-WELL, 0]},
-        "monitor": {"means": {"kind": "expectation", "every": 0.25, "observables": {"fidelity": target}}},
+        "monitor": {"means": {"kind": "expectation", "every": TIMES[1], "observables": {"fidelity": target}}},
     }
 
 
 def fidelity_by_schrodinger(force: NDArray[Any]) -> float:
-    x, dx = np.linspace(-7, 7, 71, retstep=True)
+    x, dx = np.linspace(-8, 8, 81, retstep=True)
     n = np.arange(1, len(x))
     still = linalg.toeplitz([np.pi**2 / 6, *((-1.0) ** n / n**2)]) / dx**2 + np.diag(QUARTIC * (x**2 - WELL**2) ** 2)
     left, right = (np.exp(-((x - centre) ** 2) / (4 * WIDTH**2)) + 0j for centre in (-WELL, WELL))
@@ -45,15 +45,15 @@ def fidelity_by_schrodinger(force: NDArray[Any]) -> float:
 
 
 def work(study: Study) -> tuple[Figure, list[Check]]:
-    simulation = undula.Simulation(double_well(96 if study.quick else 128))
+    simulation = undula.Simulation(double_well(128 if study.quick else 256))
     at_the_end = TIMES == DURATION
 
     def infidelity(force: NDArray[Any]) -> tuple[float, NDArray[Any]]:
         run, pullback = simulation.vjp({"signal.force.file": force})
         return 1 - float(run["means"].fidelity[-1]), -pullback({"means.fidelity": at_the_end})["signal.force.file"]
 
-    limits = {"maxfun": 25 if study.quick else 150}
-    guess = 0.8 * np.sin(2 * np.pi * TIMES / DURATION)
+    limits = {"maxfun": 12 if study.quick else 80}
+    guess = 1.5 * np.sin(2 * np.pi * TIMES / DURATION)
     found = optimize.minimize(infidelity, guess, jac=True, bounds=optimize.Bounds(-STRONGEST, STRONGEST), options=limits)
     run = simulation.run({"signal.force.file": found.x, "monitor.end": {"kind": "snapshot"}})
 
@@ -63,9 +63,9 @@ def work(study: Study) -> tuple[Figure, list[Check]]:
     pulse.set(xlabel="time", ylabel="force", title="The first guess, and the pulse")
     run["means"].x.plot(ax=motion)
     motion.set(title=f"Fidelity {1 - found.fun:.4f}")
-    run["end"].W[-1].plot(ax=state, x="x", levels=16, add_colorbar=False)
+    run["end"].W[-1].plot(ax=state, x="x", add_colorbar=False)
     return figure, [
-        Check("infidelity", found.fun, 0.1 if study.quick else 0.005),
+        Check("infidelity", found.fun, 0.03 if study.quick else 0.005),
         Check("its difference from Schrödinger's", abs(1 - found.fun - fidelity_by_schrodinger(found.x)), 1e-3),
     ]
 

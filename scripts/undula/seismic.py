@@ -19,7 +19,7 @@ _FOOT = 0.3048
 class Gathers:
     """The traces of a SEG-Y file, sorted into shots, with lengths in metres and times in seconds.
 
-    `u` is shaped as a survey's result is, (shot, time, receiver), with NaN where a shot has fewer receivers or a trace is
+    `u` is shaped as a survey's result is, (shot, time, point), with NaN where a shot has fewer receivers or a trace is
     dead. `geometry` has a row for each trace, with `shot`, `receiver`, `sx`, `sy`, `sdepth`, `x`, `y` and `depth`.
     """
 
@@ -43,7 +43,7 @@ class Gathers:
         values = np.full((len(shots), samples.shape[1], geometry.receiver.max() + 1), np.nan, np.float32)
         values[place, :, geometry.receiver] = samples
         times = self.interval * np.arange(samples.shape[1])
-        self.u = xr.DataArray(values, {"shot": shots, "time": times}, ("shot", "time", "receiver"), "u")
+        self.u = xr.DataArray(values, {"shot": shots, "time": times}, ("shot", "time", "point"), "u")
         self.geometry = geometry
         self._folder = tempfile.TemporaryDirectory(prefix="undula-")
 

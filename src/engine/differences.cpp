@@ -9,8 +9,7 @@ namespace undula {
 namespace {
 
 /// Of the outputs, far above their rounding.
-constexpr double kLeastChangeInSingle = 1e-3;
-constexpr double kLeastChangeInDouble = 1e-6;
+constexpr double kLeastChange = 1e-6;
 
 /// The objective's terms, as far as it is linear in the outputs.
 std::vector<double> terms_of(const Simulation::Result& result, const Seeds& seeds, const Communicator& communicator) {
@@ -61,18 +60,11 @@ Derivative difference_of_runs(Simulation& simulation, const Overrides& values, U
     bracket.width = shifts[1] - shifts[0];
     return bracket;
   };
-  const bool is_double = simulation.plan().numerics().is_double;
-  // In single precision, a one-sided difference needs as much change as any other.
-  const auto change = [&](const Bracket& bracket) {
-    return relative_change(terms[0], terms[1], terms[1]) *
-           (bracket.is_one_sided && !is_double ? Unknown::kOneSidedShare : 1);
-  };
+  const auto change = [&](const Bracket& /*bracket*/) { return relative_change(terms[0], terms[1], terms[1]); };
   Derivative derivative{unknown.dimensions, {}};
   for (std::size_t n = 0; n < unknown.numbers.size(); ++n) {
-    const double width = unknown
-                             .fitted_bracket(n, change, is_double ? kLeastChangeInDouble : kLeastChangeInSingle,
-                                             1e-5 * std::abs(unknown.numbers[n]) + 1e-6)
-                             .width;
+    const double width =
+        unknown.fitted_bracket(n, change, kLeastChange, 1e-5 * std::abs(unknown.numbers[n]) + 1e-6).width;
     derivative.values.push_back(
         std::inner_product(terms[1].begin(), terms[1].end(), terms[0].begin(), 0.0, std::plus(), std::minus()) / width);
   }

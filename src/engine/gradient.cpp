@@ -208,9 +208,13 @@ Gradient::Found Gradient::pull(const Seeds& seeds, const Simulation::Observer& o
   if (taped_->by_runs.size() < keys_.size())
     found =
         pull_run(*taped_, cotangents_of(seeds, 0), seeds.results, [this](double share) { simulation_.heed(share); });
+  if (taped_->by_runs.empty()) return found;
+  Document in_double = simulation_.input_;
+  in_double.override({"run.precision", Node::of(std::string("double"))}, "the gradient");
+  Simulation exact(std::move(in_double), taped_->plan->domain().communicator, observer);
   for (const Unknown& unknown : taped_->by_runs) {
-    found.derivatives[unknown.key] = difference_of_runs(simulation_, values_, unknown,
-                                                        *taped_->plan->document().find(unknown.path), seeds, observer);
+    found.derivatives[unknown.key] =
+        difference_of_runs(exact, values_, unknown, *taped_->plan->document().find(unknown.path), seeds, observer);
   }
   return found;
 }

@@ -1,7 +1,6 @@
-"""The helpers for design by density, against closed forms and an independent ruler."""
+"""The helpers for design by density, against closed forms."""
 
 import gdstk
-import imageruler
 import jax
 import numpy as np
 import pytest
@@ -36,11 +35,11 @@ def test_projections_keep_their_ends_and_the_smoothed_one_has_a_disc_s_area_and_
 
 @pytest.mark.parametrize("is_gap", [False, True])
 @pytest.mark.parametrize("drawn", [7, 9, 13, 15])
-def test_a_line_or_a_gap_violates_its_constraint_if_the_ruler_finds_it_narrow(drawn, is_gap):
+def test_a_line_or_a_gap_violates_its_constraint_if_it_is_narrower_than_the_radius(drawn, is_gap):
     line = (abs(X - 30) < drawn / 2) * 1.0
     filtered = design.conic_filter(1 - line if is_gap else line, 10)
     violations = design.width_violations(filtered, design.smoothed_projection(filtered), 10)
-    assert (violations[is_gap] > 1) == (imageruler.minimum_length_scale(filtered > 0.5)[is_gap] < 10)
+    assert (violations[is_gap] > 1) == (((filtered[0] > 0.5) != is_gap).sum() < 10)
     assert violations[not is_gap] < 1e-3
 
 

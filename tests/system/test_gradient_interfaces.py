@@ -16,6 +16,7 @@ from test_wave_gradients import pond, rough, survey
 
 import undula as package
 from undula import InputError, Simulation
+from undula.gradients import output_of
 
 from gradients import cotangents, noise, simulation
 from harness import ROOT
@@ -32,7 +33,7 @@ def by_differences(sim, step):
     table = design()[KEY]
     runs = [sim.run({KEY: table | {"file": table["file"] + sign * step}}) for sign in (-1, 1)]
     lower, upper = (
-        field_loss({"near.Ez": run["near"].Ez.values, "out.mean_flux": run.results["out.mean_flux"]}, 1j) for run in runs
+        field_loss({"near.Ez": run["near"].Ez.values, "out.mean_flux": output_of(run, "out.mean_flux").item()}, 1j) for run in runs
     )
     return (upper - lower) / 2
 
@@ -99,7 +100,7 @@ def test_the_command_differentiates_a_result_by_numbers_and_fields(undula, ranks
     with open("case.toml", "w") as file:
         tomlkit.dump(case, file)
     words = ["gradient", "case.toml", "--of", "out.mean_flux", "--by", f"half,{KEY}", "--output", "found"]
-    undula.command(*words, ranks=ranks)
+    undula.call(*words, ranks=ranks)
     expected = Simulation("case.toml").vjp(by=["half", KEY])[1]({"out.mean_flux": 1})
     with open("found/summary.json") as file:
         assert json.load(file)["gradients"]["half"] == expected["half"] != 0
@@ -109,7 +110,7 @@ def test_the_command_differentiates_a_result_by_numbers_and_fields(undula, ranks
 
 def test_shallow_water_points_to_ensembles():
     with pytest.raises(InputError, match="sweep"):
-        Simulation(next((ROOT / "inputs/shallow_water").glob("dam*.toml"))).vjp(by=["gravity"])
+        Simulation(ROOT / "inputs/shallow_water/dam_break.toml").vjp(by=["depth"])
 
 
 @pytest.fixture
@@ -122,7 +123,7 @@ def test_recorded_gathers_load_with_the_geometry_that_models_them(recorded):
     bare = pond(source={}, monitor={}, survey={"signal": survey()["survey"]["signal"]})
     modelled = Simulation(bare, gathers.keys()).run()["line"].u
     assert modelled.dims == gathers.u.dims and np.isnan(gathers.u[2, :, 2]).all()
-    assert modelled.values == pytest.approx(gathers.u.values, abs=1e-4 * np.nanmax(gathers.u), nan_ok=True)
+    assert modelled.values == pytest.approx(gathers.u.values, abs=1e-4 * float(gathers.u.max()), nan_ok=True)
 
 
 def test_gathers_as_others_write_them(recorded, tmp_path):

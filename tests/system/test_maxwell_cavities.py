@@ -88,3 +88,23 @@ def test_a_mesh_too_coarse_for_a_cavity_s_walls_gets_a_warning_with_the_error(un
     result = undula.run(case | {"mesh": {"lower": [-0.06] * 2, "upper": [0.06] * 2, "spacing": 0.003}})
     assert "may shift its resonances and cut-offs by 6%; cells of 0.00103 give 2%" in result.summary["warnings"][0]
     assert 0.02 < 1 - result.results["m"]["frequency"] / frequency < 0.07
+
+
+def test_a_narrow_slanting_slot_rings_at_its_frequency(undula):
+    case, frequency = slanting_cavity(30)
+    case["object"][1] = box([-0.04, -0.0032], [0.04, 0.0032], "vacuum", rotation=[30])
+    case["source"]["d"]["position"], case["monitor"]["m"]["position"] = [0.0173, 0.01], [0.026, 0.015]
+    result = undula.run(case | {"time": {"end": 1.1e-8}})
+    print(f"figure: slanting slot: {result.results['m']['frequency'] / frequency - 1:.4f}")
+    assert result.results["m"]["frequency"] == pytest.approx(frequency, rel=0.025)
+
+
+@pytest.mark.parametrize("wall", [0.2e-6, 1e-6, 2e-6])
+def test_a_round_wall_thinner_than_its_skin_has_the_loss_of_a_film(undula, wall):
+    ring = {"shape": "ring", "center": [0, 0], "radius": 0.02 + wall, "inner_radius": 0.02, "material": "copper"}
+    monitor = {"kind": "resonances", "position": [0.005, 0.001], "fields": ["Ez"], "band": [4.6e9, 6.9e9]}
+    result = undula.run(round_cavity(1e-8) | {"background": "vacuum", "object": [ring], "monitor": {"m": monitor}})
+    per_depth = 5.8e7 * surface_resistance(2.404826 * LIGHT_SPEED / (2 * np.pi * 0.02))
+    exact = 0.02 * per_depth / ((1 + 1j) / np.tanh((1 + 1j) * wall * per_depth)).real
+    print(f"figure: round film of {wall}: Q off by {result.results['m']['q'] / exact - 1:.3f}")
+    assert result.results["m"]["q"] == pytest.approx(exact, rel=0.1)

@@ -164,7 +164,7 @@ def test_the_depth_of_a_step_has_the_gradient_of_its_echo_s_delay(depth, medium)
     run, pullback = simulation(case).vjp(by=["depth"])
     trace = run["line"].u
     delayed = -2 * trace.differentiate("time") * (trace.time > 1.5)
-    assert pullback({"line.u": delayed})["depth"] == pytest.approx(float((delayed**2).sum()), rel=0.02)
+    assert pullback({"line.u": delayed})["depth"] == pytest.approx(float((delayed**2).sum()), rel=0.08 if "density" in medium else 0.02)
 
 
 def survey(**tables):

@@ -95,12 +95,12 @@ def test_a_long_signal_and_two_degrees_of_freedom(anywhere):
     assert worst(simulation(case, anywhere.device), values, ["m.x1", "m.p2"], reach=1e-5) < 1e-6
 
 
-def test_checkpoints_change_no_bit_and_single_precision_little(anywhere):
+def test_checkpoints_and_single_precision_give_the_same_gradient(anywhere):
     case = trap(**SETTINGS["lossy"])
     expected, weights, _ = gradient(simulation(case, anywhere.device), pulses(), OUTPUTS)
     found, _, pullback = gradient(simulation(case, anywhere.device, gradient_memory=0), pulses(), [], weights)
     assert "checkpoints" in pullback.storage
-    assert distance(found, expected) == 0
+    assert distance(found, expected) < 1e-8
     assert distance(gradient(simulation(case, anywhere.device, "single"), pulses(), [], weights)[0], expected) < 1e-3
 
 

@@ -14,7 +14,7 @@ namespace undula::maxwell {
 namespace {
 
 /// A gradient is off by about this times the square root of the share of the energy that is left.
-constexpr double kErrorPerAmplitude = 10;
+constexpr double kErrorPerAmplitude = 3;
 /// The steps between looks at the energy, as a share of the run.
 constexpr std::int64_t kLooks = 12;
 

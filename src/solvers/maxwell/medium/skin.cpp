@@ -18,6 +18,8 @@ constexpr int kTail = 12;
 constexpr double kResolved = 0.3;
 /// Skin depths at the top of the band, of which that makes one down to a sixteenth of it.
 constexpr double kAmple = 4;
+/// The impedance of vacuum over that of a film whose steps carry current as a perfect conductor's do.
+constexpr double kLeastFilm = 100;
 /// In skin depths. At 3 GHz in copper that is the usual foil.
 constexpr double kSheetThickness = 30;
 /// A foil's shunt conducts as σt (1 − iω μσt² × this). The series has 1/6; this keeps the loss within a tenth at any
@@ -68,6 +70,8 @@ Skin::Skin(const Material& conductor, const FrequencyRange& band) {
 bool Skin::is_resolved(double depth) const { return empty() || depth < kResolved * least_depth_; }
 
 double Skin::ample_depth() const { return kAmple * least_depth_; }
+
+bool Skin::is_opaque_film(double depth) const { return depth > kLeastFilm * resistivity_ && depth < ample_depth(); }
 
 double Skin::sheet_thickness() const { return kSheetThickness * least_depth_; }
 

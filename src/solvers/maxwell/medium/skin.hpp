@@ -27,6 +27,8 @@ class Skin {
   double foil_permittivity(double thickness) const;
   /// The depth of conductor from which an edge has less resistance than the skin.
   double ample_depth() const;
+  /// Whether it is less than that, and yet reflects nearly all.
+  bool is_opaque_film(double depth) const;
   /// The loss at the rim of a sheet of no thickness is infinite. It is taken to be this thick there.
   double sheet_thickness() const;
 

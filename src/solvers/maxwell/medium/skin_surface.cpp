@@ -16,6 +16,8 @@ constexpr double kOutermostShare = 0.7;
 constexpr double kMostLent = 0.45;
 /// The share of its neighbour's conductor that a grazed edge is made up to at most.
 constexpr double kGrazed = 0.2;
+/// The most of a film's normal that an edge along it has.
+constexpr double kAlongFilm = 0.1;
 constexpr double kFull = 1 - 1e-6;
 
 Index stepped(Index at, int axis, int by) {
@@ -197,8 +199,26 @@ double SkinSurface::shortfall(int c, const Index& at, int axis, int inward) cons
                            own->fraction * width(axis, at) - lack(c, at, axis, inward));
 }
 
-/// What that adds to an edge's share of conductor in all.
+/// The current along a slanting film takes whichever edges lie foremost, however little of it they hold. So if it is
+/// opaque, and too thin to lend, each has the depth of its whole row across the film.
+std::optional<double> SkinSurface::film_share(int c, const Index& at) const {
+  const std::optional<Mixture::Share> own = conductor_on(c, at);
+  if (!own || own->material == Structure::kPerfectConductor) return {};
+  const Skin& skin = structure_.skins()[own->material];
+  const Vector normal =
+      nearest_surface(scene_, structure_.position(c, at), [](const Solid& /*any*/) { return true; }).second.normal;
+  const int a = std::ranges::max({(c + 1) % 3, (c + 2) % 3}, {}, [&](int axis) { return std::abs(normal[axis]); });
+  if (a >= structure_.grid().dimension() || std::abs(normal[c]) > kAlongFilm || std::abs(normal[a]) > kFull) return {};
+  double depth = 0;
+  for (const int by : {-1, 0, 1})
+    depth += mixture(c, stepped(at, a, by)).fraction_of(own->material) * width(a, stepped(at, a, by));
+  if (!skin.is_opaque_film(depth * std::abs(normal[a])) || depth > kGrazed * width(a, at)) return {};
+  return depth / width(a, at) - own->fraction;
+}
+
+/// What those add to an edge's share of conductor in all.
 double SkinSurface::evened(int c, const Index& at) const {
+  if (const std::optional<double> more = film_share(c, at)) return *more;
   double share = 0;
   for (int side = 0; side < 4; ++side) {
     const int a = (c + 1 + side / 2) % 3;

@@ -48,6 +48,7 @@ class SkinSurface {
   double thickness(int c, const Index& at, const Section& own, int n) const;
   double lack(int c, const Index& at, int axis, int inward) const;
   double shortfall(int c, const Index& at, int axis, int inward) const;
+  std::optional<double> film_share(int c, const Index& at) const;
   double evened(int c, const Index& at) const;
   std::vector<double> weights(int c, const Index& at, const Mixture::Share& conductor, int across, int outward) const;
 

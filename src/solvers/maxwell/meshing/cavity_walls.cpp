@@ -12,10 +12,20 @@ namespace {
 // The shift of the lowest mode, for each cell over the hollow's extent: of a square at 45°, and of a circle.
 constexpr double kShiftOfSlantingWalls = 2.2;
 constexpr double kShiftOfRoundWalls = 1.2;
+// And for each cell over the width of a slanting slot.
+constexpr double kShiftOfSlots = 0.4;
 constexpr double kShiftToWarnOf = 0.04;
 constexpr double kAdvisedShift = 0.02;
 
 }  // namespace
+
+double slot_width(const Solid& solid, int dimension) {
+  double least = INFINITY;
+  for (int n = 0; n < dimension && solid.radius == 0 && solid.semi_axes[0] == 0 && !solid.surface; ++n) {
+    if (!Direction{solid.axes[n]}.axis()) least = std::min(least, solid.upper[n] - solid.lower[n]);
+  }
+  return least;
+}
 
 std::optional<std::string> cavity_doubt(const Structure& structure, const Solid& solid) {
   const auto passes = [&](int material) { return !structure.is_good_conductor(material); };
@@ -28,7 +38,8 @@ std::optional<std::string> cavity_doubt(const Structure& structure, const Solid&
   const double per_cell = solid.radius > 0 || solid.semi_axes[0] > 0 ? kShiftOfRoundWalls : kShiftOfSlantingWalls;
   for (int a = 0; a < grid.dimension() && grid.dimension() > 1; ++a) {
     const double width = is_bore ? 2 * solid.inner_radius : extent.upper[a] - extent.lower[a];
-    const double shift = per_cell * grid.axes[a].spacing(nearest_node(grid.axes[a], solid.centre[a])) / width;
+    const double rate = std::max(per_cell / width, kShiftOfSlots / slot_width(solid, grid.dimension()));
+    const double shift = rate * grid.axes[a].spacing(nearest_node(grid.axes[a], solid.centre[a]));
     const auto lies_along = [&](const Vector& own) { return std::abs(own[a]) == 1; };
     const bool has_flat_ends =
         solid.semi_axes[0] == 0 &&
@@ -42,7 +53,7 @@ std::optional<std::string> cavity_doubt(const Structure& structure, const Solid&
     return fmt::format(
         "the conducting walls round it have steps, which may shift its resonances and cut-offs by {:.0f}%; cells of "
         "{:.3g} give {:.0f}%",
-        100 * shift, kAdvisedShift * width / per_cell, 100 * kAdvisedShift);
+        100 * shift, kAdvisedShift / rate, 100 * kAdvisedShift);
   }
   return {};
 }

@@ -10,4 +10,7 @@ namespace undula::maxwell {
 /// walls, the error to expect and what would do.
 std::optional<std::string> cavity_doubt(const Structure& structure, const Solid& solid);
 
+/// The least distance between the slanting faces of a box. Infinite for any other solid.
+double slot_width(const Solid& solid, int dimension);
+
 }  // namespace undula::maxwell

@@ -1,5 +1,7 @@
 #include "src/solvers/maxwell/meshing/conductor_zones.hpp"
 
+#include "src/solvers/maxwell/meshing/cavity_walls.hpp"
+
 namespace undula::maxwell {
 namespace {
 
@@ -16,6 +18,8 @@ constexpr double kCellsPerRoundBody = 1.6;
 constexpr double kCellsPerCavity = 5;
 // And for that of the wire in a coaxial line.
 constexpr double kCellsPerInnerWire = 1.2;
+// A slanting slot has as many cells across it as a wavelength has, down to this share of those.
+constexpr double kSlotShare = 1.0 / 20;
 // In wavelengths: a narrower ring or shell is no cavity.
 constexpr double kLeastRingingBore = 0.4;
 
@@ -198,7 +202,7 @@ class ZoneFinder {
     const bool is_straight = add_outline(solid, extent, sign);
     const bool is_hollow = sign < 0 || 2 * solid.inner_radius > kLeastRingingBore * cells_ * spacing_;
     add_rim(solid, extent, is_straight && solid.radius == 0 && solid.semi_axes[0] == 0,
-            is_hollow ? kCellsPerCavity : kCellsPerRoundBody);
+            is_hollow);
   }
 
   /// The sides of a polygon that lie across an axis. Returns whether the solid has no other kind.
@@ -228,7 +232,8 @@ class ZoneFinder {
 
   /// A curved or slanting rim has steps, which fall on either side of it, so it needs less; but it needs that all
   /// along.
-  void add_rim(const Solid& solid, const Extent& extent, bool is_straight, double cells_per_width) {
+  void add_rim(const Solid& solid, const Extent& extent, bool is_straight, bool is_hollow) {
+    const double cells_per_width = is_hollow ? kCellsPerCavity : kCellsPerRoundBody;
     Body& body = bodies_.back();
     const bool is_plate = body.thickness < kBluntShare * spacing_;
     body.finest = is_straight || is_plate ? edge_spacing(body, INFINITY) : spacing_;
@@ -238,11 +243,13 @@ class ZoneFinder {
     }
     // The steps of a thick body are a share of its width, however long the wave is.
     const bool is_prism = solid.radius > 0 || (solid.surface && !solid.surface->outline_edges.empty());
+    const double slot = is_hollow ? std::max(slot_width(solid, dimension_) / cells_, kSlotShare * spacing_) : INFINITY;
     for (int a = 0; a < dimension_ && !is_straight && !is_plate; ++a) {
       if (is_prism && Direction{solid.axes[2]}.axis() == a) continue;
-      const double cell = (extent.upper[a] - extent.lower[a]) / (cells_per_width * cells_);
+      const double cell = std::min(
+          std::max((extent.upper[a] - extent.lower[a]) / (cells_per_width * cells_), kSharpShare * spacing_), slot);
       if (is_inside(a, extent.lower[a]) || is_inside(a, extent.upper[a]))
-        found_.zones[a].push_back({extent.lower[a], extent.upper[a], std::max(cell, kSharpShare * spacing_)});
+        found_.zones[a].push_back({extent.lower[a], extent.upper[a], cell});
     }
   }
 

@@ -31,21 +31,20 @@ bool may_change(const Bracket& bracket, const Input& input, int field) {
 /// The fits of steps are shared among like ones, and so follow a step's place only over a part of a cell.
 constexpr double kFittedCells = 0.2;
 
-/// About by how many cells the field has moved, where it has changed most.
-double cells_moved(const Grid& grid, const Nodes& lower, const Nodes& upper) {
+/// The field's relative rise across the nodes where it has changed most. Its change over that is how far it has moved.
+double rise_at_change(const Grid& grid, const Nodes& lower, const Nodes& upper) {
   double change = 0;
   for (std::size_t n = 0; n < lower.size(); ++n) change = std::max(change, std::abs(upper[n] - lower[n]));
-  double slope = 0;
+  double rise = 0;
   const Box box = grid.interior();
   for (std::int64_t n = 0; n < box.size(); ++n) {
     for (int a = 0; a < grid.dimension() && std::abs(upper[n] - lower[n]) > change / 2; ++a) {
       const int index = box.index(n)[a];
       const std::int64_t stride = box.dense_strides()[a];
-      if (index > 0 && index + 1 < box.upper[a])
-        slope = std::max(slope, std::abs(lower[n + stride] - lower[n - stride]));
+      if (index > 0 && index + 1 < box.upper[a]) rise = std::max(rise, std::abs(lower[n + stride] - lower[n - stride]));
     }
   }
-  return change / std::max(slope, kLeastStep * std::ranges::max(lower));
+  return rise > 0 ? rise / std::ranges::max(lower) : 0;
 }
 
 Points receivers_of(const MonitorSpecs& monitors) {
@@ -117,6 +116,8 @@ void Targets::add_number(Target& target, std::size_t number, const MonitorSpecs&
   const Grid& grid = setup_.domain.grid;
   const auto change = [&](const Bracket& bracket) {
     double most = SourceTerms::change(setup_, input_at(bracket, 0), input_at(bracket, 1));
+    double fitted = 0;
+    double rise = kLeastStep;
     for (int field = 0; field < kNodeFields; ++field) {
       if (!may_change(bracket, input, field)) continue;
       const auto sample = [&](const Input& of) {
@@ -124,11 +125,12 @@ void Targets::add_number(Target& target, std::size_t number, const MonitorSpecs&
       };
       const Nodes lower = sample(input_at(bracket, 0));
       const Nodes upper = sample(input_at(bracket, 1));
-      most = std::max(most, field < kInitial && input.medium.is_fitted()
-                                ? cells_moved(grid, lower, upper) / kFittedCells * Unknown::kMostChange / 1.5
-                                : relative_change(lower, upper, sample(input)));
+      const bool is_fitted = field < kInitial && input.medium.is_fitted();
+      double& largest = is_fitted ? fitted : most;
+      largest = std::max(largest, relative_change(lower, upper, sample(input)));
+      if (is_fitted) rise = std::max(rise, rise_at_change(grid, lower, upper));
     }
-    return most;
+    return std::max(most, fitted / rise / kFittedCells * Unknown::kMostChange / 1.5);
   };
   const Bracket& bracket = target.brackets.emplace_back(
       target.unknown.fitted_bracket(number, change, input.medium.is_fitted() ? Unknown::kMostChange / 2.5 : 1e-6));
