@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 import undula
 from undula.gradients import output_of
@@ -34,9 +35,9 @@ def without(name: str, monitor: str) -> dict[str, Any]:
 
 def survey() -> Job:
     data = os.environ["UNDULA_DATA"]
-    speed = np.fromfile(Path(data, "marmousi/marmousi_vp_20m_176x851.bin"), "<f4").reshape(851, 176).T
+    coarse = np.fromfile(Path(data, "marmousi/marmousi_vp_20m_176x851.bin"), "<f4").reshape(851, 176).T
     simulation = undula.Simulation(ROOT / "inputs/validation/marmousi_survey.toml", {"run.data": data})
-    return simulation, {"medium.speed": {"file": speed, "spacing": 20}}, "line.u"
+    return simulation, {"medium.speed": ndimage.zoom(coarse, np.divide(simulation.shape, coarse.shape), order=1)}, "line.u"
 
 
 def shot() -> Job:

@@ -94,7 +94,7 @@ def test_a_narrow_slanting_slot_rings_at_its_frequency(undula):
     case, frequency = slanting_cavity(30)
     case["object"][1] = box([-0.04, -0.0032], [0.04, 0.0032], "vacuum", rotation=[30])
     case["source"]["d"]["position"], case["monitor"]["m"]["position"] = [0.0173, 0.01], [0.026, 0.015]
-    result = undula.run(case | {"time": {"end": 1.1e-8}})
+    result = undula.run(case)
     print(f"figure: slanting slot: {result.results['m']['frequency'] / frequency - 1:.4f}")
     assert result.results["m"]["frequency"] == pytest.approx(frequency, rel=0.025)
 

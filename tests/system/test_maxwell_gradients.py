@@ -116,6 +116,17 @@ def converter(axes=2):
     return case | {"monitor": {"back": modes | window(-0.6), "out": modes | window(0.73)}}
 
 
+def test_close_frequencies_of_a_mode_need_one_polarisation():
+    case = converter()
+    for monitor in case["monitor"].values():
+        monitor["frequencies"] = [0.95, 0.951, 0.952, 0.954]
+    sim = simulation(case)
+    assert worst(sim, design(), ["out.forward"]) < 1e-3
+    run, pullback = sim.vjp(design())
+    pullback({"out.forward": 1})
+    assert all("polarised" in name for name in [*run.summary["kernels"], *pullback.kernels])
+
+
 def test_the_powers_and_amplitudes_of_modes(anywhere):
     sim = simulation(converter(), anywhere.device)
     for outputs in (["out.forward"], ["back.backward_re", "out.forward_im"], ["out.mean_forward"]):

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <Eigen/Eigenvalues>
 #include <Eigen/LU>
 
 #include "src/mesh/boxes.hpp"
@@ -13,7 +14,9 @@ namespace {
 /// The window is a plateau whose edges are those of a Gaussian, and is cut off so many of its widths from them.
 constexpr double kEdge = 5.5;
 /// What is left of the fields at the end spoils a spectrum by as much more.
-constexpr double kMostGain = 10;
+constexpr double kMostGain = 4;
+/// Of the spectra, by the rounding in signals that tell close frequencies apart.
+constexpr double kMostError = 1e-7;
 /// The plateau may be so many times as long as the forward run.
 constexpr double kLongest = 50;
 
@@ -37,7 +40,7 @@ double pulse_width(const Input& input, const Timeline& timeline, const std::vect
 class AdjointSource::Signals final : public Emitter {
  public:
   explicit Signals(const AdjointSource& source)
-      : source_(source), count_(std::ssize(source.rates_) * 2), carriers_(count_) {}
+      : source_(source), count_(source.mixtures_.cols()), carriers_(source.mixtures_.rows()) {}
 
   int signal_count() const override { return static_cast<int>(2 * count_); }
   Samples samples(double /*time*/) const override { return {}; }
@@ -49,8 +52,7 @@ class AdjointSource::Signals final : public Emitter {
          kind < 2 && time < source_.timeline_.start + static_cast<double>(source_.steps_) * source_.timeline_.step;
          ++kind) {
       source_.carriers(time + (kind == kE ? source_.timeline_.step / 2 : 0), carriers_.data());
-      Eigen::Map<Eigen::VectorXd>(signals + kind * count_, count_) =
-          Eigen::Map<const Eigen::MatrixXd>(source_.mixtures_.data(), count_, count_).transpose() * carriers_;
+      Eigen::Map<Eigen::VectorXd>(signals + kind * count_, count_) = source_.mixtures_.transpose() * carriers_;
     }
     return true;
   }
@@ -64,18 +66,7 @@ class AdjointSource::Signals final : public Emitter {
 AdjointSource::AdjointSource(const Input& input, const Timeline& timeline, const Readings& readings)
     : readings_(readings), timeline_(timeline), light_speed_(input.structure.units().light_speed) {
   path = "adjoint";
-  for (std::size_t n = 0; n < readings.omegas().size(); ++n) {
-    double strongest = 0;
-    for (std::size_t place = 0; place < readings.places().size(); ++place) {
-      const auto& [component, at] = readings.places()[place];
-      strongest =
-          std::max(strongest, std::abs(readings.weight(place, n)) / volume_of(input.structure.grid(), component, at));
-    }
-    if (strongest == 0) continue;
-    driven_.push_back(n);
-    rates_.push_back(readings.omegas()[n] * light_speed_);
-    scales_.push_back(strongest);
-  }
+  find_shapes(input.structure.grid());
   double nearest = 2 * rates_[0];
   for (std::size_t n = 1; n < rates_.size(); ++n) nearest = std::min(nearest, rates_[n] - rates_[n - 1]);
   if (kTwoPi / nearest > kLongest * (timeline.end - timeline.start))
@@ -84,11 +75,47 @@ AdjointSource::AdjointSource(const Input& input, const Timeline& timeline, const
                     "give the monitors fewer, or the same ones",
                     nearest / rates_.back()));
   const double width = pulse_width(input, timeline, rates_);
-  for (int eighths = 0; eighths <= 8 && design(width, kTwoPi / nearest * eighths / 8) > kMostGain;) ++eighths;
-  // A signal then peaks near 1, however long it is.
-  const double length = width_ + plateau_;
-  for (double& mixture : mixtures_) mixture *= length;
-  for (double& scale : scales_) scale /= length;
+  double share = 0;
+  while (design(width, kTwoPi / nearest * share) > kMostGain && share < 1) share = std::min(1.0, 1.3 * share + 0.02);
+}
+
+/// By reciprocity, a reading of E is a current J, and one of H the opposite of a current M. Currents that change slowly
+/// with frequency need only a short pulse, however close the frequencies are.
+void AdjointSource::find_shapes(const Grid& grid) {
+  const auto places = std::ssize(readings_.places());
+  Eigen::MatrixXd parts(places, 2 * readings_.omegas().size());
+  Eigen::VectorXcd below = Eigen::VectorXcd::Zero(places);
+  for (std::size_t n = 0; n < readings_.omegas().size(); ++n) {
+    Eigen::VectorXcd currents(places);
+    for (Eigen::Index place = 0; place < places; ++place) {
+      const auto& [component, at] = readings_.places()[place];
+      currents[place] = readings_.weight(place, n) / (volume_of(grid, component, at) * (component < 3 ? 1 : -1));
+    }
+    const double size = currents.stableNorm();
+    if (size == 0) continue;
+    currents /= size;
+    const Phasor turn = std::polar(1.0, std::arg(below.dot(currents)));
+    below = currents * std::conj(turn);
+    parts.col(2 * std::ssize(driven_)) = below.real();
+    parts.col(2 * std::ssize(driven_) + 1) = below.imag();
+    driven_.push_back(n);
+    rates_.push_back(readings_.omegas()[n] * light_speed_);
+    scales_.push_back(size * turn);
+  }
+  parts.conservativeResize(places, 2 * std::ssize(driven_));
+  const Eigen::MatrixXd products = parts.transpose().lazyProduct(parts);
+  wanted_ = Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd>(products).eigenvectors();
+  shapes_ = parts.lazyProduct(wanted_);
+  std::vector<Eigen::Index> kept;
+  for (Eigen::Index shape = 0; shape < shapes_.cols(); ++shape) {
+    const double size = shapes_.col(shape).norm();
+    if (size < kMostError) continue;
+    kept.push_back(shape);
+    shapes_.col(shape) /= size;
+    wanted_.col(shape) *= size;
+  }
+  shapes_ = shapes_(Eigen::all, kept).eval();
+  wanted_ = wanted_(Eigen::all, kept).eval();
 }
 
 void AdjointSource::carriers(double time, double* values) const {
@@ -129,30 +156,28 @@ double AdjointSource::design(double width, double plateau) {
       phases(n, sample) = interval * (n % 2 == 0 ? std::cos(rates_[n / 2] * time) : std::sin(rates_[n / 2] * time));
   }
   const Eigen::MatrixXd spectra = phases.lazyProduct(values.transpose());
-  const Eigen::MatrixXd mixtures = spectra.partialPivLu().inverse();
-  mixtures_.assign(mixtures.data(), mixtures.data() + mixtures.size());
-  const double gain = values.transpose().lazyProduct(mixtures).cwiseAbs().maxCoeff() *
+  mixtures_ = spectra.partialPivLu().solve(wanted_);
+  const double gain = values.transpose().lazyProduct(mixtures_).rowwise().norm().maxCoeff() *
                       std::hypot(spectra(0, 0), spectra(1, 0)) / values.cwiseAbs().maxCoeff();
-  return std::isfinite(gain) ? gain : INFINITY;
+  const bool is_met = (spectra.lazyProduct(mixtures_) - wanted_).norm() < kMostError;
+  // A signal then peaks near 1, however long it is.
+  mixtures_ *= width + plateau;
+  return is_met && std::isfinite(gain) ? gain : INFINITY;
 }
 
-/// By reciprocity, a reading of E is a current J, and one of H the opposite of a current M. Under Bloch sides the run
-/// has the opposite wave vector at negative frequencies, where these real currents have the conjugate spectra.
+/// Under Bloch sides the run has the opposite wave vector at negative frequencies, where these real currents have the
+/// conjugate spectra.
 std::unique_ptr<Emitter> AdjointSource::emitter(const Structure& structure, const Box& cells,
                                                 const Timeline& /*timeline*/) const {
   auto emitter = std::make_unique<Signals>(*this);
-  const auto count = static_cast<int>(rates_.size());
+  const auto count = static_cast<int>(shapes_.cols());
   const Box near = cells.grown(1, structure.grid().dimension());
   for (std::size_t place = 0; place < readings_.places().size(); ++place) {
     const auto& [component, at] = readings_.places()[place];
     if (!near.contains(at)) continue;
-    const double volume = volume_of(structure.grid(), component, at) * (component < 3 ? 1 : -1);
-    for (int n = 0; n < count; ++n) {
-      const Phasor spectrum = readings_.weight(place, driven_[n]) / (volume * scales_[n] * (width_ + plateau_));
-      const int first = 2 * (component / 3 * count + n);
-      emitter->currents.push_back({component, at, spectrum.real(), first});
-      emitter->currents.push_back({component, at, spectrum.imag(), first + 1});
-    }
+    for (int shape = 0; shape < count; ++shape)
+      emitter->currents.push_back(
+          {component, at, shapes_(static_cast<Eigen::Index>(place), shape), component / 3 * count + shape});
   }
   add_couplings(structure, cells, emitter->currents);
   std::erase_if(emitter->currents, [&](const Current& current) { return !cells.contains(current.at); });
@@ -165,10 +190,10 @@ void AdjointSource::add_couplings(const Structure& structure, const Box& cells, 
   constexpr int kTile = 8;
   std::map<std::pair<int, Index>, std::array<std::size_t, 2>> ranges;
   std::set<Index> tiles;
-  for (std::size_t first = 0; first < currents.size(); first += 2 * rates_.size()) {
+  for (std::size_t first = 0; first < currents.size(); first += shapes_.cols()) {
     const Index& at = currents[first].at;
     if (currents[first].component >= 3) continue;
-    ranges[{currents[first].component, at}] = {first, first + 2 * rates_.size()};
+    ranges[{currents[first].component, at}] = {first, first + shapes_.cols()};
     for_each_index(Box::cell(at).grown(1, structure.grid().dimension()) & cells, [&](const Index& other) {
       tiles.insert({round_down(other[0], kTile), round_down(other[1], kTile), round_down(other[2], kTile), 0});
     });

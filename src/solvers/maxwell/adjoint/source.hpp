@@ -1,6 +1,8 @@
 // The source of an adjoint run, which has a given spectrum at each of some frequencies, in each of some cells.
 #pragma once
 
+#include <Eigen/Core>
+
 #include "src/solvers/maxwell/adjoint/readings.hpp"
 #include "src/solvers/maxwell/input/input.hpp"
 
@@ -14,7 +16,7 @@ class AdjointSource final : public Source {
   /// The numbers of the frequencies that it drives.
   const std::vector<std::size_t>& driven() const { return driven_; }
   /// The run's spectrum at the n-th of those is to be multiplied by this.
-  double scale(std::size_t n) const { return scales_[n]; }
+  Phasor scale(std::size_t n) const { return scales_[n] / (width_ + plateau_); }
   /// Its steps, and those by which it is longer than a pulse.
   std::int64_t steps() const { return steps_; }
   std::int64_t added_steps() const { return added_steps_; }
@@ -27,7 +29,9 @@ class AdjointSource final : public Source {
  private:
   class Signals;
 
-  /// Returns by how much the signals are stronger than one that has no other frequency to heed.
+  /// Scales each frequency's currents to be like those of the one below, and finds the shapes that they are sums of.
+  void find_shapes(const Grid& grid);
+  /// Returns by how much the currents are stronger than those that have no other frequency to heed.
   double design(double width, double plateau);
   /// A cosine and a sine for each frequency, under the window, and differenced so that they leave no charge.
   void carriers(double time, double* values) const;
@@ -38,13 +42,14 @@ class AdjointSource final : public Source {
   double light_speed_;
   std::vector<std::size_t> driven_;
   std::vector<double> rates_;  ///< In radians per time.
-  std::vector<double> scales_;
+  std::vector<Phasor> scales_;
   double width_ = 0;
   double plateau_ = 0;
   std::int64_t steps_ = 0;
   std::int64_t added_steps_ = 0;
-  /// Of the carriers, by column, in the signals whose spectrum is 1, and i, at one frequency and zero at the others.
-  std::vector<double> mixtures_;
+  Eigen::MatrixXd shapes_;    ///< Orthogonal columns, with a row for each place.
+  Eigen::MatrixXd wanted_;    ///< The spectrum of each shape's signal, by column: real and imaginary parts in turn.
+  Eigen::MatrixXd mixtures_;  ///< Of the carriers in each shape's signal, by column.
 };
 
 }  // namespace undula::maxwell

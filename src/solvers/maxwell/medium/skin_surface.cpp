@@ -213,7 +213,8 @@ std::optional<double> SkinSurface::film_share(int c, const Index& at) const {
   for (const int by : {-1, 0, 1})
     depth += mixture(c, stepped(at, a, by)).fraction_of(own->material) * width(a, stepped(at, a, by));
   if (!skin.is_opaque_film(depth * std::abs(normal[a])) || depth > kGrazed * width(a, at)) return {};
-  return depth / width(a, at) - own->fraction;
+  // And more, since steps share the current out unevenly.
+  return depth / width(a, at) * std::sqrt(1 + std::abs(normal[3 - c - a] / normal[a])) - own->fraction;
 }
 
 /// What those add to an edge's share of conductor in all.

@@ -11,6 +11,7 @@ namespace {
 
 using std::numbers::pi;
 constexpr int kMostAnchors = 5;
+constexpr double kRoundingShare = 1e-12;
 
 /// What a source launches. The middle anchor has the sign of the wave.
 struct GuidedWave {
@@ -183,8 +184,12 @@ class ModeSource : public Source {
     for (const auto& [row, column, weight] : section.couplings())
       magnetic[row] += weight * wave.h[column] /
                        section.inverse_permittivity(row / section.size(), row % section.size(), wave.omega);
+    // In 2D the other polarisation has only rounding, and need not be stepped.
+    const bool is_planar = section.structure().grid().dimension() == 2 &&
+                           std::min(wave.share_along_a, 1 - wave.share_along_a) < kRoundingShare;
     for (int entry = 0; entry < 2 * section.size(); ++entry) {
       const int part = entry / section.size();
+      if (is_planar && (part == 0) != (wave.share_along_a > 0.5)) continue;
       Index at = section.nodes().index(entry % section.size());
       add(section.axis_of(part), at,
           scale * magnetic[entry] / half_cell / cell_width(axis, Place::node, section.node()));
