@@ -3,7 +3,8 @@
 
     scripts/time_gradients.py [NAME...]
 
-The objective is half the sum of an output's squares. Each is timed twice after a first call, and the faster counts.
+The objective is half the sum of an output's squares or, for the converter, that of its study. Each is timed twice
+after a first call, and the faster counts.
 $UNDULA_DATA is the folder of validation data, which the survey needs.
 """
 
@@ -24,7 +25,12 @@ import undula
 from undula.gradients import output_of
 
 ROOT = Path(__file__).resolve().parents[1]
-Job = tuple[undula.Simulation, dict[str, Any], str]  # With the values, and the output.
+Weights = Callable[[undula.Folder], dict[str, Any]]
+Job = tuple[undula.Simulation, dict[str, Any], Weights]  # With the values, and the cotangents of a run.
+
+
+def squares_of(output: str) -> Weights:
+    return lambda run: {output: output_of(run, output).values}
 
 
 def without(name: str, monitor: str) -> dict[str, Any]:
@@ -37,39 +43,42 @@ def survey() -> Job:
     data = os.environ["UNDULA_DATA"]
     coarse = np.fromfile(Path(data, "marmousi/marmousi_vp_20m_176x851.bin"), "<f4").reshape(851, 176).T
     simulation = undula.Simulation(ROOT / "inputs/validation/marmousi_survey.toml", {"run.data": data})
-    return simulation, {"medium.speed": ndimage.zoom(coarse, np.divide(simulation.shape, coarse.shape), order=1)}, "line.u"
+    return simulation, {"medium.speed": ndimage.zoom(coarse, np.divide(simulation.shape, coarse.shape), order=1)}, squares_of("line.u")
 
 
 def shot() -> Job:
     simulation = undula.Simulation(without("wave_shot_3d", "spectra"))
     z, y, x = np.meshgrid(*reversed(simulation.coords.values()), indexing="ij", sparse=True)
     speed = 1500 + 0.7 * z + 199 * np.sin(x / 900) * np.sin(y / 400)
-    return simulation, {"medium.speed": speed.astype(np.float32)}, "line.u"
+    return simulation, {"medium.speed": speed.astype(np.float32)}, squares_of("line.u")
 
 
 def grey_region() -> Job:
     y, x = np.meshgrid(*[np.linspace(-2, 2, 201)] * 2, indexing="ij")
     grey = {"file": 7.1 + 5 * np.sin(9 * x + 4 * np.sin(5 * y)) * np.cos(11 * y + 3 * x), "outside": "edge"}
     values = {"material.grey.permittivity": grey | {"origin": [-2, -2], "spacing": 0.02}}
-    return undula.Simulation(without("maxwell_grey_region", "region")), values, "out.forward"
+    return undula.Simulation(without("maxwell_grey_region", "region")), values, squares_of("out.forward")
 
 
 def converter() -> Job:
     sys.path.append(str(ROOT / "scripts/studies"))
     study = runpy.run_path(str(ROOT / "scripts/studies/mode_converter.py"))
-    return undula.Simulation(study["converter"](0.01)), study["values_of"](np.full((160, 160), 0.5)), "out.forward"
+    y, x = np.meshgrid(*[np.linspace(-0.8, 0.8, 160)] * 2, indexing="ij")
+    values = study["values_of"](np.exp(-(((y - 0.2 * np.sin(4 * x)) / 0.35) ** 2)))
+    weights = {"out.forward": np.tile([0, 0, -1], (6, 1)), "back.backward": 4}
+    return undula.Simulation(study["converter"](0.01)), values, lambda _: weights
 
 
 JOBS: dict[str, Callable[[], Job]] = {job.__name__: job for job in (survey, shot, grey_region, converter)}
 
 
 def time_gradient(name: str) -> None:
-    simulation, values, output = JOBS[name]()
+    simulation, values, weights = JOBS[name]()
     told = []
 
     def gradient() -> None:
         run, pullback = simulation.vjp(values)
-        pullback({output: output_of(run, output).values})
+        pullback(weights(run))
         told.append(f"{pullback.storage}; {pullback.kernels}")
 
     query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--loop-ms=50"]

@@ -14,7 +14,7 @@ namespace {
 /// The window is a plateau whose edges are those of a Gaussian, and is cut off so many of its widths from them.
 constexpr double kEdge = 5.5;
 /// What is left of the fields at the end spoils a spectrum by as much more.
-constexpr double kMostGain = 4;
+constexpr double kMostGain = 10;
 /// Of the spectra, by the rounding in signals that tell close frequencies apart.
 constexpr double kMostError = 1e-7;
 /// The plateau may be so many times as long as the forward run.
@@ -157,8 +157,9 @@ double AdjointSource::design(double width, double plateau) {
   }
   const Eigen::MatrixXd spectra = phases.lazyProduct(values.transpose());
   mixtures_ = spectra.partialPivLu().solve(wanted_);
-  const double gain = values.transpose().lazyProduct(mixtures_).rowwise().norm().maxCoeff() *
-                      std::hypot(spectra(0, 0), spectra(1, 0)) / values.cwiseAbs().maxCoeff();
+  // A Gaussian pulse whose spectrum is 1 has the square integral 1 / (√π width).
+  const double gain =
+      values.transpose().lazyProduct(mixtures_).norm() * std::sqrt(interval * width / std::numbers::inv_sqrtpi);
   const bool is_met = (spectra.lazyProduct(mixtures_) - wanted_).norm() < kMostError;
   // A signal then peaks near 1, however long it is.
   mixtures_ *= width + plateau;

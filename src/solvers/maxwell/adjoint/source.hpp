@@ -31,7 +31,7 @@ class AdjointSource final : public Source {
 
   /// Scales each frequency's currents to be like those of the one below, and finds the shapes that they are sums of.
   void find_shapes(const Grid& grid);
-  /// Returns by how much the currents are stronger than those that have no other frequency to heed.
+  /// Returns by how much the currents are stronger than a plain pulse, in the mean square's root.
   double design(double width, double plateau);
   /// A cosine and a sine for each frequency, under the window, and differenced so that they leave no charge.
   void carriers(double time, double* values) const;
