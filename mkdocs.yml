@@ -46,6 +46,7 @@ nav:
       - output.md
       - sweeps.md
       - python.md
+      - Gradients: [gradients.md, Method: methods/gradients.md]
       - pictures.md
       - long_runs.md
       - scaling.md

@@ -43,7 +43,11 @@ def survey() -> Job:
     data = os.environ["UNDULA_DATA"]
     coarse = np.fromfile(Path(data, "marmousi/marmousi_vp_20m_176x851.bin"), "<f4").reshape(851, 176).T
     simulation = undula.Simulation(ROOT / "inputs/validation/marmousi_survey.toml", {"run.data": data})
-    return simulation, {"medium.speed": ndimage.zoom(coarse, np.divide(simulation.shape, coarse.shape), order=1)}, squares_of("line.u")
+    return (
+        simulation,
+        {"medium.speed": ndimage.zoom(coarse, np.divide(simulation.shape, coarse.shape), order=1)},
+        squares_of("line.u"),
+    )
 
 
 def shot() -> Job:

@@ -30,7 +30,9 @@ def survey(shape: tuple[int, ...], spacing: float, shots: int, frequency: float)
                 "shots": {"from": [200, spacing], "to": [length - 200, spacing], "count": shots},
                 "signal": {"kind": "ricker", "frequency": frequency},
             },
-            "monitor": {"line": {"kind": "gather", "receivers": receivers, "every": min(round(0.1 / frequency, 3), 0.032)}},
+            "monitor": {
+                "line": {"kind": "gather", "receivers": receivers, "every": min(round(0.1 / frequency, 3), 0.032)}
+            },
         }
     )
 

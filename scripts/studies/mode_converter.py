@@ -32,7 +32,8 @@ def converter(pixel: float) -> dict[str, Any]:
         "background": "oxide",
         "mesh": {"lower": [-x, -y], "upper": [x, y], "spacing": pixel},
         "time": {"end": 1000, "decay": 1e-5},
-        "material": {name: {"permittivity": SILICON} for name in ("silicon", "design")} | {"oxide": {"permittivity": OXIDE}},
+        "material": {name: {"permittivity": SILICON} for name in ("silicon", "design")}
+        | {"oxide": {"permittivity": OXIDE}},
         "object": [
             {"shape": "box", "lower": [-2, -0.2], "upper": [2, 0.2], "material": "silicon"},
             {"shape": "box", "lower": [-SIDE / 2] * 2, "upper": [SIDE / 2] * 2, "material": "design"},

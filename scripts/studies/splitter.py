@@ -32,12 +32,21 @@ def splitter(spacing: float) -> dict[str, Any]:
         "mesh": {"lower": [-1.4, -1.3, -0.6], "upper": [1.4, 1.3, 0.6], "spacing": spacing},
         "time": {"end": 800, "decay": 1e-5},
         "symmetry": {"y": "pec", "z": "pmc"},
-        "material": {name: {"permittivity": SILICON} for name in ("silicon", "design")} | {"oxide": {"permittivity": OXIDE}},
+        "material": {name: {"permittivity": SILICON} for name in ("silicon", "design")}
+        | {"oxide": {"permittivity": OXIDE}},
         "object": [*GUIDES, slab("design", (-SIDE / 2, SIDE / 2), 0, SIDE)],
         "source": {
-            "in": {"kind": "mode", "lower": [-1.3, -0.9, -0.6], "upper": [-1.3, 0.9, 0.6], "direction": "+x", "signal": pulse}
+            "in": {
+                "kind": "mode",
+                "lower": [-1.3, -0.9, -0.6],
+                "upper": [-1.3, 0.9, 0.6],
+                "direction": "+x",
+                "signal": pulse,
+            }
         },
-        "monitor": {"arm": {"kind": "modes", "lower": [1.3, 0, -0.6], "upper": [1.3, 1.3, 0.6], "wavelengths": WAVELENGTHS}},
+        "monitor": {
+            "arm": {"kind": "modes", "lower": [1.3, 0, -0.6], "upper": [1.3, 1.3, 0.6], "wavelengths": WAVELENGTHS}
+        },
     }
 
 
@@ -49,7 +58,12 @@ def work(study: Study) -> tuple[Figure, list[Check]]:
     solve = undula.jax.function(simulation, ["arm.forward"])
 
     def both_arms(density: Any) -> Any:
-        permittivity = {"file": OXIDE + (SILICON - OXIDE) * density, "origin": origin, "spacing": spacing, "outside": "edge"}
+        permittivity = {
+            "file": OXIDE + (SILICON - OXIDE) * density,
+            "origin": origin,
+            "spacing": spacing,
+            "outside": "edge",
+        }
         return 2 * solve({"material.design.permittivity": permittivity})["arm.forward"][:, 0]
 
     descent = Descent(

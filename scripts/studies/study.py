@@ -48,7 +48,9 @@ def conduct(name: str, about: str | None, work: Callable[[Study], tuple[Figure, 
     parser.add_argument("--output", type=Path, default=Path(f"{name}.out"), help="the folder for runs and the figure")
     parser.add_argument("--ranks", type=int, help="run under mpirun")
     parser.add_argument("--quick", action="store_true", help="fewer or coarser runs")
-    parser.add_argument("--data", type=Path, default=os.environ.get("UNDULA_DATA", "."), help="the folder of public data")
+    parser.add_argument(
+        "--data", type=Path, default=os.environ.get("UNDULA_DATA", "."), help="the folder of public data"
+    )
     parser.add_argument("--verbose", action="store_true", help="show the program's progress")
     earlier = parser.add_mutually_exclusive_group()
     earlier.add_argument("--overwrite", action="store_true", help="replace earlier results")

@@ -30,7 +30,9 @@ class Descent:
 
     def run(self, shape: tuple[int, int], evaluations: int) -> NDArray[Any]:
         """From grey, with so many gradients a stage. It returns the filtered density: solid above a half."""
-        density = 0.5 + np.linspace(-0.05, 0.05, shape[0])[:, None] * np.ones(shape)  # A tilt couples even modes to odd.
+        density = 0.5 + np.linspace(-0.05, 0.05, shape[0])[:, None] * np.ones(
+            shape
+        )  # A tilt couples even modes to odd.
         for beta, weight, share in STAGES:
             density = self._stage(density, beta, weight, share * evaluations)
         return np.asarray(design.conic_filter(self.shaped(density), self.radius))

@@ -54,7 +54,9 @@ def work(study: Study) -> tuple[Figure, list[Check]]:
 
     limits = {"maxfun": 12 if study.quick else 80}
     guess = 1.5 * np.sin(2 * np.pi * TIMES / DURATION)
-    found = optimize.minimize(infidelity, guess, jac=True, bounds=optimize.Bounds(-STRONGEST, STRONGEST), options=limits)
+    found = optimize.minimize(
+        infidelity, guess, jac=True, bounds=optimize.Bounds(-STRONGEST, STRONGEST), options=limits
+    )
     run = simulation.run({"signal.force.file": found.x, "monitor.end": {"kind": "snapshot"}})
 
     figure = Figure((11, 3.6), layout="constrained")

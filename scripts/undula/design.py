@@ -43,7 +43,9 @@ def tanh_projection(filtered: Any, beta: float, threshold: float = 0.5) -> Any:
     return (below + xp.tanh(beta * (filtered - threshold))) / (below + above)
 
 
-def smoothed_projection(filtered: Any, beta: float = math.inf, threshold: float = 0.5, *, periodic: bool = False) -> Any:
+def smoothed_projection(
+    filtered: Any, beta: float = math.inf, threshold: float = 0.5, *, periodic: bool = False
+) -> Any:
     """The same, but a pixel that an edge crosses has its filled share, so that there is a gradient at any `beta`.
 
     Hammond, Oskooi, Hammond, Chen, Ralph and Johnson, arXiv:2503.20189.

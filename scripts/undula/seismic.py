@@ -60,7 +60,11 @@ class Gathers:
         shots.to_csv(folder / "shots.csv")
         self.geometry[["shot", *axes]].to_csv(folder / "receivers.csv", index=False)
         gather = {"kind": "gather", "receivers": str(folder / "receivers.csv"), "every": self.interval}
-        return {"survey.shots": str(folder / "shots.csv"), f"monitor.{monitor}": gather, "time.end": float(self.u.time[-1])}
+        return {
+            "survey.shots": str(folder / "shots.csv"),
+            f"monitor.{monitor}": gather,
+            "time.end": float(self.u.time[-1]),
+        }
 
 
 def _geometry_of(file: Any) -> pd.DataFrame:

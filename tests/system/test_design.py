@@ -60,7 +60,9 @@ def test_either_library_differentiates_them(library):
         slope = jax.jit(jax.grad(chain))(density)
     else:
         slope = pytest.importorskip("torch").func.grad(chain)(pytest.importorskip("torch").tensor(density))
-    assert np.sum(np.asarray(slope) * step) == pytest.approx((chain(density + step) - chain(density - step)) / 2, rel=1e-5)
+    assert np.sum(np.asarray(slope) * step) == pytest.approx(
+        (chain(density + step) - chain(density - step)) / 2, rel=1e-5
+    )
 
 
 @pytest.mark.parametrize(("units", "scale"), [("um", 1), ("nm", 1000)])

@@ -33,7 +33,8 @@ def by_differences(sim, step):
     table = design()[KEY]
     runs = [sim.run({KEY: table | {"file": table["file"] + sign * step}}) for sign in (-1, 1)]
     lower, upper = (
-        field_loss({"near.Ez": run["near"].Ez.values, "out.mean_flux": output_of(run, "out.mean_flux").item()}, 1j) for run in runs
+        field_loss({"near.Ez": run["near"].Ez.values, "out.mean_flux": output_of(run, "out.mean_flux").item()}, 1j)
+        for run in runs
     )
     return (upper - lower) / 2
 
@@ -60,7 +61,9 @@ def test_a_loss_of_complex_outputs_and_results_is_differentiated_by_either_libra
 def test_jax_maps_over_numbers_in_a_list():
     sim = simulation(pond())
     function = package.jax.function(sim, ["line.u"])
-    found = jax.vmap(jax.grad(lambda x: function({"source.shot.position": [x, 0.4]})["line.u"].sum()))(jnp.array([0.2, 0.3]))
+    found = jax.vmap(jax.grad(lambda x: function({"source.shot.position": [x, 0.4]})["line.u"].sum()))(
+        jnp.array([0.2, 0.3])
+    )
     expected = sim.vjp({"source.shot.position": [0.3, 0.4]})[1]({"line.u": 1})["source.shot.position"][0]
     assert found[1] == pytest.approx(expected)
 

@@ -50,7 +50,9 @@ OUTPUTS = ["out.flux", "out.mean_flux", "far.directivity", "far.radiated_power",
 OUTPUTS += ["gain.purcell_factor"]
 
 
-@pytest.mark.parametrize(("along", "fields"), [("z", ["far.Etheta", "near.Ez", "near.Hx"]), ("y", ["far.Ephi", "near.Ex", "near.Hz"])])
+@pytest.mark.parametrize(
+    ("along", "fields"), [("z", ["far.Etheta", "near.Ez", "near.Hx"]), ("y", ["far.Ephi", "near.Ex", "near.Hz"])]
+)
 def test_each_output_of_a_scatterer_has_its_gradient_by_an_array(anywhere, along, fields):
     sim = simulation(scatterer(along), anywhere.device)
     for output in OUTPUTS + fields:
@@ -62,7 +64,7 @@ def test_single_precision_and_the_fast_kernels_give_the_gradient_of_the_plain_on
     found, _, fast = gradient(simulation(scatterer("y"), anywhere.device, "single"), design(), [], weights)
     print(f"figure: {distance(found, expected):.1e}; {fast.storage}")
     assert distance(found, expected) < 1e-4
-    assert set(plain.kernels) == {"plain"} and all(name.startswith("windows") for name in fast.kernels)
+    assert set(plain.kernels) == {"plain"} and fast.kernels["windows_polarised"] > 0.99
 
 
 def test_poles_loss_and_a_wall(undula):
@@ -82,7 +84,13 @@ def test_a_symmetry_gives_the_symmetric_part_of_the_gradient(along, wall):
 
 
 def grating(k, along):
-    wave = {"kind": "plane_wave", "position": -0.8, "direction": "+x", "polarization": along, "signal": pulse(0.85, 1.2)}
+    wave = {
+        "kind": "plane_wave",
+        "position": -0.8,
+        "direction": "+x",
+        "polarization": along,
+        "signal": pulse(0.85, 1.2),
+    }
     sides = {"x": {"kind": "pml", "cells": 20}, "y": {"kind": "bloch", "k": k} if k else "periodic"}
     material = {"design": {"permittivity": 3, "conductivity": 1.5}}
     case = maxwell([-1, -0.3], [1, 0.3], 0.05, 200, material=material, boundary=sides, source={"s": wave})
@@ -103,7 +111,10 @@ def guide(axes=2, **tables):
     lower, upper = [-1, -0.8, -0.5][:axes], [1, 0.8, 0.5][:axes]
     case = maxwell(lower, upper, 0.05 if axes == 2 else 0.1, 70, boundary={"all": {"kind": "pml", "cells": 10}})
     case["material"] = {"core": {"permittivity": 4}, "design": {"permittivity": 3}}
-    case["object"] = [box([-2, -0.25, -0.15][:axes], [2, 0.25, 0.15][:axes], "core"), box([-0.3, -0.3, -0.2][:axes], [0.3, 0.3, 0.2][:axes])]
+    case["object"] = [
+        box([-2, -0.25, -0.15][:axes], [2, 0.25, 0.15][:axes], "core"),
+        box([-0.3, -0.3, -0.2][:axes], [0.3, 0.3, 0.2][:axes]),
+    ]
     return case | tables, lambda x: {"lower": [x, *lower[1:]], "upper": [x, *upper[1:]]}
 
 
@@ -127,6 +138,14 @@ def test_close_frequencies_of_a_mode_need_one_polarisation():
     assert all("polarised" in name for name in [*run.summary["kernels"], *pullback.kernels])
 
 
+def test_modes_are_solved_again_when_their_guide_changes():
+    sim = simulation(converter() | {"time": {"end": 0}})
+    first, other, again = (
+        sim.run({"material.core.permittivity": each})["out"].effective_index for each in (4, 4 + 1e-9, 4)
+    )
+    assert (other > first).all() and (again == first).all()
+
+
 def test_the_powers_and_amplitudes_of_modes(anywhere):
     sim = simulation(converter(), anywhere.device)
     for outputs in (["out.forward"], ["back.backward_re", "out.forward_im"], ["out.mean_forward"]):
@@ -142,7 +161,10 @@ def test_in_three_dimensions_an_array_may_be_extruded(anywhere, shape):
 @pytest.mark.parametrize("output", ["s.matrix.s", "s.power"])
 def test_the_scattering_matrix_of_mode_ports(anywhere, output):
     case, window = guide()
-    case["port"] = {"a": window(-0.7) | {"kind": "mode", "direction": "+x"}, "b": window(0.7) | {"kind": "mode", "direction": "-x", "mode": 2}}
+    case["port"] = {
+        "a": window(-0.7) | {"kind": "mode", "direction": "+x"},
+        "b": window(0.7) | {"kind": "mode", "direction": "-x", "mode": 2},
+    }
     case |= {"monitor": {"s": {"kind": "s_parameters", "frequencies": [0.9, 1.0]}}, "time": {"end": 100}}
     assert worst(simulation(case, anywhere.device), design(), [output]) < 1e-3
 
@@ -230,7 +252,10 @@ def test_fields_that_have_not_decayed_get_a_warning_with_the_likely_error():
 
 def all_gradients(device, communicator=None):
     found = {}
-    for name, (case, outputs) in {"2D": (scatterer("y"), OUTPUTS), "Bloch": (grating(0.2, "y"), ["t.amplitude"])}.items():
+    for name, (case, outputs) in {
+        "2D": (scatterer("y"), OUTPUTS),
+        "Bloch": (grating(0.2, "y"), ["t.amplitude"]),
+    }.items():
         sim = simulation(case | {"time": {"end": 30}}, device, "single", communicator)
         weights = dict.fromkeys(outputs, 1.0)
         gradients = gradient(sim, design() | {"object.1.upper": [0.29, 0.26]}, [], weights)[0]

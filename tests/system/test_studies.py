@@ -24,12 +24,17 @@ def conduct(monkeypatch):
     return call
 
 
-@pytest.mark.filterwarnings("ignore:.*cells a wavelength")
+WITH_GRADIENTS = ["marmousi", "mode_converter", "splitter", "well_transfer"]
+
+
+@pytest.mark.filterwarnings("ignore:.*(cells|points) a wavelength", "ignore:the (gradient may|fields have not)")
 @pytest.mark.parametrize(
-    "name", ["bands", "mie", "manning", "heat_capacity", "metasurface", "flood_probability", "convergence"]
+    "name",
+    ["bands", "mie", "manning", "heat_capacity", "metasurface", "flood_probability", "convergence", *WITH_GRADIENTS],
 )
-def test_a_study_meets_its_known_answer(conduct, capsys, full, name):
-    conduct(name, *([] if full else ["--quick"]))
+def test_a_study_meets_its_known_answer(conduct, capsys, data, full, name):
+    folder = ["--data", str(data("marmousi").parent)] if name == "marmousi" else []
+    conduct(name, *folder, *([] if full else ["--quick"]))
     checks = [line for line in capsys.readouterr().out.splitlines() if "the limit" in line]
     print(*(f"figure: {name}: {line}" for line in checks), sep="\n")
     assert checks

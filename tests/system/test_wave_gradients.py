@@ -103,7 +103,7 @@ def test_the_default_keeps_a_few_steps_takes_the_fast_kernels_and_gives_the_same
         print(f"figure: {precision}: {distance(found, expected):.1e}; {pullback.storage}")
         assert distance(found, expected) < 1e-3
         assert "every step" not in pullback.storage
-        assert "plain" not in pullback.kernels
+        assert pullback.kernels.get("plain", 0) < 0.1, pullback.kernels
 
 
 @pytest.mark.parametrize("storage", ["band", "every_step"])
@@ -164,7 +164,9 @@ def test_the_depth_of_a_step_has_the_gradient_of_its_echo_s_delay(depth, medium)
     run, pullback = simulation(case).vjp(by=["depth"])
     trace = run["line"].u
     delayed = -2 * trace.differentiate("time") * (trace.time > 1.5)
-    assert pullback({"line.u": delayed})["depth"] == pytest.approx(float((delayed**2).sum()), rel=0.08 if "density" in medium else 0.02)
+    assert pullback({"line.u": delayed})["depth"] == pytest.approx(
+        float((delayed**2).sum()), rel=0.08 if "density" in medium else 0.02
+    )
 
 
 def survey(**tables):

@@ -108,7 +108,9 @@ def test_checkpoints_and_single_precision_give_the_same_gradient(anywhere):
 def test_numbers_have_the_gradients_of_a_damped_oscillator(precision, error):
     """Under the force a from t = 0, its mean is a times a known function."""
     case = trap("x^2 / 2 - a * x", scheme={"order": 4}, time={"step": 0.02})
-    found = simulation(case, precision=precision).vjp(by=["a", "initial.center", "environment.diffusion"], values={"environment.diffusion": 0.0})
+    found = simulation(case, precision=precision).vjp(
+        by=["a", "initial.center", "environment.diffusion"], values={"environment.diffusion": 0.0}
+    )
     gradients = found[1]({"m.x": np.arange(5) == 4, "m.energy": 0})
     assert gradients["a"] == pytest.approx(1 - np.cos(2), rel=error)
     assert gradients["initial.center"] == pytest.approx([np.cos(2), np.sin(2)], rel=error)

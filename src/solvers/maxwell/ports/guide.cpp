@@ -63,7 +63,7 @@ int Guide::sign_of(const Direction& direction) const {
 double Guide::cut_off_index(double omega) const {
   double highest = 0;
   for (const CrossSection& edge : open_edges_) {
-    for (const GuidedMode& wave : solve_modes(edge, omega, 1)) highest = std::max(highest, wave.index().real());
+    for (const GuidedMode& wave : recall_modes(edge, omega, 1)) highest = std::max(highest, wave.index().real());
   }
   return highest;
 }
@@ -83,7 +83,7 @@ std::vector<GuidedMode> Guide::modes(double omega, int count) const {
     return *std::move(found);
   // A TEM mode is just as fast as the medium round it: it is a guide's if a conductor holds it, and else the window's.
   const double least = cut_off_index(omega) * (section_.has_conductor() ? 1 - 1e-6 : 1 + 1e-6);
-  std::vector<GuidedMode> found = solve_modes(section_, omega, count, near_index_);
+  std::vector<GuidedMode> found = recall_modes(section_, omega, count, near_index_);
   std::erase_if(found, [&](const GuidedMode& mode) { return mode.index().real() <= least; });
   return found;
 }

@@ -34,6 +34,10 @@ Phasor overlap(const CrossSection& section, const std::vector<Phasor>& e, const 
 std::vector<GuidedMode> solve_modes(const CrossSection& section, double omega, int count,
                                     std::optional<double> near_index = {});
 
+/// The same, but not solved again if this process has lately done so.
+std::vector<GuidedMode> recall_modes(const CrossSection& section, double omega, int count,
+                                     std::optional<double> near_index = {});
+
 /// Some of a transmission line's current returns in the electric walls of its window, which the mesh does not have. A
 /// source would pile that up as charge, the more so the lower the frequency; a wire round the window takes it away.
 void add_frame(const CrossSection& section, const std::string& path, Structure& structure);
