@@ -1,4 +1,4 @@
-"""A 3D splitter in 220 nm of silicon, from a grey slab to splitter.gds. The polygons of that file are then run afresh."""
+"""A 3D splitter in 220 nm of silicon, from a grey slab to splitter.gds, whose polygons are then run afresh."""
 
 from typing import Any
 

@@ -21,7 +21,7 @@ _SMOOTHING = 0.55  # The radius over which a pixel is averaged.
 
 
 def conic_filter(density: Any, radius: float, *, periodic: bool = False) -> Any:
-    """Each pixel's mean over its neighbours, with weights that fall to zero at `radius`. Edge pixels continue outward."""
+    """Each pixel's mean over its neighbours, with weights that end at `radius`. Edge pixels continue outward."""
     xp = _namespace(density)
     if not radius > 0:
         raise InputError(f"the filter's radius is {radius}, and must be above 0", 2)
@@ -91,7 +91,7 @@ def write_gds(
     layer: int = 1,
     datatype: int = 0,
 ) -> None:
-    """Outlines where the density is above a half, out to the pixels' outer edges. `origin` is the first one's centre."""
+    """Outlines where the density is above a half, to the pixels' outer edges. `origin` is the first one's centre."""
     values = np.asarray(on_host(density), float)
     _namespace(values)
     if units not in METRES or not np.isfinite(values).all():

@@ -122,6 +122,7 @@ def write_stand_ins():
         json.dumps({"type": "Feature", "properties": {"height": 6}, "geometry": house})
     )
     Path("wavelet.csv").write_text("time (ms),pressure\n0,0\n50,1\n100,0\n")
+    Path("force.csv").write_text("t,force\n0,0\n1,0.2\n2,0.1\n3,0\n")
     Path("shots.csv").write_text("x,depth\n200,20\n600,20\n")
     Path("receivers.csv").write_text("x,depth\n100,20\n300,20\n")
     Path("roughness.csv").write_text("terrain.manning\n0.03\n0.05\n")

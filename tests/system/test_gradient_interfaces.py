@@ -89,7 +89,7 @@ def test_born_modelling_gives_a_thin_layer_s_echo_in_single_precision_at_the_hig
     echo = sim.jvp(values, {"medium.speed": (sim.coords["x"] == 1) * 1.0}, ["line.u"])["line.u"][:, 0]
     expected = sim.run()["line"].u[:, 1].differentiate("time") / 128
     assert np.linalg.norm(echo.values - expected.values) < 0.01 * np.linalg.norm(expected)
-    with pytest.raises(InputError, match="medium.density: a tangent needs"):
+    with pytest.raises(InputError, match=r"medium\.density: a tangent needs"):
         sim.jvp(values, {"medium.density": 1}, ["line.u"])
 
 
