@@ -51,7 +51,7 @@ def invert(
         slope = pullback({"line.u": residual})["medium.speed"] * (speed > SLOWEST) * (speed < FASTEST)
         return misfits[-1] / misfits[0], (scale * slope).ravel() / misfits[0]
 
-    limits = {"maxfun": evaluations, "ftol": 0, "gtol": 0}
+    limits: Any = {"maxfun": evaluations, "ftol": 0, "gtol": 0}
     found = optimize.minimize(objective, np.zeros(start.size), jac=True, method="L-BFGS-B", options=limits)
     return np.clip(start + scale * found.x.reshape(start.shape), SLOWEST, FASTEST), misfits
 

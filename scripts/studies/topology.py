@@ -38,7 +38,7 @@ class Descent:
         return np.asarray(design.conic_filter(self.shaped(density), self.radius))
 
     def _stage(self, start: NDArray[Any], beta: float, weight: float, evaluations: int) -> NDArray[Any]:
-        @jax.jit
+        @jax.jit  # type: ignore[untyped-decorator]
         def formed(flat: Any) -> tuple[Any, Any]:
             filtered = design.conic_filter(self.shaped(flat.reshape(start.shape)), self.radius)
             projected = design.smoothed_projection(filtered, beta)
@@ -51,7 +51,7 @@ class Descent:
             total = float(loss + weight * narrowness)  # Its logarithm keeps the steps alike as it falls.
             return math.log(total), np.asarray(back((slope, np.float64(weight)))[0]) / total
 
-        limits = {"maxfun": evaluations, "ftol": 0, "gtol": 0, "maxcor": 20}
+        limits: Any = {"maxfun": evaluations, "ftol": 0, "gtol": 0, "maxcor": 20}
         found = optimize.minimize(objective, start.ravel(), jac=True, bounds=optimize.Bounds(0, 1), options=limits)
         return np.asarray(found.x.reshape(start.shape))
 

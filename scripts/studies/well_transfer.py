@@ -52,7 +52,7 @@ def work(study: Study) -> tuple[Figure, list[Check]]:
         run, pullback = simulation.vjp({"signal.force.file": force})
         return 1 - float(run["means"].fidelity[-1]), -pullback({"means.fidelity": at_the_end})["signal.force.file"]
 
-    limits = {"maxfun": 12 if study.quick else 80}
+    limits: Any = {"maxfun": 12 if study.quick else 80}
     guess = 1.5 * np.sin(2 * np.pi * TIMES / DURATION)
     found = optimize.minimize(
         infidelity, guess, jac=True, bounds=optimize.Bounds(-STRONGEST, STRONGEST), options=limits

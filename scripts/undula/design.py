@@ -26,10 +26,10 @@ def conic_filter(density: Any, radius: float, *, periodic: bool = False) -> Any:
     if not radius > 0:
         raise InputError(f"the filter's radius is {radius}, and must be above 0", 2)
     reach = 0 if periodic else math.ceil(radius)
-    padded = _padded(density, reach)
+    padded = _padded(1.0 * density, reach)
     apart = np.hypot(*np.meshgrid(*(np.fft.fftfreq(n, 1 / n) for n in padded.shape), indexing="ij"))
     cone = np.maximum(1 - apart / radius, 0)
-    gain = xp.asarray(np.fft.rfft2(cone / cone.sum()).real, dtype=density.dtype, **_place_of(density))
+    gain = xp.asarray(np.fft.rfft2(cone / cone.sum()).real, dtype=padded.dtype, **_place_of(density))
     filtered = xp.fft.irfft2(xp.fft.rfft2(padded) * gain, s=tuple(padded.shape))
     return filtered[reach : reach + density.shape[0], reach : reach + density.shape[1]]
 
@@ -37,9 +37,10 @@ def conic_filter(density: Any, radius: float, *, periodic: bool = False) -> Any:
 def tanh_projection(filtered: Any, beta: float, threshold: float = 0.5) -> Any:
     """Pushes values toward 0 and 1, the more so the larger `beta` is. At infinity it is a step, with no gradient."""
     xp = _namespace(filtered)
-    if math.isinf(beta):
+    if _is_infinite(beta):
         return 0.5 + 0.5 * xp.sign(filtered - threshold)
-    below, above = math.tanh(beta * threshold), math.tanh(beta * (1 - threshold))
+    beta = beta + 1e-12  # Zero changes nothing.
+    below, above = (xp.tanh(xp.ones_like(1.0 * filtered[0, 0]) * beta * part) for part in (threshold, 1 - threshold))
     return (below + xp.tanh(beta * (filtered - threshold))) / (below + above)
 
 
@@ -56,7 +57,7 @@ def smoothed_projection(
     rise = _SMOOTHING * xp.sqrt(xp.where(is_crossed, squared, 1.0))
     depth = xp.where(is_crossed, (threshold - filtered) / rise, 0.0)
     filled = 0.5 - depth * (15 - depth**2 * (10 - 3 * depth**2)) / 16
-    if math.isinf(beta):
+    if _is_infinite(beta):
         return xp.where(is_crossed, filled, tanh_projection(filtered, beta, threshold))
     outside = tanh_projection(filtered - rise * filled, beta, threshold)
     inside = tanh_projection(filtered + rise * (1 - filled), beta, threshold)
@@ -77,6 +78,8 @@ def width_violations(filtered: Any, projected: Any, radius: float, *, periodic: 
 
 def worst_case(losses: Any, softness: float) -> Any:
     """A smooth maximum, which lies between the mean and the largest, and within `softness` × ln(count) of that."""
+    if isinstance(losses, list | tuple):
+        losses = np.array(losses) if isinstance(losses[0], int | float) else _namespace(losses[0], None).stack(losses)
     xp = _namespace(losses, axes=None)
     return losses.max() + softness * xp.log(xp.exp((losses - losses.max()) / softness).mean())
 
@@ -99,7 +102,7 @@ def write_gds(
     scale = METRES[units] / 1e-6
     pitch, corner = spacing * scale, (np.array(origin) - spacing) * scale
     grain = min(1e-3, pitch / 100)
-    outlines = gdstk.contour(_padded(values, 1), 0.5, pitch, grain)
+    outlines = gdstk.contour(_padded(values, 1), 0.5, pitch, grain)  # type: ignore[arg-type]
     region = gdstk.rectangle((pitch / 2,) * 2, tuple((np.array(values.shape[::-1]) + 0.5) * pitch))
     polygons = gdstk.boolean(outlines, region, "and", grain, layer, datatype)
     library = gdstk.Library(unit=1e-6, precision=1e-6 * grain)
@@ -111,6 +114,10 @@ def _namespace(array: Any, axes: int | None = 2) -> Any:
     if axes is not None and array.ndim != axes:
         raise InputError(f"a density has two axes, y and x, and this has shape {tuple(array.shape)}", 2)
     return sys.modules["torch"] if hasattr(array, "new_tensor") else array.__array_namespace__()
+
+
+def _is_infinite(beta: Any) -> bool:
+    return isinstance(beta, float) and math.isinf(beta)
 
 
 def _place_of(array: Any) -> dict[str, Any]:

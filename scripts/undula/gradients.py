@@ -81,8 +81,7 @@ def _in_double(value: Any) -> Any:
 
 
 def _by_dotted_name(results: Mapping[str, Any]) -> dict[str, float]:
-    flat: dict[str, float] = pd.json_normalize(dict(results)).iloc[0].to_dict() if results else {}
-    return flat
+    return {str(name): column.iloc[0] for name, column in pd.json_normalize(dict(results)).items()}
 
 
 def output_of(run: Folder, name: str) -> xr.DataArray:
@@ -135,8 +134,8 @@ class Pullback:
 
 
 def _fitted(name: str, cotangent: Any, output: xr.DataArray) -> np.ndarray[Any, Any]:
-    if isinstance(cotangent, xr.DataArray) and set(cotangent.dims) == set(output.dims):
-        cotangent = cotangent.transpose(*output.dims)
+    if isinstance(cotangent, xr.DataArray) and set(cotangent.dims) <= set(output.dims):
+        cotangent = _aligned(name, cotangent, output)
     values = np.asarray(on_host(cotangent.resolve_conj() if hasattr(cotangent, "resolve_conj") else cotangent))
     if values.ndim > 0 and values.shape != output.shape:
         raise InputError(f"{name}: its cotangent has shape {values.shape}, and the output {output.shape}", 2)
@@ -144,6 +143,26 @@ def _fitted(name: str, cotangent: Any, output: xr.DataArray) -> np.ndarray[Any, 
         raise InputError(f"{name}: its cotangent is complex, and the output is real", 2)
     values = np.broadcast_to(values, output.shape)
     return np.asarray(values, np.result_type(values.dtype, output.dtype), order="C")
+
+
+def _aligned(name: str, cotangent: xr.DataArray, output: xr.DataArray) -> xr.DataArray:
+    """By its labels, with zero where it has none."""
+    for dim in cotangent.dims:
+        if (
+            dim not in cotangent.indexes
+            or dim not in output.indexes
+            or cotangent.indexes[dim].equals(output.indexes[dim])
+        ):
+            continue
+        own, wanted = cotangent[dim].values[:, None], output[dim].values
+        matches = np.isclose(own, wanted, 1e-9, 0) if wanted.dtype.kind == "f" else own == wanted
+        if (matches.sum(1) != 1).any() or (matches.sum(0) > 1).any():
+            raise InputError(
+                f"{name}: its cotangent has labels along {dim} that the output lacks, or has some twice", 2
+            )
+        cotangent = cotangent.assign_coords({dim: wanted[matches.argmax(1)]}).reindex({dim: wanted}, fill_value=0)
+    lacking = {dim: size for dim, size in output.sizes.items() if dim not in cotangent.dims}
+    return cotangent.reset_coords(drop=True).expand_dims(lacking).transpose(*output.dims)
 
 
 def _like(given: Any, gradient: np.ndarray[Any, Any]) -> Any:

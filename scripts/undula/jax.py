@@ -60,7 +60,7 @@ class _Function:
             self._kept.pop(ticket - _MOST_KEPT, None)
             return self._arrays_of(run), np.int32(ticket)
 
-        def backward(arrays: Sequence[Any], ticket: Any, cotangents: Any, keys: list[str]) -> list[Any]:
+        def backward(keys: list[str], arrays: Sequence[Any], ticket: Any, cotangents: Any) -> list[Any]:
             pullback = self._kept.pop(int(ticket), None) or self._simulation.vjp(given(arrays), by=keys)[1]
             found = pullback({name: np.conj(each) for name, each in cotangents.items()})  # As JAX defines them.
             return [
@@ -68,12 +68,12 @@ class _Function:
                 for leaf, array in zip(traced, arrays, strict=True)
             ]
 
-        @jax.custom_vjp
+        @jax.custom_vjp  # type: ignore[untyped-decorator]
         def run(arrays: list[Any]) -> Any:
             return _outside(lambda known: self._arrays_of(self._simulation.run(given(known))), shapes, arrays)
 
         def run_forward(primals: list[Any]) -> tuple[Any, Any]:
-            arrays = [each.value for each in primals]
+            arrays = [jnp.asarray(each.value) for each in primals]
             keys = [leaf.key for leaf, each in zip(traced, primals, strict=True) if each.perturbed]
             ticket_shape = jax.ShapeDtypeStruct((), np.int32)
             results, ticket = _outside(lambda known: forward(known, keys), lambda: (shapes(), ticket_shape), arrays)
@@ -83,7 +83,7 @@ class _Function:
             arrays, ticket, keys = kept
             present = {name: each for name, each in cotangents.items() if _is_jax(each) or isinstance(each, np.ndarray)}
             shaped = lambda: _shapes_of(arrays)  # noqa: E731
-            return (_outside(lambda *known: backward(*known, keys=list(keys)), shaped, arrays, ticket, present),)
+            return (_outside(lambda *known: backward(list(keys), *known), shaped, arrays, ticket, present),)
 
         run.defvjp(run_forward, run_backward, symbolic_zeros=True)
         results: dict[str, Any] = run([leaf.value for leaf in traced])

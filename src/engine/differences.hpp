@@ -4,9 +4,8 @@
 
 namespace undula {
 
-/// The derivatives by some numbers from central differences of whole runs. `value` is the unknown's, as it has been
-/// read. The `simulation` must be in double precision. Collective.
-Derivative difference_of_runs(Simulation& simulation, const Overrides& values, Unknown unknown, const Node& value,
+/// A small reach needs a `simulation` in double precision. Collective.
+Derivative difference_of_runs(Simulation& simulation, const Overrides& values, Differenced numbers, bool is_repeated,
                               const Seeds& seeds, const Simulation::Observer& observer);
 
 }  // namespace undula

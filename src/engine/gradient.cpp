@@ -44,7 +44,7 @@ class OrderedSum {
   Gradient::Found sum_;
 };
 
-std::vector<double> read(const MemoryArray& array, ArrayIndex start, ArrayIndex count) {
+std::vector<double> read(const MemoryArray& array, const ArrayIndex& start, const ArrayIndex& count) {
   std::vector<double> values(std::accumulate(count.begin(), count.end(), std::int64_t{1}, std::multiplies()));
   array.read(start, count, values.data());
   return values;
@@ -73,23 +73,35 @@ Gradient::Gradient(Simulation& simulation, Overrides values, std::vector<std::st
                     one.keys.empty() ? std::make_shared<Case>(input, *simulation_.first_) : simulation_.plan_for(one));
   storage_ = taped_->recording.adjoint->storage() + (repeated_ ? " for each run, as it is taken back" : "");
   member_bytes_ = taped_->plan->memory_bytes() + kKeptWeight * taped_->recording.adjoint->kept_bytes();
+  by_runs_ = taped_->by_runs;
+  if (!by_runs_.empty()) storage_ += "; some numbers take two more runs each";
   repeated_ ? taped_.reset() : simulation_.ensemble_.reset();
 }
 
 std::unique_ptr<Gradient::Taped> Gradient::plan_run(const Document& input, std::shared_ptr<const Case> plan) const {
-  auto taped = std::make_unique<Taped>(std::move(plan));
+  auto taped = std::make_unique<Taped>();
+  taped->plan = std::move(plan);
   const Case& own = *taped->plan;
   const RunInput& run = own.input().run;
   const double free =
       std::max(0.0, std::min(own.free_bytes(), own.domain().device().available_bytes()) - 2 * own.memory_bytes());
   std::vector<Unknown> unknowns;
-  const bool takes_numbers = !own.input().planner->differentiable_tables().empty();
-  for (const Unknown& unknown : find_unknowns(keys_, input, own))
-    (unknown.is_array() || takes_numbers ? unknowns : taped->by_runs).push_back(unknown);
+  for (const Unknown& unknown : find_unknowns(keys_, input, own)) {
+    if (unknown.is_array() || !own.input().planner->differentiable_tables().empty()) {
+      unknowns.push_back(unknown);
+      continue;
+    }
+    unknown.refuse_moved_jumps("round it off, as with tanh");
+    taped->by_runs.push_back({unknown, *own.document().find(unknown.path)});
+  }
   taped->recording.adjoint =
       own.input().planner->make_adjoint({own.domain(), own.timeline(), own.numerics(), own.input().monitors, unknowns,
                                          run.gradient_storage == "every_step",
                                          run.gradient_memory ? *run.gradient_memory * kGibibyte : kKeptShare * free});
+  for (const auto& [key, reaches] : taped->recording.adjoint->left_to_runs()) {
+    const Unknown& unknown = *std::ranges::find(unknowns, key, &Unknown::key);
+    taped->by_runs.push_back({unknown, *own.document().find(unknown.path), reaches});
+  }
   return taped;
 }
 
@@ -203,18 +215,23 @@ Gradient::Found Gradient::pull_runs(const Seeds& seeds) {
 Gradient::Found Gradient::pull(const Seeds& seeds, const Simulation::Observer& observer) {
   const CallersSettings settings(simulation_.first_->placement().device->info().is_gpu);
   simulation_.take_up(observer);
-  if (repeated_) return pull_runs(seeds);
   Found found;
-  if (taped_->by_runs.size() < keys_.size())
+  if (repeated_) {
+    if (by_runs_.size() < keys_.size() || !seeds.results.empty()) found = pull_runs(seeds);
+  } else if (by_runs_.size() < keys_.size()) {
     found =
         pull_run(*taped_, cotangents_of(seeds, 0), seeds.results, [this](double share) { simulation_.heed(share); });
-  if (taped_->by_runs.empty()) return found;
-  Document in_double = simulation_.input_;
-  in_double.override({"run.precision", Node::of(std::string("double"))}, "the gradient");
-  Simulation exact(std::move(in_double), taped_->plan->domain().communicator, observer);
-  for (const Unknown& unknown : taped_->by_runs) {
-    found.derivatives[unknown.key] =
-        difference_of_runs(exact, values_, unknown, *taped_->plan->document().find(unknown.path), seeds, observer);
+  }
+  std::optional<Simulation> exact;
+  for (const Differenced& numbers : by_runs_) {
+    const bool is_wide = !numbers.reaches.empty() && std::ranges::min(numbers.reaches) > 0;
+    if (!is_wide && !exact) {
+      Document in_double = simulation_.input_;
+      in_double.override({"run.precision", Node::of(std::string("double"))}, "the gradient");
+      exact.emplace(std::move(in_double), simulation_.first_->domain().communicator, observer);
+    }
+    found.derivatives[numbers.unknown.key] =
+        difference_of_runs(is_wide ? simulation_ : *exact, values_, numbers, is_repeated(), seeds, observer);
   }
   return found;
 }

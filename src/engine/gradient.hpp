@@ -13,6 +13,13 @@ struct Seeds {
   Results results;  ///< Where the input stands for several runs, each is the sum of theirs.
 };
 
+/// Numbers whose derivatives are central differences of whole runs.
+struct Differenced {
+  Unknown unknown;
+  Node value;                        ///< As it has been read.
+  std::vector<double> reaches = {};  ///< How far each moves either way. Without one, it is as little as serves.
+};
+
 /// A run of a Simulation that can be taken back, any number of times, to the derivatives of an objective by some keys.
 /// It must not outlive the Simulation, and counts as a use of it. All ranks must make the same calls.
 ///
@@ -48,7 +55,7 @@ class Gradient {
     std::optional<Simulation::Built> built = {};
     Simulation::Recording recording = {};
     ResultWeights weights = {};
-    std::vector<Unknown> by_runs = {};  ///< Those that its adjoint leaves to differences.
+    std::vector<Differenced> by_runs = {};
   };
 
   std::unique_ptr<Taped> plan_run(const Document& input, std::shared_ptr<const Case> plan) const;
@@ -67,8 +74,9 @@ class Gradient {
   std::string storage_;
   double member_bytes_ = 0;
   std::unique_ptr<Taped> taped_;
-  std::vector<Shapes> shapes_;  ///< Of each run's arrays.
-  Records combined_from_;       ///< The stacked records, if runs are combined into others.
+  std::vector<Differenced> by_runs_;  ///< What adjoints leave to differences.
+  std::vector<Shapes> shapes_;        ///< Of each run's arrays.
+  Records combined_from_;             ///< The stacked records, if runs are combined into others.
 };
 
 }  // namespace undula

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "src/engine/cases.hpp"
+#include "src/formula/jumps.hpp"
 
 namespace undula {
 namespace {
@@ -53,8 +54,32 @@ void find_changes(const Node& lower, const Node& upper, const std::string& path,
     const Node& child = lower.children[n];
     const std::string name = lower.type == Node::Type::table ? child.name : std::to_string(n + 1);
     if (!path.empty() || (name != "parameters" && name != "exact"))
-      find_changes(child, upper.children[n], path.empty() ? name : path + "." + name, parameters, changed);
+      find_changes(child, upper.children[n], path.empty() ? name : fmt::format("{}.{}", path, name), parameters,
+                   changed);
   }
+}
+
+/// The keys whose formulas have a jump in space that moves with the parameter at `path`.
+std::set<std::string> moved_jumps(const std::string& path, const Document& document) {
+  const std::set<std::string> parameters = moving_parameters(path, document);
+  std::set<std::string> keys;
+  if (parameters.empty()) return keys;
+  find_changes(document.root(), document.root(), "", parameters, keys);
+  std::array scopes{document.scope(), document.scope()};
+  for (const std::string& name : parameters) {
+    const Node& own = *document.find("parameters." + name);
+    scopes[1].define(name, own.is_number() ? to_toml(Node::of(1.001 * own.number + 1e-30)) : own.text);
+  }
+  std::erase_if(keys, [&](const std::string& key) {
+    const Node* node = document.find(key);
+    try {
+      return node == nullptr ||
+             constants_of_jumps(scopes[0].compile(node->text)) == constants_of_jumps(scopes[1].compile(node->text));
+    } catch (const FormulaError&) {
+      return true;  // It is text of another kind.
+    }
+  });
+  return keys;
 }
 
 /// Makes the brackets of one key.
@@ -110,6 +135,7 @@ Unknown find_unknown(const std::string& key, const Document& input, const Case& 
     std::iota(places.begin(), places.end(), 0);
     unknown.dimensions.push_back({"index", places});
   }
+  unknown.moved_jumps = moved_jumps(unknown.path, plan.document());
   Bracketing bracketing{unknown, input, std::move(value), &plan};
   bracketing.input.renew_memo();
   unknown.bracket = std::move(bracketing);

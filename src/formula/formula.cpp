@@ -274,7 +274,7 @@ void Scope::define(const std::string& name, std::string text) {
   if (function_named(name) || std::ranges::count(kReserved, name) + std::ranges::count(coordinates_, name) > 0) {
     throw FormulaError(fmt::format("{} already has a meaning in formulas; choose another name", quote(name)));
   }
-  parameters_[name].text = std::move(text);
+  parameters_[name] = {std::move(text), {}};
 }
 
 void Scope::define(const std::string& name, const Formula& formula) {

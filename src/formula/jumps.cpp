@@ -92,6 +92,17 @@ bool may_jump_in_space(const Formula& formula) {
   return may;
 }
 
+std::vector<double> constants_of_jumps(const Formula& formula) {
+  std::vector<double> constants;
+  for_each_function(formula, [&](Op op, const Formula& a, const Formula& b) {
+    const bool jumps = (op >= Op::sign && op <= Op::round) || op == Op::mod || (op >= Op::less && op <= Op::unequal);
+    if (!jumps || !(uses_coordinates(a) || uses_coordinates(b))) return;
+    for (const Formula* side : {&a, &b})
+      std::ranges::transform(side->code(), std::back_inserter(constants), &Instruction::value);
+  });
+  return constants;
+}
+
 Jumps::Jumps(const Formula& formula) {
   for_each_function(formula, [this](Op op, const Formula& a, const Formula& b) {
     if (a.uses(kTimeVariable) || b.uses(kTimeVariable)) add_switches(op, a, b);

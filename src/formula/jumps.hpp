@@ -10,6 +10,9 @@ namespace undula {
 /// Whether it compares or rounds something that depends on the coordinates.
 bool may_jump_in_space(const Formula& formula);
 
+/// The constants in all that it so compares or rounds, which change if a jump moves.
+std::vector<double> constants_of_jumps(const Formula& formula);
+
 /// Finds where a comparison, abs, sign, min, max, mod, floor, ceil, round or atan2 changes its branch, however briefly,
 /// and the corners of such forms as asin(sin(t)) and atan(tan(t)). Between those times the formula is smooth in t.
 ///

@@ -50,13 +50,17 @@ struct Unknown {
   /// With these two added to one number. Throws InputError if it can have neither, or moves what must stay.
   std::function<Bracket(std::size_t number, std::array<double, 2> shifts)> bracket = {};
 
+  std::set<std::string> moved_jumps = {};  ///< The keys whose formulas have a jump in space that it moves.
+
   bool is_array() const { return numbers.empty(); }
   /// One so wide that the coefficients differ by far more than rounding, and so narrow that they do so in proportion.
   /// `change` gives their largest relative difference, which is to be from `least` to kMostChange. None at all is
-  /// believed from `ample` on. Throws InputError if they jump.
-  Bracket fitted_bracket(std::size_t number, const std::function<double(const Bracket&)>& change, double least = 1e-6,
-                         double ample = INFINITY) const;
-  [[noreturn]] void refuse(const std::string& why) const;
+  /// believed from `ample` on. Empty if they jump. With `heeds_small_jumps`, its last call may be for another bracket.
+  std::optional<Bracket> fit_bracket(std::size_t number, const std::function<double(const Bracket&)>& change,
+                                     double least, double ample, bool heeds_small_jumps) const;
+  /// A jump that the mesh only samples has no derivative by its place. Those in the table `fitted` are not refused.
+  void refuse_moved_jumps(const std::string& remedy, const std::string& fitted = "") const;
+  [[noreturn]] void refuse(const std::string& why = "the mesh does not follow it smoothly") const;
 };
 
 /// Of `lower` and `upper`, over the largest of the values `between`. Where those are all zero, any is as good as small.
@@ -90,6 +94,9 @@ class Adjoint {
   virtual double kept_bytes() const = 0;
   /// How the forward field is kept, in words.
   virtual std::string storage() const = 0;
+  /// The unknowns that the mesh follows too roughly for an adjoint, by key. Each of their numbers is to be moved so far
+  /// either way, in two more runs; by as little as serves, if that is zero.
+  virtual std::map<std::string, std::vector<double>> left_to_runs() const { return {}; }
   /// The monitor that keeps it. The forward run's stepper and monitors must last until the last `pull`.
   virtual std::unique_ptr<Monitor> open(const MonitorContext& context) = 0;
   /// Whether `pull` looks at the input's own monitors for these.

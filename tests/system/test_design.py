@@ -43,6 +43,13 @@ def test_a_line_or_a_gap_violates_its_constraint_if_it_is_narrower_than_the_radi
     assert violations[not is_gap] < 1e-3
 
 
+def test_whole_numbers_lists_and_any_beta_serve():
+    assert design.conic_filter((X > 30).astype(int), 3) == pytest.approx(design.conic_filter(1.0 * (X > 30), 3))
+    assert design.tanh_projection(X / 60, 0) == pytest.approx(X / 60)
+    assert jax.jit(design.smoothed_projection)(X / 60, 8.0) == pytest.approx(design.smoothed_projection(X / 60, 8))
+    assert jax.grad(lambda a: design.worst_case([a, 2 * a], 1e-3))(1.0) == design.worst_case([2.0], 1) == 2
+
+
 def test_the_worst_case_lies_just_under_the_largest():
     assert design.worst_case(np.array([1.0, 900, 3]), 0.01) == pytest.approx(900 - 0.01 * np.log(3))
 

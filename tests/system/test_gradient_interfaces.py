@@ -66,6 +66,8 @@ def test_jax_maps_over_numbers_in_a_list():
     )
     expected = sim.vjp({"source.shot.position": [0.3, 0.4]})[1]({"line.u": 1})["source.shot.position"][0]
     assert found[1] == pytest.approx(expected)
+    rows = jax.jacrev(lambda x: function({"source.shot.position": [x, 0.4]})["line.u"].sum(0))(0.3)
+    assert rows.sum() == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("case", [pond(), survey()])

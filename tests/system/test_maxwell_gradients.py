@@ -230,6 +230,51 @@ def test_a_rod_s_radius_has_the_gradient_of_mie_s_series(along, radius):
     assert found["object.1.radius"] == pytest.approx(exact, rel=0.02)
 
 
+def lit(shape, material, spacing=0.025, **tables):
+    wave = {"kind": "plane_wave", "lower": [-0.45] * 2, "upper": [0.45] * 2, "direction": "+x", "signal": BAND}
+    case = maxwell([-0.6] * 2, [0.6] * 2, spacing, 30, material={"own": material}, object=[shape | {"material": "own"}])
+    flux = {"kind": "flux", "lower": [-0.52] * 2, "upper": [0.52] * 2, "frequencies": [1.0]}
+    return case | {"source": {"s": wave | {"polarization": "y"}}, "monitor": {"out": flux}} | tables
+
+
+@pytest.mark.parametrize("radius", [0.2, 0.205, 0.211])
+def test_a_lossy_metal_s_radius_has_the_gradient_of_mie_s_series(radius):
+    rod = {"shape": "sphere", "center": [0, 0], "radius": radius}
+    _, pullback = simulation(lit(rod, {"conductivity": 40}, 0.01), precision="single").vjp(by=["object.1.radius"])
+    lower, upper = (rod_cross_section(radius + h, np.sqrt(1 + 20j / np.pi), "y") for h in (-1e-6, 1e-6))
+    found = pullback({"out.mean_cross_section": 1})["object.1.radius"]
+    print(f"figure: metal rod: off by {found / ((upper - lower) / 2e-6) - 1:.3f}")
+    assert found == pytest.approx((upper - lower) / 2e-6, rel=0.1)
+
+
+def test_vertices_at_round_coordinates_have_a_gradient_with_their_symmetry():
+    corners = np.array([[-0.3, -0.3], [0.3, -0.3], [0, 0.3]])
+    sim = simulation(lit({"shape": "polygon", "vertices": corners.tolist()}, {"index": 2}))
+    found = sim.vjp({"object.1.vertices": corners})[1]({"out.mean_cross_section": 1})["object.1.vertices"]
+    assert found[2, 0] == pytest.approx(0, abs=1e-3)
+    assert found[0] == pytest.approx(found[1] * [-1, 1], rel=0.01) and abs(found[0]).min() > 0.1
+
+
+def test_a_metal_s_shape_has_a_gradient_over_the_runs_of_several_ports():
+    case, window = guide()
+    case["port"] = {
+        name: window(at) | {"kind": "mode", "direction": way} for name, at, way in [("a", -0.7, "+x"), ("b", 0.7, "-x")]
+    }
+    case["material"]["design"] = {"conductivity": 20}
+    sim = simulation(case | {"monitor": {"s": {"kind": "s_parameters", "frequencies": [0.9]}}, "time": {"end": 60}})
+    assert worst(sim, {"object.2.lower": np.array([-0.3, -0.1])}, ["s.matrix.s"], reach=0.025 / 0.3) < 0.15
+
+
+def test_a_jump_in_a_formula_is_refused_and_a_dipole_inside_what_grows_is_not():
+    case = scatterer(parameters={"a": 0.25, "b": "2 * a"})
+    case["material"]["design"]["permittivity"] = "where(2 * hypot(x, y) < b, 4, 1)"
+    with pytest.raises(InputError, match=r"moves a jump in the formula of material\.design\.permittivity"):
+        simulation(case).vjp(by=["a"])
+    case = scatterer(object=[{"shape": "sphere", "center": [-0.55, 0.1], "radius": 0.31, "material": "design"}])
+    del case["monitor"]["far"]
+    assert worst(simulation(case), {"object.1.radius": 0.31}, ["gain.purcell_factor"], reach=1e-4) < 1e-3
+
+
 def test_a_labelled_array_gets_a_labelled_gradient():
     table = design()[KEY]
     coords = {"y": np.linspace(-0.3, 0.3, 7), "x": np.linspace(-0.3, 0.3, 9)}

@@ -7,7 +7,7 @@ from test_simulation import script
 
 from undula import InputError
 
-from gradients import cotangents, distance, gradient, noise, objective, simulation, worst
+from gradients import cotangents, distance, gradient, noise, objective, simulation, slope, worst
 from harness import point, probe, ricker, wave
 
 pytestmark = pytest.mark.filterwarnings("ignore::undula.UndulaWarning")
@@ -167,6 +167,33 @@ def test_the_depth_of_a_step_has_the_gradient_of_its_echo_s_delay(depth, medium)
     assert pullback({"line.u": delayed})["depth"] == pytest.approx(
         float((delayed**2).sum()), rel=0.08 if "density" in medium else 0.02
     )
+
+
+@pytest.mark.parametrize("depth", [0.5, 0.505, 0.51])
+def test_the_depth_of_a_step_in_q_has_the_gradient_of_its_path(depth):
+    case = lossy(parameters={"depth": depth})
+    case["medium"]["quality"] = "where(x > depth, 10, 200)"
+    sim = simulation(case)
+    run, pullback = sim.vjp(by=["depth"])
+    weights = {"line.u": run["line"].u.values}
+    expected = slope(sim, {"parameters.depth": depth}, "parameters.depth", 1e-3, weights) / 1e-3
+    assert pullback(weights)["depth"] == pytest.approx(expected, rel=0.02)
+
+
+@pytest.mark.parametrize("cells", [6, 8, 10])
+def test_a_line_of_a_whole_number_of_cells_has_the_gradient_of_its_end(cells):
+    end = np.array([0.25 + cells / 32, 0.5])
+    line = {"kind": "line", "from": [0.25, 0.5], "to": end.tolist(), "signal": ricker(2.5)}
+    assert worst(simulation(pond(source={"shot": line})), {"source.shot.to": end}, ["line.u"], reach=0.005) < 0.03
+
+
+def test_a_labelled_cotangent_goes_by_its_labels():
+    run, pullback = simulation(survey()).vjp({"medium.speed": 1.0})
+    late = run["line"].u.fillna(0).where(run["line"].time > 0.5, 0)
+    shuffled = late.sel(time=slice(0.5, None)).isel(shot=[2, 0, 1], time=slice(None, None, -1)).T
+    assert pullback({"line.u": shuffled}) == pullback({"line.u": late.values})
+    with pytest.raises(InputError, match="labels along shot that the output lacks"):
+        pullback({"line.u": late.assign_coords(shot=[0, 1, 2])})
 
 
 def survey(**tables):

@@ -136,6 +136,8 @@ def test_what_has_no_gradient_is_refused_by_name():
     del case["initial"]["center"]
     with pytest.raises(InputError, match=r"signal\.u: there is no gradient by this key: .*give initial\.potential"):
         Simulation(case).vjp(by=["signal.u"])
+    with pytest.raises(InputError, match=r"moves a jump in the formula of system\.potential"):
+        Simulation(trap("x^2 / 2 + 0.1 * (x > a)")).vjp(by=["a"])
     case = trap()
     case["monitor"]["m"]["negativity"] = True
     with pytest.raises(InputError, match=r"m\.negativity: this output cannot be differentiated"):

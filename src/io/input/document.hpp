@@ -34,6 +34,7 @@ class Document {
   const Node& root() const { return root_; }
   const std::filesystem::path& file() const { return file_; }
   Scope& scope() { return scope_; }
+  const Scope& scope() const { return scope_; }
   /// Its copies share this.
   Memo& memo() const { return *memo_; }
   void renew_memo() { memo_ = std::make_shared<Memo>(); }

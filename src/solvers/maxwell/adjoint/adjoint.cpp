@@ -28,7 +28,8 @@ std::vector<double> monitored_omegas(const AdjointSetup& asked) {
   }
   if (omegas.empty()) asked.unknowns[0].refuse("only spectra have gradients, and no monitor takes any");
   std::ranges::sort(omegas);
-  omegas.erase(std::ranges::unique(omegas, [](double a, double b) { return b - a < 1e-10 * b; }).begin(), omegas.end());
+  const auto is_same = [](double a, double b) { return b - a < 1e-10 * b; };
+  omegas.erase(std::unique(omegas.begin(), omegas.end(), is_same), omegas.end());
   return omegas;
 }
 
@@ -53,6 +54,8 @@ class MaxwellAdjoint final : public Adjoint {
     return fmt::format("the forward field is kept at {} frequenc{} in {} cells, in up to {}", omegas_.size(),
                        omegas_.size() == 1 ? "y" : "ies", targets_.region().size(), format_bytes(kept_bytes()));
   }
+
+  std::map<std::string, std::vector<double>> left_to_runs() const override { return targets_.left_to_runs(); }
 
   std::unique_ptr<Monitor> open(const MonitorContext& context) override {
     context_.emplace(context);

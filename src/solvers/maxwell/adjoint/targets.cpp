@@ -5,6 +5,7 @@
 #include "src/device/threads.hpp"
 #include "src/mesh/boxes.hpp"
 #include "src/solvers/maxwell/adjoint/displacement.hpp"
+#include "src/solvers/maxwell/adjoint/motion.hpp"
 #include "src/solvers/maxwell/medium/bulk_materials.hpp"
 
 namespace undula::maxwell {
@@ -15,10 +16,6 @@ constexpr std::int64_t kCellsPerBlock = 1 << 14;
 constexpr double kNudge = 1e-7;
 /// Of η. Less is rounding.
 constexpr double kLeastChange = 1e-13;
-
-const Structure& structure_at(const Bracket& bracket, int end) {
-  return dynamic_cast<const PlannerOf<Input>&>(*bracket.ends[end]).input().structure;
-}
 
 /// The cells that may have any of some materials or objects.
 Box cells_with(const Structure& structure, const std::function<bool(int material, int object)>& counts) {
@@ -52,8 +49,7 @@ Targets::Targets(const Structure& structure, const std::vector<Unknown>& unknown
                  double step)
     : structure_(structure), unknowns_(unknowns), band_{omegas.front(), omegas.back()}, step_(step) {
   for (const Unknown& unknown : unknowns_) {
-    if (unknown.is_array()) add_array(unknown);
-    for (std::size_t n = 0; n < unknown.numbers.size(); ++n) add_number(unknown, n);
+    unknown.is_array() ? add_array(unknown) : add_numbers(unknown);
   }
   if (!is_coupled_) return;
   const Grid& grid = structure.grid();
@@ -82,16 +78,31 @@ void Targets::add_array(const Unknown& unknown) {
   add(change, measure(change, candidates));
 }
 
-void Targets::add_number(const Unknown& unknown, std::size_t number) {
+/// The steps of a metal's surface make its local slope wrong, though it is right over a cell.
+void Targets::add_numbers(const Unknown& unknown) {
+  unknown.refuse_moved_jumps("make the region an object, whose surface is smoothed");
+  std::vector<double> reaches;
+  bool is_rough = false;
+  for (std::size_t n = 0; n < unknown.numbers.size(); ++n) {
+    const double reach = 1e-5 * std::max(std::abs(unknown.numbers[n]), structure_.grid().axes[0].spacing_range()[0]);
+    const Bracket bracket = unknown.bracket(n, {-reach, reach});
+    const Motion motion = motion_of(unknown, structure_, bracket, band_[0]);
+    reaches.push_back(motion.cells > 0 ? bracket.width / motion.cells / 2 : 0);
+    is_rough = is_rough || motion.meets_metal;
+  }
+  const std::size_t before = changes_.size();
+  for (std::size_t n = 0; n < reaches.size() && !is_rough; ++n) {
+    is_rough = !add_number(unknown, n);
+    if (is_rough && reaches[n] == 0) unknown.refuse();
+  }
+  if (!is_rough) return;
+  changes_.resize(before);
+  left_to_runs_[unknown.key] = reaches;
+}
+
+bool Targets::add_number(const Unknown& unknown, std::size_t number) {
   Change change{&unknown};
-  Extent extent;
-  const auto size_of = [&](const Bracket& bracket) {
-    for (const Solid* solid : structure_.scene().solids) {
-      const bool has_steps = !structure_.is_smoothed() || structure_.materials()[solid->material].is_conductor ||
-                             structure_.is_good_conductor(solid->material);
-      if (has_steps && bracket.changes("object." + std::to_string(solid->object + 1)))
-        unknown.refuse("it moves a surface that has steps, as do conductors and all objects without smoothing");
-    }
+  const auto extent_of = [&](const Bracket& bracket) {
     Box candidates{};
     for (const int end : {0, 1}) {
       change.ends[end] = &structure_at(bracket, end);
@@ -100,13 +111,16 @@ void Targets::add_number(const Unknown& unknown, std::size_t number) {
                                      bracket.changes("object." + std::to_string(object + 1));
                             }));
     }
-    return (extent = measure(change, candidates)).size;
+    return measure(change, candidates);
   };
   double finest = INFINITY;
   for (const Axis& axis : structure_.grid().axes) finest = std::min(finest, axis.spacing_range()[0]);
-  change.bracket = unknown.fitted_bracket(number, size_of, 1e-4, finest / 100);
-  change.ends = {&structure_at(change.bracket, 0), &structure_at(change.bracket, 1)};
+  const std::optional<Bracket> bracket = unknown.fit_bracket(
+      number, [&](const Bracket& each) { return extent_of(each).size; }, 1e-4, finest / 100, true);
+  if (!bracket) return false;
+  const Extent extent = extent_of(change.bracket = *bracket);
   add(std::move(change), extent);
+  return true;
 }
 
 void Targets::add(Change change, const Extent& extent) {
@@ -145,8 +159,10 @@ Targets::Extent Targets::measure(const Change& change, const Box& candidates) co
         found.is_magnetic = found.is_magnetic || n % 2 == kH;
       }
     }
-    for (const Response::OffDiagonal& term : off_diagonal_change(lower, upper))
+    for (const Response::OffDiagonal& term : off_diagonal_change(lower, upper)) {
+      found.size = std::max(found.size, std::abs(term.value));
       found.cells = bounding(found.cells, Box::cell(term.at));
+    }
   });
   Extent all;
   for (const Extent& part : each)
@@ -155,9 +171,15 @@ Targets::Extent Targets::measure(const Change& change, const Box& candidates) co
   return all;
 }
 
+bool Targets::touches(const Change& change, const Box& cells, const std::function<bool(const Box&)>& follows) const {
+  if (cells.empty() || !follows(cells) || measure(change, cells).cells.empty()) return false;
+  return cells.size() == 1 ||
+         std::ranges::any_of(halves(cells), [&](const Box& half) { return touches(change, half, follows); });
+}
+
 void Targets::require_clear_of(const std::function<bool(const Box&)>& follows, const std::string& what) const {
   for (const Change& change : changes_) {
-    if (follows(change.cells))
+    if (touches(change, change.cells, follows))
       change.unknown->refuse("it changes the medium where " + what + " lies; move that away from it");
   }
 }

@@ -14,6 +14,7 @@ class Targets {
   Targets(const Structure& structure, const std::vector<Unknown>& unknowns, const std::vector<double>& omegas,
           double step);
 
+  const std::map<std::string, std::vector<double>>& left_to_runs() const { return left_to_runs_; }
   /// Where the spectra are needed.
   const Box& region() const { return region_; }
   /// Refuses the first unknown for whose cells `follows` is true, since `what` then changes too.
@@ -38,7 +39,10 @@ class Targets {
   };
 
   void add_array(const Unknown& unknown);
-  void add_number(const Unknown& unknown, std::size_t number);
+  void add_numbers(const Unknown& unknown);
+  /// False if the mesh does not follow it smoothly.
+  bool add_number(const Unknown& unknown, std::size_t number);
+  bool touches(const Change& change, const Box& cells, const std::function<bool(const Box&)>& follows) const;
   void add(Change change, const Extent& extent);
   Extent measure(const Change& change, const Box& candidates) const;
   /// By component and cell of the change's box.
@@ -51,6 +55,7 @@ class Targets {
   std::array<double, 2> band_;
   double step_;
   std::vector<Change> changes_;
+  std::map<std::string, std::vector<double>> left_to_runs_;
   Box region_{};
   bool is_coupled_ = false;
 };

@@ -17,7 +17,8 @@ Response::Response(const Structure& structure, const Box& box, double step, cons
     std::vector<double>& inverses = inverses_[c / 3];
     for (const std::uint32_t index : indices) {
       const double inverse = table.empty() ? 1 : table[index].of[c % 3] / step;
-      for (auto [pole, end] = brush.bulk_poles(index); pole < end && c < 3; ++pole)
+      const auto [first, end] = brush.bulk_poles(index);
+      for (auto pole = c < 3 ? first : end; pole < end; ++pole)
         terms_[kE].push_back({std::ssize(inverses), {pole, inverse}});
       inverses.push_back(inverse);
     }

@@ -207,7 +207,7 @@ std::optional<double> SkinSurface::film_share(int c, const Index& at) const {
   const Skin& skin = structure_.skins()[own->material];
   const Vector normal =
       nearest_surface(scene_, structure_.position(c, at), [](const Solid& /*any*/) { return true; }).second.normal;
-  const int a = std::ranges::max({(c + 1) % 3, (c + 2) % 3}, {}, [&](int axis) { return std::abs(normal[axis]); });
+  const int a = (c + (std::abs(normal[(c + 1) % 3]) >= std::abs(normal[(c + 2) % 3]) ? 1 : 2)) % 3;
   if (a >= structure_.grid().dimension() || std::abs(normal[c]) > kAlongFilm || std::abs(normal[a]) > kFull) return {};
   double depth = 0;
   for (const int by : {-1, 0, 1})

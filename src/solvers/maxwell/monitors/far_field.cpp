@@ -276,8 +276,8 @@ class FarFieldMonitor final : public SurfaceMonitor {
 
   /// The transpose of `radiator_at`.
   void spread_sheets(Radiator weights, std::size_t n, Readings& readings) const {
-    for (auto wall = spec_.walls.rbegin(); wall != spec_.walls.rend(); ++wall)
-      weights.fold_images(wall->axis, is_electric(*wall));
+    for (std::size_t wall = spec_.walls.size(); wall-- > 0;)
+      weights.fold_images(spec_.walls[wall].axis, is_electric(spec_.walls[wall]));
     for (std::size_t sheet = 0; sheet < weights.sheets.size(); ++sheet) {
       const Pair& pair = pairs_[sheet / 4][sheet / 2 % 2];
       std::vector<Phasor>& values = weights.sheets[sheet].values;

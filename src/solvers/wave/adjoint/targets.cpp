@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <numeric>
+
 #include "src/io/monitors/probe.hpp"
 #include "src/solvers/wave/given_field.hpp"
 
@@ -47,6 +49,28 @@ double rise_at_change(const Grid& grid, const Nodes& lower, const Nodes& upper) 
   return rise > 0 ? rise / std::ranges::max(lower) : 0;
 }
 
+bool is_quality(const Setup& setup, int field) { return field == kLoss && setup.input.medium.rule.length_scale == 0; }
+
+/// A moving step changes 1 / ρc² and 1 / Q in proportion, so the changes of the speed and of Q are taken from those.
+Nodes linear_change(const Setup& setup, const Bracket& bracket, int field) {
+  const auto sample = [&](int of) {
+    return std::array{sample_nodes(*quantity_of(input_at(bracket, 0), of), setup.domain.grid, setup.timeline.start),
+                      sample_nodes(*quantity_of(input_at(bracket, 1), of), setup.domain.grid, setup.timeline.start),
+                      sample_nodes(*quantity_of(setup.input, of), setup.domain.grid, setup.timeline.start)};
+  };
+  auto [change, upper, own] = sample(field);
+  const auto rho = field == kSpeed ? sample(kDensity) : std::array<Nodes, 3>();
+  for (std::size_t n = 0; n < own.size(); ++n) {
+    const double lower = change[n];
+    change[n] = upper[n] - lower;
+    if (is_quality(setup, field)) change[n] *= own[n] / lower * own[n] / upper[n];
+    if (field != kSpeed) continue;
+    const double compliance = std::pow(own[n] / upper[n], 2) / rho[1][n] - std::pow(own[n] / lower, 2) / rho[0][n];
+    change[n] = -own[n] / 2 * (rho[2][n] * compliance + (rho[1][n] - rho[0][n]) / rho[2][n]);
+  }
+  return change;
+}
+
 Points receivers_of(const MonitorSpecs& monitors) {
   Points all;
   for (const auto& monitor : monitors) {
@@ -61,7 +85,7 @@ void refuse_points_at_steps(const Setup& setup, const Unknown& unknown, const Po
   for (const std::vector<double>& point : points) {
     if (weights.is_at_step(point))
       unknown.refuse(
-          fmt::format("[{}] lies between nodes whose densities differ by over a tenth, so its weights follow "
+          fmt::format("the density changes by over a tenth among the nodes round [{}], so its weights follow "
                       "them; put it on a node",
                       fmt::join(point, ", ")));
   }
@@ -100,7 +124,7 @@ void Targets::add_array(Target& target, const MonitorSpecs& monitors) {
   if (target.field < kInitial && input.medium.is_fitted())
     unknown.refuse(
         "the medium has steps or is finer than the mesh, so its nodes are fitted to it; give its fields on the "
-        "nodes, or set medium.smoothing = false");
+        "nodes, with the Simulation's shape, or set medium.smoothing = false");
   if (target.field != kDensity) return;
   Points points = receivers_of(monitors);
   for (const Source& source : input.sources) {
@@ -121,19 +145,27 @@ void Targets::add_number(Target& target, std::size_t number, const MonitorSpecs&
     for (int field = 0; field < kNodeFields; ++field) {
       if (!may_change(bracket, input, field)) continue;
       const auto sample = [&](const Input& of) {
-        return sample_nodes(*quantity_of(of, field), grid, setup_.timeline.start);
+        Nodes nodes = sample_nodes(*quantity_of(of, field), grid, setup_.timeline.start);
+        if (is_quality(setup_, field)) std::ranges::transform(nodes, nodes.begin(), [](double q) { return 1 / q; });
+        return nodes;
       };
       const Nodes lower = sample(input_at(bracket, 0));
       const Nodes upper = sample(input_at(bracket, 1));
-      const bool is_fitted = field < kInitial && input.medium.is_fitted();
-      double& largest = is_fitted ? fitted : most;
+      const bool has_fits = field < kInitial && input.medium.is_fitted();
+      double& largest = has_fits ? fitted : most;
       largest = std::max(largest, relative_change(lower, upper, sample(input)));
-      if (is_fitted) rise = std::max(rise, rise_at_change(grid, lower, upper));
+      if (has_fits) rise = std::max(rise, rise_at_change(grid, lower, upper));
     }
     return std::max(most, fitted / rise / kFittedCells * Unknown::kMostChange / 1.5);
   };
-  const Bracket& bracket = target.brackets.emplace_back(
-      target.unknown.fitted_bracket(number, change, input.medium.is_fitted() ? Unknown::kMostChange / 2.5 : 1e-6));
+  const bool is_fitted = input.medium.is_fitted();
+  target.unknown.refuse_moved_jumps("round it off, as with tanh", is_fitted ? "medium" : "");
+  // A source's number is not followed by the fits.
+  const bool follows_fits = is_fitted && !is_under(target.unknown.path, "source");
+  const std::optional<Bracket> found = target.unknown.fit_bracket(
+      number, change, follows_fits ? Unknown::kMostChange / 2.5 : 1e-6, INFINITY, !follows_fits);
+  if (!found) target.unknown.refuse();
+  const Bracket& bracket = target.brackets.emplace_back(*found);
   for (int field = 0; field < kNodeFields; ++field)
     needed_[field] = needed_[field] || may_change(bracket, input, field);
   changes_sources_ = changes_sources_ || bracket.changes("source") || bracket.changes("survey");
@@ -169,12 +201,8 @@ std::function<Derivative(const NodeDerivatives&)> Targets::listen_for_numbers(co
       double sum = sources[n][1]() - sources[n][0]();
       for (int field = 0; field < kNodeFields; ++field) {
         if (!may_change(bracket, setup_.input, field)) continue;
-        const auto sample = [&](int end) {
-          return sample_nodes(*quantity_of(input_at(bracket, end), field), setup_.domain.grid, setup_.timeline.start);
-        };
-        const Nodes lower = sample(0);
-        const Nodes upper = sample(1);
-        for (std::size_t node = 0; node < lower.size(); ++node) sum += nodes[field][node] * (upper[node] - lower[node]);
+        const Nodes change = linear_change(setup_, bracket, field);
+        sum += std::inner_product(change.begin(), change.end(), nodes[field].begin(), 0.0);
       }
       derivative.values.push_back(sum / bracket.width);
     }
