@@ -6,12 +6,14 @@ import importlib.metadata
 import importlib.util
 import os
 import sys
+import threading
 from pathlib import Path
 from types import ModuleType
 
 from undula.errors import UndulaError
 
 _PACKAGE = Path(__file__).resolve().parent
+_loading = threading.Lock()
 _CHECKOUT = _PACKAGE.parents[1]
 
 EXAMPLES = _PACKAGE / "examples" if (_PACKAGE / "examples").is_dir() else _CHECKOUT / "inputs"
@@ -33,9 +35,14 @@ def program() -> Path:
     raise UndulaError(f"{built} does not exist; build it, install Undula with pip, or set UNDULA to the program's path")
 
 
-@functools.cache
 def engine() -> ModuleType:
     """The compiled module: the wheel's, or else the one that was built beside the program."""
+    with _loading:  # A second thread would find it half made.
+        return _loaded_engine()
+
+
+@functools.cache
+def _loaded_engine() -> ModuleType:
     name = "_engine" + importlib.machinery.EXTENSION_SUFFIXES[0]
     path = _PACKAGE / name if (_PACKAGE / name).is_file() else program().parent / name
     spec = importlib.util.spec_from_file_location("undula._engine", path)
