@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 import undula
 
 from study import Check, Study, conduct
-from topology import Descent, narrow_pixels
+from topology import Descent, narrow_pixels, repaired
 
 OXIDE, SILICON, SIDE, FEATURE = 2.25, 12.25, 1.6, 0.1  # Lengths in µm.
 WAVELENGTHS = [1.265, 1.27, 1.275, 1.285, 1.29, 1.295]
@@ -67,7 +67,7 @@ def work(study: Study) -> tuple[Figure, list[Check]]:
 
     count = round(SIDE / pixel)
     descent = Descent(loss, 1.1 * FEATURE / pixel)
-    solid = descent.run((count, count), 6 if study.quick else 50) > 0.5
+    solid = repaired(descent.run((count, count), 6 if study.quick else 50) > 0.5, FEATURE / pixel)
     np.savetxt(study.arguments.output / "converter.csv", solid.T, "%d", ",")
     converted, reflected = (10 * np.log10(each) for each in powers(solid.astype(float)))
 

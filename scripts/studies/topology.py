@@ -56,12 +56,27 @@ class Descent:
         return np.asarray(found.x.reshape(start.shape))
 
 
-def narrow_pixels(solid: NDArray[Any], width: float) -> int:
-    """Those that lie more than a pixel from wherever a round brush of that width fits, in the solid or in the void."""
+def _narrow(part: NDArray[Any], width: float) -> NDArray[Any]:
+    """Where a round brush of that width does not reach. Past the edge it fits everywhere."""
     size = int(width)
     brush = np.hypot(*(np.indices((size, size)) - (size - 1) / 2)) < size / 2
-    count = 0
-    for part in (solid, ~solid):
-        reached = ndimage.binary_dilation(ndimage.binary_opening(np.pad(part, size, constant_values=True), brush))
-        count += int((part & ~reached[size:-size, size:-size]).sum())
-    return count
+    reached = ndimage.binary_opening(np.pad(part, size, constant_values=True), brush)
+    return np.asarray(part & ~reached[size:-size, size:-size])
+
+
+def _too_narrow(part: NDArray[Any], width: float) -> NDArray[Any]:
+    """A pixel next to the brush's reach is only a corner of the pixels."""
+    narrow = _narrow(part, width)
+    return np.asarray(narrow & ~ndimage.binary_dilation(part & ~narrow))
+
+
+def narrow_pixels(solid: NDArray[Any], width: float) -> int:
+    return sum(int(_too_narrow(part, width).sum()) for part in (solid, ~solid))
+
+
+def repaired(solid: NDArray[Any], width: float) -> NDArray[Any]:
+    """With the last lines and gaps that are too narrow turned to their opposite."""
+    for _ in range(10):
+        for _ in ("lines", "gaps"):
+            solid = ~solid | ndimage.binary_propagation(_too_narrow(solid, width), mask=_narrow(solid, width))
+    return solid
