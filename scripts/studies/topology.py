@@ -75,8 +75,8 @@ def narrow_pixels(solid: NDArray[Any], width: float) -> int:
 
 
 def repaired(solid: NDArray[Any], width: float) -> NDArray[Any]:
-    """With the last lines and gaps that are too narrow turned to their opposite."""
+    """With all that the brush does not reach turned to its opposite, in lines and gaps by turns."""
     for _ in range(10):
         for _ in ("lines", "gaps"):
-            solid = ~solid | ndimage.binary_propagation(_too_narrow(solid, width), mask=_narrow(solid, width))
+            solid = ~solid | _narrow(solid, width)
     return solid
