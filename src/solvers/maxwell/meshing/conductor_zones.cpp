@@ -201,8 +201,7 @@ class ZoneFinder {
     }
     const bool is_straight = add_outline(solid, extent, sign);
     const bool is_hollow = sign < 0 || 2 * solid.inner_radius > kLeastRingingBore * cells_ * spacing_;
-    add_rim(solid, extent, is_straight && solid.radius == 0 && solid.semi_axes[0] == 0,
-            is_hollow);
+    add_rim(solid, extent, is_straight && solid.radius == 0 && solid.semi_axes[0] == 0, is_hollow);
   }
 
   /// The sides of a polygon that lie across an axis. Returns whether the solid has no other kind.
