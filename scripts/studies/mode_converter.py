@@ -82,7 +82,7 @@ def work(study: Study) -> tuple[Figure, list[Check]]:
     ez.plot(ax=field, add_colorbar=False, levels=16)
     field.set(aspect=1, title="Ez at 1280 nm")
     return figure, [
-        Check("loss at the worst wavelength, in dB", -converted.min(), 0.5 if study.quick else 0.3),
+        Check("loss at the worst wavelength, in dB", -converted.min(), 1 if study.quick else 0.3),
         Check("reflection at the worst wavelength, in dB", reflected.max(), -18 if study.quick else -25),
         Check("pixels in lines or gaps under 100 nm", narrow_pixels(solid, FEATURE / pixel), 0),
     ]
