@@ -1,6 +1,8 @@
 """Gradients against central differences, for an objective that weighs every value of some outputs at random."""
 
 import numpy as np
+import pytest
+from test_simulation import script
 
 from undula import Simulation
 from undula.gradients import output_of
@@ -62,3 +64,15 @@ def worst(*arguments, **options):
 
 def distance(found, expected):
     return max(np.linalg.norm(np.subtract(found[key], each)) / np.linalg.norm(each) for key, each in expected.items())
+
+
+def assert_same_on_ranks(all_gradients, device, ranks):
+    """That function of a device and a communicator gives the same bits alone and on so many ranks."""
+    pytest.importorskip("mpi4py")
+    np.savez("alone.npz", **all_gradients(device))
+    text = f"""
+from mpi4py import MPI
+from {all_gradients.__module__} import all_gradients, distance
+assert distance(all_gradients({device!r}, MPI.COMM_WORLD), dict(np.load("alone.npz"))) == 0
+"""
+    script(text, "mpirun", "-n", str(ranks), OMP_NUM_THREADS="1")

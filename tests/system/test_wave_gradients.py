@@ -3,11 +3,10 @@
 import numpy as np
 import pytest
 from test_python import notebook  # noqa: F401
-from test_simulation import script
 
 from undula import InputError
 
-from gradients import cotangents, distance, gradient, noise, objective, simulation, slope, worst
+from gradients import assert_same_on_ranks, cotangents, distance, gradient, noise, objective, simulation, slope, worst
 from harness import point, probe, ricker, wave
 
 pytestmark = pytest.mark.filterwarnings("ignore::undula.UndulaWarning")
@@ -227,14 +226,7 @@ def all_gradients(device, communicator=None):
 
 @pytest.mark.parametrize("ranks", [2, 3])
 def test_any_rank_count_gives_the_same_bits(anywhere, ranks):
-    pytest.importorskip("mpi4py")
-    np.savez("alone.npz", **all_gradients(anywhere.device))
-    text = f"""
-from mpi4py import MPI
-from test_wave_gradients import all_gradients, distance
-assert distance(all_gradients({anywhere.device!r}, MPI.COMM_WORLD), dict(np.load("alone.npz"))) == 0
-"""
-    script(text, "mpirun", "-n", str(ranks), OMP_NUM_THREADS="1")
+    assert_same_on_ranks(all_gradients, anywhere.device, ranks)
 
 
 @pytest.mark.parametrize(
