@@ -69,9 +69,12 @@ std::vector<fs::path> replaced_files(const OutputFolder& output, const OutputPla
     throw InputError(fmt::format("--overwrite would remove {}, which this run reads; choose another --output",
                                  quote(path.string())));
   }
-  const std::set<fs::path> known(own.begin(), own.end());
+  // By the list, and not by `own`: a shard that is running may have begun a case since.
+  const auto path_of = [&](const std::string& name) { return output.path / name.substr(0, name.find('/')); };
+  std::set<fs::path> known;
+  for (const std::string& name : output.listed_names()) known.insert(path_of(name));
   for (const std::string& name : plan.names) {
-    const fs::path path = output.path / name.substr(0, name.find('/'));
+    const fs::path path = path_of(name);
     if (!is_there(path) || known.contains(path)) continue;
     throw InputError(
         fmt::format("{} is in the way, and is not known to be Undula's; move it, or choose another --output",
@@ -130,7 +133,9 @@ void OutputFolder::require_room(double bytes) const {
   std::vector<fs::path> own;
   list_own(path, own);
   for (const fs::path& file : own) {
-    if (fs::is_regular_file(fs::symlink_status(file))) room += static_cast<double>(fs::file_size(file));
+    std::error_code is_gone;  // Another shard may have renamed its draft.
+    const std::uintmax_t size = fs::file_size(file, is_gone);
+    if (!is_gone && !fs::is_symlink(file)) room += static_cast<double>(size);
   }
   if (bytes <= room) return;
   throw InputError(
