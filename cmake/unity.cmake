@@ -3,7 +3,7 @@
 
 # The first hold the CPU's time loops, whose inlining must not depend on what else is in the unit. Nor may that of the
 # next, since GCC fuses the complex products that it vectorises, whatever it is told, which changes their last bits.
-set(compiled_alone wave maxwell shallow_water transforms
+set(compiled_alone wave maxwell shallow_water staggered transforms
   diffraction eigenstates filter_bank harmonic_inversion homodyne illumination mode_solver plane_wave purcell scattering
   step_fit gdal)
 list(JOIN compiled_alone "|" compiled_alone)

@@ -3,7 +3,7 @@
 
 #include <tuple>
 
-#include "kernels/shallow_water/stage.hpp"
+#include "kernels/shallow_water/forces.hpp"
 
 namespace undula::shallow_water {
 
@@ -34,8 +34,8 @@ class Row {
 template <class Real, bool kSecond, bool kSteps>
 class CpuTile {
  public:
-  CpuTile(const Stage<Real, kSecond>& stage, const Box& tile)
-      : stage_(stage), tile_(tile), width_(round_up(tile.extent(0), kVector)) {}
+  CpuTile(const Stage<Real, kSecond>& stage, const Forces<Real>& forces, const Box& tile)
+      : stage_(stage), forces_(forces), tile_(tile), width_(round_up(tile.extent(0), kVector)) {}
 
   /// Returns the highest `stir`.
   Real advance() {
@@ -126,17 +126,41 @@ class CpuTile {
 
   Real finish(int j) {
     const std::int64_t start = start_of(j);
+    const bool is_forced = forces_.rows != nullptr;
+    if (is_forced) apply_forces(j);
     const Step<Real> step = stage_.step();
     const State<Real> from = stage_.from();
     read(start);
-    const auto& [slopes, south, north] = std::tie(y_slopes_[j & 1], y_fluxes_[(j + 1) & 1], y_fluxes_[j & 1]);
+    const auto& slopes = y_slopes_[j & 1];
+    const auto& south = is_forced ? forced_[0] : y_fluxes_[(j + 1) & 1];
+    const auto& north = is_forced ? forced_[1] : y_fluxes_[j & 1];
+    const auto& east = is_forced ? forced_[2] : west_;
 #pragma GCC ivdep
     for (int i = kReach; i < kReach + width_; ++i) {
       const Conserved<Real> in = from[start + i];
-      updated_.set(i, update<kSecond>(in, loss_of(west_[i], west_[i + 1], in.depth, x_slopes_[i].level),
+      updated_.set(i, update<kSecond>(in, loss_of(west_[i], east[i + 1], in.depth, x_slopes_[i].level),
                                       loss_of(south[i], north[i], in.depth, slopes[i].level), locals_[i], step));
     }
     return write(start);
+  }
+
+  void apply_forces(int j) {
+    stage_ = forces_.in_row(stage_, j);
+    const RowForces<Real> row(forces_, stage_, j);
+    const State<Real> from = stage_.from();
+    const std::int64_t start = start_of(j);
+    const std::int64_t stride = stage_.fields.row;
+    each_cell([&](int i) {
+      forced_[0].set(i, row.widened(y_fluxes_[(j + 1) & 1][i], 0));
+      forced_[1].set(i, row.widened(y_fluxes_[j & 1][i], 1));
+      forced_[2].set(i + 1, row.with_turning(west_[i + 1], from[start + i]));
+    });
+    if (!row.air.exists()) return;
+    each_cell([&](int i) {
+      const std::int64_t cell = start + i;
+      forced_[2].set(i + 1, row.with_air(forced_[2][i + 1], from.depth[cell], cell,
+                                         {cell - 1, cell + 1, cell - stride, cell + stride}));
+    });
   }
 
   /// Stage::read, with a loop for each of its branches.
@@ -189,7 +213,8 @@ class CpuTile {
     return std::bit_cast<Real>(highest);
   }
 
-  const Stage<Real, kSecond> stage_;
+  Stage<Real, kSecond> stage_;  ///< With the spacing of the row in hand.
+  const Forces<Real>& forces_;
   Box tile_;
   int width_;
   std::array<Row<Water, Real>, 4> waters_{};
@@ -197,6 +222,7 @@ class CpuTile {
   std::array<Row<Flux, Real>, 2> y_fluxes_;
   Row<Slope, Real> x_slopes_{};
   Row<Flux, Real> west_;
+  std::array<Row<Flux, Real>, 3> forced_;  ///< What the cells of a row feel at their south, north and east faces.
   std::array<Mark, kCpuTileWidth + 16> weirs_;
   Row<Local, Real> locals_;
   Row<Updated, Real> updated_;

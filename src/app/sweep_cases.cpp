@@ -35,11 +35,15 @@ SweepCases::SweepCases(const Document& given, const SweepOptions& options, Outpu
   for (std::size_t n = shard.number; n < cases.size(); n += shard.count) mine.push_back(n);
   first_ = cases.document(input, 0);
   first_input = read_input(*first_);
-  placement = place(world, first_input->run.request);
-  devices = describe_devices(placement);
-  placement.descriptions = {placement.descriptions[world.rank()]};
+  take_devices(first_input->run.request);
   share_reading(input, world);
   options.ranks_per_case ? form_groups(*options.ranks_per_case) : form_smallest_groups();
+}
+
+void SweepCases::take_devices(const DeviceRequest& request) {
+  placement = place(world, request);
+  devices = describe_devices(placement);
+  placement.descriptions = {placement.descriptions[world.rank()]};
 }
 
 void SweepCases::form_groups(int ranks_per_case) {

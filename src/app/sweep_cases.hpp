@@ -24,6 +24,8 @@ class SweepCases {
   }
   /// On the group, or for a `member` of this rank's ensemble. Collective; throws InputError.
   std::unique_ptr<Case> plan(std::size_t number, const OutputFolder& output, const Placement& member) const;
+  /// Collective; throws InputError.
+  void take_devices(const DeviceRequest& request);
   /// How many of the group's cases may run at once.
   int members_for(const EnsembleLoad& load) const;
 

@@ -109,8 +109,10 @@ void Input::describe(Section& section) {
   section.about("Solves " + solver.equation + ". Any number may be a formula, in quotes, of the parameters.");
   section.mention("solver", "text", "The solver.").one_of({solver.name}).is_required = true;
   section.mention("parameters", "table", "Named numbers and formulas, for use in other formulas.");
-  section.table("mesh", "The box and its cells. Absorbing layers are added outside it.",
-                [this](Section& table) { mesh.describe(table, solver.mesh); });
+  section.table("mesh", "The box and its cells. Absorbing layers are added outside it.", [this](Section& table) {
+    mesh.describe(table, solver.mesh);
+    tables->describe_mesh(table);
+  });
   section.table("time", "The span of the run and its step.", [this](Section& table) {
     time.describe(table, solver.stepping);
     tables->describe_time(table);

@@ -35,6 +35,7 @@ constexpr auto kAddedSwitches = std::to_array<AddedSwitch>(
      {"scheme", ".bulk_poles", "false"},
      {"material.", ".fit_loss", "false"},
      {"", ".convert", "false"},
+     {"terrain", ".subgrid", "1"},
      {"medium", ".smoothing", "false"},
      {"medium", ".frequency_from_sources", "true"},
      {"source.", ".frame", "false"},

@@ -25,6 +25,18 @@ struct Crossing {
   Vertex heading;  ///< Of the outline.
 };
 
+/// Whether it comes within two cells of them. A town has far more buildings than a block of cells meets.
+bool comes_near(const Polygon& polygon, const Grid& grid, const Box& box) {
+  for (int a = 0; a < grid.dimension() && polygon.size() == 1; ++a) {
+    const double from = middle(grid, a, box.lower[a] - 2);
+    const double to = middle(grid, a, box.upper[a] + 1);
+    if (std::ranges::all_of(polygon[0], [&](const Vertex& point) { return point[a] < from; }) ||
+        std::ranges::all_of(polygon[0], [&](const Vertex& point) { return point[a] > to; }))
+      return false;
+  }
+  return true;
+}
+
 /// Where the outline crosses each line of cell centres along axis `a`, in order.
 std::map<int, std::vector<Crossing>> crossings(const Polygon& polygon, const Grid& grid, const Box& box, int a) {
   std::map<int, std::vector<Crossing>> by_line;
@@ -110,6 +122,7 @@ std::vector<Box> Footprint::runs(const Grid& grid, const Box& box) const {
     add(row, centre[0] - half, centre[0] + half);
   }
   for (const Polygon& polygon : polygons) {
+    if (!comes_near(polygon, grid, box)) continue;
     for (const auto& [row, found] : crossings(polygon, grid, box, 0)) {
       for (std::size_t n = 0; n + 1 < found.size(); n += 2) add(row, found[n].place, found[n + 1].place);
     }
@@ -120,7 +133,8 @@ std::vector<Box> Footprint::runs(const Grid& grid, const Box& box) const {
 std::vector<Box> Footprint::seams(const Grid& grid, const Box& box) const {
   std::vector<Box> seams;
   for (const Polygon& polygon : polygons) {
-    for (int a = 0; a < grid.dimension(); ++a) add_seams(polygon, grid, box, a, seams);
+    for (int a = 0; a < grid.dimension() && comes_near(polygon, grid, box); ++a)
+      add_seams(polygon, grid, box, a, seams);
   }
   if (seams.empty()) return seams;
   const std::vector<Box> covered = runs(grid, box);
@@ -137,6 +151,7 @@ std::map<double, Footprint::Cells> Footprint::cells_by(std::span<const double> v
   const auto owner = View<int>::dense(owners.data(), box);
   Footprint one;
   for (int n = 0; n < std::ssize(polygons); ++n) {
+    if (!comes_near(polygons[n], grid, box)) continue;
     one.polygons = {polygons[n]};
     for (const Box& run : one.runs(grid, box)) std::fill_n(&owner[run.lower], run.size(), n + 1);
     for (const Box& run : one.seams(grid, box))

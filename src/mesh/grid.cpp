@@ -3,7 +3,20 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
+#include <numbers>
+
 namespace undula {
+
+double Grid::scale(int a, double y) const {
+  constexpr double kDegree = std::numbers::pi / 180;
+  return sphere_radius == 0 ? 1 : sphere_radius * kDegree * (a == 0 ? std::cos(kDegree * y) : 1);
+}
+
+double Grid::cell_length(int a, double row) const {
+  if (a >= dimension()) return 1;
+  return axes[a].spacing() * scale(a, axes.back().lower() + (row + 0.5) * axes.back().spacing());
+}
 
 Box Grid::whole(const Location& location) const {
   Box box = Box::line(1);

@@ -28,6 +28,12 @@ struct Grid {
   std::vector<Axis> axes;
   std::string length_unit = "1";
   std::shared_ptr<const Georeference> georeference = {};  ///< If it has a place on the Earth.
+  double sphere_radius = 0;                               ///< If x and y are longitude and latitude, in degrees.
+
+  /// The length of a unit of coordinate `a` at that y.
+  double scale(int a, double y) const;
+  /// The length of a cell of uniform axes along one of them. A row's edges are half a row away.
+  double cell_length(int a, double row) const;
 
   int dimension() const { return static_cast<int>(axes.size()); }
 

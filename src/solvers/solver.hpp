@@ -48,7 +48,8 @@ class Tables {
   virtual ~Tables() = default;
 
   virtual void describe(Section& section) = 0;
-  /// Declares its own keys of [time], and names its own kinds of monitor.
+  /// These declare its own keys of [mesh] and [time], and name its own kinds of monitor.
+  virtual void describe_mesh(Section& /*section*/) {}
   virtual void describe_time(Section& /*section*/) {}
   virtual MonitorKinds monitor_kinds() = 0;
 

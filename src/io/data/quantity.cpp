@@ -162,7 +162,9 @@ std::vector<double> Quantity::sketch(const Grid& coarse) const {
   Quantity other = *this;
   other.location_ = kCellCentres;
   other.sampler_ = {};
-  if (raster_) other.reopen({coarse.axes, raster_->grid().length_unit, raster_->grid().georeference});
+  if (raster_)
+    other.reopen(
+        {coarse.axes, raster_->grid().length_unit, raster_->grid().georeference, raster_->grid().sphere_radius});
   const Box box = coarse.interior(kCellCentres);
   std::vector<double> values(box.size());
   for (const Box& block : blocks(box, 1 << 12))

@@ -52,6 +52,8 @@ class Quantity {
   /// From here on, `sampler` gives its values on the grid. They may depend on all that `sources` stands for.
   using HostSampler = std::function<void(const Box& box, const View<double>& out)>;
   void replace_values(HostSampler sampler, const std::string& sources, Document& document);
+  /// The same for values that are not worth keeping between the cases of a sweep.
+  void replace_values(HostSampler sampler) { sampler_ = std::move(sampler), cache_ = {}; }
   /// All that its values on the grid depend on.
   std::string version(const Grid& grid, const Document& document) const;
 

@@ -226,7 +226,11 @@ void Raster::choose_system(const RasterInput& input) {
     for (Placing& placing : placings_) placing.first *= own->metres(), placing.step *= own->metres();
   }
   const Crs system = own->in_metres();
-  if (!place.is_warped && agree(place.mesh, system, extent_of(grid_))) return;
+  // A mesh on the sphere may lie a turn away, or across the file's seam.
+  const bool needs_turning = grid_.sphere_radius > 0 && overlap(extent_of(grid_), find_corners()) != extent_of(grid_) &&
+                             (turned_toward(extent_of(grid_), find_corners()) != extent_of(grid_) ||
+                              find_corners()[1][0] - find_corners()[0][0] > 359);
+  if (!place.is_warped && !needs_turning && agree(place.mesh, system, extent_of(grid_))) return;
   system_ = system;
   Extent mesh = transformed(extent_of(grid_), place.mesh, system);
   if (system.is_geographic()) {

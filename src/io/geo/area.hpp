@@ -1,7 +1,6 @@
 #pragma once
 
-#include "src/io/geo/polygon_file.hpp"
-#include "src/io/input/section.hpp"
+#include "src/io/geo/features.hpp"
 
 namespace undula {
 
@@ -10,7 +9,9 @@ class Area {
  public:
   /// Adds its keys to a table that has others too.
   void describe(Section& section);
-  bool is_given() const { return file_ || !outline_.empty() || !footprint_.centre.empty() || !lower_.empty(); }
+  bool is_given() const {
+    return file_.is_given() || !outline_.empty() || !footprint_.centre.empty() || !lower_.empty();
+  }
 
   /// Reads its file, with those of its features' `attributes`, and brings it into the mesh's system. Throws InputError.
   void place(const Grid& grid, Document& document, const std::vector<std::string>& attributes = {});
@@ -19,12 +20,7 @@ class Area {
   const Footprint& footprint() const { return footprint_; }
 
  private:
-  /// Gives the system of its polygons, if that is known.
-  std::optional<Crs> read_file(const Grid& grid, Document& document);
-
-  std::optional<std::filesystem::path> file_;
-  std::optional<std::string> crs_;
-  FeatureChoice choice_;
+  Features file_;
   std::map<std::string, std::vector<double>> attributes_;
   std::vector<std::vector<double>> outline_;
   std::vector<double> lower_;

@@ -96,9 +96,17 @@ Crs system_of(std::span<const Vertex> points, const Georeference& place, const E
   return place.mesh;
 }
 
+void turn_onto(const Grid& grid, std::span<Vertex> points) {
+  if (grid.sphere_radius == 0 || points.empty()) return;
+  const Extent box = extent_of(points);
+  const double turn = turned_toward(box, extent_of(grid))[0][0] - box[0][0];
+  for (Vertex& point : points) point[0] += 360 * std::round(turn / 360);
+}
+
 void bring_onto(const Grid& grid, std::span<Vertex> points) {
-  if (!grid.georeference) return;
-  system_of(points, *grid.georeference, extent_of(grid)).transform(points, grid.georeference->mesh);
+  if (grid.georeference)
+    system_of(points, *grid.georeference, extent_of(grid)).transform(points, grid.georeference->mesh);
+  turn_onto(grid, points);
 }
 
 void bring_onto(const Grid& grid, std::vector<double>& point) {

@@ -35,6 +35,8 @@ std::vector<Vertex> reprojected(const Grid& grid, std::span<const double> xs, st
 /// them on `box`, or else near it.
 Crs system_of(std::span<const Vertex> points, const Georeference& place, const Extent& box);
 
+/// On a sphere, moves points together by whole turns of longitude, to lie nearest the grid.
+void turn_onto(const Grid& grid, std::span<Vertex> points);
 /// Brings such points into the system of the grid, if it has one.
 void bring_onto(const Grid& grid, std::span<Vertex> points);
 void bring_onto(const Grid& grid, std::vector<double>& point);

@@ -2,6 +2,7 @@
 
 #include "src/io/monitors/region.hpp"
 #include "src/io/output/geotiff_writer.hpp"
+#include "src/mesh/refinement.hpp"
 
 namespace undula {
 namespace {
@@ -11,16 +12,18 @@ constexpr int kCellsPerBand = 1 << 21;
 std::string tiff_name(const std::string& stem, const FieldInfo& field) { return stem + "." + field.name + ".tif"; }
 
 /// The whole of `band` on the root.
-std::vector<double> gather(const Domain& domain, const Box& band, std::vector<double> mine) {
+std::vector<double> gather(const Domain& domain, const Box& band, int pieces, std::vector<double> mine) {
   if (domain.partition.ranks() == 1) return mine;
+  const auto part_of = [&](int rank) {
+    return refined(domain.partition.owned(rank), pieces, domain.grid.dimension()) & band;
+  };
   std::vector<int> counts(domain.partition.ranks());
-  for (int rank = 0; rank < std::ssize(counts); ++rank)
-    counts[rank] = static_cast<int>((domain.partition.owned(rank) & band).size());
+  for (int rank = 0; rank < std::ssize(counts); ++rank) counts[rank] = static_cast<int>(part_of(rank).size());
   const std::vector<double> parts = domain.communicator.gather(mine, counts);
   std::vector<double> whole(parts.size());
   const double* next = parts.data();
   for (int rank = 0; rank < std::ssize(counts) && domain.communicator.is_root(); ++rank) {
-    const Box part = domain.partition.owned(rank) & band;
+    const Box part = part_of(rank);
     for (std::int64_t row = 0; row < part.rows() && !part.empty(); ++row, next += part.extent(0))
       std::copy_n(next, part.extent(0), &View<double>::dense(whole.data(), band)[part.row_start(row)]);
   }
@@ -37,9 +40,9 @@ std::vector<std::string> map_file_names(const std::string& stem, const Grid& gri
 }
 
 bool write_maps(const MonitorContext& context, const std::string& stem, const std::vector<FieldInfo>& fields,
-                bool is_double, const MapValues& values) {
+                bool is_double, int parts, const MapValues& values) {
   const Domain& domain = context.domain;
-  const Grid& grid = domain.grid;
+  const Grid grid = refined(domain.grid, parts);
   SeriesLayout layout{.leading = ""};
   for (const FieldInfo& field : fields)
     add_array(layout, grid, field, Region{}.select(grid, field.location), real_type(is_double));
@@ -56,10 +59,12 @@ bool write_maps(const MonitorContext& context, const std::string& stem, const st
                    context.sink.provenance().unit_of(fields[n].name));
     const Box whole = grid.interior(fields[n].location);
     const auto width = static_cast<std::size_t>(whole.extent(0));
-    const int height = std::max(1, kCellsPerBand / whole.extent(0));
+    const int height = round_up(std::max(1, kCellsPerBand / whole.extent(0)), parts);
     for (int top = whole.upper[1]; top > 0; top -= height) {
       const Box band = whole.with(1, std::max(top - height, 0), top);
-      const std::vector<double> rows = gather(domain, band, values(n, band & domain.owned(fields[n].location)));
+      const Box cells = domain.owned(fields[n].location);
+      const Box mine = cells & cells.with(1, band.lower[1] / parts, ceil_div(top, parts));
+      const std::vector<double> rows = gather(domain, band, parts, values(n, mine));
       if (!file) continue;
       Shape start{static_cast<hsize_t>(band.lower[1]), 0};
       Shape count{static_cast<hsize_t>(band.extent(1)), width};

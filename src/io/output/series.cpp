@@ -49,7 +49,10 @@ Attributes SeriesLayout::attributes_of(const Array& array, const Provenance& pro
 Attributes SeriesLayout::attributes_of(const std::string& coordinate, const Provenance& provenance) const {
   Attributes all{{"units", provenance.unit_of(coordinate)}};
   if (!crs.empty() && (coordinate == "x" || coordinate == "y"))
-    all["standard_name"] = fmt::format("projection_{}_coordinate", coordinate);
+    all["standard_name"] = !provenance.unit_of(coordinate).starts_with("degrees")
+                               ? fmt::format("projection_{}_coordinate", coordinate)
+                           : coordinate == "x" ? "longitude"
+                                               : "latitude";
   return all;
 }
 

@@ -2,60 +2,19 @@
 #include "src/io/geo/georeference.hpp"
 #include "src/io/input/geometry.hpp"
 #include "src/io/monitors/root_table.hpp"
-#include "src/io/monitors/sampler.hpp"
 #include "src/solvers/shallow_water/monitors.hpp"
 
 namespace undula::shallow_water {
 namespace {
 
-/// For west, east, south and north, the cells whose face there counts, with its signed width.
-using Faces = std::array<std::vector<CellWeight>, 4>;
-
-/// Adds the face across `axis` that lies nearest `position`, in cells, as each of its two cells has it.
-void add_face(const Grid& grid, int axis, double position, int other, double width, Faces& faces) {
-  for (const int end : {0, 1}) {
-    const double cell = std::floor(position) + 1 - end;
-    const Axis& line = grid.axes[axis];
-    if (cell < (line.is_periodic() && end == 1 ? -1 : 0) || cell >= line.cells()) continue;
-    Index at{other, other, 0, 0};
-    at[axis] = line.image(Place::half, static_cast<int>(cell)).index;
-    faces[2 * axis + end].push_back({at, width});
-  }
-}
-
-/// The faces between cells whose centres the line parts.
-Faces faces_along(const Grid& grid, std::vector<Vertex> line) {
-  bring_onto(grid, line);
-  // In cells, and moved a little, so that it runs through no centre.
-  for (Vertex& point : line)
-    point = {grid.axes[0].locate(Place::half, point[0]) + 1e-6,
-             grid.axes[1].locate(Place::half, point[1]) + 1e-6 / std::numbers::pi};
-  Faces faces;
-  for (std::size_t n = 1; n < line.size(); ++n) {
-    for (int axis = 0; axis < 2; ++axis) {
-      const Axis& along = grid.axes[1 - axis];
-      const double from = line[n - 1][1 - axis];
-      const double to = line[n][1 - axis];
-      const auto first_above = [&](double position) {
-        return static_cast<int>(std::clamp<double>(std::ceil(position), 0, along.cells()));
-      };
-      for (int cell = first_above(std::min(from, to)); cell < first_above(std::max(from, to)); ++cell) {
-        add_face(grid, axis, std::lerp(line[n - 1][axis], line[n][axis], (cell - from) / (to - from)), cell,
-                 (to > from) == (axis == 0) ? along.spacing() : -along.spacing(), faces);
-      }
-    }
-  }
-  return faces;
-}
-
 class Discharge final : public Monitor {
  public:
-  Discharge(const MonitorSpec& spec, const Faces& faces, const MonitorContext& context)
+  Discharge(const MonitorSpec& spec, const std::vector<FaceCrossing>& faces, const MonitorContext& context)
       : result_(spec.result_names()[0]),
         communicator_(context.domain.communicator),
         sampler_(context, spec.every),
         file_(context, spec.name, {{}, {{"discharge", "to the right of the line"}}}) {
-    for (int face = 0; face < 4; ++face) sampler_.add(kFirstFlux + face, [&] { return faces[face]; });
+    sample_discharge(context.domain.grid, faces, sampler_);
   }
 
   void observe(std::int64_t step) override {
@@ -102,13 +61,14 @@ class DischargeSpec final : public MonitorSpec {
     const Grid& grid = setting.grid;
     document.attempt(path("line"), [&] {
       if (grid.dimension() == 2) {
-        faces_ = faces_along(grid, vertices_of(line_, 2));
+        std::vector<Vertex> line = vertices_of(line_, 2);
+        bring_onto(grid, line);
+        faces_ = faces_crossed(grid, line);
       } else if (line_.size() == 1) {
         require_coordinates(grid, line_[0]);
-        add_face(grid, 0, grid.axes[0].locate(Place::half, line_[0][0]), 0, 1, faces_);
+        faces_ = faces_crossed(grid, {{line_[0][0], 0}});
       }
-      if (std::ranges::all_of(faces_, &std::vector<CellWeight>::empty))
-        throw InputError("it follows no face of the mesh, which has " + grid.describe_box());
+      if (faces_.empty()) throw InputError("it follows no face of the mesh, which has " + grid.describe_box());
     });
   }
 
@@ -121,10 +81,24 @@ class DischargeSpec final : public MonitorSpec {
 
  private:
   std::vector<std::vector<double>> line_;
-  Faces faces_;
+  std::vector<FaceCrossing> faces_;
 };
 
 }  // namespace
+
+void sample_discharge(const Grid& grid, const std::vector<FaceCrossing>& faces, Sampler& sampler) {
+  for (int face = 0; face < 4; ++face) {
+    sampler.add(kFirstFlux + face, [&] {
+      std::vector<CellWeight> cells;
+      for (const FaceCrossing& each : faces) {
+        // A face on a boundary counts for whichever of its two cells has water.
+        const std::optional<Index> at = cell_beside(grid, each, 1 - face % 2);
+        if (at && each.axis == face / 2) cells.push_back({*at, each.width});
+      }
+      return cells;
+    });
+  }
+}
 
 std::unique_ptr<MonitorSpec> make_discharge_spec() { return std::make_unique<DischargeSpec>(); }
 

@@ -1,5 +1,7 @@
 #include "src/solvers/shallow_water/drives.hpp"
 
+#include "src/solvers/shallow_water/earth/tide.hpp"
+
 namespace undula::shallow_water {
 namespace {
 
@@ -38,18 +40,22 @@ void halve_until_smooth(const Curve& curve, double from, double to, double toler
 
 }  // namespace
 
-Drives::Drives(const Setup& setup, const std::vector<EdgeMark>& marks, const std::vector<OpenFace>& open_faces)
+Drives::Drives(const Setup& setup, const std::vector<EdgeMark>& marks, const std::vector<OpenFace>& open_faces,
+               const std::vector<Shore<double>>& shores)
     : setup_(setup), edges_(setup.outline.edges) {
   const Grid& grid = setup.domain.grid;
-  for (const Axis& axis : grid.axes) per_spacing_ += 1 / axis.spacing();
-  if (grid.dimension() == 2) widths_ = {grid.axes[1].spacing(), grid.axes[0].spacing()};
+  for (int a = 0; a < grid.dimension(); ++a) per_spacing_ += 1 / least_spacing(grid, a);
 
   const std::vector<const Side*> sides = setup.input.sides();
   std::vector<std::vector<Face>> faces(sides.size());
   for (std::size_t n = 0; n < setup.outline.edges.size(); ++n) {
     for (int face = 0; face < 4; ++face) {
-      if (across(marks[n].flags, face / 2, face % 2) == kImposed)
-        faces[setup.outline.edges[n].sides[face]].push_back({face / 2, marks[n].bed, marks[n].depth});
+      if (across(marks[n].flags, face / 2, face % 2) != kImposed) continue;
+      const Profile<double> profile = shores.empty() ? Profile<double>{.width = {1}} : shores[n].profiles[face];
+      for (int k = 0; k < kFaceTerraces && profile.width[k] > 0; ++k)
+        faces[setup.outline.edges[n].sides[face]].push_back({n, face, marks[n].bed + profile.height[k],
+                                                             std::max(marks[n].depth - profile.height[k], 0.0),
+                                                             profile.width[k]});
     }
   }
   std::vector<Drive> drives(sides.size());
@@ -60,10 +66,11 @@ Drives::Drives(const Setup& setup, const std::vector<EdgeMark>& marks, const std
     allow_supply(peak_of(inflow.discharge) / (setup.outline.counts[drives.size()] * cell_area(grid)));
     drives.push_back({{}, SideKind::discharge, curves_.emplace_back(setup.domain.stream, inflow.discharge).curve()});
   }
-  double rain = 0;
-  for (std::size_t n = 0; n < setup.input.rains.size(); ++n)
-    rain += peak_of(setup.input.rains[n].rate) * setup.input.rains[n].unit * setup.map_peaks[n];
-  allow_supply(rain);
+  allow_supply(heaviest_rain(setup));
+  allow_works();
+  for (std::size_t n = 0; n < sides.size(); ++n) {
+    if (sides[n]->kind == SideKind::level && sides[n]->varies()) add_tide(*sides[n], faces[n], drives);
+  }
   add_open_faces(open_faces, marks, drives);
   on_device_ = {setup.domain.stream, drives};
 
@@ -77,6 +84,61 @@ Drives::Drives(const Setup& setup, const std::vector<EdgeMark>& marks, const std
     if (side->kind == SideKind::discharge) resolve_pulses(side->value);
   }
   std::ranges::sort(jumps_);
+}
+
+double Drives::width_of(const Face& face) const {
+  const double row = edges_[face.edge].at[1] + (face.face < 2 ? 0 : face.face - 2.5);
+  return face.share * setup_.domain.grid.cell_length(1 - face.face / 2, row);
+}
+
+std::uint64_t Drives::wetted_area_of(const Face& face, double depth) const {
+  const Grid& grid = setup_.domain.grid;
+  const int row = edges_[face.edge].at[1];
+  const double aspect = grid.dimension() == 1 ? 1 : grid.cell_length(1, row) / grid.cell_length(0, row);
+  return wetted_area(face.share * depth, face.face / 2, aspect);
+}
+
+void Drives::add_tide(const Side& side, const std::vector<Face>& faces, std::vector<Drive>& drives) {
+  const Domain& domain = setup_.domain;
+  const Tide tide(side, domain.grid, setup_.timeline);
+  const double* times = tides_.emplace_back(domain.stream, tide.times()).data();
+  double deepest = 0;
+  domain.communicator.agree([&] {
+    for (std::size_t n = 0; n < faces.size(); ++n) {
+      if (n > 0 && faces[n].edge == faces[n - 1].edge && faces[n].face == faces[n - 1].face) continue;
+      int& number = edges_[faces[n].edge].sides[faces[n].face];
+      Drive own = drives[number];
+      own.exterior.position = middle_of(domain.grid, edges_[faces[n].edge].at, faces[n].face);
+      if (!side.stations.empty()) {
+        own.curve = {.times = times,
+                     .values = tides_.emplace_back(domain.stream, tide.levels_at(own.exterior.position)).data(),
+                     .rows = static_cast<int>(tide.times().size())};
+      }
+      const double highest = tide.swing_at(own.exterior.position).highest;
+      if (!std::isfinite(highest)) throw InputError(side.path + ".value: it is NaN or infinite during the run");
+      deepest = std::max(deepest, highest - faces[n].bed);
+      number = static_cast<int>(drives.size());
+      drives.push_back(own);
+    }
+  });
+  allow_depth(domain.communicator.max(deepest));
+}
+
+void Drives::allow_works() {
+  const Works& works = setup_.works;
+  for (std::size_t n = 0; n < works.links.size(); ++n) {
+    const Link& link = works.links[n];
+    if (link.kind == LinkKind::breach) jumps_.push_back(link.start_time);
+    if (link.kind != LinkKind::pump || link.ports[1] == link.ports[2]) continue;
+    const Structure& pump = *works.sources[n];
+    const double peak = pump.series ? peak_of(*pump.series) : std::ranges::max(pump.pump_curve[1]);
+    allow_supply(peak / (works.ports[link.ports[1]].area * (link.ports[2] - link.ports[1])));
+  }
+  // In a step, a current may turn by this many radians.
+  constexpr double kMostTurn = 0.1;
+  const Earth& earth = setup_.input.earth;
+  if (earth.is_sphere || earth.latitude)
+    longest_step_ = std::min(longest_step_, kMostTurn / std::abs(2 * earth.rotation));
 }
 
 void Drives::resolve_pulses(const TimeSeries& series) {
@@ -107,7 +169,7 @@ double Drives::next_jump(double time, double landing) const {
 
 void Drives::checkpoint(Archive& archive) {
   Stream& stream = setup_.domain.stream;
-  std::vector<Drive> drives = on_device_.to_host(stream);
+  std::vector<Drive> drives = on_host();
   // `parts` gives the values of a face's Drive, or none.
   const auto keep_faces = [&](const std::string& name, int width, const auto& parts) {
     if (archive.restores() && !archive.has(name)) return;
@@ -163,7 +225,7 @@ void Drives::add_open_faces(const std::vector<OpenFace>& faces, const std::vecto
 
 void Drives::add_side(const Side& side, const std::vector<Face>& faces, Drive& drive) {
   drive = {{}, side.kind, curves_.emplace_back(setup_.domain.stream, side.series()).curve(), std::sqrt(side.slope)};
-  if (side.kind < SideKind::level || side.series().varies_in_space()) return;
+  if (side.kind < SideKind::level || side.varies()) return;
   double lowest = INFINITY;
   for (const Face& face : faces) lowest = std::min(lowest, face.bed);
   lowest = -setup_.domain.communicator.max(-lowest);
@@ -174,8 +236,7 @@ void Drives::add_side(const Side& side, const std::vector<Face>& faces, Drive& d
   drive.section = static_cast<int>(sections_.size());
   drive.rungs = sections_.emplace_back(setup_.domain.stream, rungs).data();
   drive.rung_count = kRungs;
-  for (const Face& face : faces)
-    tally_.areas[drive.section] += wetted_area(face.depth, face.axis, widths_[0] / widths_[1]);
+  for (const Face& face : faces) tally_.areas[drive.section] += wetted_area_of(face, face.depth);
   // Critical flow runs as fast as its waves, so the two together are as fast as waves in four times the depth.
   const auto critical = std::ranges::lower_bound(rungs.begin(), rungs.end() - 1, peak, {}, &Rung::critical);
   allow_depth(4 * (critical->level - lowest));
@@ -187,9 +248,9 @@ std::vector<Rung> Drives::cross_section(const std::vector<Face>& faces, double l
     const double level = lowest + height_of(rung);
     for (const Face& face : faces) {
       const double depth = std::max(level - face.bed, 0.0);
-      mine.sums[rung][0].add(static_cast<double>(wetted_area(depth, face.axis, widths_[0] / widths_[1])));
-      mine.sums[rung][1].add(widths_[face.axis] * conveyance_of(depth));
-      mine.sums[rung][2].add(widths_[face.axis] * depth * std::sqrt(kGravity * depth));
+      mine.sums[rung][0].add(static_cast<double>(wetted_area_of(face, depth)));
+      mine.sums[rung][1].add(width_of(face) * conveyance_of(depth));
+      mine.sums[rung][2].add(width_of(face) * depth * std::sqrt(kGravity * depth));
     }
   }
   const SectionSums all = setup_.domain.communicator.merged(mine);
@@ -198,6 +259,13 @@ std::vector<Rung> Drives::cross_section(const std::vector<Face>& faces, double l
     rungs[rung] = {lowest + height_of(rung), all.sums[rung][0].value(), all.sums[rung][1].value(),
                    all.sums[rung][2].value()};
   return rungs;
+}
+
+double heaviest_rain(const Setup& setup) {
+  double sum = 0;
+  for (std::size_t n = 0; const Rain& rain : setup.input.rains)
+    sum += rain.rate.range(setup.timeline.start, setup.timeline.end)[1] * rain.unit * setup.map_peaks[n++];
+  return sum;
 }
 
 double Drives::peak_of(const TimeSeries& series) const {

@@ -2,29 +2,35 @@
 
 #include <utility>
 
-#include "kernels/shallow_water/readout.hpp"
+#include "kernels/shallow_water/cell_views.hpp"
 #include "src/io/output/maps.hpp"
 #include "src/solvers/shallow_water/monitors.hpp"
 
 namespace undula::shallow_water {
 namespace {
 
-/// In the order of EnvelopeField.
-const std::vector<FieldInfo> kMaps{
-    {"max_depth", "highest depth", kCentres},
-    {"max_level", "highest level", kCentres},
-    {"max_speed", "highest speed", kCentres},
-    {"max_hazard", "highest depth times speed", kCentres},
-    {"arrival_time", "when it was first wet, or first rose if it started wet", kCentres}};
+/// In the order of EnvelopeField and FloodTimeField.
+const std::vector<FieldInfo> kMaps{{"max_depth", "highest depth", kCentres},
+                                   {"max_level", "highest level", kCentres},
+                                   {"max_speed", "highest speed", kCentres},
+                                   {"max_hazard", "highest depth times speed", kCentres},
+                                   {"arrival_time", "when it was first wet, or first rose if it started wet", kCentres},
+                                   {"duration", "how long it was wet", kCentres},
+                                   {"peak_time", "when it was deepest", kCentres}};
 
 class EnvelopeSpec final : public MonitorSpec {
  public:
-  EnvelopeSpec(const Observed& of, int its_number) : observed(of), number(its_number) {}
+  EnvelopeSpec(const Observed& of, int its_number, Input& input) : observed(of), number(its_number), input_(input) {}
 
   const Observed& observed;
   int number;
   double wet_depth = 0.001;
   bool is_double = false;
+  bool keeps_times = false;
+
+  std::vector<FieldInfo> maps() const {
+    return {kMaps.begin(), kMaps.begin() + (keeps_times ? kPeakTime + 1 : kArrivalTime + 1)};
+  }
 
   void describe(Section& section, const std::vector<std::string>& /*fields*/) override {
     section.about(
@@ -33,13 +39,18 @@ class EnvelopeSpec final : public MonitorSpec {
         .optional("wet_depth", wet_depth,
                   "Thinner water does not count. Where it starts deeper, it arrives when it has risen by this much.")
         .at_least(1e-30);
+    section.optional("timing", keeps_times, "Adds each cell's `duration`, for which it was wet, and `peak_time`.");
+    section.then([this, key = section.path() + ".timing"] {
+      if (keeps_times) input_.keeps_flood_times = key;
+    });
   }
 
   void resolve(const MonitorSetting& setting, Document& document) override {
     if (number >= kMostEnvelopes)
       document.complain("monitor." + name, fmt::format("a run takes at most {} envelopes", kMostEnvelopes));
     is_double = setting.is_double;
-    files_ = map_file_names(name, setting.grid, kMaps);
+    dimension_ = setting.grid.dimension();
+    files_ = map_file_names(name, setting.grid, maps());
     array_bytes_ = setting.grid.cell_count() * (is_double ? sizeof(double) : sizeof(float));
   }
 
@@ -47,11 +58,19 @@ class EnvelopeSpec final : public MonitorSpec {
   std::vector<std::string> result_names() const override {
     return {name + ".max_depth", name + ".max_speed", name + ".wet_area"};
   }
-  double memory_bytes() const override { return 4 * array_bytes_; }
-  double disk_bytes(const Timeline& /*timeline*/) const override { return 8 * array_bytes_; }
+  double memory_bytes() const override {
+    return ((keeps_times ? 8 : 4) + (input_.subgrid > 1 ? 2 + samples() : 0)) * array_bytes_;
+  }
+  double disk_bytes(const Timeline& /*timeline*/) const override {
+    return (keeps_times ? 11 : 8) * samples() * array_bytes_;
+  }
   std::unique_ptr<Monitor> open(const MonitorContext& context) const override;
 
  private:
+  double samples() const { return std::pow(input_.subgrid, dimension_); }
+
+  Input& input_;
+  int dimension_ = 2;
   std::vector<std::string> files_;
   double array_bytes_ = 0;
 };
@@ -60,7 +79,7 @@ class EnvelopeMonitor final : public Monitor {
  public:
   EnvelopeMonitor(const EnvelopeSpec& spec, const MonitorContext& context)
       : spec_(spec), context_(context), flow_(*spec.observed.stepper), number_(spec.number) {
-    flow_.open_envelope(number_, spec.wet_depth);
+    flow_.open_envelope(number_, spec.wet_depth, spec.keeps_times);
   }
 
   void observe(std::int64_t /*step*/) override {}
@@ -76,24 +95,32 @@ class EnvelopeMonitor final : public Monitor {
     domain.communicator.sum({&wet_cells_, 1});
     findings.results[names[0]] = domain.communicator.max(highest_[kMaxDepth]);
     findings.results[names[1]] = domain.communicator.max(highest_[kMaxSpeed]);
-    findings.results[names[2]] = wet_cells_ * cell_area(domain.grid);
+    findings.results[names[2]] =
+        wet_cells_ * cell_area(domain.grid) / std::pow(spec_.observed.input.subgrid, domain.grid.dimension());
   }
 
   void close() override {
     if (std::exchange(is_written_, true)) return;
-    is_whole_ = write_maps(context_, spec_.name, kMaps, spec_.is_double, [this](std::size_t field, const Box& cells) {
-      std::vector<double> values = flow_.read_envelope(number_, static_cast<int>(field), cells);
-      double highest = highest_[field];
-      std::int64_t wet = 0;
+    flow_.close_envelope(number_);
+    const int parts = spec_.observed.input.subgrid;
+    is_whole_ = write_maps(context_, spec_.name, spec_.maps(), spec_.is_double, parts,
+                           [&](std::size_t field, const Box& cells) {
+                             std::vector<double> values = flow_.read_envelope(number_, static_cast<int>(field), cells);
+                             double highest = highest_[field];
+                             double wet = 0;
+                             const std::size_t each = values.size() / std::max(cells.extent(1), 1);
 #pragma omp parallel for schedule(static) reduction(max : highest) reduction(+ : wet) if (values.size() > 100'000)
-      for (const double value : values) {
-        highest = std::max(highest, value);
-        wet += value > 0 ? 1 : 0;
-      }
-      highest_[field] = highest;
-      if (field == kMaxDepth) wet_cells_ += static_cast<double>(wet);
-      return values;
-    });
+                             for (int row = 0; row < cells.extent(1); ++row) {
+                               const double share = area_share(context_.domain.grid, cells.lower[1] + row);
+                               for (const double value : std::span(values).subspan(row * each, each)) {
+                                 highest = std::max(highest, value);
+                                 wet += value > 0 ? share : 0;
+                               }
+                             }
+                             highest_[field] = highest;
+                             if (field == kMaxDepth) wet_cells_ += wet;
+                             return values;
+                           });
   }
 
  private:
@@ -103,7 +130,7 @@ class EnvelopeMonitor final : public Monitor {
   int number_;
   bool is_written_ = false;
   bool is_whole_ = true;
-  std::array<double, kArrivalTime + 1> highest_{};
+  std::array<double, kPeakTime + 1> highest_{};
   double wet_cells_ = 0;
 };
 
@@ -113,8 +140,8 @@ std::unique_ptr<Monitor> EnvelopeSpec::open(const MonitorContext& context) const
 
 }  // namespace
 
-std::unique_ptr<MonitorSpec> make_envelope_spec(const Observed& observed, int number) {
-  return std::make_unique<EnvelopeSpec>(observed, number);
+std::unique_ptr<MonitorSpec> make_envelope_spec(const Observed& observed, int number, Input& input) {
+  return std::make_unique<EnvelopeSpec>(observed, number, input);
 }
 
 }  // namespace undula::shallow_water

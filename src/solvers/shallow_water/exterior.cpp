@@ -93,7 +93,8 @@ void aim_wave(const Setup& setup, const Side& side, double bed, OpenFace& open) 
   const Curve curve = side.series().curve();
   const int along = 1 - open.face / 2;
   const double celerity = std::sqrt(kGravity * std::max(open.exterior.level - bed, 0.0));
-  const double ds = 0.01 * setup.domain.grid.axes.back().spacing();
+  const Grid& grid = setup.domain.grid;
+  const double ds = 0.01 * grid.cell_length(grid.dimension() - 1, 0);
   const double dt = ds / std::max(celerity, 1e-3);
   double cross = 0;
   double square = 0;
@@ -104,8 +105,8 @@ void aim_wave(const Setup& setup, const Side& side, double bed, OpenFace& open) 
     const double time = std::lerp(setup.timeline.start, setup.timeline.end, std::fmod((n + 1) * std::numbers::phi, 1));
     const auto level = [&](double aside, double later, double out = 0) {
       Variables at{open.exterior.position[0], open.exterior.position[1], 0, 0, time + later};
-      at[along] += aside;
-      at[1 - along] += open.face % 2 == 0 ? -out : out;
+      at[along] += aside / grid.scale(along, open.exterior.position[1]);
+      at[1 - along] += (open.face % 2 == 0 ? -out : out) / grid.scale(1 - along, open.exterior.position[1]);
       return Code{curve.code, curve.length}(at);
     };
     const double here = level(0, 0);
@@ -179,10 +180,7 @@ std::vector<OpenFace> find_open_faces(const Setup& setup, const std::vector<Soun
     if (open.is_flank) return;
     Exterior& beyond = open.exterior;
     beyond = found != wet.end() ? found->second : Exterior{.level = side.still_level.value_or(kNoSea)};
-    for (int a = 0; a < grid.dimension(); ++a) {
-      beyond.position[a] = a == face / 2 ? grid.axes[a].coordinate(Place::node, edge.at[a] + face % 2)
-                                         : grid.axes[a].coordinate(Place::half, edge.at[a]);
-    }
+    beyond.position = middle_of(grid, edge.at, face);
     const double bed = sounding.level - sounding.depth;
     if (side.still_level) open.highest_level = *side.still_level;
     if (side.kind == SideKind::wave || open.highest_level > bed) beyond.is_water = true;
@@ -198,7 +196,8 @@ std::vector<OpenFace> find_open_faces(const Setup& setup, const std::vector<Soun
     }
     if (beyond.is_water && grid.dimension() == 2 && !side.series().varies_in_space() && beyond.facing[0] > kSquareOn)
       beyond.forgetting =
-          1 / std::max(grid.axes[0].upper() - grid.axes[0].lower(), grid.axes[1].upper() - grid.axes[1].lower());
+          1 / std::max((grid.axes[0].upper() - grid.axes[0].lower()) * grid.scale(0, beyond.position[1]),
+                       (grid.axes[1].upper() - grid.axes[1].lower()) * grid.scale(1, 0));
     if (!beyond.is_water) on_land.push_back(faces.size() - 1);
   };
   setup.domain.communicator.agree([&] {

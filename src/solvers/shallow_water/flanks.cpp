@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "src/solvers/shallow_water/components.hpp"
+#include "src/solvers/shallow_water/earth/tide.hpp"
 
 namespace undula::shallow_water {
 namespace {
@@ -35,18 +36,9 @@ bool lies_across_x(const Soundings& faces) {
   return 2 * std::ranges::count_if(faces, [](const Sounding* face) { return face->face < 2; }) > std::ssize(faces);
 }
 
-/// A `wave` or `level` side with one value all along it.
+/// A `level` side, or a `wave` with one value all along it.
 bool is_driver(const Side& side) {
-  return (side.kind == SideKind::level || side.kind == SideKind::wave) && !side.series().varies_in_space();
-}
-
-double fastest_change(const TimeSeries& series, const Timeline& timeline) {
-  constexpr int kSamples = 1 << 12;
-  const double dt = (timeline.end - timeline.start) / kSamples;
-  double most = 0;
-  for (int n = 0; n < kSamples; ++n)
-    most = std::max(most, std::abs(series(timeline.start + (n + 1) * dt) - series(timeline.start + n * dt)));
-  return most / dt;
+  return side.kind == SideKind::level || (side.kind == SideKind::wave && !side.varies());
 }
 
 /// The time that a long wave takes to run along the wet faces.
@@ -56,7 +48,7 @@ double crossing_time(const Grid& grid, const Soundings& shore) {
   double count = 0;
   for (const Sounding* face : shore) {
     if (face->depth == 0) continue;
-    length += grid.axes[1 - face->face / 2].spacing();
+    length += grid.cell_length(1 - face->face / 2, face->at[1]);
     depths += face->depth;
     ++count;
   }
@@ -79,7 +71,8 @@ void add_passing_wave(const Grid& grid, int driver, const Cells& driven, Soundin
     if (sea == wet.end() || !sea->second.is_water) return;
     if (std::exchange(place, face->at[along]) != face->at[along]) {
       time += crossing;
-      crossing = grid.axes[along].spacing() / std::sqrt(kGravity * (sea->second.level - face->level + face->depth));
+      crossing =
+          grid.cell_length(along, face->at[1]) / std::sqrt(kGravity * (sea->second.level - face->level + face->depth));
     }
     if (face->face / 2 != along) flanks.passed[sea->first] = {driver, time + crossing / 2, runs_up ? 1.0 : -1.0};
   }
@@ -93,8 +86,8 @@ void add_flanks(const Setup& setup, int driver, const Soundings& faces, const st
   std::ranges::copy_if(faces, std::back_inserter(own), [&](const Sounding* face) { return face->side == driver; });
   const auto deepest = std::ranges::max_element(own, {}, &Sounding::depth);
   if (deepest == own.end() || (*deepest)->depth == 0) return;
-  const TimeSeries& series = sides[driver]->series();
-  const auto [lowest, highest] = series.range(setup.timeline.start, setup.timeline.end);
+  const Tide tide(*sides[driver], setup.domain.grid, setup.timeline);
+  const auto [lowest, highest, change] = tide.swing_at(middle_of(setup.domain.grid, (*deepest)->at, (*deepest)->face));
   const double still = (*deepest)->level;
   const double swing = std::max(highest - still, still - lowest);
   if (swing < kLeastSwing) return;
@@ -112,7 +105,6 @@ void add_flanks(const Setup& setup, int driver, const Soundings& faces, const st
   };
   const Cells driven = wet_cells(faces, [&](int side) { return side == driver; });
   const bool faces_coast = std::ranges::count(own, 0.0, &Sounding::depth) == 0;
-  const double change = fastest_change(series, setup.timeline);
   for (const auto& [root, shore] : find_shores(low)) {
     const int own_side = shore[0]->side;
     const Cells open_sea = wet_cells(

@@ -46,7 +46,7 @@ std::array<double, 2> Ground::facing(const Index& at, int face) {
         moment = {moment[0] + inside * inside * (out - 0.5), moment[1] + inside * inside * aside};
     }
   }
-  moment = {moment[0] / grid_.axes[face / 2].spacing(), moment[1] / grid_.axes[1 - face / 2].spacing()};
+  moment = {moment[0] / grid_.cell_length(face / 2, at[1]), moment[1] / grid_.cell_length(1 - face / 2, at[1])};
   const double length = std::hypot(moment[0], moment[1]);
   return length > 0 ? std::array{moment[0] / length, moment[1] / length} : std::array{1.0, 0.0};
 }
@@ -99,7 +99,7 @@ Ground::Fit Ground::fit_floor(const Index& at, int face, int reach, int half_wid
   const auto exceeds = [&](double standard_errors) {
     return xz * xz * (count - 2) >= standard_errors * standard_errors * (xx * zz - xz * xz) && std::abs(fall) > 1e-9;
   };
-  const double slope = xz / xx / grid_.axes[face / 2].spacing();
+  const double slope = xz / xx / grid_.cell_length(face / 2, at[1]);
   return {fall, exceeds(5) || std::abs(fall) >= kClearFall ? slope : 0, count > 8 && exceeds(10)};
 }
 

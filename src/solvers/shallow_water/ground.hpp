@@ -17,6 +17,8 @@ class Ground {
   double slope_toward(const Index& at, int face);
   /// The outward normal of the smoothed NODATA edge at a cell's face, across the face and along it.
   std::array<double, 2> facing(const Index& at, int face);
+  /// Whether a cell of the mesh lies on NODATA.
+  bool is_masked(const Index& at) { return bed_.file() && std::isnan(height(at)); }
 
  private:
   struct Fit {

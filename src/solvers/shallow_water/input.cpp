@@ -7,12 +7,11 @@
 #include "src/solvers/shallow_water/rain_table.hpp"
 
 namespace undula::shallow_water {
-namespace {
-
-/// In 1D the channel is a metre wide, so both serve.
-const std::vector<std::string> kDischargeUnits{"m3/s", "m2/s"};
-
-}  // namespace
+void Station::describe(Section& section) {
+  value.measure_in({"m"});
+  section.required("position", position, "A point on or near the side.");
+  section.required("value", value, "The water level there, in m.");
+}
 
 void Side::describe(Section& section) {
   path = section.path();
@@ -20,7 +19,7 @@ void Side::describe(Section& section) {
   const std::string name = section.kind(names);
   is_periodic = name == "periodic";
   kind = is_periodic ? SideKind::wall : static_cast<SideKind>(std::ranges::find(names, name) - names.begin());
-  value.measure_in(name == "discharge" ? kDischargeUnits : std::vector<std::string>{"m"});
+  value.measure_in(kDischargeUnits);
   wave.measure_in({"m"});
   if (name == "wall") section.about(R"(Nothing passes. For any kind, `"wall"` is short for `{ kind = "wall" }`.)");
   if (name == "open")
@@ -36,7 +35,14 @@ void Side::describe(Section& section) {
     section.about("Water leaves as it would run on down a long slope, by Manning's formula.");
     section.required("slope", slope, "The fall of that slope over its length.").above(0);
   }
-  if (name == "level") section.required("value", value, "The water level, in m.");
+  if (name == "level") {
+    section.optional("value", wave, "The water level, in m. A formula may use x and y too.");
+    section.optional("stations", stations, "Levels at points in order along the side, between which it is linear.")
+        .instead_of("value");
+    section.then([this, has_value = section.has("value")] {
+      if (!has_value && stations.empty()) throw InputError("it needs a value, or stations");
+    });
+  }
   if (name == "discharge") {
     section.about("Its faces share the flow as a uniform one would be shared, so it keeps to the channel.");
     section.required("value", value, "The discharge inward, in m³/s over the whole side or stretch; in 1D, m²/s.");
@@ -54,15 +60,9 @@ void Stretch::describe(Section& section) {
   });
 }
 
-void FeatureValue::describe(Section& section) {
-  section.about("A number, or for a region with a `file`, a table with these keys.");
-  section.required("attribute", attribute, "The attribute that gives each polygon its value.");
-  section.optional("scale", scale, "Multiplies it: 0.3048 for feet, or the height of a storey.");
-}
-
 void Patch::place(const Grid& grid, Document& document) {
   std::vector<std::string> attributes;
-  for (const auto* key : {&raise, &manning, &level, &depth}) {
+  for (const auto* key : {&raise, &bed, &raise_to, &lower_to, &manning, &level, &depth}) {
     if (*key && (*key)->attribute) attributes.push_back(*(*key)->attribute);
   }
   area.place(grid, document, attributes);
@@ -82,15 +82,16 @@ std::map<double, Footprint::Cells> Patch::cells_by(const std::optional<FeatureVa
                                                    const Box& box) const {
   std::map<double, Footprint::Cells> cells;
   if (!key) return cells;
+  const bool may_raise = &key == &raise || &key == &bed || &key == &raise_to;
   if (key->attribute) {
     for (auto& [value, own] : area.footprint().cells_by(area.values_of(*key->attribute), grid, box))
       cells[value * key->scale] = std::move(own);
   } else {
     cells[key->number] = {area.footprint().runs(grid, box),
-                          &key == &raise ? area.footprint().seams(grid, box) : std::vector<Box>()};
+                          may_raise ? area.footprint().seams(grid, box) : std::vector<Box>()};
   }
   for (auto& [value, own] : cells) {
-    if (&key != &raise || value <= 0) own.seams.clear();
+    if (!may_raise || (&key == &raise && value <= 0)) own.seams.clear();
   }
   return cells;
 }
@@ -101,13 +102,16 @@ void Patch::describe(Section& section) {
   area.describe(section);
   section.optional("raise", raise,
                    "Added to the bed, in m. A barrier thinner than a cell raises an unbroken chain of them.");
+  section.optional("bed", bed, "The height of the bed here, above the datum.").instead_of("raise");
+  section.optional("raise_to", raise_to, "Fills what lies below this height, as for an embankment.");
+  section.optional("lower_to", lower_to, "Cuts what lies above this height, as for a channel.");
   section.optional("manning", manning, "Manning's n here.").at_least(0).at_most(kMostManning);
   section.optional("level", level, "The initial water level here.");
   section.optional("depth", depth, "The initial depth here.").at_least(0).instead_of("level");
   section.then([this] {
     if (!area.is_given()) throw InputError("needs file, polygon, center and radius, or lower and upper");
-    if (!raise && !manning && !level && !depth)
-      throw InputError("it does nothing; give raise, manning, level or depth");
+    if (!raise && !states_heights() && !manning && !level && !depth)
+      throw InputError("it does nothing; give raise, bed, raise_to, lower_to, manning, level or depth");
   });
 }
 
@@ -166,12 +170,14 @@ void Rain::describe(Section& section) {
 
 void Infiltration::describe(Section& section) {
   section.about("With `suction` and `moisture_deficit` it follows Green and Ampt's law; without, it is constant.");
-  section.required("rate", rate, "The constant rate, or the saturated hydraulic conductivity.");
+  section.optional("rate", rate, "The constant rate, or the saturated hydraulic conductivity.");
   section.optional("unit", stated_unit, "Of `rate`, as in `mm/h`. It is required unless its file gives it.");
   section.then([this] { unit = stated_unit ? rate_in(*stated_unit) : 1; });
   section.optional("suction", suction, "The suction head at the wetting front, in m.");
   section.optional("moisture_deficit", moisture_deficit, "The porosity less the initial water content.");
+  section.optional("initial_loss", initial_loss, "The depth, in m, that dry ground takes before any runs off.");
   section.then([this] {
+    if (!rate && (suction || !initial_loss)) throw InputError("it needs a rate");
     if (suction.has_value() != moisture_deficit.has_value())
       throw InputError("needs both suction and moisture_deficit, or neither");
   });
@@ -186,6 +192,17 @@ void Initial::describe(Section& section) {
   }
 }
 
+void Earth::describe(Section& section) {
+  section.optional("radius", radius, "In m.").above(0);
+  section.optional("rotation", rotation, "In radians a second; 0 leaves out the Coriolis force.");
+  section.optional("latitude", latitude, "Gives a flat mesh the Coriolis force of this latitude, in degrees.")
+      .at_least(-90)
+      .at_most(90);
+  section.then([this] {
+    if (is_sphere && latitude) throw InputError("latitude is for a flat mesh; one in degrees has its own");
+  });
+}
+
 void Input::describe(Section& section) {
   section.table("scheme", "Central-upwind fluxes, of second order in space and time.", [this](Section& table) {
     table.optional("skip_dry", skips_dry, "Pass over dry tiles. It changes speed, never results.");
@@ -195,12 +212,27 @@ void Input::describe(Section& section) {
     states_manning = table.has("manning");
     table.optional("manning", manning, "Manning's n, in s/m^(1/3). It is required with rain or a raster bed.")
         .defaults_to(Node::of(0));
+    const auto samples = std::make_shared<std::optional<int>>();
+    table
+        .optional("subgrid", *samples,
+                  "Samples of the bed along a cell's side, by which cells store water and faces pass it; 1 takes its "
+                  "centre alone. By default as many as a finer raster has.")
+        .at_least(1)
+        .at_most(kMostSubgrid);
+    table.then([this, samples] { subgrid = samples->value_or(0); });
+    states_interpolation = table.length_of("bed", "interpolation") > 0;
     table.optional("crs", stated_crs,
                    "The mesh's coordinate system, as in `EPSG:32611`, and that of a bed which states none. By default "
                    "the bed's, or a local one where that is not true to scale.");
   });
   section.table_list("region", "Each changes the cells whose centres lie in it, after earlier ones.",
                      [this](Section& table) { regions.emplace_back().describe(table); });
+  section.optional("land_use", land_use, "Roughness and losses by the class of each place. Regions come after it.");
+  section.table_list("breakline", "An unbroken barrier, which spills as a weir.",
+                     [this](Section& table) { breaklines.emplace_back().describe(table); });
+  section.named_tables(
+      "structure", "Each writes its hydrograph to `NAME.h5`.",
+      [this](const std::string& name, Section& table) { structures.emplace_back().describe(name, table); });
   section.table("initial",
                 "The water at `time.start`. It is dry where nothing is given, and where a raster has NODATA.",
                 [this](Section& table) { initial.describe(table); });
@@ -218,6 +250,12 @@ void Input::describe(Section& section) {
                                              : inflows.emplace_back().describe(table);
   });
   section.optional("infiltration", infiltration, "Water that soaks away, never more than there is.");
+  section.table("earth", "For a mesh in degrees, and the Coriolis force.",
+                [this](Section& table) { earth.describe(table); });
+  section.optional("atmosphere", atmosphere, "The wind and the air's pressure.");
+  section.table_list("fault",
+                     "A rectangle that slips at `time.start`, and lifts the bed and the water on it (Okada 1985).",
+                     [this](Section& table) { faults.emplace_back().describe(table); });
 }
 
 std::vector<const Side*> Input::sides() const {
@@ -230,10 +268,24 @@ std::vector<const Side*> Input::sides() const {
 
 std::vector<const TimeSeries*> Input::series() const {
   std::vector<const TimeSeries*> all;
-  for (const Side* side : sides()) all.push_back(&side->series());
+  for (const Side* side : sides()) {
+    all.push_back(&side->series());
+    for (std::size_t n = 1; n < side->stations.size(); ++n) all.push_back(&side->stations[n].value);
+  }
+  for (const Structure& structure : structures) {
+    if (structure.series) all.push_back(&*structure.series);
+  }
   for (const Inflow& inflow : inflows) all.push_back(&inflow.discharge);
   for (const Rain& rain : rains) all.push_back(&rain.rate);
   return all;
+}
+
+std::string Input::cpu_only() const {
+  if (subgrid > 1) return "terrain.subgrid";
+  if (!breaklines.empty()) return "breakline";
+  if (!structures.empty()) return "structure";
+  if (has_forces()) return earth.is_sphere ? "mesh.coordinates" : atmosphere ? "atmosphere" : "earth.latitude";
+  return keeps_flood_times;
 }
 
 bool Input::has_friction_map() const {

@@ -2,34 +2,28 @@
 #pragma once
 
 #include "kernels/shallow_water/time_step.hpp"
-#include "src/io/data/quantity.hpp"
-#include "src/io/data/time_series.hpp"
 #include "src/io/geo/area.hpp"
 #include "src/io/input/boundaries.hpp"
+#include "src/solvers/shallow_water/earth/atmosphere.hpp"
+#include "src/solvers/shallow_water/earth/faults.hpp"
+#include "src/solvers/shallow_water/earth/land_use.hpp"
+#include "src/solvers/shallow_water/structures/input.hpp"
 
 namespace undula::shallow_water {
 
-inline const std::vector<std::string> kAxes{"x", "y"};
-inline constexpr Location kCentres{Place::half, Place::half};
-
-/// Modellers give buildings up to this; land-use codes start just above it.
-inline constexpr double kMostManning = 10;
-
-/// In m², or in m for a mesh of one axis.
-inline double cell_area(const Grid& grid) {
-  return grid.axes[0].spacing() * (grid.dimension() > 1 ? grid.axes[1].spacing() : 1);
-}
-
-struct Series : TimeSeries {
-  static constexpr const char* kTypeName = "series";
-  Series() : Series(0) {}
-  explicit Series(double value) : TimeSeries(value) { measure_in({}); }
-  void measure_in(std::vector<std::string> units) { convert_to({.values = std::move(units), .is_strict = true}); }
-};
+inline constexpr int kMostSubgrid = 64;
 
 /// One that may vary in space too.
 struct Waveform : Series {
   void read_plain(const Value& value) { read_formula(value, true); }
+};
+
+/// A tide gauge on a side.
+struct Station {
+  std::vector<double> position;
+  Series value;
+
+  void describe(Section& section);
 };
 
 struct Side {
@@ -39,12 +33,19 @@ struct Side {
   SideKind kind = SideKind::wall;
   bool is_periodic = false;
   Series value;
-  Waveform wave;
+  Waveform wave;  ///< Or the level.
+  std::vector<Station> stations;
   double slope = 0;
   std::optional<double> still_level;
 
   void describe(Section& section);
-  const TimeSeries& series() const { return kind == SideKind::wave ? static_cast<const TimeSeries&>(wave) : value; }
+  /// With stations, that of the first.
+  const TimeSeries& series() const {
+    return !stations.empty()             ? stations[0].value
+           : kind == SideKind::discharge ? value
+                                         : static_cast<const Series&>(wave);
+  }
+  bool varies() const { return stations.size() > 1 || wave.varies_in_space(); }
   bool has_exterior() const { return kind == SideKind::open || kind == SideKind::wave; }
 };
 
@@ -56,22 +57,13 @@ struct Stretch {
   void describe(Section& section);
 };
 
-/// A number, or an attribute that each polygon of a file has.
-struct FeatureValue {
-  static constexpr const char* kTypeName = "number or attribute";
-
-  double number = 0;
-  std::optional<std::string> attribute;
-  double scale = 1;
-
-  void read_plain(const Value& value) { number = value.number(); }
-  void describe(Section& section);
-};
-
 struct Patch {
   std::string path;
   Area area;
   std::optional<FeatureValue> raise;
+  std::optional<FeatureValue> bed;
+  std::optional<FeatureValue> raise_to;
+  std::optional<FeatureValue> lower_to;
   std::optional<FeatureValue> manning;
   std::optional<FeatureValue> level;
   std::optional<FeatureValue> depth;
@@ -79,9 +71,10 @@ struct Patch {
   void describe(Section& section);
   /// Reads its file and checks its attributes. Throws InputError.
   void place(const Grid& grid, Document& document);
-  /// The cells of `box` that get each value of one of its keys. They have seams only if it raises the bed.
+  /// The cells of `box` that get each value of one of its keys. They have seams only if it may raise the bed.
   std::map<double, Footprint::Cells> cells_by(const std::optional<FeatureValue>& key, const Grid& grid,
                                               const Box& box) const;
+  bool states_heights() const { return bed || raise_to || lower_to; }
 };
 
 struct Inflow {
@@ -93,15 +86,12 @@ struct Inflow {
   void describe(Section& section);
 };
 
-struct Rain {
+struct Rain : MapStack {
   std::string path;
   std::optional<std::string> stated_unit;
   double unit = 1;  ///< In m/s.
   Series rate{1};
   bool has_rate = false;
-  std::vector<Quantity> maps;
-  std::vector<double> times;  ///< Of a stack of maps.
-  bool is_dated = false;      ///< They are its file's.
   std::optional<std::string> period;
   std::optional<std::string> accumulation;
   std::string interpolation = "step";
@@ -118,6 +108,7 @@ struct Infiltration {
   std::optional<Quantity> rate;
   std::optional<Quantity> suction;
   std::optional<Quantity> moisture_deficit;
+  std::optional<Quantity> initial_loss;
 
   bool has_suction_map() const { return suction && !(suction->constant() && moisture_deficit->constant()); }
   void describe(Section& section);
@@ -132,8 +123,20 @@ struct Initial {
   void describe(Section& section);
 };
 
+struct Earth {
+  bool is_sphere = false;
+  double radius = 6371008.8;
+  double rotation = 7.292115e-5;
+  std::optional<double> latitude;
+
+  void describe(Section& section);
+};
+
 struct Input {
   bool skips_dry = true;
+  int subgrid = 0;                    ///< Until the mesh is laid, 0 if it was left out.
+  bool states_interpolation = false;  ///< Of the bed.
+  bool takes_nearest_pixels = false;  ///< For those samples, since a blend would lower a bank one pixel wide.
   Quantity bed;
   Quantity manning;
   bool states_manning = false;
@@ -146,6 +149,13 @@ struct Input {
   std::deque<Rain> rains;
   std::deque<Inflow> inflows;
   std::optional<Infiltration> infiltration;
+  std::optional<LandUse> land_use;
+  std::deque<Breakline> breaklines;
+  std::deque<Structure> structures;
+  Earth earth;
+  std::optional<Atmosphere> atmosphere;
+  std::deque<Fault> faults;
+  std::string keeps_flood_times;  ///< The key of an envelope that does.
 
   void describe(Section& section);
 
@@ -153,6 +163,10 @@ struct Input {
   static constexpr int kNoDataSide = 4;
   std::vector<const Side*> sides() const;
   bool has_friction_map() const;
+  /// Whether anything but gravity and friction acts on the water.
+  bool has_forces() const { return earth.is_sphere || earth.latitude || atmosphere; }
+  /// The key of the first thing in it that has no GPU kernels; else empty.
+  std::string cpu_only() const;
   /// Of its sides, inflows and rains.
   std::vector<const TimeSeries*> series() const;
 };

@@ -79,11 +79,22 @@ class Tracer {
     for (const Box& block : blocks(owned_.grown(1, grid_.dimension()), kCellsPerBlock)) {
       const Mask mask(input_, grid_, block.grown(kReach, grid_.dimension()));
       const Box inner = block & mask.full_part().grown(-kReach, grid_.dimension());
-      counts_.back() += static_cast<double>((inner & owned_).size());
+      const Box plain = inner & owned_;
+      for (int j = plain.lower[1]; j < plain.upper[1]; ++j) counts_.back() += plain.extent(0) * area_share(grid_, j);
       for (const Box& rest : difference(block, inner)) each_cell(rest, [&](const Index& at) { classify(mask, at); });
     }
     for (std::size_t n = 0; n < input_.inflows.size(); ++n)
       feed(input_.inflows[n], static_cast<int>(sides_.size() + n));
+  }
+
+  /// Only the plain kernel knows barriers.
+  void mark_barriers(const Works& works) {
+    for (const auto& [face, number] : works.crossed) {
+      for (int side = 0; side < 2; ++side) {
+        const Index at = *cell_beside(grid_, {face.first, face.second}, side);
+        if (owned_.contains(at)) entry(at);
+      }
+    }
   }
 
   Outline finish(const Communicator& communicator) {
@@ -114,7 +125,7 @@ class Tracer {
 
   void classify(const Mask& mask, const Index& at) {
     if (!mask[at]) return;
-    if (owned_.contains(at)) ++counts_.back();
+    if (owned_.contains(at)) counts_.back() += area_share(grid_, at[1]);
     for (int face = 0; face < 2 * grid_.dimension(); ++face) {
       const int outward = face % 2 == 0 ? -1 : 1;
       if (!mask[moved(at, face / 2, kReach * outward)]) entry(at);
@@ -128,14 +139,10 @@ class Tracer {
 
   int side_at(const Index& at, int axis, int end) const {
     for (std::size_t n = input_.stretches.size(); n-- > 0;) {
-      Vertex middle{};
-      for (int a = 0; a < 2; ++a) {
-        const int cell = grid_.axes[a].image(Place::half, at[a]).index;
-        middle[a] =
-            a == axis ? grid_.axes[a].coordinate(Place::node, cell + end) : grid_.axes[a].coordinate(Place::half, cell);
-      }
+      const std::optional<double>& distance = input_.stretches[n].distance;
       const double usual = 1.5 * std::max(grid_.axes[0].spacing(), grid_.axes[1].spacing());
-      if (lies_along(input_.stretches[n], middle, axis, input_.stretches[n].distance.value_or(usual)))
+      if (lies_along(input_.stretches[n], middle_of(grid_, at, 2 * axis + end), axis,
+                     distance ? *distance / grid_.scale(1, 0) : usual))
         return Input::kNoDataSide + 1 + static_cast<int>(n);
     }
     const bool is_outside = within_mesh(grid_, Box::cell(moved(at, axis, 2 * end - 1))).empty();
@@ -149,7 +156,7 @@ class Tracer {
       each_cell(run, [&](const Index& at) {
         if (!mask[at]) return;
         entry(at).inflows.push_back(drive);
-        ++counts_[drive];
+        counts_[drive] += area_share(grid_, at[1]);
       });
     }
   }
@@ -186,10 +193,11 @@ std::vector<Box> masked_runs(const Input& input, const Domain& domain) {
 
 }  // namespace
 
-Outline trace_outline(const Input& input, const Domain& domain) {
+Outline trace_outline(const Input& input, const Works& works, const Domain& domain) {
   const Collar collar(domain.grid, gather_all(domain.communicator, masked_runs(input, domain)));
   Tracer tracer(input, domain, collar);
   domain.communicator.agree([&] { tracer.trace(); });
+  if (input.subgrid == 1) tracer.mark_barriers(works);
   return tracer.finish(domain.communicator);
 }
 
@@ -203,6 +211,16 @@ Workload unmasked_cells(const Input& input, const Domain& domain) {
   });
   domain.communicator.sum(work.bins());
   return work;
+}
+
+Vertex middle_of(const Grid& grid, const Index& at, int face) {
+  Vertex middle{};
+  for (int a = 0; a < grid.dimension(); ++a) {
+    const int cell = grid.axes[a].image(Place::half, at[a]).index;
+    middle[a] = a == face / 2 ? grid.axes[a].coordinate(Place::node, cell + face % 2)
+                              : grid.axes[a].coordinate(Place::half, cell);
+  }
+  return middle;
 }
 
 bool is_unmasked(const Input& input, const Grid& grid, const Index& at) { return Mask(input, grid, Box::cell(at))[at]; }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "kernels/shallow_water/subgrid.hpp"
+#include "src/mesh/refinement.hpp"
 #include "src/solvers/shallow_water/ledger.hpp"
 #include "src/solvers/shallow_water/monitors.hpp"
 #include "src/solvers/shallow_water/rasters.hpp"
@@ -37,6 +39,8 @@ class WaterPlanner final : public Planner {
 
   Needs lay_out(Grid& grid, bool /*is_double*/, Document& document) override {
     grid.georeference = georeference_;
+    grid.length_unit = "m";
+    grid.sphere_radius = input_.earth.is_sphere ? input_.earth.radius : 0;
     join_periodic_sides(grid, document);
     if (!document.attempt("", [&] { place_fields(input_, grid, document); })) document.raise_complaints();
     for (Patch& region : input_.regions) document.attempt(region.path, [&] { place_region(region, grid, document); });
@@ -46,14 +50,21 @@ class WaterPlanner final : public Planner {
         inflow.position.empty() ? inflow.area.place(grid, document) : require_inside(grid, inflow.position);
       });
     for (Stretch& stretch : input_.stretches) bring_onto(grid, stretch.line);
+    for (const Side* side : input_.sides()) {
+      for (const Station& station : side->stations)
+        document.attempt(side->path + ".stations", [&] { require_coordinates(grid, station.position); });
+    }
     refuse_excess(grid, document);
     if (!is_precision_given_)
       document.attempt("initial", [&] {
         if (has_deep_water(grid)) document.root().find("run")->set("precision", Node::of("double"));
       });
     grid_ = grid;
-    return {kReach};
+    place_works(document);
+    return {.least_nodes_per_rank = kReach, .cpu_only = input_.cpu_only()};
   }
+
+  OwnMonitors own_monitors() const override { return structure_monitors(input_, works_); }
 
   std::vector<FieldInfo> fields() const override {
     std::vector<FieldInfo> all;
@@ -70,11 +81,14 @@ class WaterPlanner final : public Planner {
 
   double memory_bytes(const Grid& grid, const Box& owned, const Numerics& numerics) const override {
     // Two states, the bed, the carry, and room for a derived field.
-    double arrays = 9 + (input_.has_friction_map() ? 1 : 0) + rain_maps();
-    if (const std::optional<Infiltration>& soil = input_.infiltration)
+    double arrays = 9 + (input_.has_friction_map() ? 1 : 0) + rain_maps() + (input_.atmosphere ? 6 : 0);
+    // In place of one of those states: the tables, the currents twice over, the volume and the wet share.
+    if (input_.subgrid > 1) arrays += (sizeof(Hypsometry<double>) + 2 * sizeof(Profile<double>)) / 8.0 + 10 - 3;
+    const bool has_soil = input_.infiltration && input_.infiltration->rate;
+    if (const std::optional<Infiltration>& soil = input_.infiltration; has_soil)
       arrays += (soil->rate->constant() ? 0 : 1) + (soil->has_suction_map() ? 1 : 0);
     const double bytes = arrays * (numerics.is_double ? sizeof(double) : sizeof(float)) + sizeof(Flags) +
-                         (input_.infiltration ? sizeof(double) : 0);
+                         (has_soil ? sizeof(double) : 0);
     return bytes * static_cast<double>(Storage<float>::stored_box(owned, grid.dimension()).size());
   }
 
@@ -84,10 +98,10 @@ class WaterPlanner final : public Planner {
 
   StepLimit step_limit(const Domain& domain, Span span, const Numerics& /*numerics*/) override {
     ranges_ = field_ranges(input_, domain, span);
-    outline_ = trace_outline(input_, domain);
+    outline_ = trace_outline(input_, works_, domain);
     double rate = 0;
-    for (const Axis& axis : domain.grid.axes)
-      rate += std::sqrt(kGravity * std::max(ranges_.deepest, 0.01)) / axis.spacing();
+    for (int a = 0; a < domain.grid.dimension(); ++a)
+      rate += std::sqrt(kGravity * std::max(ranges_.deepest, 0.01)) / least_spacing(domain.grid, a);
     return {0.5 / rate, 1 / rate};
   }
 
@@ -97,6 +111,7 @@ class WaterPlanner final : public Planner {
     review_manning(input_, ranges_.manning, document);
     review_sides(grid, timeline, document);
     review_series(grid, timeline, document);
+    for (Structure& structure : input_.structures) review_structure(structure, timeline, document);
     for (std::size_t n = 0; n < input_.inflows.size(); ++n) {
       const Inflow& inflow = input_.inflows[n];
       document.attempt(inflow.path + ".discharge", [&] { require_values(inflow.discharge, false, timeline); });
@@ -122,7 +137,8 @@ class WaterPlanner final : public Planner {
 
   std::unique_ptr<Stepper> build(const Domain& domain, const Timeline& timeline,
                                  const Numerics& numerics) const override {
-    auto stepper = make_stepper({input_, outline_, domain, timeline, numerics, ranges_.map_peaks});
+    const Setup setup{input_, works_, outline_, domain, timeline, numerics, ranges_.map_peaks};
+    auto stepper = input_.subgrid > 1 ? make_subgrid_stepper(setup) : make_collocated_stepper(setup);
     observed_.stepper = stepper.get();
     return stepper;
   }
@@ -142,6 +158,28 @@ class WaterPlanner final : public Planner {
     return maps;
   }
 
+  void place_works(Document& document) {
+    if (input_.breaklines.empty() && input_.structures.empty()) return;
+    document.raise_complaints();
+    works_ = lay_works(input_, grid_, document);
+  }
+
+  void review_structure(Structure& structure, const Timeline& timeline, Document& document) const {
+    constexpr double kUsualRows = 1000;
+    constexpr double kMostRows = 1e7;
+    const double span = timeline.end - timeline.start;
+    if (structure.series)
+      document.attempt(structure.series->path(), [&] { require_values(*structure.series, false, timeline); });
+    if (!structure.every) {
+      // In the resolved input, so that a resumed run keeps it.
+      structure.every = span > 0 ? span / kUsualRows : 1;
+      document.root().find("structure")->find(structure.name)->set("every", Node::of(*structure.every));
+    }
+    if (span / *structure.every > kMostRows)
+      document.complain(structure.path + ".every",
+                        fmt::format("{} makes more than {:g} rows", *structure.every, kMostRows));
+  }
+
   void join_periodic_sides(Grid& grid, Document& document) const {
     if (input_.nodata && input_.nodata->is_periodic)
       document.complain("boundary.nodata", "only whole sides can be periodic");
@@ -151,16 +189,20 @@ class WaterPlanner final : public Planner {
       for (int end = 0; end < 2; ++end)
         axis.ends[end].edge = input_.boundaries.at(a, end).is_periodic ? Edge::periodic : Edge::closed;
       require_both_periodic(axis, document);
+      if (a == 1 && axis.is_periodic() && input_.earth.is_sphere)
+        document.complain("boundary", "latitude cannot be periodic");
     }
   }
 
-  void place_region(Patch& region, const Grid& grid, Document& document) const {
-    region.place(grid, document);
+  void place_region(Patch& region, const Grid& mesh, Document& document) const {
+    region.place(mesh, document);
+    const Grid grid = refined(mesh, input_.subgrid);
     const Box all = grid.interior(kCentres);
+    const bool may_raise = region.bed || region.raise_to || (region.raise && region.raise->number >= 0);
     if (region.area.footprint().runs(grid, all).empty() &&
-        (!region.raise || region.raise->number < 0 || region.area.footprint().seams(grid, all).empty()))
+        (!may_raise || region.area.footprint().seams(grid, all).empty()))
       document.warn(region.path, "it covers the centre of no cell of the mesh, which has " + grid.describe_box());
-    if (!region.raise || !(region.raise->number < 0)) return;
+    if (!region.lower_to && !(region.raise && region.raise->number < 0)) return;
     const auto count = [](const std::vector<Box>& runs) {
       double cells = 0;
       for (const Box& run : runs) cells += static_cast<double>(run.size());
@@ -171,7 +213,7 @@ class WaterPlanner final : public Planner {
         kept > 0 && count(region.area.footprint().seams(grid, all)) > 2 + kept / 10)
       document.warn(region.path,
                     "it is thinner than a cell, so it lowers a row of pits that carries no flow; that needs cells of "
-                    "under 0.7 of its width");
+                    "under 0.7 of its width, or terrain.subgrid samples that are");
   }
 
   /// Single precision rounds such a depth to 0.1 mm or more, which stirs a still sea and damps waves of centimetres.
@@ -253,9 +295,11 @@ class WaterPlanner final : public Planner {
       const bool has_faces = outline_.counts[n] > 0;
       if (n >= 2 * grid.dimension() && n < Input::kNoDataSide) continue;
       if (side.kind != SideKind::wall) has_opening = has_opening.value_or(false) || has_faces;
-      if (side.kind >= SideKind::level)
+      if (side.kind >= SideKind::level && side.stations.empty())
         document.attempt(side.path + ".value",
                          [&] { require_values(side.series(), side.kind != SideKind::discharge, timeline); });
+      for (const Station& station : side.stations)
+        document.attempt(station.value.path(), [&] { require_values(station.value, true, timeline); });
       if (side.kind == SideKind::wave && has_faces) review_datum(side, timeline, document);
       if (side.kind == SideKind::normal_depth && !input_.has_friction_map() && input_.manning.constant() == 0)
         document.complain(side.path, "normal depth needs friction, but terrain.manning is 0");
@@ -277,6 +321,7 @@ class WaterPlanner final : public Planner {
   std::shared_ptr<const Georeference> georeference_;
   Grid grid_;
   FieldRanges ranges_;
+  Works works_;
   Outline outline_;
 };
 

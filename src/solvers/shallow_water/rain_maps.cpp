@@ -3,14 +3,12 @@
 #include <fmt/format.h>
 
 #include "src/formula/spelling.hpp"
-#include "src/io/dates.hpp"
 #include "src/io/units.hpp"
+#include "src/solvers/shallow_water/map_stack.hpp"
 #include "src/solvers/shallow_water/running_totals.hpp"
 
 namespace undula::shallow_water {
 namespace {
-
-constexpr std::size_t kMostOpenFiles = 64;
 
 std::string unit_of(Quantity map) {
   return map.file() && map.file()->converts ? map.file()->unit_of(*map.array()) : "";
@@ -18,23 +16,6 @@ std::string unit_of(Quantity map) {
 
 bool is_like(const std::string& unit, const char* other) {
   return !unit.empty() && is_known_unit(unit) && water_unit_factor(unit, other);
-}
-
-/// Coordinates of a time axis, in seconds of the run.
-std::vector<double> run_times(std::vector<double> values, const ArrayAxis& axis, const Document& document) {
-  const std::optional<CfTime> dated = CfTime::parse(axis.unit, axis.calendar);
-  const std::optional<Date> start = start_date(document);
-  if (dated && !start) {
-    throw InputError(fmt::format("its maps are of {} to {}, but time.start is no date; make it one, or give times",
-                                 to_iso(dated->date_of(axis.times.front())),
-                                 to_iso(dated->date_of(axis.times.back()))));
-  }
-  if (!dated && axis.unit.empty()) throw InputError("the time axis of its file has no unit; give times");
-  // Days in single precision are only good to a fraction of a second.
-  for (double& value : values) {
-    value = dated ? std::round(dated->seconds_since(*start, value)) : value * required_unit_factor(axis.unit, "s");
-  }
-  return values;
 }
 
 /// Whether map `n` is a sum or a mean that runs on from the one before it.
@@ -60,64 +41,6 @@ std::vector<double> periods(const Rain& rain, std::vector<double> times, const s
     times.push_back(2 * times.back() - times.end()[-2]);
   }
   return times;
-}
-
-/// The axis along which a file has several maps, or one with a time; else null.
-const ArrayAxis* stack_axis(Quantity& map, const Grid& grid) {
-  return map.file() && !map.file()->index && std::ssize(map.array()->axes()) > grid.dimension()
-             ? map.array()->axes().data()
-             : nullptr;
-}
-
-/// A list of files that have times is no list of tiles.
-void part_files(Rain& rain, const Grid& grid) {
-  if (rain.maps.size() != 1 || !rain.maps[0].file() || rain.maps[0].file()->tiles.size() < 2) return;
-  std::vector<Quantity> parts;
-  for (const std::filesystem::path& path : rain.maps[0].file()->tiles) {
-    Quantity& part = parts.emplace_back(rain.maps[0]);
-    part.close();
-    part.file()->tiles = {part.file()->file = path};
-  }
-  Quantity first = parts[0];
-  if (const ArrayAxis* axis = stack_axis(first, grid); axis != nullptr && !axis->times.empty()) rain.maps = parts;
-}
-
-/// Takes the slices of its files in the order of their own times, and gives their bounds if all have them.
-std::vector<double> follow_files(Rain& rain, const Grid& grid, const Document& document) {
-  std::map<double, std::pair<Quantity, std::vector<double>>> slices;
-  for (Quantity file : rain.maps) {
-    const ArrayAxis* axis = stack_axis(file, grid);
-    if (axis == nullptr || axis->times.empty()) return {};
-    if (rain.maps.size() == 1 && axis->times.size() == 1 && axis->bounds.empty()) return {};
-    const std::vector<double> times = run_times(axis->times, *axis, document);
-    const std::vector<double> ends = run_times(axis->bounds, *axis, document);
-    if (axis->ends_periods && !rain.period) rain.period = "before";
-    if (rain.maps.size() > kMostOpenFiles) file.close();
-    for (int n = 0; n < std::ssize(times); ++n) {
-      const auto own = ends.empty() ? ends : std::vector(&ends[2L * n], &ends[2L * n] + 2);
-      if (!slices.emplace(times[n], std::pair(file.slice(n), own)).second)
-        throw InputError(fmt::format("it has two maps for {} s", times[n]));
-    }
-  }
-  rain.is_dated = true;
-  rain.maps.clear();
-  std::vector<double> bounds;
-  for (const auto& [time, slice] : slices) {
-    rain.times.push_back(time);
-    rain.maps.push_back(slice.first);
-    bounds.insert(bounds.end(), slice.second.begin(), slice.second.end());
-  }
-  return bounds.size() == 2 * slices.size() ? bounds : std::vector<double>();
-}
-
-void split_stack(Rain& rain, const Grid& grid) {
-  const ArrayAxis* axis = rain.maps.size() == 1 ? stack_axis(rain.maps[0], grid) : nullptr;
-  const auto slices = axis != nullptr ? axis->count : std::ssize(rain.maps);
-  if (slices != std::max<std::int64_t>(std::ssize(rain.times), 1))
-    throw InputError(fmt::format("it has {} maps, and times has {} entries", slices, rain.times.size()));
-  const Quantity stack = rain.maps[0];
-  rain.maps.resize(slices, stack);
-  for (int n = 0; n < slices && axis != nullptr; ++n) rain.maps[n] = stack.slice(n);
 }
 
 /// A missing file or slice would else make the map before it last for two.
@@ -210,7 +133,10 @@ void expect_rate(Quantity& rate, const std::optional<std::string>& stated) {
 void lay_out_maps(Rain& rain, const Grid& grid, Document& document) {
   if (rain.maps.empty()) return;
   part_files(rain, grid);
+  Quantity first = rain.maps[0];
+  const ArrayAxis* axis = stack_axis(first, grid);
   std::vector<double> bounds = rain.times.empty() ? follow_files(rain, grid, document) : std::vector<double>();
+  if (rain.is_dated && axis->ends_periods && !rain.period) rain.period = "before";
   if (!rain.is_dated) split_stack(rain, grid);
   if (rain.is_dated && bounds.empty()) require_even(rain.times);
   // Beside a rate, a map of depths is a pattern. Beside times and a unit, the input has said what its maps are.

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "kernels/shallow_water/cell_views.hpp"
 #include "src/solvers/shallow_water/storage.hpp"
 
 namespace undula::shallow_water {
@@ -10,8 +11,9 @@ namespace undula::shallow_water {
 template <class Real>
 class Rainfall {
  public:
-  Rainfall(const Setup& setup, Storage<Real>& storage)
+  Rainfall(const Setup& setup, Storage<Real>& storage, const Parallel* rows)
       : rains_(setup.input.rains),
+        rows_(rows),
         domain_(setup.domain),
         storage_(storage),
         on_device_(domain_.device(), rains_.size()),
@@ -62,14 +64,17 @@ class Rainfall {
       map.reopen(domain_.grid);
       Real* array = storage_.fields.rain_maps[drive.map + m];
       storage_.paint(array, Effect::set, map);
+      const Fields<Real>& fields = storage_.fields;
       const SumAndPeak total = domain_.communicator.merged(
-          reduce(domain_.stream, storage_.fields.owned, Measure<Real>{storage_.fields, array}));
+          rows_ == nullptr ? reduce(domain_.stream, fields.owned, Measure<Real>{fields, array})
+                           : reduce(domain_.stream, fields.owned, MeasureByArea<Real>{fields, array, rows_}));
       drive.map_sums[m] = total.sum.value();
       drive.map_peak = std::max(drive.map_peak, total.peak);
     }
   }
 
   const std::deque<Rain>& rains_;
+  const Parallel* rows_;  ///< As in Forces.
   const Domain& domain_;
   const Storage<Real>& storage_;
   std::deque<DeviceCurve> curves_;

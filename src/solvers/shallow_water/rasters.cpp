@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "src/mesh/boxes.hpp"
+#include "src/solvers/shallow_water/land.hpp"
 #include "src/solvers/shallow_water/rain_maps.hpp"
 
 namespace undula::shallow_water {
@@ -12,6 +13,7 @@ constexpr double kJustBelowZero = -1e-300;
 constexpr Quantity::Bounds kModest{-1e15, 1e15, "a finite number below 1e15 in size"};
 constexpr Quantity::Bounds kNotNegative{kJustBelowZero, 1e15, "a finite number that is not negative"};
 constexpr Quantity::Bounds kShare{kJustBelowZero, 1, "a share from 0 to 1"};
+constexpr Quantity::Bounds kInitialLoss{kJustBelowZero, LandUse::kMostInitialLoss, "a depth in m, of at most 0.5"};
 constexpr Quantity::Bounds kHeight{-12'000, 30'000,
                                    "a height in metres (the key nodata names a mark for missing samples)"};
 
@@ -39,6 +41,7 @@ std::vector<Entry> plain_fields(Input& input) {
   add(input.infiltration->rate, kNotNegative, false);
   add(input.infiltration->suction, kNotNegative, false, "m");
   add(input.infiltration->moisture_deficit, kShare, false);
+  add(input.infiltration->initial_loss, kInitialLoss, false, "m");
   return all;
 }
 
@@ -93,18 +96,25 @@ void place_fields(Input& input, const Grid& grid, Document& document) {
   expect_height(input.bed);
   place(input.bed, grid, document);
   if (input.initial.level) expect_height(*input.initial.level);
-  if (auto& soil = input.infiltration)
+  if (auto& soil = input.infiltration; soil && soil->rate)
     document.attempt("infiltration", [&] { expect_rate(*soil->rate, soil->stated_unit); });
   for (const Entry& entry : plain_fields(input)) {
     if (entry.unit != nullptr) entry.quantity->expect_unit(entry.unit);
     place(*entry.quantity, grid, document);
   }
   for (Rain& rain : input.rains) document.attempt(rain.path, [&] { lay_out_maps(rain, grid, document); });
+  if (input.atmosphere) input.atmosphere->place(grid, document);
+  for (Fault& fault : input.faults) document.attempt(fault.path, [&] { fault.place(grid); });
+  if (input.land_use && document.attempt("land_use", [&] { input.land_use->place(grid, document); }))
+    follow_land_use(input, grid);
 }
 
 FieldRanges field_ranges(Input& input, const Domain& domain, Span span) {
   const double start = span.start;
   FieldRanges ranges{input.bed.checked_range(domain, start, input.bed.file() ? kHeight : kModest, &input.bed)};
+  if (input.land_use)
+    input.land_use->require_rows(domain, input.bed, !input.states_manning && input.land_use->gives(LandUse::kManning));
+  if (input.atmosphere) input.atmosphere->settle(domain, start, span.end);
   for (const auto& [quantity, bounds, may_lack_values, unit] : plain_fields(input)) {
     if (may_lack_values) require_cover(*quantity, input.bed, domain);
     const ValueRange range = quantity->checked_range(domain, start, bounds, may_lack_values ? quantity : &input.bed);
@@ -138,16 +148,17 @@ void review_bed(const Input& input, const ValueRange& bed, Document& document) {
 }
 
 void review_manning(const Input& input, const ValueRange& manning, Document& document) {
-  if (!input.states_manning && (input.bed.file() || !input.rains.empty())) {
+  const bool has_classes = input.land_use && input.land_use->gives(LandUse::kManning);
+  if (!input.states_manning && !has_classes && (input.bed.file() || !input.rains.empty())) {
     document.complain("terrain.manning",
                       fmt::format("this key is needed with {}: Manning's n is about 0.015 on paving, 0.035 in rivers "
                                   "and on grass, and 0.1 in woods; 0 means no friction",
                                   input.rains.empty() ? "a raster bed" : "rain"));
   }
-  if (manning.most <= 1 || (manning.most <= kMostManning && manning.least < 1)) return;
+  if (has_classes || manning.most <= 1 || (manning.most <= kMostManning && manning.least < 1)) return;
   document.complain("terrain.manning",
                     fmt::format("it reaches {:.6g}, but Manning's n is from 0.01 to 1, and up to {} in buildings; a "
-                                "land-use code must first be mapped to n, and Strickler's k is 1 / n",
+                                "land-use code must be mapped to n by [land_use], and Strickler's k is 1 / n",
                                 manning.most, kMostManning));
 }
 

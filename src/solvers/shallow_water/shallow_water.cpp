@@ -1,154 +1,26 @@
+// The collocated scheme.
 #include "src/solvers/shallow_water/shallow_water.hpp"
 
-#include <fmt/format.h>
-
-#include "src/mesh/halo.hpp"
-#include "src/solvers/shallow_water/drives.hpp"
-#include "src/solvers/shallow_water/ledger.hpp"
-#include "src/solvers/shallow_water/rainfall.hpp"
-#include "src/solvers/shallow_water/tiling.hpp"
-#include "src/stencil/running_sums.hpp"
+#include "kernels/shallow_water/forced.hpp"
+#include "src/solvers/shallow_water/collocated_storage.hpp"
+#include "src/solvers/shallow_water/stepping.hpp"
 
 namespace undula::shallow_water {
 namespace {
 
-/// As a share of the run.
-constexpr double kShortestStep = 1e-12;
-
 template <class Real>
-class ShallowWater final : public Flow {
+class Collocated final : public Stepping<Real, CollocatedStorage<Real>> {
+  using Base = Stepping<Real, CollocatedStorage<Real>>;
+  using Base::fields_, Base::halo_, Base::plant_, Base::setup_, Base::stream_, Base::tiling_;
+
  public:
-  explicit ShallowWater(const Setup& setup)
-      : setup_(setup),
-        domain_(setup.domain),
-        stream_(domain_.stream),
-        storage_(setup),
-        fields_(storage_.fields),
-        rainfall_(setup_, storage_),
-        halo_(domain_, {kReach, kReach}, std::vector<FieldShape>(3, {kCentres}), storage_.views(fields_.now)),
-        inflows_(stream_, setup.outline.inflows),
-        marks_(mark_edges(setup.outline.marks)),
-        tiling_(setup_, fields_, marks_, halo_.core()),
-        time_steps_(domain_.device(), 2),
-        time_step_(domain_.device(), 1, Space::pinned),
-        times_(domain_.device(), kLongestBatch, Space::pinned) {}
-
-  void start(const std::vector<Tap>& taps) override {
-    std::vector<Tap> folded = taps;
-    for (Tap& tap : folded) {
-      for (int a = 0; a < fields_.dimension; ++a) tap.at[a] = domain_.grid.axes[a].image(Place::half, tap.at[a]).index;
-    }
-    taps_ = {stream_, folded};
-    Halo<Real> bed_halo(domain_, {kReach, kReach}, {{kCentres}}, {storage_.view(fields_.bed)});
-    bed_halo.begin({storage_.view(fields_.bed)});
-    bed_halo.finish();
-    exchange();
-
-    const std::vector<OpenFace> open_faces = find_open_faces(setup_, take_soundings(), marks_);
-    marks_ = mark_edges(marks_);
-    drives_.emplace(setup_, marks_, open_faces);
-    edges_ = {stream_, drives_->edges()};
-    tapped_sides_ = {stream_, sides_of(folded)};
-    const Timeline& timeline = setup_.timeline;
-    const double steepest =
-        domain_.communicator.merged(reduce(stream_, fields_.owned, Measure<Real>{fields_, nullptr})).peak;
-    rules_ = {timeline.adaptive->courant, std::min(timeline.adaptive->longest, drives_->longest_step()),
-              std::sqrt(timeline.adaptive->courant / (kGravity * steepest)),
-              kShortestStep * (timeline.end - timeline.start)};
-    const Census first = census();
-    first_volume_ = first.stored.value();
-    time_step() = {.time = timeline.start, .tally = drives_->tally()};
-    time_step().tally.rate = Tally::bits_of(first.rate);
-    share_tally();
-    set_first_boundaries();
-    storage_.share_ground();
-  }
-
-  void set_landing(double time) override { landing_ = time; }
-  std::span<const double> step_times() const override { return {times_.data(), times_.size()}; }
-
-  int enqueue(int steps, const View<double>& samples) override {
-    const std::int64_t first = time_step().step + 1;
-    int taken = 0;
-    while (taken < steps && time_step().time < landing_ && !time_step().is_stuck) {
-      const double landing =
-          drives_->next_jump(time_step().time, std::min(landing_, rainfall_.prepare(time_step().time)));
-      // A lone GPU is given about as many steps as reach the landing, without waiting for any.
-      const bool runs_ahead = stream_.on_gpu() && domain_.communicator.size() == 1 && time_step().step > 0;
-      const double ahead =
-          runs_ahead ? std::min<double>(steps - taken, (landing - time_step().time) / time_step().length + 1) : 1;
-      for (int n = 0; n < static_cast<int>(ahead); ++n) take_step(landing, first, samples);
-      stream_.copy(&time_step(), present(), sizeof(TimeStep));
-      stream_.synchronize();
-      if (domain_.communicator.size() > 1) share_tally();
-      taken = static_cast<int>(time_step().step + 1 - first);
-    }
-    exchange();
-    if (taken > 0 && taps_.size() > 0) record_taps(&samples(0, taken - 1));
-    steps_taken_ += taken;
-    return taken;
-  }
-
-  void checkpoint(Archive& archive) override {
-    checkpoint_arrays(archive, {{"depth", fields_.now.depth},
-                                {"discharge_x", fields_.now.x},
-                                {"discharge_y", fields_.now.y},
-                                {"carry", fields_.carry}});
-    if (fields_.soaked != nullptr) archive.field("infiltrated", storage_.soaked(), fields_.owned);
-    archive.value("first_volume", first_volume_);
-    checkpoint_time_step(archive);
-    checkpoint_edges(archive);
-    drives_->checkpoint(archive);
-    if (!archive.restores()) return;
-    stream_.copy(present(), &time_step(), sizeof(TimeStep));
-    tiling_.wake_all(time_step().step);
-    rainfall_.rewind();
-    ledger_step_ = -1;
-    exchange();
-    if (time_step().step == 0) set_first_boundaries();
-  }
-
-  void checkpoint_envelope(int envelope, Archive& archive) override {
-    const Envelope<Real>& own = fields_.envelopes[envelope];
-    checkpoint_arrays(archive,
-                      {{"depth", own.depth}, {"speed", own.speed}, {"hazard", own.hazard}, {"arrival", own.arrival}});
-  }
-
-  std::string fault() override {
-    if (!time_step().is_stuck) return {};
-    const Census now = census();
-    if (rules_.courant >= now.rate * rules_.shortest)
-      return "the forcing is so strong, or the bed so steep, that the run would never end";
-    return fmt::format("the time step has collapsed to {:.3g}, at {}", rules_.courant / now.rate,
-                       domain_.grid.describe(now.fastest.at, kCentres));
-  }
-
-  AnyView view(int field) override {
-    if (field == kDepth || field == kDischargeX || field == kDischargeY)
-      return storage_.view(field == kDepth ? fields_.now.depth : field == kDischargeX ? fields_.now.x : fields_.now.y);
-    if (derived_ == nullptr) derived_ = storage_.add_array();
-    for_each(stream_, fields_.owned, Derive<Real>{fields_, field, derived_});
-    return storage_.view(derived_);
-  }
-
-  void record_taps(double* row) override { read(taps_into({row}, nullptr, 0)); }
-
-  std::vector<Diagnostic> diagnostics() override {
-    std::vector<Diagnostic> all;
-    for (const LedgerEntry& entry : kLedgerEntries) {
-      if (entry.value != &Ledger::limiting_y || fields_.dimension == 2)
-        all.push_back({entry.name, entry.meaning, [this, entry] { return ledger().*entry.value; }});
-    }
-    return all;
-  }
-
-  double waited_seconds() const override { return halo_.waited_seconds(); }
+  using Base::Base;
 
   KernelUpdates kernel_updates() const override {
-    const auto steps = static_cast<double>(steps_taken_);
+    const auto steps = static_cast<double>(this->steps_taken_);
     const double all = steps * static_cast<double>(fields_.owned.size());
     if (is_plain()) return {{"plain", all}};
-    const double edges = steps * static_cast<double>(edges_.size());
+    const double edges = steps * static_cast<double>(this->edges_.size());
     const double in_tiles = std::min(tiling_.cell_updates(fields_.owned), all - edges);
     return {{"plain", edges},
             {tiling_.lists_weirs() ? "streaming_with_lists"
@@ -158,202 +30,79 @@ class ShallowWater final : public Flow {
             {"skipped", all - edges - in_tiles}};
   }
 
-  void open_envelope(int number, double wet_depth) override {
-    if (number == 0) maxima_.clear();
-    const View<Real> maxima = maxima_.emplace_back(stream_, storage_.stored(), 4).view();
-    const auto array = [&](int n) { return maxima.data + n * maxima.component_stride; };
-    fields_.envelopes.at(number) = {array(0), array(1), array(2), array(3), static_cast<Real>(wet_depth)};
-    for_each(stream_, fields_.owned, OpenEnvelope<Real>{fields_, fields_.envelopes[number]});
-    fields_.has_extras = true;
-    fields_.envelope_count = number + 1;
-  }
-
-  std::vector<double> read_envelope(int envelope, int field, const Box& cells) override {
-    const Buffer<double> values(domain_.device(), cells.size());
-    for_each(
-        stream_, cells,
-        ReadEnvelope<Real>{fields_, fields_.envelopes[envelope], field, View<double>::dense(values.data(), cells)});
-    return values.to_host(stream_);
-  }
-
  private:
-  /// The host's copy, as of the last wait for the device; and the device's newest.
-  TimeStep& time_step() const { return *time_step_.data(); }
-  TimeStep* present() const { return time_steps_.data() + newest_; }
-
   bool is_plain() const { return setup_.numerics.is_textbook || fields_.dimension == 1; }
+  const Forces<Real>& forces() const { return this->surroundings_.forces(); }
+  bool is_forced() const { return forces().rows != nullptr || !setup_.works.barriers.empty(); }
+  CollocatedCells<Real> cells() const { return {this->template stage<true>(), forces(), plant_.barriers()}; }
 
-  void checkpoint_arrays(Archive& archive, std::initializer_list<std::pair<const char*, Real*>> arrays) const {
-    for (const auto& [name, array] : arrays) archive.field(name, storage_.view(array), fields_.owned);
-  }
-
-  void checkpoint_time_step(Archive& archive) const {
-    if (archive.restores()) time_step() = {};
-    archive.value("time", time_step().time);
-    archive.value("length", time_step().length);
-    archive.value("step", time_step().step);
-    archive.value("rain_fallen", time_step().rain_fallen);
-    archive.value("rain", time_step().rain_sum[0]);
-    archive.value("rain_carry", time_step().rain_sum[1]);
-    archive.value("rate", time_step().tally.rate);
-    for (int n = 0; n < kMostSections; ++n) archive.value("area" + std::to_string(n), time_step().tally.areas[n]);
-  }
-
-  void checkpoint_edges(Archive& archive) {
-    std::vector<EdgeCell> edges = edges_.to_host(stream_);
-    std::vector<std::int64_t> keys;
-    std::vector<double> passed;
-    for (const EdgeCell& edge : edges) {
-      keys.push_back(archive.key(edge.at));
-      passed.insert(passed.end(), {edge.gained, edge.lost});
+  void begin() override {
+    if (!is_forced()) return;
+    std::vector<std::array<int, 4>> crossed;
+    for (const EdgeCell& edge : setup_.outline.edges) {
+      std::array<int, 4>& own = crossed.emplace_back();
+      for (int face = 0; face < 4; ++face) own[face] = setup_.works.barrier_at(setup_.domain.grid, edge.at, face);
     }
-    archive.records("passed", keys, passed, 2);
-    for (std::size_t n = 0; n < edges.size(); ++n) {
-      edges[n].gained = passed[2 * n];
-      edges[n].lost = passed[2 * n + 1];
-    }
-    edges_.copy_from(stream_, edges.data(), edges.size());
-    stream_.synchronize();
+    crossed_ = {stream_, crossed};
   }
 
-  std::vector<EdgeMark> mark_edges(const std::vector<EdgeMark>& wanted) const {
-    const Buffer<EdgeMark> marks(stream_, wanted);
-    for_each(stream_, Box::line(static_cast<int>(marks.size())), MarkEdges<Real>{fields_, marks.data()});
-    return marks.to_host(stream_);
-  }
-
-  std::vector<Sounding> take_soundings() const {
-    const Buffer<Sounding> soundings(stream_, plan_soundings(setup_));
-    for_each(stream_, Box::line(static_cast<int>(soundings.size())), TakeSoundings<Real>{fields_, soundings.data()});
-    return soundings.to_host(stream_);
-  }
-
-  /// Taps at the start need the boundaries' values too.
-  void set_first_boundaries() { tick(present(), time_steps_.data() + 1 - newest_, setup_.timeline.end, 1); }
-
-  void share_tally() {
-    time_step().tally = domain_.communicator.merged(time_step().tally);
-    stream_.copy(present(), &time_step(), sizeof(TimeStep));
-  }
-
-  void exchange() {
-    halo_.begin(storage_.views(fields_.now));
-    halo_.finish();
-  }
-
-  std::vector<int> sides_of(const std::vector<Tap>& taps) const {
-    std::multimap<Index, std::size_t> on_faces;
-    for (std::size_t n = 0; n < taps.size(); ++n) {
-      if (taps[n].field >= kFirstFlux) on_faces.emplace(taps[n].at, n);
-    }
-    std::vector<int> sides(taps.size());
-    for (const EdgeCell& edge : drives_->edges()) {
-      for (auto [tap, end] = on_faces.equal_range(edge.at); tap != end; ++tap)
-        sides[tap->second] = edge.sides[taps[tap->second].field - kFirstFlux];
-    }
-    return sides;
-  }
-
-  void tick(const TimeStep* before, TimeStep* after, double landing, std::int64_t first) {
-    for_each_group(stream_, 1 + ceil_div(drives_->timed_count(), Tick<Real>::kDrivesInGroup),
-                   Tick<Real>{before, after, rules_, landing, rainfall_.drives(), rainfall_.count(), drives_->data(),
-                              drives_->timed_count(), times_.data(), first});
-  }
-
-  void take_step(double landing, std::int64_t first, const View<double>& samples) {
-    const TimeStep* before = present();
-    newest_ = 1 - newest_;
-    tick(before, present(), landing, first);
-    take_stage<false>(taps_into(samples, present(), first));
-    take_stage<true>({});
+  void advance(const ReadTaps<Real>& taps) override {
+    take_stage<false>(&taps);
+    take_stage<true>(nullptr);
+    operate_links();
   }
 
   /// The first stage brings the ghost cells that `taps` need, and leaves the state as it was.
   template <bool kSecond>
-  void take_stage(const ReadTaps<Real>& taps) {
-    const Stage<Real, kSecond> stage{fields_, tiling_.tiles(), present()};
-    const Edges edges{edges_.data(), static_cast<int>(edges_.size()), drives_->data(), inflows_.data()};
-    halo_.begin(storage_.views(stage.from()));
-    if (is_plain()) {
-      halo_.finish();
-      for_each(stream_, fields_.owned, AdvanceInner<Real, kSecond>{stage, edges});
-      for_each(stream_, Box::line(edges.count), AdvanceEdges<Real, kSecond>{stage, edges});
-      return read(taps);
-    }
-    if (halo_.has_messages()) tiling_.advance(AdvanceEdges<Real, kSecond>{stage, {}}, 0);
+  void take_stage(const ReadTaps<Real>* taps) {
+    const Stage<Real, kSecond> stage = this->template stage<kSecond>();
+    const Edges edges = this->edges();
+    const auto forced = [&](const Edges& some) {
+      return AdvanceForcedEdges<Real, kSecond>{stage, some, forces(), plant_.barriers(), crossed_.data()};
+    };
+    halo_.begin(this->storage_.views(stage.from()));
+    if (halo_.has_messages() && !is_plain())
+      is_forced() ? tiling_.advance_on_cpu(forced({}), forces(), 0)
+                  : tiling_.advance(AdvanceEdges<Real, kSecond>{stage, {}}, 0);
     halo_.finish();
-    tiling_.advance(AdvanceEdges<Real, kSecond>{stage, edges}, halo_.has_messages() ? Tiles::kRim : 0, taps);
-  }
-
-  ReadTaps<Real> taps_into(const View<double>& samples, const TimeStep* in_hand, std::int64_t first) const {
-    const int stage = in_hand != nullptr || time_step().step > 0 ? 1 : 0;
-    return {
-        fields_, taps_.data(), static_cast<int>(taps_.size()), tapped_sides_.data(), drives_->data(), stage, samples,
-        in_hand, first};
-  }
-  void read(const ReadTaps<Real>& taps) const { for_each(stream_, Box::line(taps.count), taps); }
-
-  Census census() const {
-    return domain_.communicator.merged(reduce(stream_, fields_.owned, TakeCensus<Real>{fields_}));
-  }
-
-  const Ledger& ledger() {
-    if (std::exchange(ledger_step_, time_step().step) == time_step().step) return ledger_;
-    const Census now = census();
-    std::array<FixedPointSum, 2> passed;
-    for (const EdgeCell& edge : edges_.to_host(stream_)) {
-      passed[0].add(edge.gained);
-      passed[1].add(edge.lost);
+    const int rim = halo_.has_messages() ? Tiles::kRim : 0;
+    if (!is_plain() && !is_forced()) {
+      tiling_.advance(AdvanceEdges<Real, kSecond>{stage, edges}, rim, taps != nullptr ? *taps : ReadTaps<Real>{});
+      return taps != nullptr ? read_other(*taps) : void();
     }
-    const Grid& grid = domain_.grid;
-    const double area = cell_area(grid);
-    ledger_ = {area * now.stored.value(), area * domain_.communicator.merged(passed[0]).value(),
-               area * domain_.communicator.merged(passed[1]).value(), area * time_step().rain_sum[0],
-               area * now.soaked.value()};
-    ledger_.imbalance =
-        (ledger_.stored - area * first_volume_) - (ledger_.in - ledger_.out + ledger_.rain - ledger_.infiltrated);
-    if (!now.fastest.found) return ledger_;
-    ledger_.stable_step = rules_.courant / now.rate;
-    ledger_.limiting_x = grid.axes[0].coordinate(Place::half, now.fastest.at[0]);
-    ledger_.limiting_y = grid.axes.back().coordinate(Place::half, now.fastest.at[1]);
-    return ledger_;
+    if (taps != nullptr) this->read(*taps);
+    if (!is_plain()) return tiling_.advance_on_cpu(forced(edges), forces(), rim);
+    if (is_forced()) {
+      for_each(stream_, fields_.owned, AdvanceForcedInner<Real, kSecond>{stage, forces()});
+      return for_each(stream_, Box::line(edges.count), forced(edges));
+    }
+    for_each(stream_, fields_.owned, AdvanceInner<Real, kSecond>{stage, edges});
+    for_each(stream_, Box::line(edges.count), AdvanceEdges<Real, kSecond>{stage, edges});
   }
 
-  Setup setup_;
-  const Domain& domain_;
-  Stream& stream_;
-  Storage<Real> storage_;
-  Fields<Real>& fields_;
-  Rainfall<Real> rainfall_;
-  Halo<Real> halo_;
-  Buffer<EdgeCell> edges_;
-  Buffer<Term<double>> inflows_;
-  std::vector<EdgeMark> marks_;
-  Tiling tiling_;
-  std::optional<Drives> drives_;
-  Buffer<Tap> taps_;
-  Buffer<int> tapped_sides_;
-  std::vector<RunningSums<Real>> maxima_;  ///< Of each envelope. The steps raise them.
-  Real* derived_ = nullptr;
+  void operate_links() override { plant_.operate(cells()); }
 
-  StepRules rules_;
-  double landing_ = 0;
-  std::int64_t steps_taken_ = 0;  ///< Since it was built.
-  Buffer<TimeStep> time_steps_;
-  int newest_ = 0;
-  Buffer<TimeStep> time_step_;
-  Buffer<double> times_;
+  Census own_census() const override {
+    return forces().rows == nullptr
+               ? reduce(stream_, fields_.owned, TakeCensus<Real>{fields_})
+               : reduce(stream_, fields_.owned, TakeWeightedCensus<CollocatedCells<Real>>{cells()});
+  }
 
-  double first_volume_ = 0;  ///< As a sum of depths.
-  Ledger ledger_;
-  std::int64_t ledger_step_ = -1;
+  std::optional<int> own_face(const Tap& tap, int /*edge*/) const override {
+    const int face = tap.field - kFirstFlux;
+    const int barrier = face % 2 == 1 ? setup_.works.barrier_at(setup_.domain.grid, tap.at, face) : -1;
+    return barrier >= 0 ? std::optional(barrier) : std::nullopt;
+  }
+  void read_other(const ReadTaps<Real>& taps) const override { this->read_other_with(taps, cells()); }
+
+  Buffer<std::array<int, 4>> crossed_;  ///< For each edge, the barrier at each face.
 };
 
 }  // namespace
 
-std::unique_ptr<Flow> make_stepper(const Setup& setup) {
-  if (setup.numerics.is_double) return std::make_unique<ShallowWater<double>>(setup);
-  return std::make_unique<ShallowWater<float>>(setup);
+std::unique_ptr<Flow> make_collocated_stepper(const Setup& setup) {
+  if (setup.numerics.is_double) return std::make_unique<Collocated<double>>(setup);
+  return std::make_unique<Collocated<float>>(setup);
 }
 
 }  // namespace undula::shallow_water

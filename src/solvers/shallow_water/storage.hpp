@@ -5,7 +5,7 @@
 
 namespace undula::shallow_water {
 
-/// Owns a rank's Fields, and fills them from the input.
+/// Owns a rank's Fields. Each scheme lays its own ground and first water in them.
 template <class Real>
 class Storage {
  public:
@@ -24,13 +24,11 @@ class Storage {
     const View<Real> layout = view(nullptr);
     fields = {layout.origin,       layout.stride[1], domain_.owned(kCentres), domain_.grid.dimension(), {},
               setup.timeline.start};
-    for (int a = 0; a < fields.dimension; ++a) fields.per_spacing[a] = 1 / domain_.grid.axes[a].spacing();
+    for (int a = 0; a < fields.dimension; ++a) fields.per_spacing[a] = 1 / least_spacing(domain_.grid, a);
     fields.flags = flags_.data();
-    for (State<Real>* state : {&fields.now, &fields.middle}) *state = {add_array(), add_array(), add_array()};
+    fields.now = {add_array(), add_array(), add_array()};
     fields.carry = add_array();
-    lay_ground(setup.input);
-    pour_water(setup.input);
-    if (setup.input.infiltration) lay_soil(*setup.input.infiltration);
+    fields.bed = add_array();
   }
 
   Fields<Real> fields;
@@ -53,62 +51,56 @@ class Storage {
   }
 
   void paint(Real* array, Effect effect, const Quantity& quantity, double unit = 1) const {
-    quantity.sample(domain_, fields.owned, fields.start, [&](const Box& block, const View<const double>& values) {
+    paint(array, effect, quantity, unit, fields.owned, fields.start);
+  }
+  void paint(Real* array, Effect effect, const Quantity& quantity, double unit, const Box& cells, double time) const {
+    quantity.sample(domain_, cells, time, [&](const Box& block, const View<const double>& values) {
       for_each(domain_.stream, block, PaintValues<Real>{{fields, array, effect, unit}, values});
     });
   }
 
- private:
-  void paint_regions(Real* array, Effect effect, const Patch& region, const std::optional<FeatureValue>& key) const {
-    for (const auto& [value, cells] : region.cells_by(key, domain_.grid, fields.owned))
-      paint_runs(array, effect, cells.runs, value);
-  }
-
-  void paint_runs(Real* array, Effect effect, const std::vector<Box>& cells, double value) const {
-    const Buffer<Box> runs(domain_.stream, cells);
-    for_each_group(domain_.stream, static_cast<int>(runs.size()),
-                   PaintRuns<Real>{{fields, array, effect}, runs.data(), value});
-    domain_.stream.synchronize();
-  }
-
-  /// These cells lie outside their region, so the water given for them must not be lifted on to it.
-  void close_barriers(const Input& input) {
-    for (const Patch& region : input.regions) {
-      for (const auto& [height, cells] : region.cells_by(region.raise, domain_.grid, fields.owned)) {
-        if (cells.seams.empty()) continue;
-        paint_runs(fields.bed, Effect::add, cells.seams, height);
-        paint_runs(fields.now.depth, Effect::displace, cells.seams, height);
-      }
+  /// The initial losses that are still to be paid, as a sum of depths. Collective.
+  double debts() const {
+    if (!has_debts_) return 0;
+    const std::vector<Real> carries = on_host(fields.carry);
+    FixedPointSum sum;
+    for (int j = fields.owned.lower[1]; j < fields.owned.upper[1]; ++j) {
+      const double share = area_share(domain_.grid, j);
+      for (int i = fields.owned.lower[0]; i < fields.owned.upper[0]; ++i)
+        sum.add(share * std::max<double>(-carries[fields.cell(i, j)], 0));
     }
+    return domain_.communicator.merged(sum).value();
   }
 
-  void lay_ground(const Input& input) {
-    fields.bed = add_array();
-    paint(fields.bed, Effect::bed, input.bed);
-    for (const Patch& region : input.regions) paint_regions(fields.bed, Effect::add, region, region.raise);
-    if (!input.has_friction_map()) {
-      fields.even_friction = static_cast<Real>(*input.manning.constant() * (kGravity * *input.manning.constant()));
-      return;
-    }
-    fields.friction = add_array();
-    paint(fields.friction, Effect::manning, input.manning);
-    for (const Patch& region : input.regions) paint_regions(fields.friction, Effect::manning, region, region.manning);
-  }
-
-  void pour_water(const Input& input) {
+ protected:
+  /// Once the bed and the depths are there.
+  void finish(const Input& input) {
     const Initial& initial = input.initial;
-    if (initial.level) paint(fields.now.depth, Effect::level, *initial.level);
-    if (initial.depth) paint(fields.now.depth, Effect::set, *initial.depth);
-    for (const Patch& region : input.regions) {
-      paint_regions(fields.now.depth, Effect::level, region, region.level);
-      paint_regions(fields.now.depth, Effect::set, region, region.depth);
-    }
-    close_barriers(input);
     for (int a = 0; a < 2; ++a) {
       Real* discharge = a == 0 ? fields.now.x : fields.now.y;
       if (initial.velocity[a]) paint(discharge, Effect::velocity, *initial.velocity[a]);
       if (initial.discharge[a]) paint(discharge, Effect::set, *initial.discharge[a]);
     }
+    if (input.infiltration && input.infiltration->rate) lay_soil(*input.infiltration);
+    if (input.infiltration && input.infiltration->initial_loss) lay_debts(*input.infiltration->initial_loss);
+  }
+
+  const Domain& domain() const { return domain_; }
+
+ private:
+  /// An initial loss is a debt in the carry of a dry cell, which the first water pays.
+  void lay_debts(const Quantity& loss) {
+    paint(fields.carry, Effect::set, loss, -1);
+    std::vector<Real> carries = on_host(fields.carry);
+    const std::vector<Real> depths = on_host(fields.now.depth);
+    for (std::size_t n = 0; n < carries.size(); ++n) carries[n] = depths[n] > 0 ? 0 : carries[n];
+    domain_.stream.copy(fields.carry, carries.data(), carries.size() * sizeof(Real));
+    domain_.stream.synchronize();
+    has_debts_ = true;
+  }
+
+  std::vector<Real> on_host(const Real* array) const {
+    return std::ranges::find(arrays_, array, &Buffer<Real>::data)->to_host(domain_.stream);
   }
 
   void lay_soil(const Infiltration& soil) {
@@ -136,6 +128,7 @@ class Storage {
   Buffer<Flags> flags_;
   std::vector<Buffer<Real>> arrays_;
   Buffer<double> soaked_;
+  bool has_debts_ = false;
 };
 
 }  // namespace undula::shallow_water

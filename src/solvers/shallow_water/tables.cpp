@@ -12,13 +12,22 @@ namespace {
 
 class WaterTables final : public Tables {
  public:
+  void describe_mesh(Section& section) override {
+    const auto coordinates = std::make_shared<std::string>("metres");
+    section
+        .optional("coordinates", *coordinates,
+                  "With `degrees`, x and y are longitude and latitude on the turning Earth.")
+        .one_of({"metres", "degrees"});
+    section.then([this, coordinates] { input_.earth.is_sphere = *coordinates == "degrees"; });
+  }
+
   void describe(Section& section) override {
     is_precision_given_ = section.length_of("run", "precision") > 0;
     input_.describe(section);
   }
 
   MonitorKinds monitor_kinds() override {
-    return {{"envelope", [this] { return make_envelope_spec(observed_, envelopes_++); }},
+    return {{"envelope", [this] { return make_envelope_spec(observed_, envelopes_++, input_); }},
             {"discharge", make_discharge_spec}};
   }
 
@@ -26,7 +35,9 @@ class WaterTables final : public Tables {
     const auto is_any = [&](std::initializer_list<std::string_view> names) {
       return std::ranges::count(names, name) > 0;
     };
-    if (is_any({"time", "arrival_time", "stable_step"})) return "s";
+    if (is_any({"time", "arrival_time", "duration", "peak_time", "stable_step"})) return "s";
+    if (input_.earth.is_sphere && is_any({"x", "limiting_x"})) return "degrees_east";
+    if (input_.earth.is_sphere && is_any({"y", "limiting_y"})) return "degrees_north";
     if (is_any({"speed", "max_speed"})) return "m/s";
     if (is_any({"discharge_x", "discharge_y", "max_hazard"})) return "m2/s";
     if (name == "discharge") return "m3/s";

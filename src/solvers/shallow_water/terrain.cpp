@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "src/io/geo/gdal.hpp"
 #include "src/io/geo/local_system.hpp"
 #include "src/solvers/shallow_water/rasters.hpp"
 
@@ -88,12 +89,16 @@ class Terrain {
       throw InputError(fmt::format("terrain.crs is {}, but a mesh needs a projection; leave it out", asked_->name()));
   }
 
+  /// In metres, once it has been laid.
+  const Vertex& pixel() const { return pixel_; }
+
   std::shared_ptr<const Georeference> lay(MeshInput& mesh, Document& document) {
     const std::optional<Crs> box_system = mesh.lower().empty() ? std::nullopt : std::optional(crop(box_of(mesh)));
     const Crs system = choose();
     const bool is_warped = system.definition != source_.definition;
     review_scale(system, document);
     const Grid data = is_warped ? warped_pixels(system) : pixels_;
+    pixel_ = {data.axes[0].spacing(), data.axes[1].spacing()};
     if (box_system ? !agree(system, *box_system, extent_of(data)) : is_warped) {
       const Extent box =
           box_system ? overlap(transformed(box_of(mesh), *box_system, system), extent_of(data)) : extent_of(data);
@@ -143,7 +148,8 @@ class Terrain {
     if (error <= kTrueScale) return;
     const std::string problem =
         fmt::format("lengths in {} are up to {:.2g}% from true on this terrain; {}", system.name(), 100 * error,
-                    asked_ ? "leave terrain.crs out for a local system" : "crop it with mesh.lower and mesh.upper");
+                    asked_ ? "leave terrain.crs out for a local system"
+                           : R"(crop it with mesh.lower and mesh.upper, or set mesh.coordinates = "degrees")");
     error > kWorstScale ? throw InputError(problem) : document.warn("terrain.bed", problem);
   }
 
@@ -172,6 +178,7 @@ class Terrain {
   Grid pixels_;
   Extent region_;  ///< The part that is used.
   std::optional<Crs> asked_;
+  Vertex pixel_{};
 };
 
 /// What a bed with coordinates and no system of its own is taken to be in.
@@ -196,7 +203,8 @@ void review_heights(Quantity& bed, const Crs& own, Document& document) {
   document.warn("terrain.bed", "its corners are filled with zeros, as a warp leaves them, so zero is taken for NODATA");
 }
 
-std::shared_ptr<const Georeference> lay_on_raster(Input& input, MeshInput& mesh, Document& document) {
+/// `pixel` gets the raster's spacing, in the mesh's units.
+std::shared_ptr<const Georeference> lay_on_raster(Input& input, MeshInput& mesh, Vertex& pixel, Document& document) {
   Quantity& bed = input.bed;
   RasterInput& file = *bed.file();
   const bool is_profile = bed.array()->axes().size() == 1;
@@ -204,6 +212,7 @@ std::shared_ptr<const Georeference> lay_on_raster(Input& input, MeshInput& mesh,
     return Raster::pixels(file, bed.array(), {kAxes.begin(), kAxes.end() - (is_profile ? 1 : 0)}, "m");
   };
   const Grid pixels = find_pixels();
+  pixel = {pixels.axes[0].spacing(), pixels.axes.back().spacing()};
   std::optional<Crs> own = is_profile ? std::nullopt : file.crs_of(*bed.array());
   const bool is_presumed = !own && !is_profile && file.converts;
   if (is_presumed) own = presumed_system(input, pixels, document);
@@ -216,7 +225,9 @@ std::shared_ptr<const Georeference> lay_on_raster(Input& input, MeshInput& mesh,
   review_heights(bed, *own, document);
   if (!mesh.lower().empty()) require_coordinates(pixels, mesh.lower());
   const auto asked = input.stated_crs ? std::optional(Crs{*input.stated_crs}) : std::nullopt;
-  auto place = Terrain(*own, find_pixels(), asked).lay(mesh, document);
+  Terrain terrain(*own, find_pixels(), asked);
+  auto place = terrain.lay(mesh, document);
+  pixel = terrain.pixel();
   if (place->is_warped) {
     // So that the resolved input, whose box is in this system, repeats the run.
     Node& table = *document.root().find("terrain");
@@ -226,9 +237,71 @@ std::shared_ptr<const Georeference> lay_on_raster(Input& input, MeshInput& mesh,
   return place;
 }
 
-}  // namespace
+/// The pixels of a raster in degrees, whole turns along so that they hold a mesh's box if they can.
+Grid turned_pixels(Grid pixels, const MeshInput& mesh) {
+  const Axis axis = pixels.axes[0];
+  if (mesh.lower().size() != 2) return pixels;
+  const bool is_global = axis.upper() - axis.lower() > 360 - axis.spacing() / 2;
+  const int each_turn = static_cast<int>(std::lround(360 / axis.spacing()));
+  const double turn = 360 * std::floor((mesh.lower()[0] - axis.lower() + axis.spacing() / 2) / 360);
+  pixels.axes[0] = is_global ? Axis("x", axis.lower() + turn, axis.lower() + turn + 720, 2 * each_turn)
+                             : Axis("x", axis.lower() + turn, axis.upper() + turn, axis.cells());
+  return pixels;
+}
 
-std::shared_ptr<const Georeference> lay_mesh(Input& input, MeshInput& mesh, Document& document) {
+std::shared_ptr<const Georeference> lay_on_sphere(Input& input, MeshInput& mesh, Vertex& pixel, Document& document) {
+  std::optional<Crs> own;
+  if (const auto& array = input.bed.array();
+      array && !array->axes().empty() && (array->axes().back().step || !input.bed.file()->origin.empty())) {
+    const Grid pixels = Raster::pixels(*input.bed.file(), array, kAxes, "m");
+    if (input.bed.file()->converts) own = input.bed.file()->crs_of(*array);
+    const bool is_projected = own && !own->is_geographic();
+    const double degree = is_projected ? input.earth.radius * std::numbers::pi / 180 : 1;
+    pixel = {pixels.axes[0].spacing() / degree, pixels.axes[1].spacing() / degree};
+    if (own) review_heights(input.bed, *own, document);
+    if (mesh.follows_data() && !is_projected) mesh.complete(turned_pixels(pixels, mesh), document);
+  }
+  if (mesh.follows_data())
+    throw InputError(
+        "a mesh in degrees needs lower, upper, and cells or spacing, unless terrain.bed is a raster in degrees");
+  const Grid& grid = mesh.grid();
+  if (grid.dimension() != 2) throw InputError("a mesh in degrees needs two axes");
+  if (std::max(-grid.axes[1].lower(), grid.axes[1].upper()) > 90 - 1e-6) {
+    throw InputError(fmt::format(
+        "it runs from latitude {} to {}, and so reaches a pole, where cells have no width; end it short of that",
+        grid.axes[1].lower(), grid.axes[1].upper()));
+  }
+  if (grid.axes[0].upper() - grid.axes[0].lower() > 360 + 1e-6)
+    throw InputError("it spans more than 360° of longitude");
+  if (input.stated_crs && !Crs{*input.stated_crs}.is_geographic())
+    throw InputError("it is in degrees, but terrain.crs is a projection");
+  if (!own && !gdal::is_installed()) return nullptr;
+  const Crs system = input.stated_crs              ? Crs{*input.stated_crs}
+                     : own && own->is_geographic() ? *own
+                                                   : Crs::longitude_latitude();
+  return std::make_shared<Georeference>(Georeference{system, own.value_or(system)});
+}
+
+/// Unless the input says, a cell has a sample for each pixel of a raster that is clearly finer.
+void choose_subgrid(Input& input, const Grid& grid, const Vertex& pixel, Document& document) {
+  constexpr double kClearlyFiner = 1.2;
+  double ratio = 0;
+  for (int a = 0; a < grid.dimension() && pixel[a] > 0; ++a) ratio = std::max(ratio, grid.axes[a].spacing() / pixel[a]);
+  if (input.subgrid == 0) {
+    input.subgrid =
+        ratio < kClearlyFiner ? 1 : static_cast<int>(std::min<double>(std::ceil(ratio - 1e-3), kMostSubgrid));
+    if (input.subgrid > 1) document.root().find("terrain")->set("subgrid", Node::of(input.subgrid));
+  }
+  input.takes_nearest_pixels =
+      input.subgrid > 1 && ratio >= kClearlyFiner && input.subgrid < 2 * ratio && !input.states_interpolation;
+  for (const Axis& axis : grid.axes) {
+    if (static_cast<double>(axis.cells()) * input.subgrid > kMostCellsPerAxis)
+      document.complain("terrain.subgrid",
+                        fmt::format("it makes more than {} samples along {}", kMostCellsPerAxis, axis.name()));
+  }
+}
+
+std::shared_ptr<const Georeference> lay_flat(Input& input, MeshInput& mesh, Vertex& pixel, Document& document) {
   std::shared_ptr<const Georeference> place;
   if (!input.bed.file() && mesh.follows_data()) {
     document.complain("mesh", "needs lower, upper, and cells or spacing, unless terrain.bed is a raster");
@@ -239,11 +312,25 @@ std::shared_ptr<const Georeference> lay_mesh(Input& input, MeshInput& mesh, Docu
     const bool is_placed =
         array && !array->axes().empty() && (array->axes().back().step || !input.bed.file()->origin.empty());
     if (mesh.follows_data() || (is_placed && mesh.grid().dimension() == 2)) {
-      place = lay_on_raster(input, mesh, document);
+      place = lay_on_raster(input, mesh, pixel, document);
     } else if (mesh.grid().dimension() == 2) {
       place = as_given(input.stated_crs ? Crs{*input.stated_crs} : system_of_layers(input));
     }
   });
+  return place;
+}
+
+}  // namespace
+
+std::shared_ptr<const Georeference> lay_mesh(Input& input, MeshInput& mesh, Document& document) {
+  std::shared_ptr<const Georeference> place;
+  Vertex pixel{};
+  if (input.earth.is_sphere) {
+    document.attempt("mesh", [&] { place = lay_on_sphere(input, mesh, pixel, document); });
+  } else {
+    place = lay_flat(input, mesh, pixel, document);
+  }
+  choose_subgrid(input, mesh.grid(), pixel, document);
   return place;
 }
 

@@ -67,6 +67,12 @@ class Tiling {
     if constexpr (kHasCuda) {
       if (lists_weirs()) return advance_member_on_gpu(stream_, work, {weir_cells_.data(), weir_counts_.data()});
     }
+    advance_on_cpu(work, {}, rim);
+  }
+
+  /// The same, for any functor of the edges.
+  template <template <class, bool> class Work, class Real, bool kSecond>
+  void advance_on_cpu(const Work<Real, kSecond>& work, const Forces<Real>& forces, int rim) const {
     const Stage<Real, kSecond>& stage = work.stage;
     if (!stage.time_step->is_running) return;
 #pragma omp parallel if (stage.fields.owned.size() > 1024)
@@ -74,18 +80,23 @@ class Tiling {
       const FlushDenormals flush;
 #pragma omp for schedule(dynamic, 256) nowait
       for (int n = 0; n < work.edges.count; ++n) work({n, 0, 0, 0});
+      share_out(stage.fields.owned, [&](int tile, const Box& cells) {
+        if (!tiles_.is_due(tile, rim, *stage.time_step)) return;
+        stage.report(tile, (tiles_.kinds[tile] & Tiles::kHasSteps) != 0
+                               ? CpuTile<Real, kSecond, true>(stage, forces, cells).advance()
+                               : CpuTile<Real, kSecond, false>(stage, forces, cells).advance());
+        if (kSecond) ++tiles_.steps_taken[tile];
+      });
+    }
+  }
+
+  /// Calls `work(tile, cells)` for each tile, among the threads of the team that calls it.
+  template <class Work>
+  void share_out(const Box& owned, const Work& work) const {
 #pragma omp for schedule(dynamic) collapse(2) nowait
-      for (int row = 0; row < tiles_.rows; ++row) {
-        for (int column = 0; column < tiles_.columns; ++column) {
-          const int tile = tiles_.number(column, row);
-          if (!tiles_.is_due(tile, rim, *stage.time_step)) continue;
-          const Box cells = tiles_.cells(column, row, stage.fields.owned);
-          stage.report(tile, (tiles_.kinds[tile] & Tiles::kHasSteps) != 0
-                                 ? CpuTile<Real, kSecond, true>(stage, cells).advance()
-                                 : CpuTile<Real, kSecond, false>(stage, cells).advance());
-          if (kSecond) ++tiles_.steps_taken[tile];
-        }
-      }
+    for (int row = 0; row < tiles_.rows; ++row) {
+      for (int column = 0; column < tiles_.columns; ++column)
+        work(tiles_.number(column, row), tiles_.cells(column, row, owned));
     }
   }
 

@@ -1,0 +1,127 @@
+// The textbook kernel of the collocated scheme, with barriers and with forces.
+#pragma once
+
+#include "kernels/shallow_water/cell_views.hpp"
+
+namespace undula::shallow_water {
+
+/// The flux through the face between `cell` and the next along `axis`, where the barrier `number` stands.
+template <class Real>
+HOST_DEVICE Flux<Real> barrier_flux(const Line<Real>& line, std::int64_t cell, const Barriers& barriers, int number) {
+  const std::int64_t other = cell + line.stride();
+  const Water<Real> here = line.water(cell);
+  const Water<Real> there = line.water(other);
+  const Water<Real> below = face_of(here, line.slope(cell, here), Real{1});
+  const Water<Real> above = face_of(there, line.slope(other, there), Real{-1});
+  return barriers.standing(number, here.bed)
+      .throttle(line.flux(cell, 1, here, below), below, above, there.bed - here.bed);
+}
+
+template <class Real, bool kSecond>
+struct ForcedCell {
+  const Stage<Real, kSecond>& common;
+  const Edges& edges;
+  const Forces<Real>& forces;
+  const Barriers& barriers;
+
+  /// `crossed` has the number of the barrier at each face, or −1.
+  HOST_DEVICE void advance(const Index& at, EdgeCell* edge, const std::array<int, 4>& crossed) const {
+    const Stage<Real, kSecond> stage = forces.in_row(common, at[1]);
+    const PlainCell<Real, kSecond> plain{stage, edges};
+    const std::int64_t cell = stage.fields.cell(at);
+    const Local<Real> local = plain.read(cell);
+    std::array<Passage<Real>, 2> passages;
+    std::array<std::int64_t, 4> beside{cell, cell, cell, cell};
+    for (int axis = 0; axis < stage.fields.dimension; ++axis) {
+      const Line<Real> line{stage.fields, stage.from(), axis};
+      Passage<Real>& passage = passages[axis] = plain.passage(cell, axis, 0, 2, edge, local.friction);
+      for (int end = 0; end < 2; ++end) {
+        if (across(stage.fields.flags[cell], axis, end) != kWater) continue;
+        beside[2 * axis + end] = cell + (2 * end - 1) * line.stride();
+        if (const int number = crossed[2 * axis + end]; number >= 0)
+          (end == 0 ? passage.lower : passage.upper) =
+              barrier_flux(line, end == 0 ? beside[2L * axis] : cell, barriers, number);
+      }
+    }
+    auto& [x, y] = passages;
+    if (forces.rows != nullptr) {
+      const RowForces<Real> row(forces, stage, at[1]);
+      y = {row.widened(y.lower, 0), row.widened(y.upper, 1), y.level_slope};
+      x.upper = row.with_turning(x.upper, stage.from()[cell]);
+      if (row.air.exists()) x.upper = row.with_air(x.upper, stage.from().depth[cell], cell, beside);
+    }
+    plain.finish(at, edge, local, x, y);
+  }
+};
+
+/// As AdvanceEdges.
+template <class Real, bool kSecond>
+struct AdvanceForcedEdges {
+  static constexpr bool kCpuOnly = true;
+
+  Stage<Real, kSecond> stage;
+  Edges edges;
+  Forces<Real> forces;
+  Barriers barriers;
+  const std::array<int, 4>* crossed;  ///< For each edge.
+
+  HOST_DEVICE void operator()(const Index& n) const {
+    EdgeCell& edge = edges.cells[n[0]];
+    if (AdvanceEdges<Real, kSecond>{stage, edges}.is_due(edge))
+      ForcedCell<Real, kSecond>{stage, edges, forces, barriers}.advance(edge.at, &edge, crossed[n[0]]);
+  }
+};
+
+/// As AdvanceInner.
+template <class Real, bool kSecond>
+struct AdvanceForcedInner {
+  static constexpr bool kCpuOnly = true;
+
+  Stage<Real, kSecond> stage;
+  Forces<Real> forces;
+
+  HOST_DEVICE void operator()(const Index& at) const {
+    if (stage.time_step->is_running && stage.fields.flags[stage.fields.cell(at)] == 0)
+      ForcedCell<Real, kSecond>{stage, {}, forces, {}}.advance(at, nullptr, {-1, -1, -1, -1});
+  }
+};
+
+/// The water of the collocated scheme, between steps. Depths are volumes over a cell's area.
+template <class Real>
+struct CollocatedCells {
+  Stage<Real, true> stage;
+  Forces<Real> forces;
+  Barriers barriers;
+
+  HOST_DEVICE const Fields<Real>& fields() const { return stage.fields; }
+  HOST_DEVICE double stored(std::int64_t cell) const { return fields().now.depth[cell]; }
+  HOST_DEVICE double holds(std::int64_t /*cell*/, double head) const { return greater(head, 0.0); }
+  HOST_DEVICE double wet_share(std::int64_t /*cell*/) const { return 1; }
+
+  HOST_DEVICE Real rate(const Index& at) const {
+    const Water<Real> water = water_of(fields().now[fields().cell(at)], Real{0});
+    return forces.in_row(stage, at[1])
+        .stir({.speed_x = std::fabs(water.normal),
+               .speed_y = std::fabs(water.along),
+               .celerity = root(Real{kGravity} * water.depth)});
+  }
+
+  /// Water that is taken takes its momentum along, and water that is given brings none.
+  HOST_DEVICE void add(const Index& at, double gain) const {
+    const std::int64_t cell = fields().cell(at);
+    const State<Real>& now = fields().now;
+    const Real depth = with_gain(now.depth[cell], fields().carry[cell], static_cast<Real>(gain));
+    const Real kept = depth <= Real{kDryDepth} ? 0 : depth < now.depth[cell] ? depth / now.depth[cell] : 1;
+    now.depth[cell] = depth;
+    now.x[cell] *= kept;
+    now.y[cell] *= kept;
+    stage.report(stage.tiles.holding(at, fields().owned), rate(at));
+  }
+
+  /// Through the upper face of a cell, at the barrier `number`.
+  HOST_DEVICE double flow(const Index& at, int face, int number) const {
+    return barrier_flux(Line<Real>{fields(), fields().now, face / 2}, fields().cell(at), barriers, number).mass;
+  }
+};
+
+}  // namespace undula::shallow_water

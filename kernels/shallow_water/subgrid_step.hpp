@@ -1,0 +1,398 @@
+// A step over sub-grid terrain: the boundaries' flows, then each face's current, then each cell's volume. `Fields::now`
+// holds the depth over each cell's lowest terrace and that times the velocity, so all that reads it serves here too.
+#pragma once
+
+#include "kernels/shallow_water/cell_views.hpp"
+#include "kernels/shallow_water/subgrid.hpp"
+
+namespace undula::shallow_water {
+
+/// The members of an `Item` of Reals, each in an array with the layout of Fields.
+template <template <class> class Item, class Real>
+struct Planes {
+  static constexpr std::size_t kMembers = sizeof(Item<Real>) / sizeof(Real);
+
+  Real* data = nullptr;
+  std::int64_t stride = 0;
+
+  HOST_DEVICE Item<Real> operator[](std::int64_t cell) const { return get(cell, std::make_index_sequence<kMembers>{}); }
+  HOST_DEVICE Real* plane(std::size_t member) const { return data + static_cast<std::int64_t>(member) * stride; }
+
+  template <std::size_t... kEach>
+  HOST_DEVICE Item<Real> get(std::int64_t cell, std::index_sequence<kEach...> /*members*/) const {
+    return {plane(kEach)[cell]...};
+  }
+};
+
+/// A cell has its east and north faces. Those on a boundary carry no current.
+template <class Real>
+struct SubgridFields {
+  Planes<Hypsometry, Real> hypsometry;
+  std::array<Planes<Profile, Real>, 2> profiles;
+  Real* stored = nullptr;  ///< The volume over the cell's area.
+  Real* wet = nullptr;
+  std::array<Planes<Current, Real>, 2> now;
+  std::array<Planes<Current, Real>, 2> next;
+  std::array<std::array<Real*, 2>, kMostEnvelopes> peaks{};  ///< The strongest discharges of each envelope.
+};
+
+/// In the Courant number, currents count by this and waves by that times √(1 / dx² + 1 / dy²). On square cells a step
+/// is then about twice as long as the collocated scheme's.
+inline constexpr double kCurrentWeight = 0.75;
+inline constexpr double kWaveWeight = 0.7;
+
+/// What lies on the faces of an edge cell that have no water across them.
+template <class Real>
+struct Shore {
+  std::array<Profile<Real>, 4> profiles;
+  std::array<double, 4> inward{};  ///< The discharges of the last step, for each metre.
+};
+
+/// The water over sub-grid terrain. `stage` has the spacing of the row in hand.
+template <class Real>
+struct SubgridCells {
+  Stage<Real, true> stage;
+  Forces<Real> forces;
+  SubgridFields<Real> own;
+  const Shore<Real>* shores;
+
+  HOST_DEVICE const Fields<Real>& fields() const { return stage.fields; }
+  HOST_DEVICE double stored(std::int64_t cell) const { return own.stored[cell]; }
+  HOST_DEVICE double holds(std::int64_t cell, double head) const { return own.hypsometry[cell].depth(head); }
+  HOST_DEVICE double wet_share(std::int64_t cell) const { return own.wet[cell]; }
+  HOST_DEVICE std::int64_t stride(int axis) const { return axis == 0 ? 1 : fields().dimension == 1 ? 0 : fields().row; }
+
+  HOST_DEVICE Real rate(std::int64_t cell, const std::array<Planes<Current, Real>, 2>& currents, Real stored,
+                        Real wet) const {
+    const auto fastest = [&](int axis) {
+      return Real{kCurrentWeight} *
+             greater(std::fabs(currents[axis][cell].velocity), std::fabs(currents[axis][cell - stride(axis)].velocity));
+    };
+    const auto per_dx = static_cast<Real>(fields().per_spacing[0]);
+    const auto per_dy = static_cast<Real>(fields().per_spacing[1]);
+    const Real spread = Real{kWaveWeight * kWaveWeight * kGravity} * std::fma(per_dx, per_dx, per_dy * per_dy);
+    return std::fma(fastest(0), per_dx, std::fma(fastest(1), per_dy, root(spread * stored * reciprocal(wet))));
+  }
+  HOST_DEVICE Real rate(const Index& at) const {
+    const std::int64_t cell = fields().cell(at);
+    return in_row(at[1]).rate(cell, own.now, own.stored[cell], own.wet[cell]);
+  }
+  HOST_DEVICE SubgridCells in_row(int j) const { return {forces.in_row(stage, j), forces, own, shores}; }
+
+  /// The currents of the step must have reached `next`.
+  HOST_DEVICE void add(const Index& at, double gain) const {
+    const std::int64_t cell = fields().cell(at);
+    const Real rate =
+        in_row(at[1]).settle(cell, with_gain(own.stored[cell], fields().carry[cell], static_cast<Real>(gain)));
+    stage.report(stage.tiles.holding(at, fields().owned), rate);
+  }
+
+  /// Stores a cell's volume and all that follows from it. Gives the Courant number of a unit step, which is zero only
+  /// if nothing is left there.
+  HOST_DEVICE Real settle(std::int64_t cell, Real stored) const {
+    const Pool<Real> pool = own.hypsometry[cell].pool(stored);
+    const auto discharge = [&](int axis) {
+      const Current<Real> lower = own.next[axis][cell - stride(axis)];
+      const Current<Real> upper = own.next[axis][cell];
+      return pool.head * ((lower.discharge() + upper.discharge()) * reciprocal(lower.area + upper.area + Real{1e-20}));
+    };
+    const Real rate = this->rate(cell, own.next, stored, pool.wet);
+    const std::array<Real, 2> discharges{discharge(0), discharge(1)};
+    own.stored[cell] = stored;
+    own.wet[cell] = pool.wet;
+    fields().now.depth[cell] = pool.head;
+    fields().now.x[cell] = discharges[0];
+    fields().now.y[cell] = discharges[1];
+    return rate;
+  }
+
+  /// Through a face, toward higher coordinates. `edge` is the number of the cell's Shore.
+  HOST_DEVICE double flow(const Index& at, int face, int edge) const {
+    const std::int64_t cell = fields().cell(at);
+    if (across(fields().flags[cell], face / 2, face % 2) != kWater)
+      return face % 2 == 0 ? shores[edge].inward[face] : -shores[edge].inward[face];
+    return face % 2 == 0 ? 0 : own.now[face / 2][cell].discharge();
+  }
+};
+
+/// Puts what boundaries and inflows bring in a step into the carry of each edge cell. Each terrace of a face is a
+/// boundary of its own.
+template <class Real>
+struct FeedShores {
+  static constexpr bool kCpuOnly = true;
+  static constexpr int kCost = 16;
+
+  SubgridCells<Real> cells;
+  Edges edges;
+  Shore<Real>* shores;
+  bool only_looks;  ///< For the taps of the initial state.
+
+  HOST_DEVICE void operator()(const Index& n) const {
+    EdgeCell& edge = edges.cells[n[0]];
+    const Stage<Real, true> stage = cells.forces.in_row(cells.stage, edge.at[1]);
+    if (!stage.time_step->is_running && !only_looks) return;
+    const std::int64_t cell = stage.fields.cell(edge.at);
+    const double length = only_looks ? 0 : stage.time_step->length;
+    double gained = 0;
+    double lost = 0;
+    for (int m = 0; m < edge.inflows; ++m) {
+      const Term<double>& term = edges.inflows[edge.first_inflow + m];
+      gained += edges.drives[term.index].values[0] * term.weight * length;
+    }
+    for (int face = 0; face < 2 * stage.fields.dimension; ++face) {
+      if (across(stage.fields.flags[cell], face / 2, face % 2) <= kWall) continue;
+      Drive& side = edges.drives[edge.sides[face]];
+      const double reach =
+          length * stage.fields.per_spacing[face / 2] * (face < 2 ? 1 : cells.forces.rows[edge.at[1]].faces[face % 2]);
+      const double left = greater(kMostDrained * cells.stored(cell) - lost, 0.0);
+      const double inward = shores[n[0]].inward[face] = greater(
+          flow(stage, side, shores[n[0]].profiles[face], cell, face, length), only_looks ? -kSkyHigh : -left / reach);
+      (inward > 0 ? gained : lost) += std::fabs(inward) * reach;
+      if (side.kind == SideKind::open && !side.exterior.is_water) side.exterior.passed -= length * inward;
+    }
+    if (gained == 0 && lost == 0) return;
+    const auto gain = static_cast<Real>(gained - lost);
+    stage.fields.carry[cell] += gain;
+    (gain > 0 ? gained : lost) += std::fabs(gain) - std::fabs(gained - lost);
+    edge.gained += gained;
+    edge.lost += lost;
+    stage.tiles.wet_at[stage.tiles.holding(edge.at, stage.fields.owned)] = stage.time_step->step;
+  }
+
+  HOST_DEVICE double flow(const Stage<Real, true>& stage, Drive& side, const Profile<Real>& profile, std::int64_t cell,
+                          int face, double length) const {
+    const Line<Real> line{stage.fields, stage.fields.now, face / 2};
+    Water<Real> water = line.water(cell);
+    if (face % 2 == 1) water = mirrored(water);
+    // A film on a slope has pooled at the foot of its cell.
+    const Real pooled = profile.area(water.depth);
+    const bool runs_off = side.kind <= SideKind::normal_depth && !side.exterior.is_water;
+    const Real thinning = runs_off && pooled > 0 ? lesser(cells.own.stored[cell] / pooled, Real{1}) : 1;
+    const Real fall = runs_off ? greater(profile.height[0], Real{0}) : 0;
+    double sum = 0;
+    for (int k = 0; k < kFaceTerraces && profile.width[k] > 0; ++k) {
+      const Real depth = non_negative(water.depth - profile.height[k]) * (fall > 0 ? 1 : thinning);
+      const Water<Real> strip{depth, 0, depth > 0 ? water.normal : 0, depth > 0 ? water.along : 0};
+      const Real bed = water.bed + profile.height[k];
+      const Real manning = profile.width[k] / profile.ease[k];
+      if (k == 0 && side.exterior.forgetting > 0)
+        Sea<Real>(side, 1, strip, bed).remember(side.exterior, line.spreading(cell), length);
+      // The level is of the step's start, so the boundary's must be too.
+      sum += profile.width[k] * boundary_flux(side, 0, strip, bed, Real{kGravity} * manning * manning).mass;
+      if (side.section >= 0 && length > 0)
+        add_atomically(stage.time_step->tally.areas[side.section],
+                       wetted_area(profile.width[k] * depth, face / 2, aspect_of(stage.fields)));
+    }
+    return sum;
+  }
+};
+
+/// The faces of one row of cells, across `kAxis`.
+template <class Real, int kAxis, bool kAir>
+struct FaceRow {
+  SubgridCells<Real> cells;
+  Parallel row;
+  Step<Real> step;  ///< With the axis as its x.
+  double time;
+
+  HOST_DEVICE FaceRow(const SubgridCells<Real>& all, int j)
+      : cells(all.in_row(j)),
+        row(all.forces.rows[j]),
+        step(cells.stage.step()),
+        time(all.stage.time_step->time - step.length) {
+    if constexpr (kAxis == 1) step = {step.length, step.over_dy, step.over_dx};
+  }
+
+  HOST_DEVICE void operator()(std::int64_t cell) const {
+    const Fields<Real>& fields = cells.fields();
+    const SubgridFields<Real>& own = cells.own;
+    const std::int64_t ahead = kAxis == 0 ? 1 : fields.row;
+    const std::int64_t aside = cells.stride(1 - kAxis);
+    const std::int64_t other = cell + ahead;
+    const Planes<Current, Real>& u = own.now[kAxis];
+    const Planes<Current, Real>& v = own.now[1 - kAxis];
+    const FaceStencil<Real> face{{own.stored[cell], own.stored[other]},
+                                 {{{fields.now.depth[cell], own.wet[cell]}, {fields.now.depth[other], own.wet[other]}}},
+                                 fields.bed[other] - fields.bed[cell],
+                                 u[cell],
+                                 {u[cell - ahead], u[other]},
+                                 {u[cell - aside], u[cell + aside]},
+                                 {{{v[cell - aside], v[other - aside]}, {v[cell], v[other]}}}};
+    const Real along = face.along();
+    const Real angle = step.length * row.turning(kAxis, kAxis == 0 ? face.here.velocity : along);
+    // The square keeps a turning current from growing.
+    Real push = angle * ((kAxis == 0 ? along : -along) - Real{0.5} * angle * face.here.velocity);
+    if constexpr (kAir) {
+      const Air<Real>& air = cells.forces.air;
+      const Real depth =
+          (face.depth[0] + face.depth[1]) * reciprocal(face.pool[0].wet + face.pool[1].wet + Real{1e-20});
+      const Real stress = air.stress(cell, time, depth)[kAxis] + air.stress(other, time, depth)[kAxis];
+      push += Real{0.5} * step.length * stress * reciprocal(depth + Real{1e-20}) -
+              step.over_dx * (air.pressure(other, time) - air.pressure(cell, time));
+    }
+    const Current<Real> next = next_current(face, own.profiles[kAxis][cell], push, step);
+    own.next[kAxis].plane(0)[cell] = next.velocity;
+    own.next[kAxis].plane(1)[cell] = next.area;
+  }
+};
+
+/// The upper face of a cell along an axis, at a barrier.
+struct CrossedFace {
+  Index at{};
+  int axis = 0;
+  int barrier = 0;
+};
+
+template <class Real>
+struct ThrottleFaces {
+  static constexpr bool kCpuOnly = true;
+  static constexpr int kCost = 16;
+
+  SubgridCells<Real> cells;
+  Barriers barriers;
+  const CrossedFace* faces;
+
+  HOST_DEVICE void operator()(const Index& n) const {
+    const auto& [at, axis, number] = faces[n[0]];
+    const Fields<Real>& fields = cells.fields();
+    const std::array<std::int64_t, 2> pair{fields.cell(at), fields.cell(at) + cells.stride(axis)};
+    const Current<Real> current = cells.own.next[axis][pair[0]];
+    const Profile<Real> profile = cells.own.profiles[axis][pair[0]];
+    const StandingBarrier barrier = barriers.standing(number, fields.bed[pair[0]]);
+    if (!cells.stage.time_step->is_running || current.discharge() == 0 || barrier.is_buried(profile.height[0])) return;
+    const int up = current.velocity > 0 ? 0 : 1;
+    const double sign = up == 0 ? 1 : -1;
+    const auto level = [&](int side) {
+      return double{fields.bed[pair[side]]} - fields.bed[pair[0]] + fields.now.depth[pair[side]];
+    };
+    const Current<Real> before = cells.own.now[axis][pair[0]];
+    Rating rating;
+    for (int k = 0; k < kFaceTerraces && profile.width[k] > 0; ++k) {
+      const double bed = profile.height[k];
+      const Approach from{bed,
+                          {level(up), level(1 - up)},
+                          {greater(level(up) - bed, 0.0), greater(level(1 - up) - bed, 0.0)},
+                          sign * before.velocity};
+      rating.add(barrier.rate(from), profile.width[k]);
+    }
+    const double yield = cells.stage.time_step->length *
+                         (axis == 0 ? cells.forces.rows[at[1]].per_dx : fields.per_spacing[1]) *
+                         (1 / cells.own.wet[pair[0]] + 1 / cells.own.wet[pair[1]]);
+    const double fall = level(up) - level(1 - up) + yield * sign * before.discharge();
+    const double allowed = rating.discharge(greater(fall, 0.0), yield);
+    if (allowed < sign * current.discharge())
+      cells.own.next[axis].plane(0)[pair[0]] = static_cast<Real>(sign * allowed / current.area);
+  }
+};
+
+/// The cells of one row. `kExtras` may be false unless there are rain maps or soil.
+template <class Real, bool kExtras>
+struct CellRow {
+  SubgridCells<Real> cells;
+  std::array<Real, 2> widths;
+  Step<Real> step;
+  Real rain;
+
+  HOST_DEVICE CellRow(const SubgridCells<Real>& all, int j)
+      : cells(all.in_row(j)),
+        widths{static_cast<Real>(all.forces.rows[j].faces[0]), static_cast<Real>(all.forces.rows[j].faces[1])},
+        step(cells.stage.step()),
+        rain(static_cast<Real>(all.stage.time_step->rain)) {}
+
+  /// Gives what `settle` does.
+  HOST_DEVICE Real operator()(std::int64_t cell) const {
+    const Fields<Real>& fields = cells.fields();
+    const SubgridFields<Real>& own = cells.own;
+    const std::array<Current<Real>, 2> upper{own.next[0][cell], own.next[1][cell]};
+    const Real loss = std::fma(step.over_dx, upper[0].discharge() - own.next[0][cell - 1].discharge(),
+                               step.over_dy * (widths[1] * upper[1].discharge() -
+                                               widths[0] * own.next[1][cell - cells.stride(1)].discharge()));
+    Local<Real> local{.supply = rain};
+    if constexpr (kExtras) local = cells.stage.template read<true>(cell, step, rain);
+    const Real supply = (fields.flags[cell] & kMasked) != 0 ? 0 : local.supply;
+    Real carry = fields.carry[cell];
+    Real stored = with_gain(own.stored[cell], carry, supply - loss);
+    if (kExtras && local.capacity > 0) {
+      // Where the cell is not under water, only the rain soaks in.
+      const Real soaked = lesser(lesser(local.capacity, std::fma(local.capacity, own.wet[cell], supply)), stored);
+      stored = with_gain(stored, carry, -soaked);
+      fields.soaked[cell] += soaked;
+    }
+    const Real rate = cells.settle(cell, stored);
+    fields.carry[cell] = carry;
+    UNROLL
+    for (int axis = 0; axis < 2; ++axis) {
+      own.now[axis].plane(0)[cell] = upper[axis].velocity;
+      own.now[axis].plane(1)[cell] = upper[axis].area;
+    }
+    return rate;
+  }
+};
+
+/// The faces of the initial state get the mean velocity of their two cells.
+template <class Real>
+struct StartCurrents {
+  static constexpr bool kCpuOnly = true;
+
+  SubgridCells<Real> cells;
+
+  HOST_DEVICE void operator()(const Index& at) const {
+    const Fields<Real>& fields = cells.fields();
+    const std::int64_t cell = fields.cell(at);
+    for (int axis = 0; axis < fields.dimension; ++axis) {
+      const Line<Real> line{fields, fields.now, axis};
+      const Water<Real> below = line.water(cell);
+      const Water<Real> above = line.water(cell + line.stride());
+      const Real level = lesser(below.depth, above.bed - below.bed + above.depth);
+      const Real area = cells.own.profiles[axis][cell].area(level);
+      cells.own.now[axis].plane(0)[cell] = area > Real{kDryDepth} ? (below.normal + above.normal) / 2 : 0;
+      cells.own.now[axis].plane(1)[cell] = area > Real{kDryDepth} ? area : 0;
+    }
+  }
+};
+
+/// Raises the envelopes of a cell, and for each the strongest discharges through its upper faces.
+template <class Real>
+HOST_DEVICE void note_envelopes(const SubgridCells<Real>& cells, std::int64_t cell) {
+  const Fields<Real>& fields = cells.fields();
+  const Water<Real> water = water_of(fields.now[cell], Real{0});
+  for (int n = 0; n < fields.envelope_count; ++n) {
+    fields.envelopes[n].note(cell, water.depth, water.normal, water.along,
+                             static_cast<Real>(cells.stage.time_step->time - fields.start));
+    for (int axis = 0; axis < 2; ++axis) {
+      const Real discharge = cells.own.now[axis][cell].discharge();
+      Real& peak = cells.own.peaks[n][axis][cell];
+      if (std::fabs(discharge) > std::fabs(peak)) peak = discharge;
+    }
+  }
+}
+
+/// The textbook kernels, which run over all of a rank's cells.
+template <class Real, bool kAir>
+struct AdvanceFaces {
+  static constexpr bool kCpuOnly = true;
+
+  SubgridCells<Real> cells;
+
+  HOST_DEVICE void operator()(const Index& at) const {
+    if (!cells.stage.time_step->is_running) return;
+    FaceRow<Real, 0, kAir>(cells, at[1])(cells.fields().cell(at));
+    if (cells.fields().dimension == 2) FaceRow<Real, 1, kAir>(cells, at[1])(cells.fields().cell(at));
+  }
+};
+
+template <class Real>
+struct AdvanceVolumes {
+  static constexpr bool kCpuOnly = true;
+
+  SubgridCells<Real> cells;
+
+  HOST_DEVICE void operator()(const Index& at) const {
+    if (!cells.stage.time_step->is_running) return;
+    const std::int64_t cell = cells.fields().cell(at);
+    cells.stage.report(cells.stage.tiles.holding(at, cells.fields().owned), CellRow<Real, true>(cells, at[1])(cell));
+    note_envelopes(cells, cell);
+  }
+};
+
+}  // namespace undula::shallow_water

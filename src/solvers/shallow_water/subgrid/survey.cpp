@@ -1,0 +1,99 @@
+#include "src/solvers/shallow_water/subgrid/survey.hpp"
+
+#include <utility>
+
+#include "src/device/threads.hpp"
+#include "src/mesh/boxes.hpp"
+
+namespace undula::shallow_water {
+namespace {
+
+/// The Relief of some cells.
+struct Reliefs {
+  Box cells;
+  Samples bed;
+  std::vector<Relief> all;
+
+  Reliefs(const Land& land, const Box& some) : cells(some), bed(land.bed(some)) {
+    land.lift(cells, bed);
+    const Samples manning = land.manning(cells);
+    all.reserve(cells.size());
+    for (std::int64_t n = 0; n < cells.size(); ++n)
+      all.emplace_back(std::as_const(bed).view(), manning.view(), land.samples_of(Box::cell(cells.index(n))));
+  }
+
+  const Relief& operator[](const Index& at) const { return View<const Relief>::dense(all.data(), cells)[at]; }
+};
+
+/// A cell has the water of its lowest sample: the mean depth, or the mean level of the samples that share its pool.
+double first_water(const Land::Water& water, const View<const double>& bed, const Box& box, const Relief& relief) {
+  const Index lowest = lowest_sample(bed, box);
+  const double level = water.level.view()[lowest];
+  double sum = 0;
+  double count = 0;
+  if (std::isnan(level)) {
+    for (std::int64_t n = 0; n < box.size(); ++n)
+      sum += std::fmax(water.depth.view()[box.index(n)] + 0 * bed[box.index(n)], 0);
+    return sum / static_cast<double>(box.size());
+  }
+  if (!(level > bed[lowest])) return 0;
+  std::vector<double> spills;
+  for (std::int64_t n = 0; n < box.size(); ++n) {
+    const double other = water.level.view()[box.index(n)];
+    if (other != level && spills.empty()) spills = spill_levels(bed, box, lowest);
+    if (!(other > bed[box.index(n)]) || (other != level && spills[n] >= std::min(other, level))) continue;
+    sum += other - level;
+    ++count;
+  }
+  return relief.hypsometry().depth(level + sum / count - relief.bed());
+}
+
+}  // namespace
+
+std::vector<Box> survey_blocks(const Input& input, const Box& cells) {
+  const int side = std::max(256 / input.subgrid, 12);
+  return pieces(cells, {cells.extent(1) == 1 ? side * side : side, side, 1, 1});
+}
+
+void survey_cells(const Input& input, const Domain& domain, double start,
+                  const std::function<void(const Index&, const CellSurvey&)>& use) {
+  const Grid& grid = domain.grid;
+  const Land land(input, grid);
+  const Box mesh = grid.interior(kCentres);
+  const std::vector<Box> all = survey_blocks(input, domain.owned(kCentres));
+  const auto survey = [&](const Box& block) {
+    const Reliefs near(land, Box{block.lower, block.grown(1, grid.dimension()).upper} & mesh);
+    std::array<std::optional<Reliefs>, 2> wrapped;
+    for (int a = 0; a < grid.dimension(); ++a) {
+      if (grid.axes[a].is_periodic() && block.upper[a] == mesh.upper[a]) wrapped[a].emplace(land, block.with(a, 0, 1));
+    }
+    Land::Water water = land.water(block, start);
+    land.lift(block, water.level);
+    for (std::int64_t n = 0; n < block.size(); ++n) {
+      const Index at = block.index(n);
+      const Relief& relief = near[at];
+      const Box samples = land.samples_of(Box::cell(at));
+      CellSurvey cell{relief.bed(),
+                      relief.hypsometry(),
+                      {},
+                      0,
+                      !std::isnan(water.level.view()[lowest_sample(near.bed.view(), samples)]),
+                      relief};
+      for (int a = 0; a < grid.dimension(); ++a) {
+        Index next = at;
+        next[a] = (at[a] + 1) % mesh.upper[a];
+        if (next[a] > 0 || wrapped[a])
+          cell.upper_faces[a] = relief.profile(a, (next[a] > 0 ? near : *wrapped[a])[next]);
+      }
+      if (!std::isnan(cell.bed)) cell.stored = first_water(water, near.bed.view(), samples, relief);
+      use(at, cell);
+    }
+  };
+  constexpr std::size_t kBetweenInterrupts = 64;
+  for (std::size_t first = 0; first < all.size(); first += kBetweenInterrupts) {
+    domain.check_interrupt();
+    in_parallel(std::min(kBetweenInterrupts, all.size() - first), [&](std::size_t n) { survey(all[first + n]); });
+  }
+}
+
+}  // namespace undula::shallow_water

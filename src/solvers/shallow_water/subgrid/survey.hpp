@@ -1,0 +1,26 @@
+#pragma once
+
+#include "kernels/shallow_water/subgrid_step.hpp"
+#include "src/solvers/shallow_water/land.hpp"
+#include "src/solvers/shallow_water/subgrid/relief.hpp"
+
+namespace undula::shallow_water {
+
+/// What the scheme needs of one cell.
+struct CellSurvey {
+  double bed;  ///< NaN if it is masked.
+  Hypsometry<double> hypsometry;
+  std::array<Profile<double>, 2> upper_faces;
+  double stored;  ///< The first water.
+  bool is_level;  ///< That was given by its level.
+  const Relief& relief;
+};
+
+/// Calls `use` for each of this rank's cells, on many threads at once. Throws InputError.
+void survey_cells(const Input& input, const Domain& domain, double start,
+                  const std::function<void(const Index&, const CellSurvey&)>& use);
+
+/// Pieces of a box of cells, each with a convenient number of samples.
+std::vector<Box> survey_blocks(const Input& input, const Box& cells);
+
+}  // namespace undula::shallow_water
