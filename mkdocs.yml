@@ -37,7 +37,7 @@ nav:
   - Solvers:
       - Maxwell: [maxwell.md, devices.md, Method: methods/maxwell.md, Input keys: keys/maxwell.md]
       - Wave: [wave.md, surveys.md, Method: methods/wave.md, Input keys: keys/wave.md]
-      - Shallow water: [shallow_water.md, geodata.md, Method: methods/shallow_water.md, Input keys: keys/shallow_water.md]
+      - Shallow water: [shallow_water.md, structures.md, oceans.md, geodata.md, Method: methods/shallow_water.md, Input keys: keys/shallow_water.md]
       - Wigner: [wigner.md, Method: methods/wigner.md, Input keys: keys/wigner.md]
   - Using Undula:
       - input.md

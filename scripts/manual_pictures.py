@@ -88,6 +88,45 @@ def coupler() -> Path:
     return small(of_run(INPUTS / "maxwell/coupler.toml", "field.Hz.png", overrides))
 
 
+def town() -> Path:
+    run = undula.run(INPUTS / "shallow_water/town.toml")
+    figure = Figure(figsize=(11, 3.6), layout="constrained")
+    plan, flows = figure.subplots(1, 2, width_ratios=[3, 2])
+    run["flood"]["max_depth"].plot.imshow(ax=plan, cmap="Blues", vmin=0, vmax=4)
+    plan.plot(
+        [0, 600, 1200], [250, 235, 250], "k", [400, 400], [20, 238], "tab:red", [820, 820], [225, 255], "tab:orange"
+    )
+    plan.set_aspect("equal")
+    for name, scale, colour in [
+        ("bridge", 100, "tab:red"),
+        ("outfall", 1, "tab:orange"),
+        ("underpass", 1, "tab:green"),
+    ]:
+        label = name if scale == 1 else f"{name} / {scale}"
+        (run[name]["discharge"] / scale).plot(ax=flows, color=colour, label=label)
+    flows.set_ylabel("discharge [m3/s]")
+    flows.legend()
+    return small(figure)
+
+
+def tsunami() -> Path:
+    run = undula.run(INPUTS / "shallow_water/tsunami.toml")
+    figure = Figure(figsize=(11, 4), layout="constrained")
+    plan, buoys = figure.subplots(1, 2, width_ratios=[3, 2])
+    run["wave"]["max_level"].plot.imshow(
+        ax=plan, cmap="YlOrRd", levels=[0, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.5, 1]
+    )
+    plan.clabel(
+        (run["wave"]["arrival_time"] / 3600).plot.contour(ax=plan, levels=range(2, 15, 2), colors="k", linewidths=0.5),
+        fmt="%d h",
+    )
+    plan.plot(run["buoys"]["x"], run["buoys"]["y"], "b^")
+    run["buoys"]["level"].plot.line(ax=buoys, x="time")
+    plan.set_title("")
+    buoys.set(title="", ylabel="level [m]")
+    return small(figure)
+
+
 def drums() -> Path:
     vary = {"scheme.order": [2, 4, 8], "time.courant": [0.1, 0.2, 0.3, 0.4, 0.5]}
     return small(of_sweep(INPUTS / "wave/drum.toml", "sweep.png", vary, "drum.out"))
@@ -105,6 +144,8 @@ MAKERS: dict[str, Callable[[], Path]] = {
     "focus.png": lambda: small(of_run(example("wave.md", "focus.toml"), "pressure.peak.png")),
     "survey.png": lambda: small(of_run(INPUTS / "wave/survey.toml", "streamer.png")),
     "valley.png": lambda: small(of_run(INPUTS / "shallow_water/valley.toml", "flood.png")),
+    "town.png": town,
+    "tsunami.png": tsunami,
     "well.png": lambda: small(of_run(example("wigner.md", "well.toml"), "state.W.png")),
     "lens.png": lambda: small(of_run(INPUTS / "wave/lens.toml", "movie.u.png")),
     "sweep.png": drums,

@@ -53,6 +53,27 @@ struct Barrel {
     return length * drag * drag / (part.radius * std::cbrt(part.radius));
   }
 
+  /// The friction of a profile that runs up the barrel from the depth `last` toward `first`, by the direct step method.
+  HOST_DEVICE double backwater_loss(double discharge, double fall, double first, double last) const {
+    constexpr int kSteps = 6;
+    double left = 1;
+    double loss = 0;
+    double energy = last + velocity_head(discharge, wetted(last).area);
+    double whole = friction(discharge, wetted(last));
+    for (int n = kSteps - 1; n >= 0 && left > 0; --n) {
+      const double depth = first + (last - first) * (n * n) / (kSteps * kSteps);
+      const Wetted part = wetted(depth);
+      const double rise_of_energy = depth + velocity_head(discharge, part.area) - energy;
+      const double mean = (whole + friction(discharge, part)) / 2;
+      const double reach = rise_of_energy * (mean - fall) > 0 ? lesser(rise_of_energy / (mean - fall), left) : left;
+      loss += reach * mean;
+      left -= reach;
+      energy += rise_of_energy;
+      whole = 2 * mean - whole;
+    }
+    return loss + left * whole;
+  }
+
   /// Above the inlet's invert: equations A.1 and A.3, and a straight line between their ranges.
   HOST_DEVICE double inlet_control(double discharge, double fall) const {
     constexpr double kUnsubmerged = 3.5;
@@ -71,24 +92,21 @@ struct Barrel {
   }
 
   /// The same by the losses, where the water stands at `headwater`. `tailwater` is above the outlet's invert. HDS-5's
-  /// equation holds for a barrel that runs full, and for one that does not, its backwater is taken in one reach.
+  /// equation holds for a barrel that runs full, and for one that does not, its backwater takes its place.
   HOST_DEVICE double outlet_control(double discharge, double fall, double headwater, double tailwater) const {
     const double critical = critical_depth(discharge);
     const Wetted whole = wetted(rise);
     const double full = greater(tailwater, (critical + rise) / 2) +
                         (1 + entrance.loss) * velocity_head(discharge, whole.area) + friction(discharge, whole);
-    const double filled = greater(lesser(5 * (headwater / rise - 1), 1.0), 0.0);
+    const double filled = greater(lesser(5 * ((headwater + lesser(fall, 0.0)) / rise - 1), 1.0), 0.0);
     if (filled == 1) return full - fall;
     double first = headwater;
-    for (int n = 0; n < 2; ++n)
+    for (int n = 0; n < 4; ++n)
       first = greater(headwater - (1 + entrance.loss) * velocity_head(discharge, wetted(first).area), critical);
     const double last = greater(tailwater, critical);
-    const Wetted inlet = wetted(first);
-    // The longer the barrel, the more of it has the depth of its upper end.
-    const double near_outlet = 1 / (3 + 30 * friction(discharge, inlet) / first);
     const double partial = last + velocity_head(discharge, wetted(last).area) +
-                           entrance.loss * velocity_head(discharge, inlet.area) +
-                           friction(discharge, wetted(first + near_outlet * (last - first)));
+                           backwater_loss(discharge, fall, first, last) +
+                           entrance.loss * velocity_head(discharge, wetted(first).area);
     return partial + filled * (full - partial) - fall;
   }
 

@@ -83,6 +83,13 @@ struct Current {
   HOST_DEVICE Real discharge() const { return velocity * area; }
 };
 
+template <class Real>
+HOST_DEVICE Real mean_velocity(const std::array<std::array<Current<Real>, 2>, 2>& currents) {
+  const auto& [low, high] = currents;
+  return ((low[0].discharge() + low[1].discharge()) + (high[0].discharge() + high[1].discharge())) *
+         reciprocal((low[0].area + low[1].area) + (high[0].area + high[1].area) + Real{1e-20});
+}
+
 /// What a face's step reads.
 template <class Real>
 struct FaceStencil {
@@ -94,12 +101,7 @@ struct FaceStencil {
   std::array<Current<Real>, 2> beside;                    ///< Parallel to it.
   std::array<std::array<Current<Real>, 2>, 2> crosswise;  ///< The two that meet it at each of its ends.
 
-  /// The mean velocity along the face.
-  HOST_DEVICE Real along() const {
-    const auto& [low, high] = crosswise;
-    return ((low[0].discharge() + low[1].discharge()) + (high[0].discharge() + high[1].discharge())) *
-           reciprocal((low[0].area + low[1].area) + (high[0].area + high[1].area) + Real{1e-20});
-  }
+  HOST_DEVICE Real along() const { return mean_velocity(crosswise); }
 
   /// Its velocity, mixed with what flows in from the four faces round it. Water slips past one that is closed.
   HOST_DEVICE Real advected(const Step<Real>& step) const {
@@ -132,9 +134,11 @@ HOST_DEVICE Real slowed(Real free, Real drag, Real v, Real guess) {
 inline constexpr double kMostDrained = 0.7;
 
 /// The axis of the face is the step's x. `push` is the change of velocity by forces other than gravity and friction.
+/// The `step` runs between the middles of two of the cells', of which the later has `drain` as its ratio to the
+/// spacing.
 template <class Real>
 HOST_DEVICE Current<Real> next_current(const FaceStencil<Real>& face, const Profile<Real>& profile, Real push,
-                                       const Step<Real>& step) {
+                                       const Step<Real>& step, Real drain) {
   constexpr Real kZero = 0;
   const Real jump = face.rise + (face.pool[1].head - face.pool[0].head);
   const Real free = std::fma(-Real{kGravity} * step.over_dx, jump, face.advected(step)) + push;
@@ -173,7 +177,7 @@ HOST_DEVICE Current<Real> next_current(const FaceStencil<Real>& face, const Prof
       greater(face.depth[0] * reciprocal(face.pool[0].wet), face.depth[1] * reciprocal(face.pool[1].wet));
   const Real lightness = lesser(2 * deepest * lesser(face.pool[0].wet, face.pool[1].wet) * per_area, Real{1});
   speed = greater(std::fma(lightness, speed - before, before), kZero);
-  const Real allowed = Real{kMostDrained} * stored * reciprocal(speed * step.over_dx + Real{1e-20});
+  const Real allowed = Real{kMostDrained} * stored * reciprocal(speed * drain + Real{1e-20});
   return {is_wet ? sign * speed : 0, is_wet ? lesser(area, allowed) : 0};
 }
 

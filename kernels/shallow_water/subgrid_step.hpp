@@ -55,6 +55,7 @@ struct SubgridCells {
   Forces<Real> forces;
   SubgridFields<Real> own;
   const Shore<Real>* shores;
+  const TimeStep* step_before;
 
   HOST_DEVICE const Fields<Real>& fields() const { return stage.fields; }
   HOST_DEVICE double stored(std::int64_t cell) const { return own.stored[cell]; }
@@ -77,7 +78,18 @@ struct SubgridCells {
     const std::int64_t cell = fields().cell(at);
     return in_row(at[1]).rate(cell, own.now, own.stored[cell], own.wet[cell]);
   }
-  HOST_DEVICE SubgridCells in_row(int j) const { return {forces.in_row(stage, j), forces, own, shores}; }
+  HOST_DEVICE SubgridCells in_row(int j) const { return {forces.in_row(stage, j), forces, own, shores, step_before}; }
+
+  HOST_DEVICE std::array<Real, 2> widths(int j) const {
+    return {static_cast<Real>(forces.rows[j].faces[0]), static_cast<Real>(forces.rows[j].faces[1])};
+  }
+  /// The depth that the currents take from a cell in a step. `widths` are those of its row.
+  HOST_DEVICE Real loss(const std::array<Planes<Current, Real>, 2>& currents, std::int64_t cell, const Step<Real>& step,
+                        const std::array<Real, 2>& widths) const {
+    const auto& [x, y] = currents;
+    return std::fma(step.over_dx, x[cell].discharge() - x[cell - 1].discharge(),
+                    step.over_dy * (widths[1] * y[cell].discharge() - widths[0] * y[cell - stride(1)].discharge()));
+  }
 
   /// The currents of the step must have reached `next`.
   HOST_DEVICE void add(const Index& at, double gain) const {
@@ -121,6 +133,7 @@ template <class Real>
 struct FeedShores {
   static constexpr bool kCpuOnly = true;
   static constexpr int kCost = 16;
+  static constexpr double kStiffest = 0.7;
 
   SubgridCells<Real> cells;
   Edges edges;
@@ -144,9 +157,18 @@ struct FeedShores {
       Drive& side = edges.drives[edge.sides[face]];
       const double reach =
           length * stage.fields.per_spacing[face / 2] * (face < 2 ? 1 : cells.forces.rows[edge.at[1]].faces[face % 2]);
-      const double left = greater(kMostDrained * cells.stored(cell) - lost, 0.0);
-      const double inward = shores[n[0]].inward[face] = greater(
-          flow(stage, side, shores[n[0]].profiles[face], cell, face, length), only_looks ? -kSkyHigh : -left / reach);
+      const Profile<Real>& profile = shores[n[0]].profiles[face];
+      double inward = flow(stage, side, profile, cell, face, length);
+      if (side.kind != SideKind::discharge && !only_looks) {
+        // A cell that is barely wet would overshoot the level outside, so its face passes what its others bring.
+        const Real head = stage.fields.now.depth[cell];
+        const double stiffness =
+            reach * root(kGravity * profile.area(head) * profile.wet_width(head)) / cells.own.wet[cell];
+        const double balance = cells.loss(cells.own.now, cell, stage.step(), cells.widths(edge.at[1])) / reach;
+        if (stiffness > kStiffest) inward = balance + (inward - balance) * kStiffest / stiffness;
+        inward = greater(inward, -greater(kMostDrained * cells.stored(cell) - lost, 0.0) / reach);
+      }
+      shores[n[0]].inward[face] = inward;
       (inward > 0 ? gained : lost) += std::fabs(inward) * reach;
       if (side.kind == SideKind::open && !side.exterior.is_water) side.exterior.passed -= length * inward;
     }
@@ -164,14 +186,21 @@ struct FeedShores {
     const Line<Real> line{stage.fields, stage.fields.now, face / 2};
     Water<Real> water = line.water(cell);
     if (face % 2 == 1) water = mirrored(water);
-    // A film on a slope has pooled at the foot of its cell.
-    const Real pooled = profile.area(water.depth);
+    // A film on a slope has pooled at the foot of its cell, as in `next_current`.
     const bool runs_off = side.kind <= SideKind::normal_depth && !side.exterior.is_water;
-    const Real thinning = runs_off && pooled > 0 ? lesser(cells.own.stored[cell] / pooled, Real{1}) : 1;
-    const Real fall = runs_off ? greater(profile.height[0], Real{0}) : 0;
+    const double slope = side.kind == SideKind::normal_depth ? side.root_slope * side.root_slope : side.exterior.slope;
+    const auto fall = static_cast<Real>(runs_off ? greater(slope, 0.0) / stage.fields.per_spacing[face / 2] : 0);
+    const Real pooled = profile.area(water.depth);
+    const Real thinning =
+        greater(profile.area(water.depth - fall / 2), lesser(cells.own.stored[cell], pooled)) / (pooled + Real{1e-30});
+    // The cell's velocity is that of its other face, which neither holds back what runs off here, nor brings more
+    // water than it has room for.
+    const Real opposite = cells.own.now[face / 2][cell - face % 2 * line.stride()].area;
+    water.normal =
+        runs_off ? lesser(water.normal, Real{0}) : water.normal * lesser(opposite / (pooled + Real{1e-30}), Real{1});
     double sum = 0;
-    for (int k = 0; k < kFaceTerraces && profile.width[k] > 0; ++k) {
-      const Real depth = non_negative(water.depth - profile.height[k]) * (fall > 0 ? 1 : thinning);
+    for (int k = 0; k < kFaceTerraces && profile.width[k] > 0 && !(runs_off && water.depth <= profile.height[k]); ++k) {
+      const Real depth = non_negative(water.depth - profile.height[k]) * (runs_off ? thinning : 1);
       const Water<Real> strip{depth, 0, depth > 0 ? water.normal : 0, depth > 0 ? water.along : 0};
       const Real bed = water.bed + profile.height[k];
       const Real manning = profile.width[k] / profile.ease[k];
@@ -187,20 +216,27 @@ struct FeedShores {
   }
 };
 
-/// The faces of one row of cells, across `kAxis`.
-template <class Real, int kAxis, bool kAir>
+/// Which Forces act.
+enum class Pushes { none, turning, turning_and_air };
+
+/// The faces of one row of cells, across `kAxis`. With any Pushes, those across y need the new currents across x, which
+/// keeps a turning current from growing or fading.
+template <class Real, int kAxis, Pushes kPushes>
 struct FaceRow {
   SubgridCells<Real> cells;
   Parallel row;
   Step<Real> step;  ///< With the axis as its x.
+  Real drain;
   double time;
 
-  HOST_DEVICE FaceRow(const SubgridCells<Real>& all, int j)
-      : cells(all.in_row(j)),
-        row(all.forces.rows[j]),
-        step(cells.stage.step()),
-        time(all.stage.time_step->time - step.length) {
-    if constexpr (kAxis == 1) step = {step.length, step.over_dy, step.over_dx};
+  HOST_DEVICE FaceRow(const SubgridCells<Real>& all, int j) : cells(all.in_row(j)), row(all.forces.rows[j]) {
+    const TimeStep& in_hand = *all.stage.time_step;
+    const std::array<double, 2>& per_spacing = cells.fields().per_spacing;
+    const double length = (all.step_before->length + in_hand.length) / 2;
+    step = {static_cast<Real>(length), static_cast<Real>(length * per_spacing[kAxis]),
+            static_cast<Real>(length * per_spacing[1 - kAxis])};
+    drain = static_cast<Real>(in_hand.length * per_spacing[kAxis]);
+    time = in_hand.time - in_hand.length;
   }
 
   HOST_DEVICE void operator()(std::int64_t cell) const {
@@ -218,11 +254,15 @@ struct FaceRow {
                                  {u[cell - ahead], u[other]},
                                  {u[cell - aside], u[cell + aside]},
                                  {{{v[cell - aside], v[other - aside]}, {v[cell], v[other]}}}};
-    const Real along = face.along();
-    const Real angle = step.length * row.turning(kAxis, kAxis == 0 ? face.here.velocity : along);
-    // The square keeps a turning current from growing.
-    Real push = angle * ((kAxis == 0 ? along : -along) - Real{0.5} * angle * face.here.velocity);
-    if constexpr (kAir) {
+    Real push = 0;
+    if constexpr (kPushes != Pushes::none && kAxis == 0)
+      push = step.length * row.turning(0, face.here.velocity) * face.along();
+    if constexpr (kPushes != Pushes::none && kAxis == 1) {
+      const Planes<Current, Real>& east = own.next[0];
+      const Real along = mean_velocity<Real>({{{east[cell - 1], east[other - 1]}, {east[cell], east[other]}}});
+      push = -step.length * row.turning(1, along) * along;
+    }
+    if constexpr (kPushes == Pushes::turning_and_air) {
       const Air<Real>& air = cells.forces.air;
       const Real depth =
           (face.depth[0] + face.depth[1]) * reciprocal(face.pool[0].wet + face.pool[1].wet + Real{1e-20});
@@ -230,7 +270,7 @@ struct FaceRow {
       push += Real{0.5} * step.length * stress * reciprocal(depth + Real{1e-20}) -
               step.over_dx * (air.pressure(other, time) - air.pressure(cell, time));
     }
-    const Current<Real> next = next_current(face, own.profiles[kAxis][cell], push, step);
+    const Current<Real> next = next_current(face, own.profiles[kAxis][cell], push, step, drain);
     own.next[kAxis].plane(0)[cell] = next.velocity;
     own.next[kAxis].plane(1)[cell] = next.area;
   }
@@ -295,7 +335,7 @@ struct CellRow {
 
   HOST_DEVICE CellRow(const SubgridCells<Real>& all, int j)
       : cells(all.in_row(j)),
-        widths{static_cast<Real>(all.forces.rows[j].faces[0]), static_cast<Real>(all.forces.rows[j].faces[1])},
+        widths(all.widths(j)),
         step(cells.stage.step()),
         rain(static_cast<Real>(all.stage.time_step->rain)) {}
 
@@ -304,9 +344,7 @@ struct CellRow {
     const Fields<Real>& fields = cells.fields();
     const SubgridFields<Real>& own = cells.own;
     const std::array<Current<Real>, 2> upper{own.next[0][cell], own.next[1][cell]};
-    const Real loss = std::fma(step.over_dx, upper[0].discharge() - own.next[0][cell - 1].discharge(),
-                               step.over_dy * (widths[1] * upper[1].discharge() -
-                                               widths[0] * own.next[1][cell - cells.stride(1)].discharge()));
+    const Real loss = cells.loss(own.next, cell, step, widths);
     Local<Real> local{.supply = rain};
     if constexpr (kExtras) local = cells.stage.template read<true>(cell, step, rain);
     const Real supply = (fields.flags[cell] & kMasked) != 0 ? 0 : local.supply;
@@ -368,16 +406,14 @@ HOST_DEVICE void note_envelopes(const SubgridCells<Real>& cells, std::int64_t ce
 }
 
 /// The textbook kernels, which run over all of a rank's cells.
-template <class Real, bool kAir>
+template <class Real, int kAxis, Pushes kPushes>
 struct AdvanceFaces {
   static constexpr bool kCpuOnly = true;
 
   SubgridCells<Real> cells;
 
   HOST_DEVICE void operator()(const Index& at) const {
-    if (!cells.stage.time_step->is_running) return;
-    FaceRow<Real, 0, kAir>(cells, at[1])(cells.fields().cell(at));
-    if (cells.fields().dimension == 2) FaceRow<Real, 1, kAir>(cells, at[1])(cells.fields().cell(at));
+    if (cells.stage.time_step->is_running) FaceRow<Real, kAxis, kPushes>(cells, at[1])(cells.fields().cell(at));
   }
 };
 

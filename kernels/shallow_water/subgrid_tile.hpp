@@ -5,10 +5,10 @@
 
 namespace undula::shallow_water {
 
-template <class Real, int kAxis, bool kAir>
+template <class Real, int kAxis, Pushes kPushes>
 [[gnu::noinline]] void advance_faces(const SubgridCells<Real>& cells, const Box& tile) {
   for (int j = tile.lower[1]; j < tile.upper[1]; ++j) {
-    const FaceRow<Real, kAxis, kAir> row(cells, j);
+    const FaceRow<Real, kAxis, kPushes> row(cells, j);
     const std::int64_t end = cells.fields().cell(tile.upper[0], j);
 #pragma GCC ivdep
     for (std::int64_t cell = end - tile.extent(0); cell < end; ++cell) row(cell);

@@ -84,14 +84,67 @@ def channel(_runner):
     return water([100], 101, 30, terrain={"bed": "-x / 50", "manning": 0.02}, boundary=boundary, monitor=monitor)
 
 
+def estuary(runner, subgrid):
+    """A town by a tidal river on the sphere, with every kind of barrier, structure and forcing."""
+
+    def at(x, y):
+        return [4 + x * 1e-4, 52 + y * 1e-4]
+
+    x, y = np.meshgrid(np.arange(300) / 2, np.arange(192) / 2)
+    bed = 1.2 + 0.004 * y + 0.1 * np.sin(x / 3) * np.cos(y / 4) - 3 * np.exp(-(((y - 30 - x / 10) / 9) ** 2))
+    bed[np.hypot(x - 120, y - 80) < 6] = np.nan
+    write_ascii_grid(runner.directory / "bed.asc", bed, at(0, 0), 5e-5)
+    write_ascii_grid(runner.directory / "use.asc", 1 + (x > y), at(0, 0), 5e-5)
+    tide = [{"position": at(150, n * 96), "value": f"0.6 + {0.3 + n / 10} * sin(t / 20)"} for n in (0, 1)]
+    breach = {"position": at(76, 48), "width": 30, "bottom": 0.3, "level": 0.62, "duration": 10}
+    return {
+        "solver": "shallow_water",
+        "mesh": {"coordinates": "degrees", "spacing": 1e-4},
+        "time": {"end": 60},
+        "terrain": {"bed": {"file": "bed.asc"}, "subgrid": subgrid},
+        "land_use": {
+            "map": {"file": "use.asc"},
+            "unit": "mm/h",
+            "class": {"1": {"manning": 0.06, "infiltration": 90, "initial_loss": 0.001}, "2": {"manning": 0.025}},
+        },
+        "region": [{"lower": at(60, 45), "upper": at(95, 70), "lower_to": 0.2, "level": -9}],
+        "initial": {"level": 0.6},
+        "boundary": {
+            "y_lower": "open",
+            "x_lower": {"kind": "discharge", "value": "30 + t"},
+            "x_upper": {"kind": "level", "stations": tide},
+        },
+        "breakline": [{"line": [at(40, 44), at(110, 51)], "crest": 1.5, "breach": breach}],
+        "structure": {
+            "drain": {"kind": "culvert", "inlet": at(73, 38), "outlet": at(77, 60), "diameter": 1},
+            "twin": {"kind": "culvert", "inlet": at(74, 38), "outlet": at(90, 66), "span": 2, "rise": 1, "flap": True},
+            "lift": {"kind": "pump", "inlet": at(20, 32), "outlet": at(140, 90), "discharge": 2},
+            "sink": {"kind": "pump", "inlet": at(130, 43), "discharge": "t / 30"},
+            "gate": {"kind": "weir", "line": [at(30, 15), at(36, 50)], "crest": -1, "opening": "0.2 + t / 60"},
+            "span": {"kind": "bridge", "line": [at(112, 20), at(100, 49)], "soffit": 0.4, "deck": 0.65, "piers": 9},
+        },
+        "source": {"shower": rain("900 * (t > 45)", map=f"x < {at(90, 0)[0]}")},
+        "atmosphere": {"wind_x": "25 * sin(t / 30)", "wind_y": -9, "pressure": "1e5 + 2e3 * (x - 4) * t"},
+        "fault": [
+            {"position": at(0, 0), "depth": 900, "length": 2e3, "width": 1e3, "strike": 10, "dip": 30, "slip": 0.05}
+        ],
+        "monitor": {
+            "movie": snapshot(every=20),
+            "gauges": probe([at(75, 48), at(3, 30)], every=0.7),
+            "levee": {"kind": "discharge", "line": [at(40, 44), at(110, 51)]},
+            "flood": {"kind": "envelope", "timing": True},
+        },
+    }
+
+
 def everything(result):
     arrays = {}
-    for path in result.folder.glob("*.h5"):
+    for path in set(result.folder.glob("*.h5")) - {result.folder / "checkpoint.h5"}:
         with h5py.File(path) as file:
             arrays |= {
                 f"{path.stem}.{name}": item[:].tobytes()
                 for name, item in file.items()
-                if isinstance(item, h5py.Dataset)
+                if isinstance(item, h5py.Dataset) and item.ndim > 0
             }
     return arrays | {path.name: path.read_bytes() for path in result.folder.glob("*.tif")} | {"results": result.results}
 
@@ -139,6 +192,30 @@ def test_water_that_spreads_into_skipped_tiles_gives_the_bits_of_the_plain_kerne
     fast = anywhere.run(case)
     assert 0.2 < fast.kernels["skipped"] < 0.99
     assert_same(everything(fast), everything(anywhere.run(case, "run.pass_depth=1")))
+
+
+@pytest.mark.parametrize("subgrid", [1, 2])
+def test_all_features_at_once_give_the_same_bits_on_any_ranks_and_kernels_and_resumed(undula, subgrid):
+    case = estuary(undula, subgrid)
+    alone = undula.run(case)
+    assert abs(alone.results["imbalance"]) < 1e-6 * alone.results["stored"]
+    for name in [*case["structure"], "levee"]:
+        assert alone.results[name]["peak_discharge"] > 0.1
+    for ranks in (2, 3, 7):
+        assert_same(everything(undula.run(case, ranks=ranks)), everything(alone))
+    assert_same(everything(undula.run(case, "run.split=[2,2]", ranks=4)), everything(alone))
+
+    plain = undula.run(case, "run.pass_depth=1", "scheme.skip_dry=false")
+    assert plain.kernels == {"plain" if subgrid == 1 else "subgrid_plain": 1}
+    assert alone.kernels["cpu_tiles" if subgrid == 1 else "subgrid_tiles"] > 0.5
+    assert_same(everything(plain), everything(alone))
+
+    words = ["run", undula.write(case), "--output", "parts"]
+    for ranks in (2, 1, 1):  # Each takes one batch of steps.
+        undula.call(*words, "--resume", "--wall-time", "0.001s", ranks=ranks, status=75)
+    assert_same(
+        everything(undula.call(*words, "--resume", ranks=3, folder=undula.directory / "parts")), everything(alone)
+    )
 
 
 def test_the_gpu_agrees_with_the_cpu_to_rounding(undula, on_gpu):

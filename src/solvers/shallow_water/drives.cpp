@@ -45,6 +45,8 @@ Drives::Drives(const Setup& setup, const std::vector<EdgeMark>& marks, const std
     : setup_(setup), edges_(setup.outline.edges) {
   const Grid& grid = setup.domain.grid;
   for (int a = 0; a < grid.dimension(); ++a) per_spacing_ += 1 / least_spacing(grid, a);
+  if (setup.input.subgrid > 1)
+    per_spacing_ = kWaveWeight * std::hypot(1 / least_spacing(grid, 0), per_spacing_ - 1 / least_spacing(grid, 0));
 
   const std::vector<const Side*> sides = setup.input.sides();
   std::vector<std::vector<Face>> faces(sides.size());
@@ -135,7 +137,7 @@ void Drives::allow_works() {
     allow_supply(peak / (works.ports[link.ports[1]].area * (link.ports[2] - link.ports[1])));
   }
   // In a step, a current may turn by this many radians.
-  constexpr double kMostTurn = 0.1;
+  constexpr double kMostTurn = 0.04;
   const Earth& earth = setup_.input.earth;
   if (earth.is_sphere || earth.latitude)
     longest_step_ = std::min(longest_step_, kMostTurn / std::abs(2 * earth.rotation));

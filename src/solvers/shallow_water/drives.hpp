@@ -55,7 +55,7 @@ class Drives {
   void allow_supply(double depth_rate);
 
   const Setup& setup_;
-  double per_spacing_ = 0;  ///< Summed over the axes, where that is highest.
+  double per_spacing_ = 0;  ///< The highest Courant number of a unit step for waves of unit speed.
   std::deque<DeviceCurve> curves_;
   std::vector<Buffer<Rung>> sections_;
   std::vector<Buffer<double>> tides_;

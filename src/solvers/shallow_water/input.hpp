@@ -136,7 +136,6 @@ struct Input {
   bool skips_dry = true;
   int subgrid = 0;                    ///< Until the mesh is laid, 0 if it was left out.
   bool states_interpolation = false;  ///< Of the bed.
-  bool takes_nearest_pixels = false;  ///< For those samples, since a blend would lower a bank one pixel wide.
   Quantity bed;
   Quantity manning;
   bool states_manning = false;

@@ -6,12 +6,7 @@
 
 namespace undula::shallow_water {
 
-Land::Land(const Input& input, const Grid& grid)
-    : input_(input), grid_(grid), fine_(refined(grid, input.subgrid)), bed_(input.bed) {
-  if (!input.takes_nearest_pixels) return;
-  bed_.file()->interpolation = "nearest";
-  bed_.reopen(grid);
-}
+Land::Land(const Input& input, const Grid& grid) : input_(input), grid_(grid), fine_(refined(grid, input.subgrid)) {}
 
 Box Land::samples_of(const Box& cells) const { return refined(cells, input_.subgrid, grid_.dimension()); }
 
@@ -45,9 +40,9 @@ void Land::each_sample(const Box& cells, const Quantity& at_centres, Samples& sa
 }
 
 Samples Land::bed(const Box& cells) const {
-  Samples samples = sample(bed_, cells);
+  Samples samples = sample(input_.bed, cells);
   const View<double> bed = samples.view();
-  if (input_.subgrid > 1 && bed_.file())
+  if (input_.subgrid > 1 && input_.bed.file())
     each_sample(cells, input_.bed, samples, [](double& height, double centre) { height += 0 * centre; });
   // NODATA stays as it is.
   const auto set = [&](const Index& at, double height) { bed[at] = std::isnan(bed[at]) ? bed[at] : height; };

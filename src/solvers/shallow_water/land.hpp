@@ -45,7 +45,6 @@ class Land {
   const Input& input_;
   Grid grid_;
   Grid fine_;
-  Quantity bed_;
 };
 
 /// Has the input's roughness and losses follow its land use.

@@ -197,6 +197,7 @@ class Stepping : public Flow {
   /// The host's copy, as of the last wait for the device; and the device's newest.
   TimeStep& time_step() const { return *time_step_.data(); }
   TimeStep* present() const { return time_steps_.data() + newest_; }
+  TimeStep* previous() const { return time_steps_.data() + 1 - newest_; }
 
   template <bool kSecond>
   Stage<Real, kSecond> stage() const {
@@ -250,7 +251,7 @@ class Stepping : public Flow {
   }
 
   /// Taps at the start need the boundaries' values too.
-  void set_first_boundaries() { tick(present(), time_steps_.data() + 1 - newest_, setup_.timeline.end, 1); }
+  void set_first_boundaries() { tick(present(), previous(), setup_.timeline.end, 1); }
 
   void share_tally() {
     time_step().tally = domain_.communicator.merged(time_step().tally);

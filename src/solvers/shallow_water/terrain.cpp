@@ -292,8 +292,10 @@ void choose_subgrid(Input& input, const Grid& grid, const Vertex& pixel, Documen
         ratio < kClearlyFiner ? 1 : static_cast<int>(std::min<double>(std::ceil(ratio - 1e-3), kMostSubgrid));
     if (input.subgrid > 1) document.root().find("terrain")->set("subgrid", Node::of(input.subgrid));
   }
-  input.takes_nearest_pixels =
-      input.subgrid > 1 && ratio >= kClearlyFiner && input.subgrid < 2 * ratio && !input.states_interpolation;
+  // A blend of pixels would lower a bank that is one of them wide.
+  if (input.subgrid > 1 && ratio >= kClearlyFiner && input.subgrid < 2 * ratio && !input.states_interpolation)
+    document.root().find("terrain")->find("bed")->set("interpolation",
+                                                      Node::of(input.bed.file()->interpolation = "nearest"));
   for (const Axis& axis : grid.axes) {
     if (static_cast<double>(axis.cells()) * input.subgrid > kMostCellsPerAxis)
       document.complain("terrain.subgrid",

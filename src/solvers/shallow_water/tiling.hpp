@@ -18,6 +18,8 @@ class Tiling {
     const Box& owned = fields.owned;
     tiles_.width = stream_.on_gpu() ? kGpuTileWidth : kCpuTileWidth;
     tiles_.height = stream_.on_gpu() ? gpu_height(owned) : 16;
+    // Its many arrays stream only from long rows.
+    if (setup.input.subgrid > 1) tiles_.width = 256, tiles_.height = 8;
     const TileGrid grid{owned, {tiles_.width, tiles_.height, 1, 1}};
     tiles_.columns = grid.tiles().extent(0);
     tiles_.rows = grid.tiles().extent(1);

@@ -56,7 +56,9 @@ class Course {
       const double pond =
           std::min(filled_.view()[at] - ground_.bed.view()[at], flow * kFillingTime / (spacing_[0] * spacing_[1]));
       const bool is_pooled = ground_.spills.view()[at] < high_.level;
-      depths[at] = std::max(depths[at], std::min(uniform, kMostOverOutlet * high_.running) + (is_pooled ? 0 : pond));
+      const double room = high_.ceiling - ground_.bed.view()[at];
+      const double running = std::min({uniform, kMostOverOutlet * high_.running, room > 0 ? room : INFINITY});
+      depths[at] = std::max(depths[at], running + (is_pooled ? 0 : pond));
     }
   }
 
@@ -107,8 +109,8 @@ class Course {
       std::vector<double> shares(rim.size());
       double lowest = INFINITY;
       for (std::int64_t n = 0; n < rim.size(); ++n)
-        lowest = std::fmin(lowest,
-                           shares[n] = std::max(ground_.bed.view()[rim.index(n)], ground_.beyond(rim.index(n), face)));
+        lowest = std::fmin(
+            lowest, shares[n] = std::max(ground_.spills.view()[rim.index(n)], ground_.beyond(rim.index(n), face)));
       double sum = 0;
       for (double& share : shares) sum += share = std::pow(std::fmax(lowest + high_.running - share, 0), 5.0 / 3);
       for (std::int64_t n = 0; n < rim.size() && sum > 0; ++n)

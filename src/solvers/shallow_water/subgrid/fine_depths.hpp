@@ -9,6 +9,7 @@ namespace undula::shallow_water {
 /// Of one cell, over a run.
 struct HighWater {
   double level = NAN;              ///< Of the water that stands in it.
+  double ceiling = 0;              ///< The level at which water entered it.
   double running = 0;              ///< The depth at its outlet.
   double fall = 0;                 ///< The slope of the surface there.
   std::array<double, 4> inward{};  ///< The strongest discharge through each face, for each metre.

@@ -125,7 +125,7 @@ class Staggered final : public Stepping<Real, SubgridStorage<Real>> {
 
  private:
   SubgridCells<Real> cells() const {
-    return {this->template stage<true>(), this->surroundings_.forces(), own_, shores_.data()};
+    return {this->template stage<true>(), this->surroundings_.forces(), own_, shores_.data(), this->previous()};
   }
 
   void share(std::initializer_list<Real*> arrays) const {
@@ -148,8 +148,10 @@ class Staggered final : public Stepping<Real, SubgridStorage<Real>> {
     }
     const auto outlet = static_cast<int>(std::ranges::min_element(water.inward) - water.inward.begin());
     water.running = heads[cell];
+    water.ceiling = water.level;
     if (water.inward[outlet] >= 0) return water;
-    const std::int64_t other = cell + (outlet % 2 == 0 ? -1 : 1) * cells().stride(outlet / 2);
+    const auto beyond = [&](int face) { return cell + (face % 2 == 0 ? -1 : 1) * cells().stride(face / 2); };
+    const std::int64_t other = beyond(outlet);
     const double drop = std::max(water.level - fields_.bed[other] - heads[other], 0.0);
     const Profile<Real> profile = own_.profiles[outlet / 2][outlet % 2 == 0 ? other : cell];
     const double datum = fields_.bed[outlet % 2 == 0 ? other : cell];
@@ -157,6 +159,11 @@ class Staggered final : public Stepping<Real, SubgridStorage<Real>> {
     if (pooled <= 0) return water;
     const double sill = datum + profile.height[0];
     const double thinning = std::min(own_.hypsometry[cell].depth(heads[cell]) / pooled, 1.0);
+    for (int face = 0; face < 4; ++face) {
+      const double upstream = double{fields_.bed[beyond(face)]} + heads[beyond(face)];
+      if (water.inward[face] > 0)
+        water.ceiling = std::max(water.ceiling, std::lerp(upstream, water.level, thinning / 2));
+    }
     water.level = std::max(water.level - drop / 2, sill + thinning * (water.level - sill));
     water.running = water.level - sill;
     water.fall = drop / domain_.grid.cell_length(outlet / 2, at[1]);
@@ -181,11 +188,12 @@ class Staggered final : public Stepping<Real, SubgridStorage<Real>> {
     this->read(taps);
     feed_shores(false);
     const SubgridCells<Real> all = cells();
-    all.forces.air.exists() ? move_faces<true>(all) : move_faces<false>(all);
+    all.forces.air.exists()     ? move_faces<Pushes::turning_and_air>(all)
+    : setup_.input.has_forces() ? move_faces<Pushes::turning>(all)
+                                : move_faces<Pushes::none>(all);
     for_each(stream_, Box::line(static_cast<int>(crossed_.size())),
              ThrottleFaces<Real>{all, plant_.barriers(), crossed_.data()});
-    next_halo_.begin(storage_.views_of(own_.next));
-    next_halo_.finish();
+    share_next();
     if (setup_.numerics.is_textbook) {
       for_each(stream_, fields_.owned, AdvanceVolumes<Real>{all});
     } else {
@@ -199,13 +207,23 @@ class Staggered final : public Stepping<Real, SubgridStorage<Real>> {
     operate_links();
   }
 
-  template <bool kAir>
+  void share_next() {
+    next_halo_.begin(storage_.views_of(own_.next));
+    next_halo_.finish();
+  }
+
+  template <Pushes kPushes>
+  void move_faces(const SubgridCells<Real>& all) {
+    move_faces<0, kPushes>(all);
+    if (fields_.dimension == 1) return;
+    if (kPushes != Pushes::none) share_next();
+    move_faces<1, kPushes>(all);
+  }
+
+  template <int kAxis, Pushes kPushes>
   void move_faces(const SubgridCells<Real>& all) const {
-    if (setup_.numerics.is_textbook) return for_each(stream_, fields_.owned, AdvanceFaces<Real, kAir>{all});
-    each_active_tile([&](int /*tile*/, const Box& box) {
-      advance_faces<Real, 0, kAir>(all, box);
-      if (fields_.dimension == 2) advance_faces<Real, 1, kAir>(all, box);
-    });
+    if (setup_.numerics.is_textbook) return for_each(stream_, fields_.owned, AdvanceFaces<Real, kAxis, kPushes>{all});
+    each_active_tile([&](int /*tile*/, const Box& box) { advance_faces<Real, kAxis, kPushes>(all, box); });
   }
 
   template <class Work>
