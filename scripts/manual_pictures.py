@@ -66,9 +66,9 @@ def of_sweep(source: str | Path, name: str, vary: dict[str, Any], output: str) -
     return pictures(undula.sweep(source, vary=vary, output=output))[name]()
 
 
-def of_study(name: str) -> Path:
+def of_study(name: str, *options: str) -> Path:
     environment = os.environ | {"PYTHONPATH": str(ROOT / "scripts")}
-    subprocess.run([sys.executable, ROOT / f"scripts/studies/{name}.py"], env=environment, check=True)
+    subprocess.run([sys.executable, ROOT / f"scripts/studies/{name}.py", *options], env=environment, check=True)
     return Path(f"{name}.out/{name}.png")
 
 

@@ -81,7 +81,7 @@ class MaxwellAdjoint final : public Adjoint {
     cotangents.require_all_taken("the fields, amplitudes and powers of monitors that take frequencies");
     if (readings.places().empty() || targets_.region().empty()) return {targets_.derivatives({}, {}, {})};
 
-    const AdjointSource source(setup_.input, setup_.timeline, readings);
+    const AdjointSource source(setup_.input, setup_.timeline, readings, setup_.numerics.is_double);
     std::vector<double> omegas;
     for (const std::size_t n : source.driven()) omegas.push_back(omegas_[n]);
     Pulled pulled;

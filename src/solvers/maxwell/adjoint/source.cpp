@@ -15,8 +15,8 @@ namespace {
 constexpr double kEdge = 5.5;
 /// What is left of the fields at the end spoils a spectrum by as much more.
 constexpr double kMostGain = 10;
-/// Of the spectra, by the rounding in signals that tell close frequencies apart.
-constexpr double kMostError = 1e-7;
+/// Of the spectra, in single precision and in double. To meet them more closely takes a longer pulse.
+constexpr std::array kMostError{1e-4, 1e-6};
 /// The plateau may be so many times as long as the forward run.
 constexpr double kLongest = 50;
 
@@ -63,8 +63,11 @@ class AdjointSource::Signals final : public Emitter {
   Eigen::VectorXd carriers_;
 };
 
-AdjointSource::AdjointSource(const Input& input, const Timeline& timeline, const Readings& readings)
-    : readings_(readings), timeline_(timeline), light_speed_(input.structure.units().light_speed) {
+AdjointSource::AdjointSource(const Input& input, const Timeline& timeline, const Readings& readings, bool is_double)
+    : readings_(readings),
+      timeline_(timeline),
+      most_error_(kMostError[is_double ? 1 : 0]),
+      light_speed_(input.structure.units().light_speed) {
   path = "adjoint";
   find_shapes(input.structure.grid());
   double nearest = 2 * rates_[0];
@@ -109,7 +112,7 @@ void AdjointSource::find_shapes(const Grid& grid) {
   std::vector<Eigen::Index> kept;
   for (Eigen::Index shape = 0; shape < shapes_.cols(); ++shape) {
     const double size = shapes_.col(shape).norm();
-    if (size < kMostError) continue;
+    if (size < most_error_ / 2) continue;
     kept.push_back(shape);
     shapes_.col(shape) /= size;
     wanted_.col(shape) *= size;
@@ -137,6 +140,8 @@ void AdjointSource::carriers(double time, double* values) const {
   }
 }
 
+double AdjointSource::middle() const { return timeline_.start + kEdge * width_ + plateau_ / 2; }
+
 double AdjointSource::design(double width, double plateau) {
   width_ = width;
   plateau_ = plateau;
@@ -152,15 +157,24 @@ double AdjointSource::design(double width, double plateau) {
   for (Eigen::Index sample = 0; sample < samples; ++sample) {
     const double time = timeline_.start + static_cast<double>(sample) * interval;
     carriers(time, &values(0, sample));
-    for (Eigen::Index n = 0; n < count; ++n)
-      phases(n, sample) = interval * (n % 2 == 0 ? std::cos(rates_[n / 2] * time) : std::sin(rates_[n / 2] * time));
+    for (Eigen::Index n = 0; n < count; ++n) {
+      const double phase = rates_[n / 2] * (time - middle());
+      phases(n, sample) = interval * (n % 2 == 0 ? std::cos(phase) : std::sin(phase));
+    }
   }
   const Eigen::MatrixXd spectra = phases.lazyProduct(values.transpose());
-  mixtures_ = spectra.partialPivLu().solve(wanted_);
+  // The weakest signals that come close enough, by Tikhonov's method.
+  const Eigen::MatrixXd products = spectra.lazyProduct(spectra.transpose());
+  bool is_met = false;
+  for (double damping = most_error_ * products.norm(); !is_met && damping > 1e-17 * products.norm(); damping /= 4) {
+    const Eigen::MatrixXd damped = products + damping * Eigen::MatrixXd::Identity(count, count);
+    mixtures_ = spectra.transpose().lazyProduct(damped.partialPivLu().solve(wanted_).eval());
+    is_met = (spectra.lazyProduct(mixtures_) - wanted_).norm() < most_error_;
+  }
   // A Gaussian pulse whose spectrum is 1 has the square integral 1 / (√π width).
   const double gain =
       values.transpose().lazyProduct(mixtures_).norm() * std::sqrt(interval * width / std::numbers::inv_sqrtpi);
-  const bool is_met = (spectra.lazyProduct(mixtures_) - wanted_).norm() < kMostError;
+  fmt::print("plateau {} gain {} met {} shapes {} width {}\n", plateau, gain, is_met, wanted_.cols(), width);
   // A signal then peaks near 1, however long it is.
   mixtures_ *= width + plateau;
   return is_met && std::isfinite(gain) ? gain : INFINITY;
