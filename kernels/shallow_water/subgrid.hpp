@@ -148,10 +148,15 @@ HOST_DEVICE Current<Real> next_current(const FaceStencil<Real>& face, const Prof
   const Real stored = rises ? face.depth[0] : face.depth[1];
 
   // Running water is no level pool at the foot of its cell, but lies all along it. So the face is as deep as the cell's
-  // mean, as far as the fall of the surface allows.
+  // mean, as far as the fall of the surface allows. Where that is steep the bed's fall stands in for it, or a rise
+  // downstream would draw more water, and the stream would surge.
   const Real pooled = profile.area(level);
-  const Real area =
-      greater(profile.area(std::fma(Real{-0.5}, greater(-sign * jump, kZero), level)), lesser(pooled, stored));
+  const Real width = profile.wet_width(level);
+  const Real head = pooled * reciprocal(width + Real{1e-20});
+  const Real drop = greater(-sign * jump, kZero);
+  const Real steep = lesser(greater(4 * drop * reciprocal(head + Real{1e-20}) - 1, kZero), Real{1});
+  const Real fall = std::fma(steep, lesser(greater(-sign * face.rise, kZero), 2 * drop) - drop, drop);
+  const Real area = greater(profile.area(std::fma(Real{-0.5}, fall, level)), lesser(pooled, stored));
   const bool is_wet = area > Real{kDryDepth};
   const Real per_area = reciprocal(greater(area, Real{kDryDepth}));
   const Real thinning = inverse_cube_root(greater(area * reciprocal(greater(pooled, Real{kDryDepth})), Real{1e-6}));
@@ -161,8 +166,6 @@ HOST_DEVICE Current<Real> next_current(const FaceStencil<Real>& face, const Prof
                       greater(before, kZero));
 
   // A sill passes no more than critical flow.
-  const Real width = profile.wet_width(level);
-  const Real head = pooled * reciprocal(width + Real{1e-20});
   const Real sill = profile.height[0] - (rises ? kZero : face.rise);
   const Real matters =
       greater(kZero, lesser(sill * reciprocal(greater(Real{kLowestStep}, Real{0.25} * head)) - 1, Real{1}));
@@ -172,11 +175,11 @@ HOST_DEVICE Current<Real> next_current(const FaceStencil<Real>& face, const Prof
   speed = lesser(speed, most * reciprocal(matters + Real{1e-6}));
 
   // A wide face between cells that are barely wet would swing faster than their waves. It gets more inertia, which no
-  // steady flow feels.
+  // steady flow feels. A steep one does not swing, and would pile up a front.
   const Real deepest =
       greater(face.depth[0] * reciprocal(face.pool[0].wet), face.depth[1] * reciprocal(face.pool[1].wet));
   const Real lightness = lesser(2 * deepest * lesser(face.pool[0].wet, face.pool[1].wet) * per_area, Real{1});
-  speed = greater(std::fma(lightness, speed - before, before), kZero);
+  speed = greater(std::fma(greater(lightness, steep), speed - before, before), kZero);
   const Real allowed = Real{kMostDrained} * stored * reciprocal(speed * drain + Real{1e-20});
   return {is_wet ? sign * speed : 0, is_wet ? lesser(area, allowed) : 0};
 }

@@ -45,6 +45,7 @@ std::string respelled(std::string text) {
       rule(R"(\b(m|ft)([23])([a-z]))", "$1$2 $3"),
       rule(R"((/|\bper) ?(\d+(?:\.\d+)?) ?([a-z]+))", "/($2 $3)"),
       rule(R"(\b(hr|min)s\b)", "$1"),
+      rule("^mb$", "millibar"),
       rule(R"(\bmillis\b)", "ms"),
       rule(R"(\bdegs?\b)", "degree"),
       rule(R"(\bhartrees?\b)", "(27.211386245988 eV)"),

@@ -19,7 +19,7 @@ def level(value):
 
 
 def reach(subgrid, upstream, downstream, structure, end=600, manning=0.001, holds=True):
-    """A level channel of unit width, with a structure in its middle. Ends that do not hold their levels let seiches out."""
+    """A level channel of unit width, with a structure in its middle. Ends that hold no level let seiches out."""
     return water(
         [200],
         50,
@@ -205,3 +205,17 @@ def test_a_bridge_under_pressure_follows_fhwas_equations(undula, subgrid, upstre
 def test_a_barrier_that_cannot_be_is_refused(undula, subgrid, tables, words):
     case = water([10, 10], 10, 1, terrain={"bed": 10, "subgrid": subgrid})
     assert words in undula.refuse(case | tables)
+
+
+def test_a_breach_opens_across_the_joint_of_two_lines(undula, subgrid):
+    def released(*lines):
+        breach = {"position": [50, 30], "width": 20, "bottom": 1, "time": 0}
+        breaklines = [{"line": line, "crest": 3} for line in lines]
+        breaklines[0]["breach"] = breach
+        case = water([100, 60], [25, 15], 20, terrain={"subgrid": subgrid, "manning": 0.02}, breakline=breaklines)
+        return undula.run(case | {"initial": {"level": "2 * (x < 44)"}, "monitor": {"s": snapshot()}}).read(
+            "s", "depth"
+        )
+
+    points = [[47, -1], [50, 30.5], [48, 61]]
+    assert np.array_equal(released(points[:2], points[:0:-1]), released(points))

@@ -152,17 +152,38 @@ def test_a_travelling_low_raises_proudmans_wave(undula, subgrid):
 
 
 @both_schemes
+def test_the_sea_is_level_again_when_a_storm_that_began_on_its_side_has_gone(undula, subgrid):
+    storm = "101325 - 5000 * exp(-((x - 5 * t)^2 + (y - 1e5)^2) / 4e4^2)"
+    case = water([2e5, 2e5], [20, 20], 1e5, terrain={"bed": -200, "manning": 0.025, "subgrid": subgrid})
+    case |= {"initial": {"level": 0}, "boundary": {"all": "open"}, "atmosphere": {"pressure": storm}}
+    assert np.abs(undula.run(case | {"monitor": {"s": snapshot()}}).read("s", "level")[-1]).max() < 0.01
+
+
+@both_schemes
+def test_tide_stations_may_be_in_any_order(undula, subgrid):
+    stations = [{"position": [0, y], "value": f"{1 + y / 500 % 1} * sin(t / 300)"} for y in (0, 300, 700, 1000)]
+
+    def levels(order):
+        case = water([1000, 1000], [10, 10], 200, terrain={"bed": -5, "subgrid": subgrid}, initial={"level": 0})
+        case["boundary"] = {"x_lower": {"kind": "level", "stations": [stations[n] for n in order]}}
+        return undula.run(case | {"monitor": {"s": snapshot()}}).read("s", "level")
+
+    assert np.array_equal(levels([2, 0, 3, 1]), levels(range(4)))
+
+
+@both_schemes
 def test_weather_from_a_netcdf_file_lifts_an_open_sea_as_a_barometer(undula, subgrid):
-    """The file is in hPa, with latitudes that fall and longitudes from 0 to 360, as a reanalysis has them."""
+    """The file is in mb, with one level, latitudes that fall and longitudes from 0 to 360, as a reanalysis has them."""
     hours, latitudes, longitudes = np.arange(0, 49, 3), np.arange(60, 39, -1.0), np.arange(0, 360.0)
     fall = np.sin(np.pi / 2 * np.minimum(hours / 36, 1))[:, None, None] ** 2
     pressure = 1013 - fall * (20 + (latitudes[:, None] - 50) + 5 * np.sin(np.radians(10 * longitudes)))
     axes = {
         "time": (hours, {"units": "hours since 2020-02-09 00:00"}),
+        "height": (np.zeros(1), {"units": "m"}),
         "latitude": (latitudes, {"units": "degrees_north"}),
         "longitude": (longitudes, {"units": "degrees_east"}),
     }
-    write_netcdf(undula.directory / "era.nc", pressure, axes, units="hPa")
+    write_netcdf(undula.directory / "era.nc", pressure[:, None], axes, units="mb")
     case = ocean(
         [-3, 48], [3, 52], 0.25, 0, subgrid, -900, boundary={"all": "open"}, atmosphere={"pressure": {"file": "era.nc"}}
     )
@@ -279,7 +300,7 @@ def test_global_bathymetry_is_cut_across_the_date_line(undula):
         ({"atmosphere": {"pressure": "1013 - x"}}, "seems to be in hPa"),
         (
             {"fault": [{"position": [5, 5], "depth": 5, "length": 90, "width": 40, "strike": 0, "dip": 9, "slip": 1}]},
-            "not in km",
+            "in m, and not km",
         ),
     ],
 )

@@ -74,7 +74,7 @@ def test_a_levee_of_one_pixel_survives_resampling(undula, degrees):
     beyond = x - 43 - y * np.tan(np.radians(degrees))
     bed = np.where((beyond > 0) & (beyond <= 1), 2, 0) + 0.02 * np.random.default_rng(5).random(x.shape)
     sides = {"x_lower": {"kind": "level", "value": "1.8 * sin(pi / 2 * min(1, t / 1100))^2"}}
-    case = on_raster(undula, bed, 1, 8, 1200, boundary=sides, monitor={"flood": {"kind": "envelope"}})
+    case = on_raster(undula, bed, 1, 8, 1200, 0.1, boundary=sides, monitor={"flood": {"kind": "envelope"}})
     depths = undula.run(case).read("flood", "max_depth")
     assert np.isnan(depths[beyond > 0]).all()
     assert np.nan_to_num(depths[beyond <= 0]) == pytest.approx(1.8, abs=0.08)
@@ -108,6 +108,67 @@ def test_rain_runs_off_a_steep_slope_as_a_kinematic_wave(undula):
     result = undula.run(case)
     exact = np.minimum(np.sqrt(slope) / 0.05 * (rate * result.read("foot", "time")) ** (5 / 3), rate * length)
     assert result.read("foot", "discharge") == pytest.approx(exact, abs=0.1 * exact.max())
+
+
+def test_a_steep_meandering_stream_settles_to_its_inflow(undula):
+    x, y = pixels(300, 60, 2)
+    across = y - 60 - 20 * np.sin(x / 40)
+    noise = 0.05 * np.random.default_rng(0).standard_normal(x.shape)
+    bed = 0.05 * np.abs(y - 60) - 0.06 * x - 1.5 * np.exp(-((across / 4) ** 4)) + noise
+    sides = {"x_lower": {"kind": "discharge", "value": 8}, "x_upper": "open"}
+    gauge = {"kind": "discharge", "line": [[520, 0], [520, 120]], "every": 1}
+    for spacing in (10, 20):
+        result = undula.run(on_raster(undula, bed, 2, spacing, 1200, 0.04, boundary=sides, monitor={"q": gauge}))
+        assert result.read("q", "discharge")[-200:] == pytest.approx(8, rel=0.01)
+
+
+@pytest.mark.parametrize("spacing", [10, 20], ids=["astride two cells", "within one"])
+@pytest.mark.parametrize(
+    ("barrier", "level"),
+    [
+        ({"crest": 1.2}, 1.81),
+        ({"crest": 1.2, "width": 6, "line": [[100, 0], [100, 40]]}, 1.81),
+        ({"crest": 0, "opening": 0.3}, 1.21),
+        (None, 1.81),
+    ],
+    ids=["weir", "stated width", "gate", "breakline"],
+)
+def test_a_barrier_across_a_narrow_canal_has_the_canals_width(undula, spacing, barrier, level):
+    """5 m³/s need an energy head of 0.63 m over 6 m of crest, or of 1.24 m for a jet of 0.61 × 0.3 m."""
+    x, y = pixels(200, 40)
+    bed = np.where(np.abs(y - 10) < 3, 0.005 * np.minimum(100 - x, 0), 3)
+    line = {"line": [[100, 7], [100, 13]]}
+    works = (
+        {"structure": {"s": {"kind": "weir"} | line | barrier}} if barrier else {"breakline": [line | {"crest": 1.2}]}
+    )
+    sides = {"x_lower": {"kind": "discharge", "value": 5}, "x_upper": {"kind": "normal_depth", "slope": 0.005}}
+    case = on_raster(undula, bed, 1, spacing, 900, 0.01, boundary=sides, monitor={"p": probe([[70, 10]])}, **works)
+    assert undula.run(case).read("p", "level")[-1] == pytest.approx(level, abs=0.05)
+
+
+@pytest.mark.parametrize("slope", [0.002, -0.002])
+def test_water_that_starts_against_a_breakline_stays_on_its_side(undula, slope):
+    line = [[-5, 104], [605, 131]]
+    case = water(
+        [600, 400],
+        [60, 40],
+        60,
+        terrain={"bed": f"{slope} * y", "manning": 0.03, "subgrid": 4},
+        region=[{"polygon": [[-5, -5], [605, -5], *line[::-1]], "level": 2}],
+        breakline=[{"line": line, "crest": 3}],
+        monitor={"s": snapshot(fields=["depth"])},
+    )
+    x, y = pixels(60, 40, 10)
+    depths = undula.run(case).read("s", "depth")[-1]
+    is_behind = y > 104 + 27 * (x + 5) / 610
+    assert not depths[is_behind].any()
+    assert depths[~is_behind] == pytest.approx(2 - slope * y[~is_behind], abs=0.012)
+
+
+def test_an_array_that_is_finer_than_the_mesh_is_sub_grid_terrain(undula):
+    np.save(undula.directory / "bed.npy", np.zeros((40, 80)))
+    case = water([80, 40], [8, 4], 1, terrain={"bed": {"file": "bed.npy"}, "manning": 0.03}, initial={"level": 1})
+    assert "subgrid_tiles" in undula.run(case).kernels
 
 
 def test_a_dam_break_has_stokers_bore(undula):
@@ -173,7 +234,6 @@ def test_real_floods_on_cells_four_times_coarser(undula, data, full, name):
     fine = undula.run(*words, timeout=3000)
     assert fine.results["outlet"]["peak_discharge"] == pytest.approx(peak, rel=0.01)
     one, other = (result.read("flood", "max_depth") > 0 for result in (fine, coarse))
-    print(
-        f"figure: {name}: covers {(one & other).sum() / one.sum():.3f}; shared {(one & other).sum() / (one | other).sum():.3f}"
-    )
-    assert (one & other).sum() > 0.8 * one.sum()
+    common = (one & other).sum()
+    print(f"figure: {name}: covers {common / one.sum():.3f}; shared {common / (one | other).sum():.3f}")
+    assert common > 0.8 * one.sum()

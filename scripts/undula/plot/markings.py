@@ -46,10 +46,17 @@ def draw_markings(
     tables, names = layout["input"], [axis["name"] for axis in layout["axes"]]
     box = np.array([[axis[end] for axis in layout["axes"]] for end in ("lower", "upper")])
     columns = [names.index(name) for name in view]
+    breaklines = {
+        n: {"line": [point[: len(names)] for point in each.get("line", [])]}
+        for n, each in enumerate(tables.get("breakline", []), 1)
+    }
     regions = {region.get("name", n + 1): region for n, region in enumerate(tables.get("region", []))}
     groups = [
         ("source", tables.get("source", {}) | _shots(tables), _WARM, "*", "-"),
         ("port", tables.get("port", {}), _WARM[::-1], "s", "-"),
+        ("lumped", tables.get("lumped", {}), _COOL[::-1], "s", "-"),
+        ("breakline", breaklines, ["#111111"], "s", "-"),
+        ("structure", tables.get("structure", {}), _WARM, "o", "-"),
         ("monitor", tables.get("monitor", {}), _COOL, "v", "--"),
         ("region", regions, ["#5c3a00", "#a0148c", "#004d40"], "s", ":"),
         ("boundary", tables.get("boundary", {}).get("stretch", {}), ["#00b3b3", "#b38f00"], "s", "-"),
@@ -130,9 +137,11 @@ def _piston(entry: Mapping[str, Any], columns: list[int]) -> Mapping[str, Any]:
 
 
 def _placed(entry: Mapping[str, Any], columns: list[int]) -> Mapping[str, Any]:
-    """Lists and lines of points, and the wave solver's line sources and pistons, in the keys that others use."""
+    """Lists and lines of points, pipes, and the wave solver's line sources and pistons, in the keys that others use."""
     if "from" in entry:
         return {"line": [entry["from"], entry["to"]]}
+    if "inlet" in entry:
+        return {"line": [entry["inlet"], entry.get("outlet", entry["inlet"])]}
     if entry.get("kind") in ("disc", "bowl"):
         return _piston(entry, columns)
     line = entry.get("line")

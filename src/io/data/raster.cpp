@@ -100,7 +100,9 @@ void Raster::choose_slice(const RasterInput& input) {
   ArrayIndex shape;
   for (const ArrayAxis& axis : axes) shape.push_back(axis.count);
   const bool sliced = input.index || (!axes.empty() && (axes[0].count == 1 || axes[0].name == "time"));
-  if (sliced && axes.size() == grid_.axes.size() + 1) {
+  // Weather models give their one level an axis too.
+  const bool has_one_level = axes.size() == grid_.axes.size() + 2 && axes[1].count == 1 && grid_.dimension() == 2;
+  if (sliced && (axes.size() == grid_.axes.size() + 1 || has_one_level)) {
     const int index = input.index.value_or(-1);
     slice_ = index < 0 ? shape[0] + index : index;
     if (*slice_ < 0 || *slice_ >= shape[0]) {
@@ -115,7 +117,7 @@ void Raster::choose_slice(const RasterInput& input) {
 }
 
 std::vector<std::size_t> Raster::match_axes(const RasterInput& input) const {
-  const std::size_t skipped = slice_ ? 1 : 0;
+  const std::size_t skipped = file_->axes().size() - grid_.axes.size();
   std::vector<std::string> usual;
   std::vector<std::string> own;
   for (std::size_t n = 0; n < grid_.axes.size(); ++n) {
@@ -318,8 +320,8 @@ Derivative Raster::spread(const Positions& positions, const Box& box, std::vecto
   std::vector<AxisBlends> axes;
   for (int a = 0; a < grid_.dimension(); ++a) {
     const Placing& placing = placings_[a];
-    AxisBlends& axis =
-        axes.emplace_back(AxisBlends{{grid_.axes[a].name(), {}}, {}, placing.file_axis - (slice_ ? 1 : 0)});
+    AxisBlends& axis = axes.emplace_back(
+        AxisBlends{{grid_.axes[a].name(), {}}, {}, placing.file_axis - (file_->axes().size() - grid_.axes.size())});
     for (std::int64_t n = 0; n < placing.count; ++n)
       axis.samples.coordinates.push_back(placing.first + static_cast<double>(n) * placing.step);
     for (int index = box.lower[a]; index < box.upper[a]; ++index) axis.blends.push_back(blend(a, positions(a, index)));
@@ -407,7 +409,8 @@ void Raster::sample_reprojected(const Positions& positions, const Box& box, cons
 
 template <class BlendAt>
 void Raster::interpolate(const Box& box, const Reach& reach, const BlendAt& blend_at, const View<double>& out) const {
-  ArrayIndex start(file_->axes().size(), slice_.value_or(0));
+  ArrayIndex start(file_->axes().size(), 0);
+  start[0] = slice_.value_or(0);
   ArrayIndex count(start.size(), 1);
   for (int a = 0; a < grid_.dimension(); ++a) {
     start[placings_[a].file_axis] = reach.least[a];

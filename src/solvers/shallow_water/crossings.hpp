@@ -12,6 +12,8 @@ struct FaceCrossing {
   double facing = 1;  ///< The length of line for which it stands, over its own.
   double place = 0;   ///< In segments from the line's start.
   Vertex position{};
+
+  double length() const { return facing * std::abs(width); }
 };
 
 /// In order along the line, which is in the mesh's system. On a mesh of one axis, each point crosses a face.

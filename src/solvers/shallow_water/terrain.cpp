@@ -316,6 +316,11 @@ std::shared_ptr<const Georeference> lay_flat(Input& input, MeshInput& mesh, Vert
     if (mesh.follows_data() || (is_placed && mesh.grid().dimension() == 2)) {
       place = lay_on_raster(input, mesh, pixel, document);
     } else if (mesh.grid().dimension() == 2) {
+      for (int a = 0; a < 2 && array && array->axes().size() == 2 && input.bed.file()->axes.empty(); ++a) {
+        const Axis& axis = mesh.grid().axes[a];
+        const bool is_transposed = array->axes()[0].name == "x";
+        pixel[a] = (axis.upper() - axis.lower()) / static_cast<double>(array->axes()[is_transposed ? a : 1 - a].count);
+      }
       place = as_given(input.stated_crs ? Crs{*input.stated_crs} : system_of_layers(input));
     }
   });

@@ -13,13 +13,28 @@ constexpr Quantity::Bounds kPressure{-2e5, 2e5, "a pressure in Pa, of at most 20
 /// Of a formula's range: how far it may be from linear between two of its times.
 constexpr double kBend = 2e-3;
 
+std::vector<double> coarse_samples(const Quantity& field, const Grid& grid, double time) {
+  constexpr int kMostAlong = 96;
+  const Box lattice = Box::plane(0, 0, std::min(grid.axes[0].cells(), kMostAlong),
+                                 grid.dimension() > 1 ? std::min(grid.axes[1].cells(), kMostAlong) : 1);
+  const auto position = [&](int a, int index) {
+    return std::lerp(grid.axes[a].lower(), grid.axes[a].upper(), (index + 0.5) / lattice.extent(a));
+  };
+  std::vector<double> values(lattice.size());
+  field.sample_at(position, grid.dimension(), lattice, View<double>::dense(values.data(), lattice), time);
+  return values;
+}
+
+double median_of(std::vector<double> values) {
+  std::erase_if(values, [](double value) { return std::isnan(value); });
+  std::ranges::sort(values);
+  return values.empty() ? 0 : values[values.size() / 2];
+}
+
 /// The times of a formula.
 class Timing {
  public:
   Timing(const Quantity& field, const Grid& grid, double start, double end) : field_(field), grid_(grid) {
-    constexpr int kMostAlong = 96;
-    lattice_ = Box::plane(0, 0, std::min(grid.axes[0].cells(), kMostAlong),
-                          grid.dimension() > 1 ? std::min(grid.axes[1].cells(), kMostAlong) : 1);
     // A power of two, so that a longer run has the same times.
     const double span = std::exp2(std::floor(std::log2((end - start) / 32)));
     std::vector<std::vector<double>> coarse;
@@ -40,14 +55,7 @@ class Timing {
  private:
   static constexpr int kMostHalvings = 10;
 
-  std::vector<double> at(double time) const {
-    const auto position = [&](int a, int index) {
-      return std::lerp(grid_.axes[a].lower(), grid_.axes[a].upper(), (index + 0.5) / lattice_.extent(a));
-    };
-    std::vector<double> values(lattice_.size());
-    field_.sample_at(position, grid_.dimension(), lattice_, View<double>::dense(values.data(), lattice_), time);
-    return values;
-  }
+  std::vector<double> at(double time) const { return coarse_samples(field_, grid_, time); }
 
   void halve(double from, double to, const std::vector<double>& first, const std::vector<double>& last, int halvings) {
     const auto bends = [&](const std::vector<double>& values, double part) {
@@ -67,7 +75,6 @@ class Timing {
 
   const Quantity& field_;
   const Grid& grid_;
-  Box lattice_;
   double tolerance_ = 0;
 };
 
@@ -127,6 +134,8 @@ void Atmosphere::settle(const Domain& domain, double start, double end) {
       map.reopen(domain.grid);
       const ValueRange range =
           map.checked_range(domain, field.times.empty() ? start : field.times[m], n < 2 ? kWind : kPressure);
+      if (n == 2 && !ambient_pressure)
+        ambient_pressure = median_of(coarse_samples(map, domain.grid, field.times.empty() ? start : field.times[m]));
       if (n == 2 && range.least > 800 && range.most < 1100)
         throw InputError(
             fmt::format("atmosphere.pressure: it is about {:.0f}, which seems to be in hPa; it must be in Pa, "

@@ -11,6 +11,7 @@ struct Atmosphere {
   std::optional<double> drag;
   double air_density = 1.2;
   double water_density = 1025;
+  std::optional<double> ambient_pressure;  ///< The median of the first map, under which the sea has its given level.
 
   void describe(Section& section);
   /// Opens its files and finds their times, or complains.

@@ -75,7 +75,8 @@ void Fault::place(const Grid& grid) {
   require_coordinates(grid, position);
   bring_onto(grid, position);
   if (std::max(length, width) < 0.5 * grid.cell_length(1, 0))
-    throw InputError(fmt::format("it is {} by {} m, which is less than a cell; they are not in km", length, width));
+    throw InputError(fmt::format(
+        "it is {} by {} m, which is less than a cell; give its length and width in m, and not km", length, width));
 }
 
 double Fault::uplift(const Grid& grid, double x, double y) const {

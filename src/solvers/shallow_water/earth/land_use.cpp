@@ -87,7 +87,7 @@ void LandUse::read_table(bool is_by_name) {
       throw InputError(fmt::format(R"({}: its infiltration needs a unit, as in unit = "mm/h")", table.name()));
     for (std::size_t row = 0; row < rows.size(); ++row) {
       const std::string& cell = table.cell(row, *column);
-      if (cell.empty()) continue;
+      if (cell.empty() || cell == "-" || lower_case(cell) == "na" || lower_case(cell) == "n/a") continue;
       const double value = parse_number(cell).value_or(NAN) * unit.value_or(Conversion{}).factor;
       if (!(value >= 0 && value <= kMostOfProperty[n] && std::isfinite(value)))
         table.refuse(row, fmt::format("expected {} from 0 to {}{}, found {}", kPropertyKeys[n], kMostOfProperty[n],

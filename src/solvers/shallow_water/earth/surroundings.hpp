@@ -58,7 +58,8 @@ class Surroundings {
 
   /// Finds the open seas that the pressure acts on.
   void find_seas(const Drives& drives, double start) {
-    if (!atmosphere_ || atmosphere_->fields[2].times.empty()) return;
+    if (!atmosphere_ || !atmosphere_->ambient_pressure) return;
+    const auto ambient = static_cast<Real>(*atmosphere_->ambient_pressure * (1 / atmosphere_->water_density));
     prepare(start);
     Stream& stream = domain_.stream;
     const std::vector<Drive> all = drives.on_host();
@@ -66,8 +67,7 @@ class Surroundings {
     for (const EdgeCell& edge : drives.edges()) {
       const std::int64_t cell = storage_.fields.cell(edge.at);
       for (const int side : edge.sides) {
-        if (all[side].exterior.is_water)
-          seas.push_back({cell, side, all[side].exterior.level, forces_.air.pressure(cell, start)});
+        if (all[side].exterior.is_water) seas.push_back({cell, side, all[side].exterior.level, ambient});
       }
     }
     seas_ = {stream, seas};

@@ -1,6 +1,7 @@
 #include "src/solvers/shallow_water/earth/tide.hpp"
 
 #include <numbers>
+#include <numeric>
 
 #include "src/io/geo/georeference.hpp"
 
@@ -17,6 +18,29 @@ void halve_until_straight(const TimeSeries& series, double from, double to, int 
   times.push_back(middle);
   halve_until_straight(series, from, middle, halvings - 1, times);
   halve_until_straight(series, middle, to, halvings - 1, times);
+}
+
+/// Points that double back are sorted along the axis on which they spread most. Returns where each stood before.
+std::vector<std::size_t> put_in_order(std::vector<Vertex>& points) {
+  const std::vector<Vertex> given = points;
+  std::vector<std::size_t> order(given.size());
+  std::iota(order.begin(), order.end(), 0);
+  bool doubles_back = false;
+  for (std::size_t n = 2; n < given.size(); ++n) {
+    const auto heading = [&](std::size_t m) {
+      return std::atan2(given[m][1] - given[m - 1][1], given[m][0] - given[m - 1][0]);
+    };
+    doubles_back = doubles_back || std::cos(heading(n) - heading(n - 1)) < -0.7;
+  }
+  if (!doubles_back) return order;
+  const auto spread = [&](int a) {
+    const auto [least, most] = std::ranges::minmax(given, {}, [a](const Vertex& point) { return point[a]; });
+    return most[a] - least[a];
+  };
+  const int axis = spread(0) > spread(1) ? 0 : 1;
+  std::ranges::stable_sort(order, {}, [&](std::size_t n) { return given[n][axis]; });
+  for (std::size_t n = 0; n < order.size(); ++n) points[n] = given[order[n]];
+  return order;
 }
 
 }  // namespace
@@ -44,9 +68,8 @@ Tide::Tide(const Side& side, const Grid& grid, const Timeline& timeline)
       halve_until_straight(station.value, times_[n - 1], times_[n], 10, times_);
   }
   tidy();
-  for (const Station& station : side.stations) {
-    std::ranges::transform(times_, std::back_inserter(levels_.emplace_back()), std::cref(station.value));
-  }
+  for (const std::size_t n : put_in_order(stations_))
+    std::ranges::transform(times_, std::back_inserter(levels_.emplace_back()), std::cref(side.stations[n].value));
 }
 
 double Tide::place_of(const Vertex& point) const {

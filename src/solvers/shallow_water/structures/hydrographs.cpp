@@ -42,7 +42,7 @@ class Hydrograph {
     sampler_.observe(step, [this](double time, const std::vector<double>& parts) {
       if (!structure_.lies_along_line()) return rows_.push_back({time, {parts[0], parts[1], parts[2]}});
       const double discharge = parts[0] + parts[1] + parts[2] + parts[3];
-      const std::array levels{parts[5] / parts[4], parts[7] / parts[6]};
+      const std::array levels{parts[4] > 0 ? parts[5] / parts[4] : NAN, parts[6] > 0 ? parts[7] / parts[6] : NAN};
       const int up = discharge > 0 || (discharge == 0 && !(levels[1] > levels[0]) && parts[4] > 0) ? 0 : 1;
       rows_.push_back({time, {discharge, levels[up], levels[1 - up]}});
     });

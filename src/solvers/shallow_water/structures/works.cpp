@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <set>
 #include <utility>
 
 #include "src/io/geo/georeference.hpp"
 #include "src/io/input/geometry.hpp"
 #include "src/io/units.hpp"
 #include "src/solvers/shallow_water/ground.hpp"
+#include "src/solvers/shallow_water/structures/line_survey.hpp"
 #include "src/solvers/shallow_water/structures/ports.hpp"
 
 namespace undula::shallow_water {
@@ -31,7 +33,8 @@ PolygonFile lines_of(const LineInput& points, const Grid& grid) {
   return file;
 }
 
-double length_of(const FaceCrossing& face) { return face.facing * std::abs(face.width); }
+/// A weir's width is measured at its crest, but at least this many metres above the bed.
+constexpr double kGaugingDepth = 0.3;
 
 class WorksLayer {
  public:
@@ -52,14 +55,16 @@ class WorksLayer {
       throw InputError(
           R"(its coordinates are in feet, but it does not say what its heights are in; give height_unit = "ft" or "m")");
     const double unit = required_unit_factor(breakline.height_unit.value_or("m"), "m");
-    std::vector<std::vector<FaceCrossing>> chains;
+    const std::size_t first_chain = chains_.size();
     bool stands_out = false;
     for (std::size_t n = 0; n < file.polygons.size(); ++n) {
       const std::vector<double>& heights = file.heights[n];
       if (!breakline.crest && heights.empty())
         throw InputError(
             fmt::format("the line from {} on has no heights of its own, so it needs a crest", file.polygons[n][0][0]));
-      for (const FaceCrossing& face : chains.emplace_back(inner(faces_crossed(grid_, file.polygons[n][0])))) {
+      const std::vector<FaceCrossing> chain = inner(LineSurvey(land_, grid_, file.polygons[n][0]).faces());
+      if (!chain.empty()) chains_.push_back(chain);
+      for (const FaceCrossing& face : chain) {
         const auto first = static_cast<std::size_t>(face.place);
         const double crest = has_attribute ? file.attributes.begin()->second[n] * breakline.crest->scale
                              : breakline.crest
@@ -71,12 +76,13 @@ class WorksLayer {
         stands_out = stands_out || crest > lowest_beside(face);
       }
     }
-    if (std::ranges::all_of(chains, &std::vector<FaceCrossing>::empty)) {
+    if (chains_.size() == first_chain) {
       document_.warn(breakline.path, "it parts no two cells of the mesh, which has " + grid_.describe_box());
     } else if (!stands_out) {
       throw InputError("its crest is nowhere above the bed; it is a height above the datum, and not above the ground");
     }
-    for (const Breach& breach : breakline.breaches) breaches_.push_back({&breakline, &breach, chains});
+    for (const Breach& breach : breakline.breaches)
+      breaches_.push_back({&breakline, &breach, first_chain, chains_.size()});
   }
 
   /// Once all breaklines stand.
@@ -91,7 +97,8 @@ class WorksLayer {
     double length = 0;
     for (std::size_t n = 1; n < line.size(); ++n) length += distance(grid_, line[n - 1], line[n]);
     const bool is_inside = grid_.contains({line[0][0], line[0][1]}) && grid_.contains({line.back()[0], line.back()[1]});
-    std::vector<FaceCrossing> all = faces_crossed(grid_, line);
+    const LineSurvey survey(land_, grid_, line);
+    std::vector<FaceCrossing> all = survey.faces();
     // One that is shorter than a cell takes the nearest face.
     for (double reach = 0.1; all.empty() && is_inside && length > 0 && reach < 1; reach += 0.1) {
       const double part = reach * std::max(grid_.cell_length(0, 0), grid_.cell_length(1, 0)) / length;
@@ -102,21 +109,26 @@ class WorksLayer {
     }
     const std::vector<FaceCrossing> faces = inner(all);
     if (faces.empty()) throw InputError("its line parts no two cells of the mesh, which has " + grid_.describe_box());
-    const auto total = [](const std::vector<FaceCrossing>& some) {
-      double sum = 0;
-      for (const FaceCrossing& face : some) sum += length_of(face);
-      return sum;
+    // The line's own length over ground below a height, and that of its faces.
+    const auto widths_below = [&](double height) {
+      if (grid_.dimension() == 1) return std::array{1.0, 1.0};
+      const std::array both{survey.length_below(height), survey.width_below(faces, height)};
+      if (both[0] > 0 && both[1] > 0) return both;
+      const double whole = survey.width_below(faces, kSkyHigh);
+      return std::array{is_inside ? std::min(length, whole) : whole, whole};
     };
     Barrier barrier{.deck = structure.deck.value_or(kSkyHigh), .coefficient = structure.coefficient};
     if (structure.kind == Structure::Kind::weir) {
       barrier.crest = *structure.crest;
-      barrier.clear = structure.width           ? *structure.width / total(faces)
-                      : is_inside && length > 0 ? length / total(all)
-                                                : 1;
+      const double gauged = std::max(barrier.crest + kSurveyError, survey.lowest() + kGaugingDepth);
+      const auto [drawn, meshed] = widths_below(structure.width || survey.is_fine() ? gauged : kSkyHigh);
+      barrier.clear = structure.width.value_or(drawn) / meshed;
       require_above(faces, barrier.crest + kSurveyError, "crest");
       if (structure.series) barrier.gate = add_link({.kind = LinkKind::gate}, &structure);
     } else {
-      const double share = structure.piers / total(require_above(faces, *structure.soffit, "soffit"));
+      require_above(faces, *structure.soffit, "soffit");
+      const auto [drawn, meshed] = widths_below(*structure.soffit);
+      const double share = structure.piers / std::max(drawn, survey.is_fine() ? 0 : meshed);
       if (share >= 1) throw InputError("its piers are as wide as its whole opening");
       barrier.soffit = *structure.soffit;
       barrier.clear = 1 - share;
@@ -159,7 +171,8 @@ class WorksLayer {
   struct Site {
     const Breakline* breakline;
     const Breach* breach;
-    std::vector<std::vector<FaceCrossing>> chains;
+    std::size_t first_chain;
+    std::size_t end_of_chains;
   };
 
   /// Those with water on both sides.
@@ -186,18 +199,12 @@ class WorksLayer {
     return std::min(lowest_in(*cell_beside(grid_, face, 0)), lowest_in(*cell_beside(grid_, face, 1)));
   }
 
-  /// The faces whose bed is below `height`. There must be some.
-  std::vector<FaceCrossing> require_above(std::vector<FaceCrossing> faces, double height, const char* key) const {
+  void require_above(const std::vector<FaceCrossing>& faces, double height, const char* key) const {
     double lowest = INFINITY;
-    std::erase_if(faces, [&](const FaceCrossing& face) {
-      const double bed = lowest_beside(face);
-      lowest = std::min(lowest, bed);
-      return bed >= height;
-    });
-    if (faces.empty())
+    for (const FaceCrossing& face : faces) lowest = std::min(lowest, lowest_beside(face));
+    if (lowest >= height)
       throw InputError(fmt::format(
           "its {} is under the bed, which is at {:.6g} or more there; it is a height above the datum", key, lowest));
-    return faces;
   }
 
   int add_link(Link link, const Structure* source, const std::array<std::vector<Index>, 2>& cells = {},
@@ -213,6 +220,29 @@ class WorksLayer {
     return static_cast<int>(works.links.size()) - 1;
   }
 
+  /// A levee may be drawn in many lines. This adds those that go on from the end of `faces`, until they are so long.
+  std::vector<FaceCrossing> continued(std::vector<FaceCrossing> faces, double length,
+                                      std::set<const std::vector<FaceCrossing>*>& used) const {
+    for (std::size_t n = 0; n < faces.size() && grid_.dimension() == 2; ++n) {
+      length -= faces[n].length();
+      if (n + 1 < faces.size() || length <= 0) continue;
+      double nearest = 1.5 * std::hypot(grid_.cell_length(0, 0), grid_.cell_length(1, 0));
+      const std::vector<FaceCrossing>* next = nullptr;
+      bool is_forward = true;
+      for (const std::vector<FaceCrossing>& chain : chains_) {
+        for (const bool from_front : {true, false}) {
+          const double away = distance(grid_, faces[n].position, (from_front ? chain.front() : chain.back()).position);
+          if (away < nearest && !used.contains(&chain)) nearest = away, next = &chain, is_forward = from_front;
+        }
+      }
+      if (next == nullptr) break;
+      used.insert(next);
+      is_forward ? faces.insert(faces.end(), next->begin(), next->end())
+                 : faces.insert(faces.end(), next->rbegin(), next->rend());
+    }
+    return faces;
+  }
+
   void add_breach(const Site& site) {
     const Breach& breach = *site.breach;
     std::vector<double> point = breach.position;
@@ -222,10 +252,10 @@ class WorksLayer {
     const std::vector<FaceCrossing>* chain = nullptr;
     const FaceCrossing* middle = nullptr;
     double nearest = std::max(breach.width, 3 * grid_.cell_length(grid_.dimension() - 1, 0));
-    for (const std::vector<FaceCrossing>& faces : site.chains) {
-      for (const FaceCrossing& face : faces) {
+    for (std::size_t n = site.first_chain; n < site.end_of_chains; ++n) {
+      for (const FaceCrossing& face : chains_[n]) {
         if (const double away = distance(grid_, face.position, {point[0], point[1]}); away < nearest)
-          nearest = away, chain = &faces, middle = &face;
+          nearest = away, chain = &chains_[n], middle = &face;
       }
     }
     if (middle == nullptr)
@@ -244,15 +274,21 @@ class WorksLayer {
                                .start_time = breach.time.value_or(INFINITY),
                                .duration = breach.duration},
                               nullptr, {{{beside[0]}, {beside[1]}}});
-    double along = -length_of(*middle) / 2;
-    for (const FaceCrossing* face = chain->data(); face != middle; ++face) along -= length_of(*face);
-    for (const FaceCrossing& face : *chain) {
-      const double from = std::exchange(along, along + length_of(face));
+    std::set used{chain};
+    std::vector<FaceCrossing> faces = continued(
+        {std::make_reverse_iterator(middle + 1), std::make_reverse_iterator(chain->data())}, breach.width, used);
+    double along = middle->length() / 2;
+    for (const FaceCrossing& face : faces) along -= face.length();
+    std::ranges::reverse(faces);
+    const std::vector<FaceCrossing> ahead = continued({middle, chain->data() + chain->size()}, breach.width, used);
+    faces.insert(faces.end(), ahead.begin() + 1, ahead.end());
+    for (const FaceCrossing& face : faces) {
+      const double from = std::exchange(along, along + face.length());
       const double gap = std::min(along, breach.width / 2) - std::max(from, -breach.width / 2);
       if (gap <= 1e-9) continue;
       Barrier& barrier = barrier_of(face);
       barrier.breach = link;
-      barrier.gap = gap / length_of(face);
+      barrier.gap = gap / face.length();
       barrier.bottom = breach.bottom;
     }
   }
@@ -262,6 +298,7 @@ class WorksLayer {
   Land land_;
   Ground ground_;
   std::vector<Site> breaches_;
+  std::vector<std::vector<FaceCrossing>> chains_;  ///< Of each line of all breaklines.
 };
 
 }  // namespace

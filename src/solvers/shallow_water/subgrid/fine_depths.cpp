@@ -46,8 +46,8 @@ class Course {
   void raise(const View<double>& depths, double rain) {
     fill_hollows();
     pour(rain);
-    for (auto next = order_.rbegin(); next != order_.rend(); ++next) {
-      const Index& at = *next;
+    std::ranges::reverse(order_);
+    for (const Index& at : order_) {
       const double flow = flow_.view()[at];
       if (flow == 0) continue;
       const double slope = std::max(pass_on(at, flow), high_.fall / 4);

@@ -19,7 +19,7 @@ class SubgridStorage : public Storage<Real> {
     std::fill_n(own.wet, this->stored().size(), 1);
     std::map<Index, std::size_t> edges;
     for (std::size_t n = 0; const EdgeCell& edge : setup.outline.edges) edges[edge.at] = n++;
-    survey_cells(setup.input, setup.domain, fields.start, [&](const Index& at, const CellSurvey& survey) {
+    survey_cells(setup.input, setup.works, setup.domain, fields.start, [&](const Index& at, const CellSurvey& survey) {
       lay(fields.cell(at), survey);
       const auto edge = edges.find(at);
       for (int face = 0; face < 2 * fields.dimension && edge != edges.end(); ++face)

@@ -48,14 +48,37 @@ double first_water(const Land::Water& water, const View<const double>& bed, cons
   return relief.hypsometry().depth(level + sum / count - relief.bed());
 }
 
+/// A barrier leaves a whole cell on the side of its centre, so all its samples take the water of that side.
+void keep_to_one_side(const Works& works, const Grid& grid, const Index& cell, const Box& box, Land::Water& water) {
+  Index far = box.lower;
+  bool is_beside = false;
+  for (int a = 0; a < grid.dimension(); ++a) {
+    const bool has_lower = works.barrier_at(grid, cell, 2 * a) >= 0;
+    const bool has_upper = works.barrier_at(grid, cell, 2 * a + 1) >= 0;
+    far[a] += has_lower == has_upper ? box.extent(a) / 2 : has_lower ? box.extent(a) - 1 : 0;
+    is_beside = is_beside || has_lower || has_upper;
+  }
+  for (std::int64_t n = 0; n < box.size() && is_beside; ++n) {
+    water.level.view()[box.index(n)] = water.level.view()[far];
+    water.depth.view()[box.index(n)] = water.depth.view()[far];
+  }
+}
+
 }  // namespace
+
+Opening opening_between(const Land& land, const Index& below, const Index& above, int axis, double height) {
+  const Reliefs first(land, Box::cell(below));
+  const Profile<double> profile = first[below].profile(axis, Reliefs(land, Box::cell(above))[above]);
+  return {profile.wet_width(height - first[below].bed()),
+          profile.width[0] > 0 ? first[below].bed() + profile.height[0] : INFINITY};
+}
 
 std::vector<Box> survey_blocks(const Input& input, const Box& cells) {
   const int side = std::max(256 / input.subgrid, 12);
   return pieces(cells, {cells.extent(1) == 1 ? side * side : side, side, 1, 1});
 }
 
-void survey_cells(const Input& input, const Domain& domain, double start,
+void survey_cells(const Input& input, const Works& works, const Domain& domain, double start,
                   const std::function<void(const Index&, const CellSurvey&)>& use) {
   const Grid& grid = domain.grid;
   const Land land(input, grid);
@@ -73,6 +96,7 @@ void survey_cells(const Input& input, const Domain& domain, double start,
       const Index at = block.index(n);
       const Relief& relief = near[at];
       const Box samples = land.samples_of(Box::cell(at));
+      if (!works.crossed.empty()) keep_to_one_side(works, grid, at, samples, water);
       CellSurvey cell{relief.bed(),
                       relief.hypsometry(),
                       {},

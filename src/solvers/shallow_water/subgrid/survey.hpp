@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/shallow_water/subgrid_step.hpp"
-#include "src/solvers/shallow_water/land.hpp"
+#include "src/solvers/shallow_water/structures/works.hpp"
 #include "src/solvers/shallow_water/subgrid/relief.hpp"
 
 namespace undula::shallow_water {
@@ -17,8 +17,14 @@ struct CellSurvey {
 };
 
 /// Calls `use` for each of this rank's cells, on many threads at once. Throws InputError.
-void survey_cells(const Input& input, const Domain& domain, double start,
+void survey_cells(const Input& input, const Works& works, const Domain& domain, double start,
                   const std::function<void(const Index&, const CellSurvey&)>& use);
+
+/// The width of the face between two cells that lies below `height`, as a share; and the height of its sill.
+struct Opening {
+  double share, sill;
+};
+Opening opening_between(const Land& land, const Index& below, const Index& above, int axis, double height);
 
 /// Pieces of a box of cells, each with a convenient number of samples.
 std::vector<Box> survey_blocks(const Input& input, const Box& cells);
