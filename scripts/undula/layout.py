@@ -2,8 +2,9 @@
 
     undula-layout chip.gds chip.stack --output chip.objects
 
-The stack is a TOML file of [[layer]] tables, each with `number`, `material`, `bottom`, `top` and, if it is not 0,
-`datatype`. An input takes the result as an [[object]] with shape = "layout" and file = "chip.objects".
+The stack is a TOML file of [[layer]] tables, each with `number`, `material`, `bottom`, `top` and, if wanted,
+`datatype`, `sidewall_angle` and `sidewall_reference`. An input takes the result as an [[object]] with shape = "layout"
+and file = "chip.objects".
 """
 
 import argparse
@@ -34,6 +35,8 @@ class Layer:
     bottom: float
     top: float
     datatype: int = 0
+    sidewall_angle: float = 0
+    sidewall_reference: str = "middle"
 
     def __post_init__(self) -> None:
         if not all(type(value) is int and 0 <= value < 2**16 for value in (self.number, self.datatype)):
@@ -44,6 +47,13 @@ class Layer:
             raise InputError(f"the bottom and top of layer {self.label} must be finite numbers")
         if self.top < self.bottom:
             raise InputError(f"the top of layer {self.label}, {self.top}, is below its bottom, {self.bottom}")
+        if not isinstance(self.sidewall_angle, int | float) or not isinstance(self.sidewall_reference, str):
+            raise InputError(f"the sidewall_angle of layer {self.label} is a number, and its sidewall_reference a word")
+
+    @property
+    def walls(self) -> dict[str, Any]:
+        keys = {"sidewall_angle": self.sidewall_angle, "sidewall_reference": self.sidewall_reference}
+        return keys if self.sidewall_angle else {}
 
     @property
     def label(self) -> str:
@@ -61,10 +71,10 @@ def read_stack(path: Path | str) -> list[Layer]:
     needed = {"number", "material", "bottom", "top"}
     for place, table in enumerate(tables, 1):
         found = set(table) if isinstance(table, dict) else set()
-        if found - {"datatype"} != needed:
+        if found - {"datatype", "sidewall_angle", "sidewall_reference"} != needed:
             raise InputError(
                 f"{path}: layer table {place} has {', '.join(sorted(found)) or 'no keys'}; "
-                "expected number, material, bottom, top and, if wanted, datatype"
+                "expected number, material, bottom, top and, if wanted, datatype, sidewall_angle and sidewall_reference"
             )
     return [Layer(**table) for table in tables]
 
@@ -136,6 +146,7 @@ def objects(
                 "material": layer.material,
                 "center": [0, 0, (layer.bottom + layer.top) / 2],
                 "height": layer.top - layer.bottom,
+                **layer.walls,
                 "vertices": [[round(float(x), digits), round(float(y), digits)] for x, y in polygon.points],
             }
             for polygon in gdstk.boolean(drawn_shapes, [], "or", precision=grid / 10)

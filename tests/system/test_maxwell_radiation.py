@@ -129,7 +129,7 @@ def test_a_dipole_above_a_mirror_has_the_purcell_factor_and_pattern_of_its_image
         (["boundary.x=periodic"], "use a diffraction monitor"),
         (["boundary.x_lower=pec"], "must reach a wall along x"),
         (["monitor.far.upper=[-0.3,0.3]"], "must be a closed box"),
-        (["object=[{shape='box', lower=[-1,-1], upper=[1,-0.2], material='pec'}]"], "an object crosses the box"),
+        (["object=[{shape='box', lower=[-1,-1], upper=[0,-0.2], material='pec'}]"], "an object crosses the box"),
         (["monitor.far.angle_step=0.01", "monitor.far.frequencies={from=0.6,to=1,count=10000}"], "the limit is"),
         (["monitor.rate.source=e"], 'no dipole is named "e"'),
         (["material.m.conductivity=1", "object=[{shape='sphere', center=[0,0], radius=0.1, material='m'}]"], "is in m"),

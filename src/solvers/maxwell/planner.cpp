@@ -64,8 +64,12 @@ class MaxwellPlanner final : public Planner, public PlannerOf<Input> {
         document.warn(port.path + ".direction",
                       "it points at the side of the mesh beside it, and should point into the device");
     }
+    for (Element& element : input_.elements) document.attempt(element.path, [&] { element.resolve(input_.structure); });
     for (const auto& source : input_.sources)
       document.attempt(source->path, [&] { source->add_loads(input_.structure); });
+    document.raise_complaints();
+    for (const auto& each : input_.gaps())
+      document.attempt(each.first, [&] { each.second->require_contacts(input_.structure); });
     document.raise_complaints();
     input_.check_ranges(document);
     for (int c = 0; c < kComponents; ++c) {
@@ -128,9 +132,15 @@ class MaxwellPlanner final : public Planner, public PlannerOf<Input> {
     StepLimit limit{INFINITY, finest / light_speed};
     for (const auto& [material, range] : permittivities_) {
       lowest_index_ = std::min(lowest_index_, std::sqrt(range.least * std::ranges::min(material->permeability)));
-      const double stable = stable_step(*material, range.least, squares / least_permeability) / light_speed;
-      if (stable < limit.stable)
-        limit = {stable, limit.courant_unit, material->poles.empty() ? "" : "the poles of " + material->path};
+      const auto respect = [&, least = range.least](const std::vector<Susceptibility>& poles,
+                                                    const std::string& cause) {
+        const double stable = stable_step(poles, least, squares / least_permeability) / light_speed;
+        if (stable < limit.stable) limit = {stable, limit.courant_unit, cause};
+      };
+      respect(material->poles, material->poles.empty() ? "" : "the poles of " + material->path);
+      for (const Element& element : input_.elements) {
+        if (element.inductance) respect(poles_at(element.gap, material->poles), "the inductance of " + element.path);
+      }
     }
     return limit;
   }
@@ -191,15 +201,24 @@ class MaxwellPlanner final : public Planner, public PlannerOf<Input> {
     return {lowest_index_, shift};
   }
 
+  /// With those of all the circuits that share its edges.
+  std::vector<Susceptibility> poles_at(const Gap& gap, std::vector<Susceptibility> poles) const {
+    for (const Load& load : input_.structure.loads()) {
+      if (load.component == gap.component() && !(load.edges & gap.edges()).empty())
+        poles.insert(poles.end(), load.poles.begin(), load.poles.end());
+    }
+    return poles;
+  }
+
   /// The step at which the shortest wave reaches the Nyquist frequency, where poles lower the permittivity.
-  static double stable_step(const Material& material, double permittivity, double stiffness) {
+  static double stable_step(const std::vector<Susceptibility>& poles, double permittivity, double stiffness) {
     double stable = 0;
     double unstable = std::sqrt(permittivity / stiffness);
-    if (material.poles.empty()) return unstable;
+    if (poles.empty()) return unstable;
     for (int halving = 0; halving < 200; ++halving) {
       const double step = (stable + unstable) / 2;
       double left = permittivity;
-      for (const Susceptibility& pole : material.poles) left -= pole.loss_at_nyquist(step);
+      for (const Susceptibility& pole : poles) left -= pole.loss_at_nyquist(step);
       (left >= step * step * stiffness ? stable : unstable) = step;
     }
     return stable;

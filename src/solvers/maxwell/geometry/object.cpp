@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <numbers>
+
 #include "src/formula/spelling.hpp"
 #include "src/io/data/stl_file.hpp"
 #include "src/io/input/geometry.hpp"
@@ -56,6 +58,29 @@ Outline outline_of(const std::vector<std::vector<double>>& vertices, Vector& mid
   middle = (1 / (3 * area)) * middle;
   if (area < 0) std::ranges::reverse(outline);
   return outline;
+}
+
+/// A guide that ends on a side of the mesh goes on beyond it, so no leaning wall of its end may show there. Edges that
+/// lie within `inset` outside the `ends` of coordinate `n` move further out. Where those wrap, it must reach both.
+Outline carried_out(const Outline& outline, int n, const std::array<double, 2>& ends, double inset, bool wraps) {
+  const double slack = 1e-9 * (ends[1] - ends[0]);
+  const auto [least, most] = std::ranges::minmax(outline, {}, [n](const auto& vertex) { return vertex[n]; });
+  if (wraps && (least[n] > ends[0] + slack || most[n] < ends[1] - slack)) return outline;
+  Outline longer;
+  for (std::size_t m = 0; m < outline.size(); ++m) {
+    longer.push_back(outline[m]);
+    for (const int end : {0, 1}) {
+      const double way = 2 * end - 1;
+      Outline edge{outline[m], outline[(m + 1) % outline.size()]};
+      const auto is_at_end = [&](const auto& vertex) {
+        return way * (vertex[n] - ends[end]) > -slack && way * (vertex[n] - ends[end]) < inset;
+      };
+      if (!std::ranges::all_of(edge, is_at_end)) continue;
+      edge[0][n] = edge[1][n] = ends[end] + 2 * way * inset;
+      longer.insert(longer.end(), edge.begin(), edge.end());
+    }
+  }
+  return longer;
 }
 
 }  // namespace
@@ -118,6 +143,15 @@ void Object::describe_prism(Section& section) {
   if (shape == "ring") section.required("inner_radius", inner_radius, "The radius of its hole.").at_least(0);
   section.optional("height", height, "Its length along `axis`. Left out, it has no ends.").at_least(0);
   section.optional("axis", axis, "z if left out.");
+  section
+      .optional(
+          "sidewall_angle", sidewall_angle,
+          "In degrees: from the upright up to 45, and from the base above that. So 10 and 80 both narrow it toward "
+          "the top, and −10 and 100 widen it.")
+      .at_least(-45)
+      .at_most(135);
+  section.optional("sidewall_reference", sidewall_reference, "The level at which its outline is as given.")
+      .one_of({"bottom", "middle", "top"});
 }
 
 void Object::describe_layout(Section& section) {
@@ -165,7 +199,15 @@ Solid Object::box(const Grid& grid) const {
   return solid;
 }
 
-Solid Object::prism(const Grid& grid) const {
+void Object::lean_walls(Solid& solid) const {
+  const double from_upright = sidewall_angle > 45 ? 90 - sidewall_angle : sidewall_angle;
+  if (from_upright == 0) return;
+  if (!height) throw InputError("sidewall_angle needs a height");
+  solid.taper = std::tan(from_upright * std::numbers::pi / 180);
+  solid.taper_origin = sidewall_reference == "middle" ? 0 : sidewall_reference == "top" ? *height / 2 : -*height / 2;
+}
+
+Solid Object::prism(const Grid& grid, const std::array<bool, 3>& wraps) const {
   if (inner_radius >= radius && shape == "ring") throw InputError("inner_radius must be less than radius");
   Solid solid{
       .centre = center.empty() ? Vector{} : position_in(grid, center), .radius = radius, .inner_radius = inner_radius};
@@ -178,23 +220,31 @@ Solid Object::prism(const Grid& grid) const {
     solid.lower[2] = -*height / 2;
     solid.upper[2] = *height / 2;
   }
+  lean_walls(solid);
   if (shape != "polygon") return solid;
   Vector middle{};
   Outline outline = outline_of(vertices, middle);
   if (rotation.empty()) middle = {};
+  for (int n = 0; n < 2 && solid.taper != 0 && rotation.empty() && along.axis(); ++n) {
+    const int a = (*along.axis() + 1 + n) % 3;
+    if (a >= grid.dimension()) continue;
+    const std::array ends{grid.axes[a].lower() - solid.centre[a], grid.axes[a].upper() - solid.centre[a]};
+    if (!repeat || std::ranges::all_of(repeat->vectors, [&](const auto& step) { return padded(step)[a] == 0; }))
+      outline = carried_out(outline, n, ends, solid.overhang(-1), wraps[a]);
+  }
   for (std::array<double, 2>& vertex : outline) vertex = {vertex[0] - middle[0], vertex[1] - middle[1]};
   solid.surface = make_prism_surface(outline);
   solid.centre = solid.centre + middle[0] * solid.axes[0] + middle[1] * solid.axes[1];
   return solid;
 }
 
-std::vector<Solid> Object::solids(const Grid& grid) const {
+std::vector<Solid> Object::solids(const Grid& grid, const std::array<bool, 3>& wraps) const {
   std::vector<Solid> copies(1);
   if (shape == "sphere" || shape == "ellipsoid") {
     copies[0].centre = position_in(grid, center);
     copies[0].semi_axes = shape == "sphere" ? Vector{radius, radius, radius} : position_in(grid, radii, radii[0]);
   } else {
-    copies = shape == "stl" ? bodies(grid) : std::vector{shape == "box" ? box(grid) : prism(grid)};
+    copies = shape == "stl" ? bodies(grid) : std::vector{shape == "box" ? box(grid) : prism(grid, wraps)};
   }
   if (rotation.size() == 2 || rotation.size() > 3) throw InputError("rotation is one angle or three");
   for (Solid& solid : copies) {

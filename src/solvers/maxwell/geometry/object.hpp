@@ -39,6 +39,8 @@ struct Object {
   std::optional<double> height;
   std::optional<Direction> axis;
   std::vector<std::vector<double>> vertices;
+  double sidewall_angle = 0;
+  std::string sidewall_reference = "middle";
   std::vector<double> rotation;
   std::optional<Lattice> repeat;
 
@@ -49,15 +51,16 @@ struct Object {
 
   void describe(Section& section);
 
-  /// Its copies on the lattice. Throws InputError if it does not suit the grid.
-  std::vector<Solid> solids(const Grid& grid) const;
+  /// Its copies on the lattice. Throws InputError if it does not suit the grid, whose axes may wrap round.
+  std::vector<Solid> solids(const Grid& grid, const std::array<bool, 3>& wraps) const;
 
  private:
   void describe_prism(Section& section);
   void describe_layout(Section& section);
   std::vector<Solid> bodies(const Grid& grid) const;
   Solid box(const Grid& grid) const;
-  Solid prism(const Grid& grid) const;
+  Solid prism(const Grid& grid, const std::array<bool, 3>& wraps) const;
+  void lean_walls(Solid& solid) const;
 };
 
 }  // namespace undula::maxwell

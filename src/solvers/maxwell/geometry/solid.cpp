@@ -14,6 +14,14 @@ Face ellipsoid_face(const Vector& p, const Vector& semi_axes) {
   return {direction_of(gradient), level > 0 ? (level - 1) * level / length(gradient) : bound, bound, false};
 }
 
+/// An upright wall of a solid, as its taper leans it.
+Face leaning(const Solid& solid, const Vector& p, const Face& wall) {
+  if (solid.taper == 0) return wall;
+  const double cosine = 1 / std::hypot(1.0, solid.taper);
+  const double distance = (wall.distance + solid.taper * (p[2] - solid.taper_origin)) * cosine;
+  return {cosine * (wall.normal + solid.taper * unit_vector(2)), distance, distance, false};
+}
+
 }  // namespace
 
 Faces Solid::faces(const Vector& point) const {
@@ -28,13 +36,13 @@ Faces Solid::faces(const Vector& point) const {
     if (upper[a] < kEndless) found.all[found.count++] = {axes[a], p[a] - upper[a], p[a] - upper[a], true};
   }
   if (semi_axes[0] > 0) add(ellipsoid_face(p, semi_axes));
-  if (surface) add(surface->face(p));
+  if (surface) add(leaning(*this, p, surface->face(p)));
   if (radius > 0) {
     const Vector across{p[0], p[1], 0};
     const double r = length(across);
     const Vector outward = r > 0 ? (1 / r) * across : unit_vector(0);
-    add({outward, r - radius, r - radius, false});
-    if (inner_radius > 0) add({-1.0 * outward, inner_radius - r, inner_radius - r, false});
+    add(leaning(*this, p, {outward, r - radius, r - radius, false}));
+    if (inner_radius > 0) add(leaning(*this, p, {-1.0 * outward, inner_radius - r, inner_radius - r, false}));
   }
   return found;
 }
@@ -43,11 +51,16 @@ double Solid::curved_distance(const Vector& point, bool is_inner) const {
   const Vector p = axes * (point - centre);
   if (radius == 0) return ellipsoid_face(p, semi_axes).distance;
   const double r = length({p[0], p[1], 0});
-  return is_inner ? inner_radius - r : r - radius;
+  return leaning(*this, p, {.distance = is_inner ? inner_radius - r : r - radius}).distance;
+}
+
+double Solid::overhang(double way) const {
+  if (taper == 0) return 0;
+  return std::max(way * taper * (taper_origin - lower[2]), way * taper * (taper_origin - upper[2]));
 }
 
 bool Solid::is_prism_along_z() const {
-  return std::abs(axes[2][2]) == 1 && axes[0][2] == 0 && axes[1][2] == 0 && semi_axes[0] == 0 &&
+  return std::abs(axes[2][2]) == 1 && axes[0][2] == 0 && axes[1][2] == 0 && semi_axes[0] == 0 && taper == 0 &&
          (!surface || surface->triangles().empty());
 }
 
@@ -61,7 +74,9 @@ Extent Solid::extent() const {
   Extent own = surface ? surface->extent : Extent{lower, upper};
   for (int a = 0; a < 3; ++a)
     own.lower[a] = std::max(own.lower[a], lower[a]), own.upper[a] = std::min(own.upper[a], upper[a]);
-  const Vector round = radius > 0 ? Vector{radius, radius, 0} : semi_axes;
+  const Vector wider{overhang(1), overhang(1), 0};
+  own = {own.lower - wider, own.upper + wider};
+  const Vector round = radius > 0 ? Vector{radius, radius, 0} + wider : semi_axes;
   Extent whole{centre, centre};
   for (int a = 0; a < 3; ++a) {
     Vector curved{};

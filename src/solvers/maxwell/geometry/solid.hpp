@@ -20,6 +20,8 @@ struct Solid {
   double radius = 0;   ///< About its third axis.
   double inner_radius = 0;
   std::shared_ptr<const Surface> surface;
+  double taper = 0;  ///< By how much its circles or its outline move inward, for each length along its third axis.
+  double taper_origin = 0;  ///< Where they are as given.
   int material = 0;
   int object = 0;  ///< Its place among the input's.
   int skin = -1;   ///< Of a sheet that counts as a perfect conductor, the material that gives it its loss.
@@ -32,6 +34,8 @@ struct Solid {
   bool is_prism_along_z() const;
   /// The face that a point is furthest outside, or least inside.
   Face outermost_face(const Vector& point) const;
+  /// The furthest that its taper moves its walls outward (`way` is 1) or inward (−1).
+  double overhang(double way) const;
   /// A box that holds it, on the mesh's axes.
   Extent extent() const;
   /// Turns it about its centre by `degrees` about `axis`, anticlockwise.

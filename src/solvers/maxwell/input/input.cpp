@@ -27,6 +27,9 @@ void Input::describe(Section& section) {
                          ports.emplace_back().name = name;
                          ports.back().describe(table);
                        });
+  section.named_tables(
+      "lumped", "A circuit across a gap between conductors, on the nearest nodes.",
+      [this](const std::string& /*name*/, Section& table) { elements.emplace_back().describe(table); });
 }
 
 Signal Input::blank_signal() const {
@@ -88,6 +91,15 @@ void Input::check_ranges(Document& document) const {
       }
     }
   }
+}
+
+std::vector<std::pair<std::string, const Gap*>> Input::gaps() const {
+  std::vector<std::pair<std::string, const Gap*>> all;
+  for (const Port& port : ports) {
+    if (port.is_lumped()) all.emplace_back(port.path, &port.gap);
+  }
+  for (const Element& element : elements) all.emplace_back(element.path, &element.gap);
+  return all;
 }
 
 bool Input::has_initial_fields() const {

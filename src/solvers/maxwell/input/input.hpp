@@ -1,6 +1,7 @@
 // The Maxwell solver's own tables.
 #pragma once
 
+#include "src/solvers/maxwell/ports/element.hpp"
 #include "src/solvers/maxwell/ports/port.hpp"
 #include "src/solvers/solver.hpp"
 
@@ -11,6 +12,7 @@ struct Input {
   std::array<std::optional<Quantity>, kComponents> initial;
   std::vector<std::unique_ptr<Source>> sources;
   std::deque<Port> ports;
+  std::deque<Element> elements;
   std::optional<double> decay;
   std::map<std::string, FrequencyRange> spectra;  ///< What each monitor's path asks for.
 
@@ -29,6 +31,8 @@ struct Input {
   /// Complains of a spectrum or a signal's centre outside a material's range, and warns of a band that reaches outside.
   void check_ranges(Document& document) const;
   bool has_initial_fields() const;
+  /// Of the lumped ports and elements, with their paths.
+  std::vector<std::pair<std::string, const Gap*>> gaps() const;
 };
 
 }  // namespace undula::maxwell

@@ -9,6 +9,7 @@
 #include "src/solvers/maxwell/components.hpp"
 #include "src/solvers/maxwell/materials/index_table.hpp"
 #include "src/solvers/maxwell/materials/library.hpp"
+#include "src/solvers/maxwell/materials/loss_tangent.hpp"
 #include "src/solvers/maxwell/materials/one_pole.hpp"
 
 namespace undula::maxwell {
@@ -59,7 +60,7 @@ struct Given {
 
   std::vector<Susceptibility> poles(const Units& units) const {
     std::vector<Susceptibility> all;
-    if (conductivity > 0) all.push_back({conductivity * units.conductivity_scale, 0, 1, false});
+    if (conductivity > 0) all.push_back(Susceptibility::of_conductivity(conductivity * units.conductivity_scale));
     for (const DrudePole& pole : drude)
       all.push_back({std::pow(units.angular(pole.frequency), 2), 0, units.angular(pole.damping), true});
     for (const LorentzPole& pole : lorentz) {
@@ -114,6 +115,11 @@ void Material::describe(Section& section, const Units& units) {
   section.optional("index", given->index, "The refractive index.").above(0).instead_of("permittivity");
   section.optional("permeability", permeability, "Relative: one value, or the three of a diagonal.").above(0);
   section.optional("conductivity", given->conductivity, "In S/m; in natural units, σ of ε + iσ/ω.").at_least(0);
+  section.optional("loss_tangent", loss_tangent, "tan δ, the same over the run's band.").at_least(0).at_most(1);
+  section
+      .optional("frequency", frequency,
+                "With `loss_tangent`: where the permittivity is as given. The run's central frequency if left out.")
+      .above(0);
   section.optional("drude", given->drude, "A list of poles.");
   section.optional("lorentz", given->lorentz, "A list of poles.");
   section.optional("debye", given->debye, "A list of poles.");
@@ -132,6 +138,8 @@ void Material::describe(Section& section, const Units& units) {
     if (int{is_given} + int{library.has_value()} + int{table != nullptr} > 1)
       throw InputError("give just one of: a library, a file, or a permittivity and poles");
     if (wavelength && !library && !table) throw InputError("wavelength has no use without a library or a file");
+    if (loss_tangent > 0 && (library || table || given->drude.size() + given->lorentz.size() + given->debye.size() > 0))
+      throw InputError("loss_tangent goes with a permittivity or an index, and not with poles, a library or a file");
     if (is_fitted()) require_plain_name(name, "_-");
     fit_to_axes(permeability, "permeability", 3);
     if (permittivity.empty())
@@ -141,7 +149,15 @@ void Material::describe(Section& section, const Units& units) {
   });
 }
 
-void Material::settle(const Units& units, const FrequencyRange& used, bool reduces_poles, Document& document) {
+void Material::settle(const Units& units, const FrequencyRange& used, double centre, bool reduces_poles,
+                      Document& document) {
+  if (loss_tangent > 0) {
+    if (!is_uniform_and_isotropic()) throw InputError("loss_tangent needs one permittivity, the same everywhere");
+    const Dispersion found = with_loss_tangent(constant_permittivity()[0], loss_tangent,
+                                               frequency ? units.angular(*frequency) : centre, used);
+    permittivity.assign(3, Quantity(found.at_infinity));
+    poles.insert(poles.end(), found.poles.begin(), found.poles.end());
+  }
   if (!library && !table) return;
   Dispersion found = library      ? library_dispersion(*library, units)
                      : wavelength ? Dispersion{.valid = table->range()}
@@ -160,7 +176,7 @@ void Material::settle(const Units& units, const FrequencyRange& used, bool reduc
     if (epsilon.real() <= 0)
       throw InputError("it is a metal at that wavelength, and needs its poles; leave wavelength out");
     found = {epsilon.real(), {}, found.valid};
-    if (epsilon.imag() > 0) found.poles.push_back({epsilon.imag() * omega, 0, 1, false});
+    if (epsilon.imag() > 0) found.poles.push_back(Susceptibility::of_conductivity(epsilon.imag() * omega));
   } else if (library && reduces_poles) {
     found = with_one_pole(found, used).value_or(found);
   }

@@ -49,10 +49,12 @@ struct Material {
   std::shared_ptr<IndexTable> table;
   std::optional<double> wavelength;  ///< At which the library's or the table's index is taken as constant.
   FrequencyRange valid{0, INFINITY};
+  double loss_tangent = 0;
+  std::optional<double> frequency;  ///< At which one with a loss tangent has its permittivity.
 
   void describe(Section& section, const Units& units);
   /// Takes in the library's or the table's values, for a run at these frequencies. Throws InputError.
-  void settle(const Units& units, const FrequencyRange& used, bool reduces_poles, Document& document);
+  void settle(const Units& units, const FrequencyRange& used, double centre, bool reduces_poles, Document& document);
   void place(const Grid& grid, Document& document);
 
   bool is_fitted() const { return table && !wavelength; }
@@ -61,6 +63,8 @@ struct Material {
   bool is_uniform_and_isotropic() const;
   /// For one that does not vary.
   Vector constant_permittivity() const;
+  /// For one that is uniform and isotropic.
+  Phasor permittivity_at(double omega) const { return constant_permittivity()[0] + susceptibility(poles, omega); }
   /// The real part of the refractive index, with the poles at that frequency.
   double real_index(double permittivity_at_infinity, double angular_frequency) const;
 };

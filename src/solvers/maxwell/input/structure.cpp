@@ -145,7 +145,7 @@ int Structure::material_named(const std::string& name, Document& document) {
   if (std::ranges::count(names, name) == 0)
     throw InputError(fmt::format("unknown material {}{}", quote(name), suggest(name, names)));
   Material material{.name = name, .path = name, .permeability = {1, 1, 1}, .library = name};
-  material.settle(units_, band_, reduces_poles_, document);
+  material.settle(units_, band_, central_frequency_, reduces_poles_, document);
   materials_.push_back(std::move(material));
   return static_cast<int>(materials_.size()) - 1;
 }
@@ -161,7 +161,7 @@ void Structure::settle(const Grid& box, const FrequencyRange& used, bool is_band
   const double highest = has_band ? used[1] : wavelength ? 2 * std::numbers::pi / *wavelength : carried_by(box);
   conducts_at_ = has_band || wavelength ? highest : kLowFrequencyShare * highest;
   for (Material& material : materials_)
-    document.attempt(material.path, [&] { material.settle(units_, used, reduces_poles_, document); });
+    document.attempt(material.path, [&] { material.settle(units_, used, centre, reduces_poles_, document); });
   document.attempt("background", [&] { scene_.background = material_named(background_, document); });
   for (const Object& object : objects_) add_solids(object, box, shapes_.emplace_back(), document);
   for (int n = 0; n < std::ssize(materials_); ++n) {
@@ -190,7 +190,8 @@ void Structure::add_solids(const Object& object, const Grid& box, std::vector<So
   int skin = -1;
   document.attempt(object.path + ".material", [&] { material = material_named(object.material, document); });
   document.attempt(object.path, [&] {
-    const std::vector<Solid> copies = object.solids(box);
+    const std::vector<Solid> copies =
+        object.solids(box, {given_side(0, 0).wraps(), given_side(1, 0).wraps(), given_side(2, 0).wraps()});
     if (is_sheet(copies[0], box.dimension())) {
       if (is_good_conductor(material)) {
         if (material != kPerfectConductor) skin = std::exchange(material, int{kPerfectConductor});

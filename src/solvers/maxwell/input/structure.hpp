@@ -30,12 +30,12 @@ struct Side {
   bool wraps() const { return kind == "periodic" || kind == "bloch"; }
 };
 
-/// A lumped resistor, as a conductivity on a box of edges.
+/// A lumped circuit, as poles on a box of edges.
 struct Load {
   std::string path;
   int component = 0;
   Box edges;
-  double conductivity = 0;
+  std::vector<Susceptibility> poles;
 };
 
 /// Whether |n + ik| is above 30 at that frequency, so that no ordinary mesh resolves its skin.

@@ -68,15 +68,19 @@ class Mirror {
   }
 
   void check_loads() const {
+    const auto are_alike = [](const Susceptibility& one, const Susceptibility& other) {
+      return std::abs(one.strength / other.strength - 1) < kValueSlack && one.damping == other.damping &&
+             one.resonance_squared == other.resonance_squared && one.has_inertia == other.has_inertia;
+    };
     for (const Load& load : structure_.loads()) {
       const int sum = sum_for(load.component);
       const Box edges = load.edges.with(axis_, sum - load.edges.upper[axis_] + 1, sum - load.edges.lower[axis_] + 1);
       const auto is_image = [&](const Load& other) {
         return other.component == load.component && other.edges == edges &&
-               std::abs(other.conductivity / load.conductivity - 1) < kValueSlack;
+               std::ranges::equal(other.poles, load.poles, are_alike);
       };
       if (std::ranges::none_of(structure_.loads(), is_image))
-        throw InputError(load.path + " breaks it: no port of the same resistance lies at its image");
+        throw InputError(load.path + " breaks it: no port or element of the same values lies at its image");
     }
   }
 

@@ -23,6 +23,7 @@ struct Susceptibility {
   Phasor operator()(double omega) const {
     return strength / Phasor(resonance_squared - (has_inertia ? omega * omega : 0), -damping * omega);
   }
+  static Susceptibility of_conductivity(double sigma) { return {sigma, 0, 1, false}; }
   Pole<double> discretised(double step) const;
   /// By how much it lowers ε for the fastest oscillation of the scheme; infinite if the pole alone is unstable.
   double loss_at_nyquist(double step) const;

@@ -42,7 +42,9 @@ class Brush {
       for (const Susceptibility& each : material.poles) add_pole(each);
     }
     first_pole_.push_back(static_cast<int>(palette_.poles.size()));
-    for (const Load& load : structure.loads()) add_pole(Susceptibility{load.conductivity, 0, 1, false});
+    for (const Load& load : structure.loads()) {
+      for (const Susceptibility& each : load.poles) add_pole(each);
+    }
     for (const Skin& skin : structure.skins()) {
       first_relaxation_.push_back(static_cast<int>(palette_.poles.size()));
       for (const double rate : skin.rates()) add_pole(Skin::discretised(rate, step));
@@ -175,18 +177,6 @@ class Brush {
     return found;
   }
 
-  /// The time step suits each material in bulk. An edge that has gained poles gets as much more ε as they take from the
-  /// fastest wave, which is of order Δt² and keeps it stable.
-  double added_permittivity(const std::vector<CellBlock::PoleShare>& shares) const {
-    double sum = 0;
-    for (const CellBlock::PoleShare& share : shares) {
-      if (share.gained == 0) continue;
-      for (const Susceptibility& pole : structure_.materials()[share.material].poles)
-        sum += share.gained * pole.loss_at_nyquist(step_);
-    }
-    return sum;
-  }
-
   bool add_coupling(const CellBlock& block, int c, const Index& at, std::vector<CouplingWeights<Real>>& weights,
                     Lists& own) const {
     const std::optional<Coupling> found = block.coupling(c, at);
@@ -203,16 +193,19 @@ class Brush {
     if (!block.edge(c, at).has_poles) return;
     const int first = static_cast<int>(own.pole_terms.size());
     const std::vector<CellBlock::PoleShare> shares = block.pole_shares(c, at);
-    const double scale = 1 / (1 + inverse * added_permittivity(shares));
+    const double scale = 1 / (1 + inverse * added_permittivity(structure_, shares, step_));
     inverse *= scale;
     for (const auto& [material, weight, gained] : shares) {
       for (int n = 0; n < std::ssize(structure_.materials()[material].poles); ++n) {
         own.pole_terms.push_back({first_pole_[material] + n, static_cast<Real>(scale * weight)});
       }
     }
-    for (int n = 0; n < std::ssize(structure_.loads()); ++n) {
-      if (structure_.loads()[n].component == c && structure_.loads()[n].edges.contains(at))
-        own.pole_terms.push_back({first_pole_.back() + n, static_cast<Real>(inverse)});
+    int pole = first_pole_.back();
+    for (const Load& load : structure_.loads()) {
+      for (std::size_t n = 0; n < load.poles.size(); ++n, ++pole) {
+        if (load.component == c && load.edges.contains(at))
+          own.pole_terms.push_back({pole, static_cast<Real>(inverse)});
+      }
     }
     own.pole_sites.push_back({at, c, first, static_cast<int>(own.pole_terms.size())});
   }

@@ -268,4 +268,14 @@ std::optional<Coupling> CellBlock::coupling(int c, const Index& at) const {
   return any ? std::optional(coupling) : std::nullopt;
 }
 
+double added_permittivity(const Structure& structure, const std::vector<CellBlock::PoleShare>& shares, double step) {
+  double sum = 0;
+  for (const CellBlock::PoleShare& share : shares) {
+    if (share.gained == 0) continue;
+    for (const Susceptibility& pole : structure.materials()[share.material].poles)
+      sum += share.gained * pole.loss_at_nyquist(step);
+  }
+  return sum;
+}
+
 }  // namespace undula::maxwell

@@ -83,4 +83,8 @@ class CellBlock {
   std::vector<Matrix> correlations_;  ///< The first is zero.
 };
 
+/// The time step suits each material in bulk. An edge that has gained poles gets as much more ε as they take from the
+/// fastest wave, which is of order Δt² and keeps it stable.
+double added_permittivity(const Structure& structure, const std::vector<CellBlock::PoleShare>& shares, double step);
+
 }  // namespace undula::maxwell

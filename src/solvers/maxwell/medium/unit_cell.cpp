@@ -42,7 +42,8 @@ void add_to_signature(std::uint64_t& signature, double value) {
 std::uint64_t signature_of_shape(const Solid& solid) {
   auto signature = std::bit_cast<std::uint64_t>(solid.surface.get());
   for (const Vector& values : {solid.axes[0], solid.axes[1], solid.axes[2], solid.lower, solid.upper, solid.semi_axes,
-                               Vector{solid.radius, solid.inner_radius, static_cast<double>(solid.skin)}}) {
+                               Vector{solid.radius, solid.inner_radius, static_cast<double>(solid.skin)},
+                               Vector{solid.taper, solid.taper_origin, 0}}) {
     for (const double value : values) add_to_signature(signature, value);
   }
   add_to_signature(signature, solid.material);

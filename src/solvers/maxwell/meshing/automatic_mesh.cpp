@@ -204,9 +204,7 @@ std::vector<Grading> automatic_grading(const Input& input, const MeshInput& mesh
   for (const Axis& axis : box.axes) size = std::max(size, axis.upper() - axis.lower());
   const double least = kNarrowestGap * (refines ? std::min(coarsest, size / cells) : coarsest);
   for (int a = 0; a < box.dimension(); ++a) {
-    for (const Port& port : input.ports) {
-      if (port.is_lumped()) asked.faces[a].insert({padded(port.search.lower)[a], padded(port.search.upper)[a]});
-    }
+    for (const auto& [path, gap] : input.gaps()) asked.faces[a].insert({padded(gap->lower)[a], padded(gap->upper)[a]});
     for (const Zone& zone : asked.zones[a]) {
       if (zone.spacing < coarsest)
         gradings[a].zones.push_back({zone.lower, zone.upper, std::max(zone.spacing, 2 * least)});

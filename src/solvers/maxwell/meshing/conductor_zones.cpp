@@ -208,6 +208,7 @@ class ZoneFinder {
   bool add_outline(const Solid& solid, const Extent& extent, int sign) {
     bool is_straight =
         std::ranges::all_of(solid.axes, [](const Vector& own) { return Direction{own}.axis().has_value(); });
+    if (solid.taper != 0) return false;
     if (!solid.surface) return is_straight;
     const auto turned = [&](const Vector& own) { return own[0] * solid.axes[0] + own[1] * solid.axes[1]; };
     for (const auto& [from, to] : solid.surface->outline_edges) {
@@ -244,7 +245,7 @@ class ZoneFinder {
     const bool is_prism = solid.radius > 0 || (solid.surface && !solid.surface->outline_edges.empty());
     const double slot = is_hollow ? std::max(slot_width(solid, dimension_) / cells_, kSlotShare * spacing_) : INFINITY;
     for (int a = 0; a < dimension_ && !is_straight && !is_plate; ++a) {
-      if (is_prism && Direction{solid.axes[2]}.axis() == a) continue;
+      if (is_prism && solid.taper == 0 && Direction{solid.axes[2]}.axis() == a) continue;
       const double cell = std::min(
           std::max((extent.upper[a] - extent.lower[a]) / (cells_per_width * cells_), kSharpShare * spacing_), slot);
       if (is_inside(a, extent.lower[a]) || is_inside(a, extent.upper[a]))

@@ -4,6 +4,7 @@
 
 #include "src/io/input/geometry.hpp"
 #include "src/io/output/series.hpp"
+#include "src/solvers/maxwell/monitors/huygens_surface.hpp"
 #include "src/solvers/maxwell/monitors/monitors.hpp"
 #include "src/solvers/maxwell/monitors/radiation.hpp"
 #include "src/solvers/maxwell/monitors/spectrum.hpp"
@@ -26,30 +27,26 @@ std::vector<double> in_radians(std::vector<double> angles) {
   return angles;
 }
 
+/// In a pattern that is by θ and then φ.
+Bearing bearing_of(std::size_t n, const std::vector<double>& thetas, const std::vector<double>& phis) {
+  return {thetas[n / phis.size()], phis[n % phis.size()]};
+}
+
 class FarFieldSpec final : public SpectralSpec {
  public:
   using SpectralSpec::SpectralSpec;
 
-  struct Side {
-    int axis = 0;
-    int node = 0;
-    double sign = 1;
-  };
-
-  std::vector<double> lower;
-  std::vector<double> upper;
-  std::vector<Side> faces;
-  std::vector<Side> walls;  ///< Of the mesh, on which the box stands.
-  const Material* medium = nullptr;
+  HuygensSurface surface;
+  std::array<bool, 2> is_open{};  ///< Below the background's layers, and above them.
   std::vector<double> thetas{90};
   std::vector<double> phis;
 
   void describe(Section& section, const std::vector<std::string>& /*fields*/) override {
     section.about(
-        "The radiation pattern of all that lies in a box, whose faces must be in one lossless material. It may stand "
-        "on a `pec` or `pmc` side, which then reaches without end.");
-    section.required("lower", lower, "The corner with the lowest coordinates.");
-    section.required("upper", upper, "The opposite corner.");
+        "The radiation pattern of all that lies in a box, or behind a plane. The background may have layers. The box "
+        "may "
+        "stand on a `pec` or `pmc` side, which then reaches without end.");
+    surface.describe(section);
     describe_frequencies(section);
     section.optional("angle_step", step_, "Degrees between directions, at most. 5 if left out, or 1 in two dimensions.")
         .at_least(0.01)
@@ -60,9 +57,10 @@ class FarFieldSpec final : public SpectralSpec {
     document.attempt("monitor." + name, [&] {
       const Grid& grid = input().structure.grid();
       if (grid.dimension() < 2) throw InputError("a far field needs a mesh of two or three axes");
-      require_box_inside(grid, lower, upper);
-      keep_off_sources(lower, upper, document);
-      find_medium(find_faces(grid));
+      require_box_inside(grid, surface.lower, surface.upper);
+      keep_off_sources(surface.lower, surface.upper, document);
+      surface.resolve(input());
+      find_open_sides();
       const auto parts = static_cast<int>(parts_needed(90 / step_.value_or(grid.dimension() == 3 ? 5 : 1)));
       if (grid.dimension() == 3) thetas = evenly(0, 90.0 / parts, 2 * parts + 1);
       phis = evenly(0, 90.0 / parts, 4 * parts);
@@ -81,8 +79,8 @@ class FarFieldSpec final : public SpectralSpec {
 
   double memory_bytes() const override {
     double bytes = 0;
-    for (const Side& face : faces)
-      bytes += surface_bytes(input().structure.grid(), lower, upper, face.axis, frequencies().size());
+    for (const HuygensSurface::Side& face : surface.faces)
+      bytes += surface_bytes(input().structure.grid(), surface.lower, surface.upper, face.axis, frequencies().size());
     return bytes;
   }
 
@@ -91,39 +89,12 @@ class FarFieldSpec final : public SpectralSpec {
  private:
   double values() const { return static_cast<double>(frequencies().size() * thetas.size() * phis.size()); }
 
-  /// Returns the box's nodes.
-  Box find_faces(const Grid& grid) {
-    Box nodes = Box::line(1);
-    for (int a = 0; a < grid.dimension(); ++a) {
-      const Axis& axis = grid.axes[a];
-      if (axis.is_periodic()) throw InputError("a periodic structure has no such pattern; use a diffraction monitor");
-      for (const int end : {0, 1}) {
-        double& place = (end == 0 ? lower : upper)[a];
-        const Side side{a, nearest_node(axis, place), end == 0 ? -1.0 : 1.0};
-        place = axis.coordinate(Place::node, side.node);
-        (end == 0 ? nodes.lower : nodes.upper)[a] = side.node + end;
-        const bool is_wall = axis.ends[end].edge == Edge::mirror;
-        if (is_wall && (side.node != end * axis.cells() || axis.ends[1 - end].edge == Edge::mirror))
-          throw InputError(
-              fmt::format("the box must reach a wall along {}, and the opposite side must be open", kAxes[a]));
-        (is_wall ? walls : faces).push_back(side);
-      }
-      if (lower[a] == upper[a])
-        throw InputError("it must be a closed box, but is less than a cell wide along " + kAxes[a]);
-    }
-    return nodes;
-  }
-
-  void find_medium(const Box& nodes) {
-    for (const Side& face : faces) {
-      const Material* found = input().structure.sole_material(nodes.with(face.axis, face.node, face.node + 1));
-      const std::string where =
-          fmt::format("{} = {:.6g}", kAxes[face.axis], (face.sign < 0 ? lower : upper)[face.axis]);
-      if (found == nullptr || (medium != nullptr && found != medium))
-        throw InputError(fmt::format("an object crosses the box at {}; the box must enclose every object", where));
-      require_clear(*found, "at " + where + " the box");
-      medium = found;
-    }
+  void find_open_sides() {
+    const std::array ends{surface.stack.layers.front(), surface.stack.layers.back()};
+    const int ahead = surface.direction && surface.faces[0].sign < 0 ? 0 : 1;
+    is_open[1 - ahead] = !surface.direction && is_clear(*ends[1 - ahead]);
+    is_open[ahead] = is_clear(*ends[ahead]);
+    if (!is_open[1 - ahead]) require_clear(*ends[ahead], "far away, the light");
   }
 
   std::optional<double> step_;
@@ -133,8 +104,8 @@ class FarFieldMonitor final : public SurfaceMonitor {
  public:
   FarFieldMonitor(const FarFieldSpec& spec, const MonitorContext& context)
       : SurfaceMonitor(spec, context), spec_(spec), is_plane_(context.domain.grid.dimension() == 2) {
-    for (const FarFieldSpec::Side& face : spec.faces)
-      pairs_.push_back(add_surface(face.axis, face.node, spec.lower, spec.upper));
+    for (const HuygensSurface::Side& face : spec.surface.faces)
+      pairs_.push_back(add_surface(face.axis, face.node, spec.surface.lower, spec.surface.upper));
   }
 
   void conclude(std::int64_t /*step*/, Findings& findings) override {
@@ -178,9 +149,10 @@ class FarFieldMonitor final : public SurfaceMonitor {
       const std::vector<double> phis = in_radians(spec_.phis);
       const std::size_t count = thetas.size() * phis.size();
       const auto shown = [&](std::size_t m, const FarField& field, double power, bool all) {
-        std::array row = describe_bearing(radiator, field, power, incident);
+        const Bearing bearing = bearing_of(m, thetas, phis);
+        std::array row = describe_bearing(radiator.intensity(field, bearing), field, power, incident);
         if (!all) std::fill(row.begin() + 1, row.end(), 0);
-        return is_hidden({thetas[m / phis.size()], phis[m % phis.size()]}) ? 0 : of_pattern(n * count + m, row);
+        return is_hidden(bearing) ? 0 : of_pattern(n * count + m, row);
       };
       add(thetas, phis, [&](std::size_t m, const FarField& field) { return shown(m, field, whole.power, true); });
       // Directivities go as one over the whole power.
@@ -190,10 +162,11 @@ class FarFieldMonitor final : public SurfaceMonitor {
       for (std::size_t m = 0; m < count; ++m) by_power -= shown(m, fields[m], whole.power, false) / whole.power;
       const Quadrature rule = quadrature(radiator);
       add(rule.thetas, rule.phis, [&](std::size_t m, const FarField& field) {
-        return by_power * rule.weights[m / rule.phis.size()] * radiator.intensity(field);
+        return by_power * rule.weights[m / rule.phis.size()] *
+               radiator.intensity(field, bearing_of(m, rule.thetas, rule.phis));
       });
       add({whole.bearing.theta}, {whole.bearing.phi}, [&](std::size_t /*m*/, const FarField& field) {
-        return of_whole(n, std::array{all_round() * radiator.intensity(field) / whole.power, 0.0});
+        return of_whole(n, std::array{all_round() * radiator.intensity(field, whole.bearing) / whole.power, 0.0});
       });
       spread_sheets(std::move(weights), n, readings);
     }
@@ -253,16 +226,17 @@ class FarFieldMonitor final : public SurfaceMonitor {
     const std::vector<double> phis = in_radians(spec_.phis);
     const std::vector<FarField> fields = pattern(radiator, thetas, phis);
     for (std::size_t m = 0; m < fields.size(); ++m) {
-      const FarField field = is_hidden({thetas[m / phis.size()], phis[m % phis.size()]}) ? FarField{} : fields[m];
-      const std::array row = describe_bearing(radiator, field, whole.power, incident);
+      const Bearing bearing = bearing_of(m, thetas, phis);
+      const FarField field = is_hidden(bearing) ? FarField{} : fields[m];
+      const std::array row = describe_bearing(radiator.intensity(field, bearing), field, whole.power, incident);
       for (std::size_t array = 0; array < row.size(); ++array) values[5 + array].push_back(row[array]);
     }
     return values;
   }
 
-  std::array<double, 6> describe_bearing(const Radiator& radiator, const FarField& field, double power,
+  std::array<double, 6> describe_bearing(double intensity, const FarField& field, double power,
                                          const Incidence& incident) const {
-    const double spread = all_round() * radiator.intensity(field);
+    const double spread = all_round() * intensity;
     const FarField scaled{field[0] / incident.amplitude, field[1] / incident.amplitude};
     return {spread / power,   scaled[0].real(), scaled[0].imag(),
             scaled[1].real(), scaled[1].imag(), spread / incident.intensity};
@@ -270,33 +244,33 @@ class FarFieldMonitor final : public SurfaceMonitor {
 
   double all_round() const { return is_plane_ ? 2 * pi : 4 * pi; }
   bool is_lit() const { return spec_.input().reference() != nullptr && spec_.input().reference()->entrance(); }
-  bool is_electric(const FarFieldSpec::Side& wall) const {
+  bool is_electric(const HuygensSurface::Side& wall) const {
     return structure().given_side(wall.axis, wall.sign < 0 ? 0 : 1).kind == "pec";
   }
 
   /// The transpose of `radiator_at`.
   void spread_sheets(Radiator weights, std::size_t n, Readings& readings) const {
-    for (std::size_t wall = spec_.walls.size(); wall-- > 0;)
-      weights.fold_images(spec_.walls[wall].axis, is_electric(spec_.walls[wall]));
+    for (std::size_t wall = spec_.surface.walls.size(); wall-- > 0;)
+      weights.fold_images(spec_.surface.walls[wall].axis, is_electric(spec_.surface.walls[wall]));
     for (std::size_t sheet = 0; sheet < weights.sheets.size(); ++sheet) {
       const Pair& pair = pairs_[sheet / 4][sheet / 2 % 2];
       std::vector<Phasor>& values = weights.sheets[sheet].values;
-      scale_by_area(spec_.faces[sheet / 4], pair, values);
+      scale_by_area(spec_.surface.faces[sheet / 4], pair, values);
       spread(sheet % 2 == 1 ? *pair.electric : *pair.magnetic, n, values, readings);
     }
   }
 
-  static void scale_by_area(const FarFieldSpec::Side& face, const Pair& pair, std::vector<Phasor>& values) {
+  static void scale_by_area(const HuygensSurface::Side& face, const Pair& pair, std::vector<Phasor>& values) {
     for (std::int64_t cell = 0; cell < std::ssize(values); ++cell)
       values[cell] *= -face.sign * pair.sign * pair.area(pair.electric->cells.index(cell));
   }
 
   bool is_hidden(const Bearing& bearing) const {
-    return std::ranges::any_of(spec_.walls,
+    return std::ranges::any_of(spec_.surface.walls,
                                [&](const auto& wall) { return bearing.unit()[wall.axis] * wall.sign > 1e-9; });
   }
 
-  CurrentSheet sheet_of(const FarFieldSpec::Side& face, const Pair& pair, bool is_magnetic, std::size_t n) const {
+  CurrentSheet sheet_of(const HuygensSurface::Side& face, const Pair& pair, bool is_magnetic, std::size_t n) const {
     const Patch& patch = is_magnetic ? *pair.electric : *pair.magnetic;
     const int component = (is_magnetic ? pair.magnetic : pair.electric)->component;
     CurrentSheet sheet{component, face.axis, cell_width(structure().grid().axes[face.axis], Place::node, face.node)};
@@ -310,14 +284,13 @@ class FarFieldMonitor final : public SurfaceMonitor {
   }
 
   Radiator radiator_at(std::size_t n) const {
-    const double index = spec_.medium->real_index(spec_.medium->constant_permittivity()[0], spec_.angular(n));
-    Radiator radiator{is_plane_ ? 2 : 3, index * spec_.angular(n), spec_.medium->permeability[0] / index};
+    Radiator radiator{is_plane_ ? 2 : 3, spec_.angular(n), spec_.surface.stack, spec_.is_open};
     for (std::size_t face = 0; face < pairs_.size(); ++face) {
       for (int part = 0; part < 4; ++part)
-        radiator.sheets.push_back(sheet_of(spec_.faces[face], pairs_[face][part / 2], part % 2 == 1, n));
+        radiator.sheets.push_back(sheet_of(spec_.surface.faces[face], pairs_[face][part / 2], part % 2 == 1, n));
     }
-    for (const FarFieldSpec::Side& wall : spec_.walls) {
-      radiator.reflect(wall.axis, (wall.sign < 0 ? spec_.lower : spec_.upper)[wall.axis], is_electric(wall));
+    for (const HuygensSurface::Side& wall : spec_.surface.walls) {
+      radiator.reflect(wall.axis, spec_.surface.place_of(wall), is_electric(wall));
     }
     return radiator;
   }
@@ -336,15 +309,22 @@ class FarFieldMonitor final : public SurfaceMonitor {
   }
 
   /// The intensity holds harmonics up to the box's diagonal in radians, which Fejér's rule on this grid sums exactly.
+  /// Layers give it cusps at their critical angles, and a plane ends it at the horizon, so those need more.
   Quadrature quadrature(const Radiator& radiator) const {
-    const double diagonal = length(padded(spec_.upper) - padded(spec_.lower)) * (spec_.walls.empty() ? 1 : 2);
-    const int count = static_cast<int>(radiator.wave_number * diagonal) + 12;
+    const HuygensSurface& surface = spec_.surface;
+    const Stack& stack = surface.stack;
+    const double diagonal = length(padded(surface.upper) - padded(surface.lower)) * (surface.walls.empty() ? 1 : 2);
+    const int least = static_cast<int>(std::max(radiator.index(0), radiator.index(1)) * radiator.omega * diagonal) + 12;
+    const int more = stack.is_uniform() && !surface.direction ? least : is_plane_ ? 32 * least : 2 * least + 180;
+    const int count = stack.axis == 2 ? more : is_plane_ ? 1 : least + least % 2;
+    const int around = stack.axis == 2 ? least : more;
     Quadrature rule{is_plane_ ? std::vector{pi / 2} : evenly(pi / (2 * count), pi / count, count),
-                    evenly(0, pi / count, 2 * count)};
+                    evenly(stack.axis == 2 ? 0 : pi / (2 * around), pi / around, 2 * around)};
     for (const double theta : rule.thetas) {
       double weight = 1;
       for (int m = 1; m <= count / 2 && !is_plane_; ++m) weight -= 2 * std::cos(2 * m * theta) / (4 * m * m - 1);
-      rule.weights.push_back(weight * ((is_plane_ ? 1 : 2.0 / count) * pi / count / std::pow(2, spec_.walls.size())));
+      rule.weights.push_back(weight *
+                             ((is_plane_ ? 1 : 2.0 / count) * pi / around / std::pow(2, surface.walls.size())));
     }
     return rule;
   }
@@ -354,11 +334,12 @@ class FarFieldMonitor final : public SurfaceMonitor {
     const std::vector<FarField> fields = pattern(radiator, thetas, phis);
     Pattern found;
     for (std::size_t n = 0; n < fields.size(); ++n) {
-      const double intensity = radiator.intensity(fields[n]);
+      const Bearing bearing = bearing_of(n, thetas, phis);
+      const double intensity = radiator.intensity(fields[n], bearing);
       found.power += weights[n / phis.size()] * intensity;
-      consider({thetas[n / phis.size()], phis[n % phis.size()]}, intensity, found);
+      consider(bearing, intensity, found);
     }
-    climb(radiator, phis[1], found);
+    climb(radiator, phis[1] - phis[0], found);
     return found;
   }
 
@@ -376,7 +357,7 @@ class FarFieldMonitor final : public SurfaceMonitor {
         const double held = std::clamp(theta, 0.0, pi);
         const std::vector<FarField> fields = radiator.ring(held, phis);
         for (std::size_t n = 0; n < phis.size(); ++n)
-          consider({held, std::fmod(phis[n] + 2 * pi, 2 * pi)}, radiator.intensity(fields[n]), found);
+          consider({held, std::fmod(phis[n] + 2 * pi, 2 * pi)}, radiator.intensity(fields[n], {held, phis[n]}), found);
       }
     }
   }

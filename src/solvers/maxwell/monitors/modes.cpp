@@ -17,7 +17,7 @@ class ModesSpec final : public SpectralSpec {
 
   void describe(Section& section, const std::vector<std::string>& /*fields*/) override {
     section.about(
-        "The modes of a straight guide, highest index first, and how much of each passes either way. With "
+        "The modes of a guide, highest index first, and how much of each passes either way. With "
         "`time.end = 0` it is a mode solver alone.");
     search_.describe(section);
     describe_frequencies(section);

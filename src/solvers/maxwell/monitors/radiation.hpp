@@ -1,10 +1,10 @@
-// The far field of currents on the faces of a box, by the equivalence principle.
+// The far field of currents on the faces of a box, by the equivalence principle. By reciprocity, a current sends toward
+// a bearing what it would receive of a plane wave that came from there through the layered background.
 #pragma once
 
 #include <span>
 
-#include "src/mesh/vector.hpp"
-#include "src/solvers/maxwell/materials/dispersion.hpp"
+#include "src/solvers/maxwell/medium/stack.hpp"
 
 namespace undula::maxwell {
 
@@ -30,8 +30,9 @@ using FarField = std::array<Phasor, 2>;
 
 struct Radiator {
   int dimension = 3;
-  double wave_number = 0;
-  double impedance = 1;
+  double omega = 0;
+  Stack stack;
+  std::array<bool, 2> is_open{};  ///< Whether there is a far field below the stack, and above it.
   std::vector<CurrentSheet> sheets;
 
   /// At one θ and each of `phis`.
@@ -39,17 +40,14 @@ struct Radiator {
   /// The transpose: adds to the values of each sheet the weights that it has in a sum of those fields.
   void add_transposed_ring(double theta, const std::vector<double>& phis, std::span<const FarField> weights);
   /// Power per solid angle, or per angle.
-  double intensity(const FarField& field) const {
-    return (std::norm(field[0]) + std::norm(field[1])) / (2 * impedance);
-  }
+  double intensity(const FarField& field, const Bearing& bearing) const;
+  /// The refractive index below the stack (`side` is 0) or above it; zero if that is not open.
+  double index(int side) const;
+  int side_of(const Bearing& bearing) const;
   /// Adds the images of all currents in an electric or magnetic wall.
   void reflect(int axis, double position, bool is_electric);
   /// The transpose of the last such call.
   void fold_images(int axis, bool is_electric);
-
- private:
-  /// What the transform of a sheet toward a bearing gives to the far field.
-  FarField field_per_transform(const CurrentSheet& sheet, const Bearing& bearing) const;
 };
 
 }  // namespace undula::maxwell

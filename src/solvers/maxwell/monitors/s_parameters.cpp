@@ -97,7 +97,7 @@ class SParametersSpec final : public SpectralSpec {
     double values = 0;
     for (const Port* port : set.ports)
       values +=
-          port->is_lumped() ? static_cast<double>(port->load().edges.size()) : 4.0 * port->guide().section().size();
+          port->is_lumped() ? static_cast<double>(port->gap.edges().size()) : 4.0 * port->guide().section().size();
     return values * static_cast<double>(frequencies().size() * sizeof(Complex<double>));
   }
 
@@ -135,7 +135,7 @@ class SParameters final : public ModeMonitor {
  public:
   SParameters(const SParametersSpec& spec, const MonitorContext& context) : ModeMonitor(spec, context), spec_(spec) {
     for (const Port* port : spec.set.ports) {
-      planes_.push_back(port->is_lumped() ? Plane{nullptr, {&add_patch(port->load().component, port->load().edges)}}
+      planes_.push_back(port->is_lumped() ? Plane{nullptr, {&add_patch(port->gap.component(), port->gap.edges())}}
                                           : add_plane(port->guide(), port->mode + 1));
     }
   }
@@ -222,7 +222,7 @@ class SParameters final : public ModeMonitor {
     for (std::size_t n = 0; n < weights.size(); ++n) {
       const auto [incoming, outgoing] = weights[n];
       if (port.is_lumped()) {
-        std::vector<Phasor> of_edges(port.voltage_weights().begin(), port.voltage_weights().end());
+        std::vector<Phasor> of_edges(port.gap.voltage_weights().begin(), port.gap.voltage_weights().end());
         for (Phasor& weight : of_edges) weight *= outgoing * port.wave_scale() * mean_factor(n);
         spread(*planes_[p].patches[0], n, of_edges, readings);
       } else {
@@ -251,7 +251,7 @@ class SParameters final : public ModeMonitor {
     for (std::size_t n = 0; n < spec_.frequencies().size(); ++n) {
       const std::vector<Phasor> field = gathered(*planes_[p].patches[0], n);
       const Phasor voltage =
-          std::inner_product(field.begin(), field.end(), port.voltage_weights().begin(), Phasor()) * mean_factor(n);
+          std::inner_product(field.begin(), field.end(), port.gap.voltage_weights().begin(), Phasor()) * mean_factor(n);
       const Phasor incoming = p == spec_.driven ? incidence(n).amplitude / 2.0 : 0;
       waves.push_back({incoming * port.wave_scale(), (voltage - incoming) * port.wave_scale()});
     }

@@ -47,13 +47,16 @@ std::vector<double> SpectralSpec::extreme_frequencies() const {
   return ends;
 }
 
-void SpectralSpec::require_clear(const Material& material, const std::string& who) const {
-  bool is_clear = material.is_uniform_and_isotropic();
+bool SpectralSpec::is_clear(const Material& material) const {
   for (std::size_t n = 0; n < frequencies_.size(); ++n) {
-    const Phasor epsilon = material.constant_permittivity()[0] + susceptibility(material.poles, angular(n));
-    is_clear = is_clear && epsilon.imag() < 1e-3 * epsilon.real();
+    const Phasor epsilon = material.permittivity_at(angular(n));
+    if (!(epsilon.imag() < 1e-3 * epsilon.real())) return false;
   }
-  if (!is_clear)
+  return material.is_uniform_and_isotropic();
+}
+
+void SpectralSpec::require_clear(const Material& material, const std::string& who) const {
+  if (!is_clear(material))
     throw InputError(
         fmt::format("{} is in {}, but needs a uniform, lossless and isotropic material", who, material.name));
 }

@@ -39,7 +39,9 @@ class SpectralSpec : public MonitorSpec {
  protected:
   void describe_frequencies(Section& section);
   void set_frequencies(std::vector<double> frequencies) { frequencies_ = std::move(frequencies); }
-  /// Throws InputError, which says that `who` is in it, unless light at these frequencies goes freely through it.
+  /// Whether light at these frequencies goes freely through it.
+  bool is_clear(const Material& material) const;
+  /// Throws InputError otherwise, which says that `who` is in it.
   void require_clear(const Material& material, const std::string& who) const;
   /// Keeps a box, or a flat one, on its own side of each wave's box or plane where rounding to nodes would put it on
   /// that. Warns of one that has no side.

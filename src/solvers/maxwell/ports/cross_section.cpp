@@ -83,14 +83,16 @@ std::vector<CrossSection> CrossSection::open_edges() const {
 }
 
 void CrossSection::sample() {
-  const CellBlock block(*structure_, nodes_);
+  const Box window = window_.value_or(nodes_);
+  const CellBlock block(*structure_, window);
   const bool is_magnetic = std::ranges::any_of(structure_->used_materials(), &Material::is_magnetic);
   has_conductor_ = false;
   for (int part = 0; part < 3; ++part) {
     edges_[part].assign(size(), {});
     faces_[part].assign(size(), {});
     for (int n = 0; n < size(); ++n) {
-      const Index at = nodes_.index(n);
+      Index at = nodes_.index(n);
+      for (int a = 0; a < 3; ++a) at[a] = std::clamp(at[a], window.lower[a], window.upper[a] - 1);
       const CellBlock::Edge& edge = block.edge(axis_of(part), at);
       edges_[part][n].inverse = edge.inverse;
       edges_[part][n].is_foil = edge.foil_scale < 1;
@@ -129,6 +131,7 @@ void CrossSection::hold_walls_at_zero() {
 }
 
 void CrossSection::add_couplings(const CellBlock& block, int part, int n) {
+  if (window_ && !window_->contains(nodes_.index(n))) return;
   const std::optional<Coupling> found = block.coupling(axis_of(part), nodes_.index(n));
   if (!found || !is_free(part, n)) return;
   for (int term = 0; term < 4; ++term) {
@@ -137,6 +140,7 @@ void CrossSection::add_couplings(const CellBlock& block, int part, int n) {
     at[axis_of(1 - part)] += term % 2 - 1;
     const std::optional<int> other = entry_at(at);
     const double weight = found->of[part][term];
+    if (window_ && other && !window_->contains(nodes_.index(*other))) continue;
     if (weight != 0 && other && is_free(1 - part, *other))
       couplings_.push_back({part * size() + n, (1 - part) * size() + *other, weight});
   }
@@ -154,7 +158,12 @@ std::optional<int> CrossSection::entry_at(Index at) const {
 
 double CrossSection::width(int part, int index, Place place) const {
   const int a = axis_of(part);
-  return a < structure_->grid().dimension() ? structure_->grid().axes[a].weight(place, index) : 1;
+  if (a >= structure_->grid().dimension()) return 1;
+  const Axis& axis = structure_->grid().axes[a];
+  if (window_ && ends_[part][0] == End::open && index <= window_->lower[a]) return axis.spacing(window_->lower[a]);
+  if (window_ && ends_[part][1] == End::open && index >= window_->upper[a] - 1)
+    return axis.spacing(window_->upper[a] - 2);
+  return axis.weight(place, index);
 }
 
 double CrossSection::area(int n, Place along_a, Place along_b) const {
@@ -178,15 +187,20 @@ Phasor CrossSection::inverse_permittivity(int part, int n, double omega) const {
   Phasor factor = 1;
   for (const auto& [material, weight, gained] : edges_[part][n].poles)
     factor += weight * susceptibility(structure_->materials()[material].poles, omega);
+  if (window_) factor *= metric(part, n, part == 0 ? Place::half : Place::node, part == 1 ? Place::half : Place::node);
   return edges_[part][n].inverse / factor;
 }
 
 Phasor CrossSection::inverse_permeability(int part, int n, double omega) const {
   const MagneticFace& face = faces_[part][n];
-  if (face.skins.empty()) return face.inverse;
+  if (face.skins.empty() && !window_) return face.inverse;
   Phasor permeability = 1 / face.inverse;
   for (const auto& [material, relaxation, weight] : face.skins)
     permeability += weight / Phasor(structure_->skins()[material].rates()[relaxation], -omega);
+  if (window_) {
+    permeability *= metric(part < 2 ? 1 - part : 2, n, part == 1 ? Place::node : Place::half,
+                           part == 0 ? Place::node : Place::half);
+  }
   return 1.0 / permeability;
 }
 

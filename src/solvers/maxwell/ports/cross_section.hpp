@@ -5,6 +5,13 @@
 
 namespace undula::maxwell {
 
+/// A guide's curve, whose centre lies along the axis a or b.
+struct Bend {
+  int part = 0;
+  double centre = 0;
+  double radius = 0;  ///< At which lengths along the guide are measured; negative if that is below the centre.
+};
+
 /// The normal and the two axes across it, a and b, are in cyclic order. Every array holds a value for each of `nodes`,
 /// x fastest; that of a component that lies half way along an axis belongs to the cell above the node.
 ///
@@ -23,6 +30,10 @@ class CrossSection {
   CrossSection shifted(int by) const;
   /// The medium along each edge that is no wall of the mesh, continued without end away from the window.
   std::vector<CrossSection> open_edges() const;
+  /// Less what lies between an open edge and a layer of lower index, as a substrate does below its oxide.
+  CrossSection without_substrates() const;
+  /// With a perfectly matched layer beyond each open edge. With a `bend`, the normal curves round its centre.
+  CrossSection unbounded(const std::optional<Bend>& bend) const;
 
   const Structure& structure() const { return *structure_; }
   int normal() const { return normal_; }
@@ -51,6 +62,9 @@ class CrossSection {
   Phasor inverse_permeability(int part, int n, double omega) const;
   /// The terms of ε⁻¹ off its diagonal, between entries of (Ea, Eb).
   const std::vector<Link>& couplings() const { return couplings_; }
+  /// The length of the guide at an entry that lies at these places, over that at the bend's radius.
+  Phasor bend_scale(int n, Place along_a, Place along_b) const;
+  Phasor bend_scale(const Link& link) const;
 
  private:
   enum class End { open, electric, magnetic, joined };
@@ -66,6 +80,17 @@ class CrossSection {
     std::vector<SkinSurface::Share> skins;
   };
 
+  /// Of the coordinate, and of the length along the guide. Both are complex in a matched layer.
+  struct Stretch {
+    Phasor across = 1;
+    Phasor along = 1;
+  };
+
+  void add_matched_layers(int part, const std::optional<Bend>& bend);
+  /// What the stretches multiply a part of ε or μ by.
+  Phasor metric(int part, int n, Place along_a, Place along_b) const;
+  Stretch stretch(int part, int n, Place place) const;
+  double highest_permittivity(const Box& slice) const;
   void set_span(int part, double lower, double upper);
   void sample();
   void hold_walls_at_zero();
@@ -79,6 +104,8 @@ class CrossSection {
   int normal_ = 0;
   double offset_ = 0;
   Box nodes_ = Box::line(1);
+  std::optional<Box> window_;                      ///< The nodes within the matched layers, if it has any.
+  std::array<std::vector<Stretch>, 2> stretches_;  ///< Along a and b, by half cells; empty if there are none.
   std::array<std::array<End, 2>, 2> ends_{{{End::joined, End::joined}, {End::joined, End::joined}}};
   bool has_conductor_ = false;
   std::array<std::vector<Edge>, 3> edges_;

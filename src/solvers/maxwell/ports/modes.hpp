@@ -38,6 +38,11 @@ std::vector<GuidedMode> solve_modes(const CrossSection& section, double omega, i
 std::vector<GuidedMode> recall_modes(const CrossSection& section, double omega, int count,
                                      std::optional<double> near_index = {});
 
+/// What a mode of the `closed` section becomes in the `open` one, on the `window` that lies between the two. None if no
+/// mode there is like it.
+std::optional<GuidedMode> solve_leaky_mode(const CrossSection& window, const CrossSection& open,
+                                           const CrossSection& closed, const GuidedMode& parent);
+
 /// Some of a transmission line's current returns in the electric walls of its window, which the mesh does not have. A
 /// source would pile that up as charge, the more so the lower the frequency; a wire round the window takes it away.
 void add_frame(const CrossSection& section, const std::string& path, Structure& structure);
@@ -47,6 +52,8 @@ struct ModeSearch {
   std::vector<double> lower;
   std::vector<double> upper;
   std::optional<double> near_index;
+  std::optional<std::string> polarization;
+  std::optional<double> bend_radius;
 
   void describe(Section& section);
 };
@@ -61,7 +68,8 @@ class Guide {
   const CrossSection& section() const { return section_; }
   /// Throws InputError unless `direction` is along the normal; returns its sign.
   int sign_of(const Direction& direction) const;
-  /// Up to `count` guided modes: those that are slower than any wave that could leave through the window's edges.
+  /// Up to `count` modes. A guided one is slower than any wave that could leave through the window's edges. A leaky one
+  /// would be guided, but for a substrate or the bend.
   std::vector<GuidedMode> modes(double omega, int count) const;
   /// Mode `number` at each frequency. Throws InputError if it does not exist at one.
   std::vector<GuidedMode> require_mode(const std::vector<double>& omegas, int number) const;
@@ -69,11 +77,18 @@ class Guide {
   void foresee(std::vector<double> omegas, int count) const;
 
  private:
-  double cut_off_index(double omega) const;
+  struct Leak;
+
+  void find_leak();
+  std::vector<GuidedMode> guided_modes(const CrossSection& section, const std::vector<CrossSection>& open_edges,
+                                       double omega, int count) const;
 
   CrossSection section_;
   std::vector<CrossSection> open_edges_;
   std::optional<double> near_index_;
+  std::optional<int> electric_part_;  ///< That of a or b, along which the wanted modes have most of their E.
+  std::optional<Bend> bend_;
+  std::shared_ptr<const Leak> leak_;  ///< With a bend or a substrate.
   mutable std::shared_ptr<ModeStore> store_;
 };
 

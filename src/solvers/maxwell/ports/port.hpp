@@ -1,6 +1,7 @@
 // A [port.NAME] table: a guide's mode, or a resistor across a gap.
 #pragma once
 
+#include "src/solvers/maxwell/ports/gap.hpp"
 #include "src/solvers/maxwell/ports/modes.hpp"
 #include "src/solvers/maxwell/sources/source.hpp"
 
@@ -10,7 +11,8 @@ class Port {
  public:
   std::string name;
   std::string path;
-  ModeSearch search;  ///< Its corners are a lumped port's too.
+  ModeSearch search;
+  Gap gap;  ///< Of a lumped one.
   int mode = 0;
   double resistance = 50;  ///< In ohms. That of a mode port is only nominal.
 
@@ -19,29 +21,19 @@ class Port {
   void resolve(Structure& structure);
 
   bool is_lumped() const { return kind_ == "lumped"; }
-  /// Whether its direction is toward higher coordinates, as 1 or −1.
+  /// Whether a mode port's direction is toward higher coordinates, as 1 or −1.
   int sign() const { return sign_; }
   bool seems_to_face_out() const;
   const Guide& guide() const { return *guide_; }
 
-  const Load& load() const { return load_; }
-  /// The weights of its edges, x fastest, in the voltage: ∫ E along its direction, averaged across it.
-  const std::vector<double>& voltage_weights() const { return voltage_weights_; }
-  /// From its end to its end.
-  double length() const { return length_; }
   /// What turns a voltage into the amplitude of a wave whose square is its power.
   double wave_scale() const { return 1 / std::sqrt(2 * resistance / kVacuumImpedance); }
 
  private:
-  void find_edges(const Structure& structure);
-
   std::string kind_;
   Direction direction_;
   int sign_ = 1;
   std::optional<Guide> guide_;
-  Load load_;
-  std::vector<double> voltage_weights_;
-  double length_ = 0;
 };
 
 /// These drive a port, which must outlive them. A mode's shape is fitted over `band`.

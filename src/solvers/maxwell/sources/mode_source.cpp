@@ -206,7 +206,7 @@ class ModeSource : public Source {
 class GivenModeSource final : public ModeSource {
  public:
   void describe(Section& section) override {
-    section.about("A mode of a straight guide, launched one way from a window across it.");
+    section.about("A mode of a guide, launched one way from a window across it.");
     search_.describe(section);
     section.required("direction", direction_, "The way it goes.");
     section.optional("mode", mode, "Its number, from 0 for the highest index.").at_least(0).at_most(kMostModes - 1);

@@ -1,5 +1,8 @@
+#include <fmt/format.h>
+
 #include <map>
 
+#include "src/solvers/maxwell/medium/stack.hpp"
 #include "src/solvers/maxwell/sources/free_wave.hpp"
 #include "src/solvers/maxwell/sources/incident_line.hpp"
 
@@ -16,7 +19,8 @@ class PlaneWaveEmitter final : public FreeWaveEmitter {
         entrance_(entrance),
         signal_(signal),
         step_(step),
-        line_(structure, region, entrance, step * structure.units().light_speed) {
+        line_(structure, region, entrance, step * structure.units().light_speed, false) {
+    if (region.is_layered()) layered_.emplace(structure, region, entrance, step * structure.units().light_speed, true);
     const int axis = region.axis();
     const Vector magnetic = cross(unit_vector(axis), entrance.polarization);
     std::map<std::pair<int, int>, int> numbers;
@@ -38,17 +42,23 @@ class PlaneWaveEmitter final : public FreeWaveEmitter {
 
   bool tabulate(double time, double* signals) override {
     line_.advance_magnetic();
+    if (layered_) layered_->advance_magnetic();
+    const IncidentLine& incident = layered_ ? *layered_ : line_;
     for (const auto& [component, index] : values_) {
-      *signals++ = line_(component, index).real();
-      if (structure_.parts() == 2) *signals++ = line_(component, index).imag();
+      *signals++ = incident(component, index).real();
+      if (structure_.parts() == 2) *signals++ = incident(component, index).imag();
     }
     const double emitted = signal_(time + step_ / 2 + line_.lead() / structure_.units().light_speed);
     line_.advance_electric(emitted);
+    if (layered_) layered_->advance_electric(emitted);
     return std::isfinite(
         std::abs(line_(0, region().entry_node()) + line_(1, region().entry_node()) + line_(2, region().entry_node())));
   }
 
-  void checkpoint(Archive& archive) override { line_.checkpoint(archive); }
+  void checkpoint(Archive& archive) override {
+    line_.checkpoint(archive, "");
+    if (layered_) layered_->checkpoint(archive, "layered_");
+  }
 
   Samples samples(double /*time*/) const override {
     const int node = region().entry_node();
@@ -104,16 +114,31 @@ class PlaneWaveEmitter final : public FreeWaveEmitter {
   Entrance entrance_;
   const Signal& signal_;
   double step_;
-  IncidentLine line_;
+  IncidentLine line_;  ///< It meets nothing, so it gives the incident power.
+  std::optional<IncidentLine> layered_;
   std::vector<std::pair<int, int>> values_;  ///< Component and index.
 };
+
+void require_plain_layers(const Structure& structure, int axis) {
+  const Scene scene = layers_across(structure, axis);
+  for (const Solid* solid : scene.solids) {
+    const Material& layer = structure.materials()[solid->material];
+    const bool has_skin = solid->skin >= 0 || (!layer.is_conductor && structure.is_good_conductor(solid->material));
+    if (has_skin || !(layer.is_conductor || layer.is_uniform_and_isotropic())) {
+      throw InputError(
+          fmt::format("its box lies on a layer of {}; that must be pec, or uniform, isotropic and no good conductor",
+                      solid->skin >= 0 ? structure.materials()[solid->skin].name : layer.name));
+    }
+  }
+}
 
 class PlaneWave final : public Source {
  public:
   void describe(Section& section) override {
     section.about(
         "A plane wave that exists only in a box, or only beyond a plane; elsewhere the mesh holds what it scatters. "
-        "Bloch sides make it oblique. Give `position`, or `lower` and `upper`.");
+        "Layers across its direction may cross the box. Bloch sides make it oblique. Give `position`, or `lower` and "
+        "`upper`.");
     section.required("direction", direction_, "The axis along which it goes.");
     section.required("polarization", polarization_, "The part of E across that axis.");
     section.optional("position", where_.position, "The plane's place along that axis.");
@@ -132,7 +157,8 @@ class PlaneWave final : public Source {
       if (structure.bloch_vector()[a] != 0 && !structure.grid().axes[a].is_uniform())
         throw InputError("an oblique wave needs its Bloch axes to be uniform");
     }
-    region_.emplace(structure, where_.lower, where_.upper, axis, direction_.vector[axis] > 0 ? 1 : -1);
+    region_.emplace(structure, where_.lower, where_.upper, axis, direction_.vector[axis] > 0 ? 1 : -1, true);
+    if (region_->is_layered()) require_plain_layers(structure, axis);
   }
 
   std::optional<Entrance> entrance() const override {

@@ -4,6 +4,7 @@
 
 #include "src/io/input/geometry.hpp"
 #include "src/mesh/boxes.hpp"
+#include "src/solvers/maxwell/medium/stack.hpp"
 
 namespace undula::maxwell {
 namespace {
@@ -15,8 +16,7 @@ double within_range(const Material& material, double omega) {
 
 /// In a lossy one, the incident power would depend on where it is taken.
 bool is_clear(const Material& material, double omega) {
-  const Phasor epsilon =
-      material.constant_permittivity()[0] + susceptibility(material.poles, within_range(material, omega));
+  const Phasor epsilon = material.permittivity_at(within_range(material, omega));
   return material.is_uniform_and_isotropic() && epsilon.imag() < 1e-3 * epsilon.real();
 }
 
@@ -36,7 +36,7 @@ void PlaneOrBox::resolve(const Grid& grid, int axis) {
 }
 
 TotalField::TotalField(const Structure& structure, const std::vector<double>& lower, const std::vector<double>& upper,
-                       int axis, int sign)
+                       int axis, int sign, bool takes_layers)
     : structure_(&structure), axis_(axis), sign_(sign), corners_{lower, upper} {
   for (int a = 0; a < structure.grid().dimension(); ++a) {
     const Axis& along = structure.grid().axes[a];
@@ -53,7 +53,14 @@ TotalField::TotalField(const Structure& structure, const std::vector<double>& lo
   const Axis& along = structure.grid().axes[axis];
   if (entry_node() <= 0 || entry_node() >= along.cells())
     throw InputError("the wave must enter at least one cell inside the mesh");
+  is_layered_ = takes_layers && has_sides() && !along.is_periodic() && structure.parts() == 1 &&
+                !Stack::of(structure, axis).beyond(along.coordinate(Place::node, entry_node()), sign).is_uniform();
   find_medium();
+}
+
+bool TotalField::has_sides() const {
+  return std::ranges::any_of(std::array{axis_across(0), axis_across(1)},
+                             [&](int a) { return first_[a] > -kOpen || last_[a] < kOpen; });
 }
 
 void TotalField::find_medium() {
@@ -64,10 +71,12 @@ void TotalField::find_medium() {
       const Material* found = structure_->sole_material(nodes.with(a, face - 1, face + 2));
       const std::string where =
           fmt::format("{} = {:.6g}", kAxes[a], structure_->grid().axes[a].coordinate(Place::node, face));
-      if (found == nullptr || (medium_ != nullptr && found != medium_)) {
+      const bool may_have_layers = is_layered_ && (a != axis_ || face != entry_node());
+      if (may_have_layers && !is_crossed(*structure_, axis_, nodes.with(a, face - 1, face + 2))) continue;
+      if (may_have_layers || found == nullptr || (medium_ != nullptr && found != medium_)) {
         throw InputError(fmt::format(
-            "an object crosses the wave's box at {}, or comes within a cell and a half of it; move one of them",
-            where));
+            "an object crosses the wave's box at {}, or comes within a cell and a half of it; move one of them{}",
+            where, is_layered_ ? ". A layer is a box that spans the mesh, beyond where the wave enters" : ""));
       }
       if (!is_clear(*found, structure_->central_frequency())) {
         throw InputError(fmt::format("at {} the wave is in {}, but needs a uniform, lossless and isotropic material",
@@ -79,11 +88,9 @@ void TotalField::find_medium() {
 }
 
 std::array<int, 2> TotalField::node_range() const {
-  bool has_sides = false;
-  for (int a = 0; a < 3; ++a) has_sides = has_sides || (a != axis_ && (first_[a] > -kOpen || last_[a] < kOpen));
   const Axis& along = structure_->grid().axes[axis_];
   const auto end = [&](int node, int open_end) {
-    return std::abs(node) < kOpen ? node : has_sides ? open_end : entry_node();
+    return std::abs(node) < kOpen ? node : has_sides() ? open_end : entry_node();
   };
   return {end(first_[axis_], along.begin()) - 1, end(last_[axis_], along.end(Place::node)) + 1};
 }

@@ -9,9 +9,13 @@ namespace undula::maxwell {
 class TotalField {
  public:
   /// The region is the nodes nearest to `lower` and `upper` and all between. It is open where it reaches a side of the
-  /// mesh, and downstream if it is flat. Throws InputError unless its surface lies in one lossless, isotropic material.
+  /// mesh, and downstream if it is flat. Throws InputError unless its surface lies in one lossless, isotropic material,
+  /// or, if it `takes_layers`, the wave enters through such a one and only layers across its axis lie beyond.
   TotalField(const Structure& structure, const std::vector<double>& lower, const std::vector<double>& upper, int axis,
-             int sign);
+             int sign, bool takes_layers = false);
+
+  /// Whether the incident wave includes what a layered background does to it.
+  bool is_layered() const { return is_layered_; }
 
   int axis() const { return axis_; }
   int sign() const { return sign_; }
@@ -51,6 +55,7 @@ class TotalField {
   static constexpr int kOpen = 1 << 29;
 
   bool contains(int component, const Index& at) const;
+  bool has_sides() const;
   void find_medium();
   void correct(int component, const Index& at, const CorrectionUser& use) const;
   void correct_row(int component, Index at, int end, const CorrectionUser& use) const;
@@ -62,6 +67,7 @@ class TotalField {
   Index first_{-kOpen, -kOpen, -kOpen, -kOpen};
   Index last_{kOpen, kOpen, kOpen, kOpen};
   const Material* medium_ = nullptr;
+  bool is_layered_ = false;
 };
 
 /// `position` along `axis`, or else `lower` and `upper`, as a box.
