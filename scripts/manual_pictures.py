@@ -18,6 +18,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -42,11 +43,11 @@ def saved(figure: object, **options: Any) -> Path:
     return Path("picture.png")
 
 
-def shrunk(path: Path) -> Path:
+def shrunk(path: Path, widest: int = WIDEST) -> Path:
     """With a palette, a third of the size."""
     with Image.open(path) as picture:
         colours = picture.convert("RGB")
-    colours.thumbnail((WIDEST, 10 * WIDEST), Image.Resampling.LANCZOS)
+    colours.thumbnail((widest, 10 * widest), Image.Resampling.LANCZOS)
     mapped = colours.quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=3)
     mapped.putpalette([*(mapped.getpalette() or [])[: 3 * 255], 255, 255, 255])  # Or the paper would turn grey.
     mapped.paste(255, mask=colours.convert("L").point(lambda grey: 255 * (grey == 255)))
@@ -127,6 +128,33 @@ def tsunami() -> Path:
     return small(figure)
 
 
+def substrates() -> Path:
+    def run(name: str) -> Any:
+        return undula.run(INPUTS / f"maxwell/{name}.toml")
+
+    figure = Figure(figsize=(12, 6.6), layout="constrained")
+    led = figure.add_subplot(2, 3, 1, projection="polar", theta_offset=np.pi / 2, theta_direction=-1, yticks=[])
+    grating, particle, lens, bend, match = (figure.add_subplot(2, 3, n) for n in range(2, 7))
+    pattern = run("led")["pattern"]["directivity"].squeeze()
+    for sign, phi in [(1, 0), (-1, 90)]:
+        led.plot(sign * np.radians(pattern["theta"]), pattern.sel(phi=phi), label=f"φ = {phi}°")
+    led.legend(loc="upper right")
+    run("grating_coupler")["beam"]["realized_gain"].sel(phi=slice(60, 110)).plot.line(ax=grating, x="phi")
+    scattered = run("particle_on_glass")["scattered"]
+    particle.plot(scattered["wavelength"], scattered["cross_section"] / 1e6)
+    particle.set(xlabel="wavelength [nm]", ylabel="cross-section [µm²]")
+    run("thin_lens")["focus"]["intensity"].squeeze().T.plot.imshow(ax=lens, cmap="Reds", add_colorbar=False)
+    mode = run("bend_modes")["modes.profiles"]["Ey"].squeeze().real
+    mode.plot.imshow(ax=bend, cmap="RdBu_r", vmax=0.3 * float(mode.max()), center=0, add_colorbar=False)
+    power = run("matching")["match"]["power"].squeeze()
+    match.plot(power["frequency"] / 1e9, 10 * np.log10(power))
+    match.set(xlabel="frequency [GHz]", ylabel="reflection [dB]")
+    titles = ["LED", "grating coupler", "particle on glass", "flat lens", "bend", "matching"]
+    for axes, title in zip([led, grating, particle, lens, bend, match], titles, strict=True):
+        axes.set_title(title)
+    return small(figure)
+
+
 def drums() -> Path:
     vary = {"scheme.order": [2, 4, 8], "time.courant": [0.1, 0.2, 0.3, 0.4, 0.5]}
     return small(of_sweep(INPUTS / "wave/drum.toml", "sweep.png", vary, "drum.out"))
@@ -141,6 +169,7 @@ MAKERS: dict[str, Callable[[], Path]] = {
     "pulse.png": lambda: small(draw_setup(example("input.md", "pulse.toml"))),
     "beam.png": lambda: small(of_run(example("maxwell.md", "beam.toml"), "field.Ez.png")),
     "coupler.png": coupler,
+    "substrates.png": substrates,
     "focus.png": lambda: small(of_run(example("wave.md", "focus.toml"), "pressure.peak.png")),
     "survey.png": lambda: small(of_run(INPUTS / "wave/survey.toml", "streamer.png")),
     "valley.png": lambda: small(of_run(INPUTS / "shallow_water/valley.toml", "flood.png")),
@@ -152,7 +181,11 @@ MAKERS: dict[str, Callable[[], Path]] = {
     "convergence.png": lambda: small(pictures(undula.converge(INPUTS / "wave/drum.toml"))["convergence.png"]()),
     "bands.png": lambda: shrunk(of_study("bands")),
     "flood_probability.png": lambda: shrunk(of_study("flood_probability")),
-    "solvers.png": lambda: of_study("solvers"),
+    "solvers.png": lambda: shrunk(of_study("solvers")),
+    "marmousi.png": lambda: shrunk(of_study("marmousi", "--quick"), 800),
+    "mode_converter.png": lambda: shrunk(of_study("mode_converter"), 800),
+    "splitter.png": lambda: shrunk(of_study("splitter", "--quick"), 800),
+    "well_transfer.png": lambda: shrunk(of_study("well_transfer", "--quick"), 800),
 }
 
 

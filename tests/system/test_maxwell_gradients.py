@@ -39,6 +39,7 @@ def scatterer(along="z", **tables):
     case["monitor"] = {
         "out": {"kind": "flux", "lower": [0.6, -0.5], "upper": [0.6, 0.5], "frequencies": TONES},
         "far": {"kind": "far_field", "angle_step": 30} | around,
+        "there": {"kind": "projection", "x": [2, 5], "y": [-1, 0.3]} | around,
         "near": {"kind": "frequency_field", "lower": [0.1, 0], "upper": [0.5, 0.2], "frequencies": [1.0, 1.3]},
         "gain": {"kind": "purcell", "frequencies": TONES},
     }
@@ -46,7 +47,7 @@ def scatterer(along="z", **tables):
 
 
 OUTPUTS = ["out.flux", "out.mean_flux", "far.directivity", "far.radiated_power", "far.peak_directivity"]
-OUTPUTS += ["gain.purcell_factor"]
+OUTPUTS += ["gain.purcell_factor", "there.intensity", "there.peak_intensity"]
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,35 @@ def test_a_short_dipole_has_a_directivity_of_three_halves_and_its_exact_far_fiel
     assert result.read("rate", "purcell_factor") == pytest.approx([1, 1], abs=1e-3)
 
 
+def test_a_projection_gives_a_dipoles_exact_field_near_and_far(anywhere):
+    position, current = np.array([0.03, -0.06, 0.1]), np.array([1, 2, 2]) / 3
+    places = {"x": [-0.5, 0, 0.7], "y": [-2, 0.1], "z": [0.45, 1, 30]}
+    case = lone_dipole(position, current)
+    case["monitor"] = {"there": far_field(0.3, [0.7], kind="projection", **places)}
+    result = anywhere.run(case)
+    away = np.stack(np.meshgrid(*(places[a] for a in "zyx"), indexing="ij")[::-1], axis=-1) - position
+    distance = np.linalg.norm(away, axis=-1, keepdims=True)
+    unit, x = away / distance, 1.4 * np.pi * distance
+    along = unit * (unit @ current)[..., None]
+    exact = 0.35j * np.exp(1j * x) / distance * (current - along + (3 * along - current) * (1 / x**2 - 1j / x))
+    found = np.stack([result.read_complex("there", "E" + a)[0] for a in "xyz"], axis=-1)
+    print(f"figure: a dipole's projected field: {relative_error(found, exact, axis=-1).max():.2g}")
+    assert relative_error(found, exact, axis=-1).max() < 0.015
+    assert result.results["there"]["peak_intensity"] == pytest.approx((np.abs(found) ** 2).sum(axis=-1).max())
+    assert np.array_equal(anywhere.run(case, ranks=2).read("there", "intensity"), result.read("there", "intensity"))
+    assert "two cells beyond it" in anywhere.refuse(case, "monitor.there.z=0.35")
+
+
+@pytest.mark.parametrize(("polarization", "field"), [("z", "Ez"), ("x", "Ex")])
+def test_a_plane_projects_a_beam_on_to_its_focus(undula, polarization, field):
+    beam = {"kind": "gaussian_beam", "position": -0.3, "direction": "+y", "focus": [0, 12], "waist": 1.5}
+    case = maxwell([-8, -0.5], [8, 0.3], 0.04, 30)
+    case["source"] = {"beam": beam | {"polarization": polarization, "signal": pulse(0.8, 1.2)}}
+    plane = {"lower": [-8, 0], "upper": [8, 0], "direction": "+y", "x": [0, 0.75, 1.5], "y": 12}
+    result = undula.run(case | {"monitor": {"focus": {"kind": "projection", "frequencies": [1]} | plane}})
+    assert np.abs(result.read_complex("focus", field)[0, 0]) == pytest.approx(np.exp([0, -0.25, -1]), abs=0.015)
+
+
 @pytest.mark.parametrize(("polarization", "kind", "peak"), [("z", "electric", 1), ("x", "magnetic", 2)])
 def test_a_line_source_in_a_medium_has_its_pattern_and_no_enhancement(anywhere, polarization, kind, peak):
     case = lone_dipole([0.01, 0.02], polarization, type=kind) | {

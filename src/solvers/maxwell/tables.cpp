@@ -42,6 +42,7 @@ class MaxwellTables final : public Tables {
             {"modes", spectral(make_modes_spec)},
             {"s_parameters", spectral(make_s_parameters_spec)},
             {"far_field", spectral(make_far_field_spec)},
+            {"projection", spectral(make_projection_spec)},
             {"purcell", spectral(make_purcell_spec)}};
   }
 

@@ -2,12 +2,9 @@
 
 #include <numbers>
 
-#include "src/io/input/geometry.hpp"
 #include "src/io/output/series.hpp"
-#include "src/solvers/maxwell/monitors/huygens_surface.hpp"
+#include "src/solvers/maxwell/monitors/huygens_monitor.hpp"
 #include "src/solvers/maxwell/monitors/monitors.hpp"
-#include "src/solvers/maxwell/monitors/radiation.hpp"
-#include "src/solvers/maxwell/monitors/spectrum.hpp"
 
 namespace undula::maxwell {
 namespace {
@@ -32,12 +29,10 @@ Bearing bearing_of(std::size_t n, const std::vector<double>& thetas, const std::
   return {thetas[n / phis.size()], phis[n % phis.size()]};
 }
 
-class FarFieldSpec final : public SpectralSpec {
+class FarFieldSpec final : public HuygensSpec {
  public:
-  using SpectralSpec::SpectralSpec;
+  using HuygensSpec::HuygensSpec;
 
-  HuygensSurface surface;
-  std::array<bool, 2> is_open{};  ///< Below the background's layers, and above them.
   std::vector<double> thetas{90};
   std::vector<double> phis;
 
@@ -56,11 +51,7 @@ class FarFieldSpec final : public SpectralSpec {
   void resolve(const MonitorSetting& /*setting*/, Document& document) override {
     document.attempt("monitor." + name, [&] {
       const Grid& grid = input().structure.grid();
-      if (grid.dimension() < 2) throw InputError("a far field needs a mesh of two or three axes");
-      require_box_inside(grid, surface.lower, surface.upper);
-      keep_off_sources(surface.lower, surface.upper, document);
-      surface.resolve(input());
-      find_open_sides();
+      resolve_surface(document);
       const auto parts = static_cast<int>(parts_needed(90 / step_.value_or(grid.dimension() == 3 ? 5 : 1)));
       if (grid.dimension() == 3) thetas = evenly(0, 90.0 / parts, 2 * parts + 1);
       phis = evenly(0, 90.0 / parts, 4 * parts);
@@ -77,36 +68,18 @@ class FarFieldSpec final : public SpectralSpec {
   }
   double disk_bytes(const Timeline& /*timeline*/) const override { return 6 * sizeof(double) * values(); }
 
-  double memory_bytes() const override {
-    double bytes = 0;
-    for (const HuygensSurface::Side& face : surface.faces)
-      bytes += surface_bytes(input().structure.grid(), surface.lower, surface.upper, face.axis, frequencies().size());
-    return bytes;
-  }
-
   std::unique_ptr<Monitor> open(const MonitorContext& context) const override;
 
  private:
   double values() const { return static_cast<double>(frequencies().size() * thetas.size() * phis.size()); }
 
-  void find_open_sides() {
-    const std::array ends{surface.stack.layers.front(), surface.stack.layers.back()};
-    const int ahead = surface.direction && surface.faces[0].sign < 0 ? 0 : 1;
-    is_open[1 - ahead] = !surface.direction && is_clear(*ends[1 - ahead]);
-    is_open[ahead] = is_clear(*ends[ahead]);
-    if (!is_open[1 - ahead]) require_clear(*ends[ahead], "far away, the light");
-  }
-
   std::optional<double> step_;
 };
 
-class FarFieldMonitor final : public SurfaceMonitor {
+class FarFieldMonitor final : public HuygensMonitor {
  public:
   FarFieldMonitor(const FarFieldSpec& spec, const MonitorContext& context)
-      : SurfaceMonitor(spec, context), spec_(spec), is_plane_(context.domain.grid.dimension() == 2) {
-    for (const HuygensSurface::Side& face : spec.surface.faces)
-      pairs_.push_back(add_surface(face.axis, face.node, spec.surface.lower, spec.surface.upper));
-  }
+      : HuygensMonitor(spec, context), spec_(spec), is_plane_(context.domain.grid.dimension() == 2) {}
 
   void conclude(std::int64_t /*step*/, Findings& findings) override {
     std::unique_ptr<Series> file;
@@ -244,55 +217,9 @@ class FarFieldMonitor final : public SurfaceMonitor {
 
   double all_round() const { return is_plane_ ? 2 * pi : 4 * pi; }
   bool is_lit() const { return spec_.input().reference() != nullptr && spec_.input().reference()->entrance(); }
-  bool is_electric(const HuygensSurface::Side& wall) const {
-    return structure().given_side(wall.axis, wall.sign < 0 ? 0 : 1).kind == "pec";
-  }
-
-  /// The transpose of `radiator_at`.
-  void spread_sheets(Radiator weights, std::size_t n, Readings& readings) const {
-    for (std::size_t wall = spec_.surface.walls.size(); wall-- > 0;)
-      weights.fold_images(spec_.surface.walls[wall].axis, is_electric(spec_.surface.walls[wall]));
-    for (std::size_t sheet = 0; sheet < weights.sheets.size(); ++sheet) {
-      const Pair& pair = pairs_[sheet / 4][sheet / 2 % 2];
-      std::vector<Phasor>& values = weights.sheets[sheet].values;
-      scale_by_area(spec_.surface.faces[sheet / 4], pair, values);
-      spread(sheet % 2 == 1 ? *pair.electric : *pair.magnetic, n, values, readings);
-    }
-  }
-
-  static void scale_by_area(const HuygensSurface::Side& face, const Pair& pair, std::vector<Phasor>& values) {
-    for (std::int64_t cell = 0; cell < std::ssize(values); ++cell)
-      values[cell] *= -face.sign * pair.sign * pair.area(pair.electric->cells.index(cell));
-  }
-
   bool is_hidden(const Bearing& bearing) const {
     return std::ranges::any_of(spec_.surface.walls,
                                [&](const auto& wall) { return bearing.unit()[wall.axis] * wall.sign > 1e-9; });
-  }
-
-  CurrentSheet sheet_of(const HuygensSurface::Side& face, const Pair& pair, bool is_magnetic, std::size_t n) const {
-    const Patch& patch = is_magnetic ? *pair.electric : *pair.magnetic;
-    const int component = (is_magnetic ? pair.magnetic : pair.electric)->component;
-    CurrentSheet sheet{component, face.axis, cell_width(structure().grid().axes[face.axis], Place::node, face.node)};
-    for (int a = 0; a < 3; ++a) {
-      for (Index at = patch.cells.lower; at[a] < patch.cells.upper[a]; ++at[a])
-        sheet.coordinates[a].push_back(structure().position(pair.electric->component, at)[a]);
-    }
-    sheet.values = gathered(patch, n);
-    scale_by_area(face, pair, sheet.values);
-    return sheet;
-  }
-
-  Radiator radiator_at(std::size_t n) const {
-    Radiator radiator{is_plane_ ? 2 : 3, spec_.angular(n), spec_.surface.stack, spec_.is_open};
-    for (std::size_t face = 0; face < pairs_.size(); ++face) {
-      for (int part = 0; part < 4; ++part)
-        radiator.sheets.push_back(sheet_of(spec_.surface.faces[face], pairs_[face][part / 2], part % 2 == 1, n));
-    }
-    for (const HuygensSurface::Side& wall : spec_.surface.walls) {
-      radiator.reflect(wall.axis, spec_.surface.place_of(wall), is_electric(wall));
-    }
-    return radiator;
   }
 
   /// By θ and then φ. Ranks and threads share the rings. Collective.
@@ -364,7 +291,6 @@ class FarFieldMonitor final : public SurfaceMonitor {
 
   const FarFieldSpec& spec_;
   bool is_plane_;
-  std::vector<std::array<Pair, 2>> pairs_;
 };
 
 std::unique_ptr<Monitor> FarFieldSpec::open(const MonitorContext& context) const {
