@@ -6,8 +6,8 @@
 
 namespace undula {
 
-/// Positive numbers, such as frequencies.
-struct NumberList {
+template <bool kArePositive>
+struct Numbers {
   static constexpr const char* kTypeName = "range";
   static constexpr int kMost = 100'000;
 
@@ -23,8 +23,11 @@ struct NumberList {
     };
     const auto range = std::make_shared<Range>();
     section.about("A number, a list of them, or a table with these keys.");
-    section.required("from", range->from, "The first.").above(0);
-    section.required("to", range->to, "The last.").above(0);
+    const auto bound = [](Key& key) {
+      if (kArePositive) key.above(0);
+    };
+    bound(section.required("from", range->from, "The first."));
+    bound(section.required("to", range->to, "The last."));
     section.required("count", range->count, "How many, evenly spaced.").at_least(1).at_most(kMost);
     section.then([this, range] {
       for (int n = 0; n < range->count; ++n)
@@ -32,5 +35,8 @@ struct NumberList {
     });
   }
 };
+
+using FrequencyList = Numbers<true>;
+using CoordinateList = Numbers<false>;
 
 }  // namespace undula

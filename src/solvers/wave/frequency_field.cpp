@@ -234,7 +234,7 @@ class FrequencyFieldSpec final : public VolumeSpec {
   }
 
  private:
-  NumberList frequencies_;
+  FrequencyList frequencies_;
 };
 
 }  // namespace

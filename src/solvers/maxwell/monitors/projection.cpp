@@ -129,7 +129,7 @@ class ProjectionSpec final : public HuygensSpec {
                                  point[0], point[1], point[2]));
   }
 
-  std::array<std::optional<NumberList>, 3> given_;
+  std::array<std::optional<CoordinateList>, 3> given_;
 };
 
 class Projection final : public HuygensMonitor {

@@ -26,7 +26,7 @@ std::int64_t stride_for(const SpectralSpec& spec, const Timeline& timeline) {
 }  // namespace
 
 void SpectralSpec::describe_frequencies(Section& section) {
-  const auto given = std::make_shared<std::array<std::optional<NumberList>, 2>>();
+  const auto given = std::make_shared<std::array<std::optional<FrequencyList>, 2>>();
   section.optional("frequencies", (*given)[0], "Where the spectrum is wanted.").above(0);
   section.optional("wavelengths", (*given)[1], "The same, as wavelengths in vacuum.")
       .above(0)
