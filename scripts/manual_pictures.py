@@ -133,19 +133,23 @@ def substrates() -> Path:
         return undula.run(INPUTS / f"maxwell/{name}.toml")
 
     figure = Figure(figsize=(12, 6.6), layout="constrained")
-    led = figure.add_subplot(2, 3, 1, projection="polar", theta_offset=np.pi / 2, theta_direction=-1, yticks=[])
+    led = figure.add_subplot(2, 3, 1, projection="polar", theta_offset=np.pi / 2, theta_direction=-1)
     grating, particle, lens, bend, match = (figure.add_subplot(2, 3, n) for n in range(2, 7))
     pattern = run("led")["pattern"]["directivity"].squeeze()
     for sign, phi in [(1, 0), (-1, 90)]:
         led.plot(sign * np.radians(pattern["theta"]), pattern.sel(phi=phi), label=f"φ = {phi}°")
+    led.set_yticks([])
     led.legend(loc="upper right")
-    run("grating_coupler")["beam"]["realized_gain"].sel(phi=slice(60, 110)).plot.line(ax=grating, x="phi")
+    beam = run("grating_coupler")["beam"].sel(phi=slice(60, 110))
+    grating.plot(beam["phi"], beam["realized_gain"].T, label=[f"{each:.2f} µm" for each in beam["wavelength"].values])
+    grating.set(xlabel="φ [degree]", ylabel="gain")
+    grating.legend()
     scattered = run("particle_on_glass")["scattered"]
     particle.plot(scattered["wavelength"], scattered["cross_section"] / 1e6)
     particle.set(xlabel="wavelength [nm]", ylabel="cross-section [µm²]")
     run("thin_lens")["focus"]["intensity"].squeeze().T.plot.imshow(ax=lens, cmap="Reds", add_colorbar=False)
     mode = run("bend_modes")["modes.profiles"]["Ey"].squeeze().real
-    mode.plot.imshow(ax=bend, cmap="RdBu_r", vmax=0.3 * float(mode.max()), center=0, add_colorbar=False)
+    mode.plot.imshow(ax=bend, cmap="RdBu_r", add_colorbar=False)
     power = run("matching")["match"]["power"].squeeze()
     match.plot(power["frequency"] / 1e9, 10 * np.log10(power))
     match.set(xlabel="frequency [GHz]", ylabel="reflection [dB]")
@@ -181,8 +185,7 @@ MAKERS: dict[str, Callable[[], Path]] = {
     "convergence.png": lambda: small(pictures(undula.converge(INPUTS / "wave/drum.toml"))["convergence.png"]()),
     "bands.png": lambda: shrunk(of_study("bands")),
     "flood_probability.png": lambda: shrunk(of_study("flood_probability")),
-    "solvers.png": lambda: shrunk(of_study("solvers")),
-    "marmousi.png": lambda: shrunk(of_study("marmousi", "--quick"), 800),
+    "solvers.png": lambda: of_study("solvers"),
     "mode_converter.png": lambda: shrunk(of_study("mode_converter"), 800),
     "splitter.png": lambda: shrunk(of_study("splitter", "--quick"), 800),
     "well_transfer.png": lambda: shrunk(of_study("well_transfer", "--quick"), 800),

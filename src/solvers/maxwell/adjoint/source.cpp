@@ -174,7 +174,6 @@ double AdjointSource::design(double width, double plateau) {
   // A Gaussian pulse whose spectrum is 1 has the square integral 1 / (√π width).
   const double gain =
       values.transpose().lazyProduct(mixtures_).norm() * std::sqrt(interval * width / std::numbers::inv_sqrtpi);
-  fmt::print("plateau {} gain {} met {} shapes {} width {}\n", plateau, gain, is_met, wanted_.cols(), width);
   // A signal then peaks near 1, however long it is.
   mixtures_ *= width + plateau;
   return is_met && std::isfinite(gain) ? gain : INFINITY;
