@@ -96,6 +96,16 @@ def test_a_mirror_as_a_layer_a_sheet_or_a_wall_gives_one_pattern(undula):
         assert result.read("far", "directivity") == pytest.approx(expected, abs=0.01 * expected.max())
 
 
+@pytest.mark.parametrize(("oxide", "share"), [(0.2, 1), (0.35, 1), (1, 0.06)])
+def test_the_power_includes_a_leaky_modes_narrow_lobe_but_no_guided_mode(undula, oxide, share):
+    case = maxwell([-0.5, -1.3], [0.5, 0.5], 0.01, 40, source={"d": dipole([0, 0.11], "z", pulse(0.4, 0.9))})
+    case["material"] = {"silicon": {"index": 3.5}, "oxide": {"index": 1.5}}
+    case["object"] = [layer(-9, 0.22, "silicon", 2), layer(-oxide, 0, "oxide", 2)]
+    around = far_field(0.4, 2, frequencies=[1 / 1.55])
+    result = undula.run(case | {"monitor": {"far": around, "box": around | {"kind": "flux"}}})
+    assert result.read("far", "radiated_power") / result.read("box", "flux") == pytest.approx(share, abs=0.03)
+
+
 def grating(**monitors):
     """Teeth on a guide that ends, above oxide and silicon."""
     case = maxwell([-3, -1.5], [5, 1.5], 0.04, 120, background="oxide")
@@ -158,6 +168,21 @@ def test_a_particle_on_glass_scatters_into_the_far_field_what_leaves_its_box(any
     assert result.read("far", "radiated_power") == pytest.approx(result.read("out", "flux"), rel=0.03)
     shared = anywhere.run(case, "time.end=14", ranks=2)
     assert np.array_equal(shared.read("far", "radar_cross_section"), result.read("far", "radar_cross_section"))
+
+
+@pytest.mark.parametrize("shape", ["cylinder", "box"])
+def test_a_faint_object_on_silicon_scatters_as_the_square_of_its_contrast(undula, shape):
+    case = lit(3, 0.05, out=far_field(0.4) | {"kind": "flux"}) | {"symmetry": {"x": "pec", "y": "pmc"}}
+    case["material"] |= {"film": {"index": 3.5}, "faint": {"permittivity": 1}}
+    places = {"lower": [-0.13, -0.13, 0], "upper": [0.13, 0.13, 0.1]}
+    if shape == "cylinder":
+        places = {"center": [0, 0, 0.05], "radius": 0.13, "height": 0.1}
+    case["object"].append({"shape": shape, "material": "faint"} | places)
+    words = ["run.precision=double", "time.end=12"]
+    weak, weaker = (
+        undula.run(case, *words, f"material.faint.permittivity={each}").read("out", "flux")[0] for each in (1.01, 1.001)
+    )
+    assert weak / weaker == pytest.approx(100, rel=0.03)
 
 
 @pytest.mark.filterwarnings("ignore::undula.UndulaWarning")

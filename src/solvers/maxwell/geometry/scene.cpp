@@ -10,6 +10,7 @@ constexpr int kMostPlanes = 24;
 constexpr int kMostSplits = 8;
 /// Two faces of one surface make a wall or a slot if they are within 45 degrees of opposite.
 constexpr double kOpposite = -0.7;
+constexpr double kLeastContrast = 1e-16;
 
 /// The share of a voxel in which normal · (x − centre) < offset, by inclusion and exclusion of its corners.
 double share_below(const Voxel& voxel, const Vector& normal, double offset) {
@@ -132,7 +133,18 @@ class Cuts {
   int base_;
 };
 
-Mixture in_layers(const Cuts& cuts, const Voxel& voxel) {
+/// The highest between any two of its materials; 1 without `optics`.
+double squared_contrast(std::span<const Vector> optics, const Mixture& mixture) {
+  double most = optics.empty() ? 1 : kLeastContrast;
+  for (int n = 0; n < mixture.count * mixture.count && !optics.empty(); ++n) {
+    const Vector step =
+        optics[mixture.shares[n / mixture.count].material] - optics[mixture.shares[n % mixture.count].material];
+    most = std::max(most, dot(step, step));
+  }
+  return most;
+}
+
+Mixture in_layers(const Cuts& cuts, const Voxel& voxel, std::span<const Vector> optics) {
   const Vector normal = cuts.begin()->normal;
   const double reach = voxel.reach(normal);
   std::array<double, kMostPlanes + 1> tops{reach};
@@ -147,17 +159,31 @@ Mixture in_layers(const Cuts& cuts, const Voxel& voxel) {
                 share_below(voxel, normal, tops[n]) - share_below(voxel, normal, bottom));
     bottom = tops[n];
   }
-  if (mixture.count > 1) add_outer(mixture.normals, 1 / reach, normal);
+  if (mixture.count > 1) add_outer(mixture.normals, squared_contrast(optics, mixture) / reach, normal);
   return mixture;
 }
 
-Mixture mix(const Scene& scene, const Voxel& voxel, int splits) {
+/// The share of the face between two `halves` across which the material changes, times the squared contrast there.
+double weight_of_face(std::span<const Vector> optics, const Mixture& whole, const std::array<Mixture, 2>& halves) {
+  double share = 0;
+  Vector step{};
+  for (int n = 0; n < whole.count; ++n) {
+    const int material = whole.shares[n].material;
+    const double jump = halves[0].fraction_of(material) - halves[1].fraction_of(material);
+    share += std::abs(jump) / 2;
+    if (!optics.empty()) step = step + jump * optics[material];
+  }
+  return optics.empty() || share == 0 ? share : dot(step, step) / share + kLeastContrast * share;
+}
+
+Mixture mix(const Scene& scene, const Voxel& voxel, int splits, std::span<const Vector> optics) {
   const Cuts cuts(scene, voxel);
   const auto is_parallel = [&](const Cuts::Plane& plane) {
     return std::abs(dot(plane.normal, cuts.begin()->normal)) > 1 - 1e-9;
   };
   Mixture mixture;
-  if (cuts.begin() != cuts.end() && std::all_of(cuts.begin(), cuts.end(), is_parallel)) return in_layers(cuts, voxel);
+  if (cuts.begin() != cuts.end() && std::all_of(cuts.begin(), cuts.end(), is_parallel))
+    return in_layers(cuts, voxel, optics);
   if (cuts.begin() == cuts.end() || splits == kMostSplits) {
     mixture.add(cuts.material_at({}), 1);
     return mixture;
@@ -173,18 +199,15 @@ Mixture mix(const Scene& scene, const Voxel& voxel, int splits) {
     }
   }
   const std::array<Voxel, 2> parts = voxel.split(axis, on_face.value_or(0));
-  const std::array<Mixture, 2> halves{mix(scene, parts[0], splits + 1), mix(scene, parts[1], splits + 1)};
+  const std::array<Mixture, 2> halves{mix(scene, parts[0], splits + 1, optics),
+                                      mix(scene, parts[1], splits + 1, optics)};
   for (int side = 0; side < 2; ++side) {
     const double weight = parts[side].half[axis] / voxel.half[axis];
     for (int n = 0; n < halves[side].count; ++n)
       mixture.add(halves[side].shares[n].material, weight * halves[side].shares[n].fraction);
     for (int row = 0; row < 3; ++row) mixture.normals[row] = mixture.normals[row] + weight * halves[side].normals[row];
   }
-  for (int n = 0; n < mixture.count && on_face; ++n) {
-    const int material = mixture.shares[n].material;
-    const double jump = std::abs(halves[0].fraction_of(material) - halves[1].fraction_of(material));
-    mixture.normals[axis][axis] += jump / 2 / voxel.half[axis];
-  }
+  if (on_face) mixture.normals[axis][axis] += weight_of_face(optics, mixture, halves) / voxel.half[axis];
   return mixture;
 }
 
@@ -219,7 +242,7 @@ double Mixture::fraction_of(int material) const {
 }
 
 Scene Scene::within(const Voxel& region) const {
-  Scene near{background, {}};
+  Scene near{background, {}, optics};
   const double radius = length(region.half);
   for (const Solid* solid : solids) {
     const Faces faces = solid->faces(region.centre);
@@ -230,7 +253,7 @@ Scene Scene::within(const Voxel& region) const {
       is_outside = is_outside || faces.all[n].at_least > reach;
       is_inside = is_inside && faces.all[n].at_least < -reach;
     }
-    if (is_inside) near = {solid->material, {}};
+    if (is_inside) near = {solid->material, {}, optics};
     if (!is_inside && !is_outside) near.solids.push_back(solid);
   }
   return near;
@@ -248,7 +271,15 @@ int Scene::material_at(const Vector& point, double tolerance, const std::vector<
   return background;
 }
 
-Mixture Scene::mixture(const Voxel& voxel) const { return mix(*this, voxel, 0); }
+/// Where three materials meet, a faint interface must not turn the normal of a strong one.
+Mixture Scene::mixture(const Voxel& voxel) const {
+  const Mixture plain = mix(*this, voxel, 0, {});
+  const auto is_metal = [&](const Mixture::Share& share) { return std::isnan(optics[share.material][0]); };
+  if (plain.count < 3 || optics.empty() ||
+      std::any_of(plain.shares.begin(), plain.shares.begin() + plain.count, is_metal))
+    return plain;
+  return mix(*this, voxel, 0, optics);
+}
 
 std::optional<int> Scene::sole_material(const Voxel& region, double finest) const {
   const Scene near = within(region);

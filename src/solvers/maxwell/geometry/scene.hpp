@@ -30,7 +30,7 @@ struct Mixture {
 
   std::array<Share, kMostShares> shares{};
   int count = 0;
-  Matrix normals{};  ///< The sum of n nᵀ over the interfaces, by their areas.
+  Matrix normals{};  ///< The sum of n nᵀ over the interfaces, by their areas and squared contrasts.
 
   void add(int material, double fraction);
   double fraction_of(int material) const;
@@ -45,6 +45,8 @@ struct Mixture {
 struct Scene {
   int background = 0;
   std::vector<const Solid*> solids;
+  /// A point for each material, whose distance from another's is their contrast. NaN for a metal.
+  std::span<const Vector> optics = {};
 
   /// The same within `region`, less the solids that cannot show there.
   Scene within(const Voxel& region) const;

@@ -207,6 +207,13 @@ bool Material::is_uniform_and_isotropic() const {
          std::ranges::count(permeability, permeability[0]) == 3;
 }
 
+Vector Material::optics(double omega) const {
+  const Vector diagonal = constant_permittivity();
+  const Phasor epsilon = std::log(omega > 0 ? permittivity_at(omega) : diagonal[0]);
+  const double other = std::log(permeability[0]) + std::log(diagonal[1] * diagonal[2] / (diagonal[0] * diagonal[0]));
+  return {epsilon.real(), epsilon.imag() + (varies() ? 1 : 0), other};
+}
+
 double Material::real_index(double permittivity_at_infinity, double angular_frequency) const {
   const Phasor epsilon = permittivity_at_infinity + susceptibility(poles, angular_frequency);
   return std::sqrt(epsilon * std::ranges::max(permeability)).real();

@@ -65,6 +65,8 @@ struct Material {
   Vector constant_permittivity() const;
   /// For one that is uniform and isotropic.
   Phasor permittivity_at(double omega) const { return constant_permittivity()[0] + susceptibility(poles, omega); }
+  /// As in a Scene. One that varies, or is anisotropic, has a contrast with all that do not.
+  Vector optics(double omega) const;
   /// The real part of the refractive index, with the poles at that frequency.
   double real_index(double permittivity_at_infinity, double angular_frequency) const;
 };

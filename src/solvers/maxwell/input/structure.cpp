@@ -169,7 +169,9 @@ void Structure::settle(const Grid& box, const FrequencyRange& used, bool is_band
     const bool has_skin = !material.is_conductor && is_good_conductor(n);
     metals_.push_back(has_skin || has_negative_permittivity(material, used));
     skins_.push_back(has_skin ? Skin(material, {used[0], highest}) : Skin());
+    optics_.push_back(material.is_conductor || metals_[n] ? Vector{NAN, NAN, NAN} : material.optics(centre));
   }
+  scene_.optics = optics_;
   metal_bodies_ = find_metal_bodies(*this, box, used);
   has_metal_layers_ = std::ranges::any_of(metal_bodies_, [](const MetalBody& body) {
     // Toward a sharp tip, a metal is a wall too.

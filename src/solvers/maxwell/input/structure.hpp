@@ -138,6 +138,7 @@ class Structure {
   double central_frequency_ = 0;
   double conducts_at_ = 0;
   std::vector<bool> metals_;
+  std::vector<Vector> optics_;
   std::vector<Skin> skins_;
   std::vector<MetalBody> metal_bodies_;
   bool has_metal_layers_ = false;

@@ -5,6 +5,7 @@
 #include "src/io/output/series.hpp"
 #include "src/solvers/maxwell/monitors/huygens_monitor.hpp"
 #include "src/solvers/maxwell/monitors/monitors.hpp"
+#include "src/solvers/maxwell/monitors/quadrature.hpp"
 
 namespace undula::maxwell {
 namespace {
@@ -12,12 +13,6 @@ namespace {
 using std::numbers::pi;
 constexpr double kDegree = pi / 180;
 constexpr double kMostValues = 2e8;
-
-std::vector<double> evenly(double first, double step, int count) {
-  std::vector<double> all(count);
-  for (int n = 0; n < count; ++n) all[n] = first + n * step;
-  return all;
-}
 
 std::vector<double> in_radians(std::vector<double> angles) {
   for (double& angle : angles) angle *= kDegree;
@@ -133,10 +128,9 @@ class FarFieldMonitor final : public HuygensMonitor {
           of_whole(n, std::array{-all_round() * whole.peak / whole.power / whole.power, 1 / incident.power});
       const std::vector<FarField> fields = pattern(radiator, thetas, phis);
       for (std::size_t m = 0; m < count; ++m) by_power -= shown(m, fields[m], whole.power, false) / whole.power;
-      const Quadrature rule = quadrature(radiator);
+      const Quadrature rule(radiator, spec_.surface);
       add(rule.thetas, rule.phis, [&](std::size_t m, const FarField& field) {
-        return by_power * rule.weights[m / rule.phis.size()] *
-               radiator.intensity(field, bearing_of(m, rule.thetas, rule.phis));
+        return by_power * rule.weight(m) * radiator.intensity(field, bearing_of(m, rule.thetas, rule.phis));
       });
       add({whole.bearing.theta}, {whole.bearing.phi}, [&](std::size_t /*m*/, const FarField& field) {
         return of_whole(n, std::array{all_round() * radiator.intensity(field, whole.bearing) / whole.power, 0.0});
@@ -146,12 +140,6 @@ class FarFieldMonitor final : public HuygensMonitor {
   }
 
  private:
-  struct Quadrature {
-    std::vector<double> thetas;
-    std::vector<double> phis;
-    std::vector<double> weights = {};  ///< Of each ring's bearings.
-  };
-
   struct Pattern {
     double power = 0;
     double peak = 0;
@@ -235,38 +223,17 @@ class FarFieldMonitor final : public HuygensMonitor {
     return fields;
   }
 
-  /// The intensity holds harmonics up to the box's diagonal in radians, which Fejér's rule on this grid sums exactly.
-  /// Layers give it cusps at their critical angles, and a plane ends it at the horizon, so those need more.
-  Quadrature quadrature(const Radiator& radiator) const {
-    const HuygensSurface& surface = spec_.surface;
-    const Stack& stack = surface.stack;
-    const double diagonal = length(padded(surface.upper) - padded(surface.lower)) * (surface.walls.empty() ? 1 : 2);
-    const int least = static_cast<int>(std::max(radiator.index(0), radiator.index(1)) * radiator.omega * diagonal) + 12;
-    const int more = stack.is_uniform() && !surface.direction ? least : is_plane_ ? 32 * least : 2 * least + 180;
-    const int count = stack.axis == 2 ? more : is_plane_ ? 1 : least + least % 2;
-    const int around = stack.axis == 2 ? least : more;
-    Quadrature rule{is_plane_ ? std::vector{pi / 2} : evenly(pi / (2 * count), pi / count, count),
-                    evenly(stack.axis == 2 ? 0 : pi / (2 * around), pi / around, 2 * around)};
-    for (const double theta : rule.thetas) {
-      double weight = 1;
-      for (int m = 1; m <= count / 2 && !is_plane_; ++m) weight -= 2 * std::cos(2 * m * theta) / (4 * m * m - 1);
-      rule.weights.push_back(weight *
-                             ((is_plane_ ? 1 : 2.0 / count) * pi / around / std::pow(2, surface.walls.size())));
-    }
-    return rule;
-  }
-
   Pattern scan_pattern(const Radiator& radiator) const {
-    const auto [thetas, phis, weights] = quadrature(radiator);
-    const std::vector<FarField> fields = pattern(radiator, thetas, phis);
+    const Quadrature rule(radiator, spec_.surface);
+    const std::vector<FarField> fields = pattern(radiator, rule.thetas, rule.phis);
     Pattern found;
     for (std::size_t n = 0; n < fields.size(); ++n) {
-      const Bearing bearing = bearing_of(n, thetas, phis);
+      const Bearing bearing = bearing_of(n, rule.thetas, rule.phis);
       const double intensity = radiator.intensity(fields[n], bearing);
-      found.power += weights[n / phis.size()] * intensity;
+      found.power += rule.weight(n) * intensity;
       consider(bearing, intensity, found);
     }
-    climb(radiator, phis[1] - phis[0], found);
+    climb(radiator, rule, found);
     return found;
   }
 
@@ -275,16 +242,19 @@ class FarFieldMonitor final : public HuygensMonitor {
     if (intensity > found.peak * (1 + 1e-9) && !is_hidden(bearing)) found = {found.power, intensity, bearing};
   }
 
-  /// From the best point of a grid with this `step` to the top of its lobe.
-  void climb(const Radiator& radiator, double step, Pattern& found) const {
-    for (int round = 0; round < 16; ++round, step *= 0.6) {
+  /// From the best bearing of the `rule` to the top of its lobe.
+  void climb(const Radiator& radiator, const Quadrature& rule, Pattern& found) const {
+    double step = rule.widest_step;
+    for (int round = 0; round < (radiator.stack.is_uniform() ? 16 : 24); ++round, step *= 0.6) {
       const Bearing from = found.bearing;
       const std::vector<double> phis = evenly(from.phi - step, step, 3);
       for (const double theta : is_plane_ ? std::vector{from.theta} : evenly(from.theta - step, step, 3)) {
         const double held = std::clamp(theta, 0.0, pi);
         const std::vector<FarField> fields = radiator.ring(held, phis);
-        for (std::size_t n = 0; n < phis.size(); ++n)
-          consider({held, std::fmod(phis[n] + 2 * pi, 2 * pi)}, radiator.intensity(fields[n], {held, phis[n]}), found);
+        for (std::size_t n = 0; n < phis.size(); ++n) {
+          const Bearing bearing{held, std::fmod(phis[n] + 2 * pi, 2 * pi)};
+          if (!rule.is_guided(bearing)) consider(bearing, radiator.intensity(fields[n], bearing), found);
+        }
       }
     }
   }

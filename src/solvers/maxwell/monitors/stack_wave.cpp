@@ -8,6 +8,7 @@ constexpr Phasor kPerfectPermittivity{0, 1e24};
 constexpr double kSheetThickness = 1e-9;
 /// A wave that runs along a layer has no part that goes up and part that goes down.
 constexpr double kLeastCosine = 1e-6;
+constexpr double kFaintest = 1e-250;
 
 }  // namespace
 
@@ -53,6 +54,12 @@ std::array<Phasor, 2> StackWave::operator()(double place) const {
   const Phasor down = wave(depth - layer.start);
   const Phasor up = std::isinf(layer.end) ? 0 : layer.reflection * wave(2 * layer.end - layer.start - depth);
   return {down + up, sign_ * layer.wave_number / (omega_ * layer.medium) * (up - down)};
+}
+
+Phasor StackWave::deepest_amplitude() const {
+  std::size_t n = layers_.size() - 1;
+  while (n > 0 && std::norm(layers_[n].down) < kFaintest) --n;
+  return layers_[n].down;
 }
 
 Phasor StackWave::mean_inverse(double from, double to) const {

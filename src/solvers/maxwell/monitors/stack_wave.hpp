@@ -13,6 +13,8 @@ class StackWave {
 
   /// F and (dF/dz) / iωm at a place along the axis, where m is μ for an s wave and ε for a p wave.
   std::array<Phasor, 2> operator()(double place) const;
+  /// Of the wave that enters the last layer that any of it reaches.
+  Phasor deepest_amplitude() const;
   /// The mean of 1 / m between two places.
   Phasor mean_inverse(double from, double to) const;
 
