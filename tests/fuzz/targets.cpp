@@ -87,7 +87,7 @@ void resolve(Document& document) {
   int depth = 0;
   std::string name;
   Formula size;
-  NumberList frequencies;
+  FrequencyList frequencies;
   document.define_parameters({"x", "y"});
   read_document(document, [&](Section& top) {
     top.mention("parameters", "table", "");

@@ -344,7 +344,7 @@ TEST(Options, DurationsAndRangesMeanWhatTheySay) {
     const double from = random.real(1, 9);
     const double to = random.real(1, 9);
     const int count = random.integer(2, 30);
-    NumberList list;
+    FrequencyList list;
     read_keys(fmt::format("from = {}\nto = {}\ncount = {}", from, to, count),
               [&](Section& section) { list.describe(section); });
     ASSERT_EQ(std::ssize(list.values), count);
