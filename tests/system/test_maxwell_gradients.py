@@ -70,7 +70,7 @@ def test_single_precision_and_the_fast_kernels_give_the_gradient_of_the_plain_on
 def test_poles_loss_and_a_wall(undula):
     material = {"permittivity": 3, "conductivity": 0.5, "lorentz": [{"strength": 1, "frequency": 2, "damping": 0.3}]}
     case = scatterer("y", material={"design": material}, boundary={"all": "pml", "y_lower": "pec"})
-    case["monitor"]["far"]["lower"] = [-0.8, -0.8]
+    case["monitor"]["far"]["lower"] = case["monitor"]["there"]["lower"] = [-0.8, -0.8]
     assert worst(simulation(case), design(), [*OUTPUTS, "far.Ephi"]) < 1e-3
 
 
@@ -271,7 +271,7 @@ def test_a_jump_in_a_formula_is_refused_and_a_dipole_inside_what_grows_is_not():
     with pytest.raises(InputError, match=r"moves a jump in the formula of material\.design\.permittivity"):
         simulation(case).vjp(by=["a"])
     case = scatterer(object=[{"shape": "sphere", "center": [-0.55, 0.1], "radius": 0.31, "material": "design"}])
-    del case["monitor"]["far"]
+    del case["monitor"]["far"], case["monitor"]["there"]
     assert worst(simulation(case), {"object.1.radius": 0.31}, ["gain.purcell_factor"], reach=1e-4) < 1e-3
 
 
