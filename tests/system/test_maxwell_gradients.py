@@ -39,7 +39,7 @@ def scatterer(along="z", **tables):
     case["monitor"] = {
         "out": {"kind": "flux", "lower": [0.6, -0.5], "upper": [0.6, 0.5], "frequencies": TONES},
         "far": {"kind": "far_field", "angle_step": 30} | around,
-        "there": {"kind": "projection", "x": [2, 5], "y": [-1, 0.3]} | around,
+        "there": {"kind": "projection", "x": [2, 5], "y": [-0.7, 0.3]} | around,
         "near": {"kind": "frequency_field", "lower": [0.1, 0], "upper": [0.5, 0.2], "frequencies": [1.0, 1.3]},
         "gain": {"kind": "purcell", "frequencies": TONES},
     }

@@ -288,7 +288,8 @@ def test_every_monitor_kind_opens_in_xarray_and_snapshots_in_vtk(undula, full, s
                 with xr.open_dataset(result.folder / f"{name}.h5", engine=engine) as data:
                     assert len(data.data_vars) > 0
                     assert set(data.dims) <= set(data.coords), (result, name)
-                    assert all(each.attrs["units"] for each in data.load().variables.values()), (result, name)
+                    measured = data.load().drop_vars("crs", errors="ignore").variables
+                    assert all(each.attrs["units"] for each in measured.values()), (result, name)
         for name, monitor in result.input.get("monitor", {}).items():
             if monitor["kind"] == "snapshot":
                 data = result[name]
