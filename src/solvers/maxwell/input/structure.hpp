@@ -36,6 +36,8 @@ struct Load {
   int component = 0;
   Box edges;
   std::vector<Susceptibility> poles;
+
+  bool covers(int c, const Index& at) const { return component == c && edges.contains(at); }
 };
 
 /// Whether |n + ik| is above 30 at that frequency, so that no ordinary mesh resolves its skin.
@@ -73,6 +75,9 @@ class Structure {
   /// Of the part that is run: a plane of symmetry is a wall.
   const Side& side(int axis, int end) const { return sides_[axis][end]; }
   const std::vector<Load>& loads() const { return loads_; }
+  bool is_loaded(int c, const Index& at) const {
+    return std::ranges::any_of(loads_, [&](const Load& load) { return load.covers(c, at); });
+  }
   /// In radians per length; zero if the input names none.
   double central_frequency() const { return central_frequency_; }
   bool is_smoothed() const { return is_smoothed_; }

@@ -169,9 +169,8 @@ class Brush {
       const auto is_whole = [permittivity = structure_.materials()[*found].constant_permittivity()[0]](double inverse) {
         return std::abs(inverse * permittivity - 1) < 1e-12;
       };
-      const auto loads_it = [&](const Load& load) { return load.component == c && load.edges.contains(at); };
-      if (!is_whole(shares[0].weight) || !is_whole(block.edge(c, at).inverse) ||
-          std::ranges::any_of(structure_.loads(), loads_it) || (is_magnetic_ && block.inverse_permeability(c, at) != 1))
+      if (!is_whole(shares[0].weight) || !is_whole(block.edge(c, at).inverse) || structure_.is_loaded(c, at) ||
+          (is_magnetic_ && block.inverse_permeability(c, at) != 1))
         return std::nullopt;
     }
     return found;
@@ -203,8 +202,7 @@ class Brush {
     int pole = first_pole_.back();
     for (const Load& load : structure_.loads()) {
       for (std::size_t n = 0; n < load.poles.size(); ++n, ++pole) {
-        if (load.component == c && load.edges.contains(at))
-          own.pole_terms.push_back({pole, static_cast<Real>(inverse)});
+        if (load.covers(c, at)) own.pole_terms.push_back({pole, static_cast<Real>(inverse)});
       }
     }
     own.pole_sites.push_back({at, c, first, static_cast<int>(own.pole_terms.size())});

@@ -155,10 +155,9 @@ CellBlock::Edge CellBlock::find_edge(int c, const Index& at) const {
   const auto has_poles = [&](const Mixture::Share& share) {
     return !structure_.materials()[share.material].poles.empty();
   };
-  const auto loads_it = [&](const Load& load) { return load.component == c && load.edges.contains(at); };
-  return {averaged_inverse(found, permittivities(found, c, at))[c][c],
-          std::ranges::any_of(structure_.loads(), loads_it) ||
-              std::any_of(found.shares.begin(), found.shares.begin() + found.count, has_poles)};
+  return {
+      averaged_inverse(found, permittivities(found, c, at))[c][c],
+      structure_.is_loaded(c, at) || std::any_of(found.shares.begin(), found.shares.begin() + found.count, has_poles)};
 }
 
 std::vector<CellBlock::PoleShare> CellBlock::pole_shares(int c, const Index& at) const {

@@ -38,8 +38,7 @@ bool is_loose(const Structure& structure, const Grid& run, const CellBlock& bloc
     if (const std::optional<int> end = end_reached(run.axes[a], node[a]); end && structure.side(a, *end).kind != "pmc")
       return false;
     for (const Index& at : {node, moved(node, a, -1)}) {
-      const auto loads_it = [&](const Load& load) { return load.component == a && load.edges.contains(at); };
-      if (block.edge(a, at).inverse == 0 || std::ranges::any_of(structure.loads(), loads_it)) return false;
+      if (block.edge(a, at).inverse == 0 || structure.is_loaded(a, at)) return false;
       if (block.metal_edge(a, at) == nullptr) continue;
       if (!is_gap(block, a, at)) return false;
       has_gap = true;

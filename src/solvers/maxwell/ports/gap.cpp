@@ -13,8 +13,7 @@ constexpr std::int64_t kMostEdges = 1'000'000;
 
 /// Whether its current is more by conduction than by displacement, or it is a metal's or a circuit's.
 bool conducts(const Structure& structure, const CellBlock& block, int c, const Index& at) {
-  const auto loads_it = [&](const Load& load) { return load.component == c && load.edges.contains(at); };
-  if (std::ranges::any_of(structure.loads(), loads_it)) return true;
+  if (structure.is_loaded(c, at)) return true;
   const CellBlock::Edge& edge = block.edge(c, at);
   if (edge.inverse == 0 || !edge.has_poles) return edge.inverse == 0;
   Phasor relative = 1;
