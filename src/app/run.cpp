@@ -272,8 +272,7 @@ Outcome run_case(Case& plan, const OutputFolder& folder, Voice voice, Supervisor
     FolderRun run(plan, folder.path, lock, std::move(earlier), asked, supervisor, patience);
     communicator.agree([&] { require_unchanged(plan.data_files()); });
     supervisor.commit(communicator);
-    if (outer != nullptr) outer->require_in_place();
-    lock.secure();
+    lock.secure(outer);
     claimed.claim(communicator, output);
     if (speaks) {
       fmt::print("{}{}{}{}", describe_plan(plan), describe_devices(plan.placement()), describe_exchange(plan),

@@ -227,8 +227,10 @@ class Sweep : SweepCases {
       const std::vector<fs::path> runs = runs_of(set, statuses);
       if (runs.empty()) return;
       FolderSink sink(folder.path / set_name(set), provenance);
-      if (!set_name(set).empty())
+      if (!set_name(set).empty()) {
+        fs::create_directory(*sink.folder());
         OutputFolder{*sink.folder(), true}.claim(Communicator::self(), {repetition.file_names});
+      }
       const auto read = [&](std::size_t run, const std::string& monitor, const std::string& array) {
         return stored_values(runs[run] / (monitor + ".h5"), array);
       };

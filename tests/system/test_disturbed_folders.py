@@ -153,6 +153,16 @@ def test_a_run_whose_folder_is_moved_leaves_the_next_one_alone(undula, out, word
     assert statuses(out) == ["done"] * 3 if place != "." else b'"done"' in before[Path("summary.json")]
 
 
+def test_the_cases_of_a_moved_sweep_do_not_make_its_folder_again(undula, out):
+    words = ["sweep", "--vary", "m=" + ",".join(["1"] * 200), "--output", out]
+    for attempt in range(8):
+        with running(undula, *words, until=lambda _, n=attempt: (out / f"case_{n:04}").exists()) as sweep:
+            out.rename(undula.directory / f"moved_{attempt}")
+            assert sweep.wait(60) == 3
+            assert "was moved or removed" in sweep.stderr.read()
+        assert not out.exists()
+
+
 @pytest.mark.parametrize("given", [[], ["time.step=0.07"], ["time.courant=0.55"]], ids=["default", "step", "courant"])
 def test_the_recorded_input_repeats_an_extended_run(undula, given):
     job = Job(undula, DRUM)

@@ -85,7 +85,6 @@ std::vector<fs::path> replaced_files(const OutputFolder& output, const OutputPla
 }
 
 void prepare(const OutputFolder& output, std::vector<std::string> names, const std::vector<fs::path>& replaced) {
-  fs::create_directories(output.path);
   if (access(output.path.c_str(), W_OK | X_OK) != 0)
     throw InputError(fmt::format("the folder {} is not writable", quote(output.path.string())));
   for (const fs::path& path : replaced) {

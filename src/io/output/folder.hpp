@@ -27,8 +27,8 @@ struct OutputFolder {
   bool overwrite = false;
   bool resume = false;  ///< Earlier results then stay.
 
-  /// Makes the folder ready. With `overwrite` it removes earlier results, but never a user's file or one that is
-  /// needed. Collective; throws InputError, with nothing changed, if the folder cannot be used.
+  /// Makes the folder, which is there, ready. With `overwrite` it removes earlier results, but never a user's file or
+  /// one that is needed. Collective; throws InputError, with nothing changed, if the folder cannot be used.
   void claim(const Communicator& communicator, const OutputPlan& plan) const;
   /// Throws as `claim` would, and changes nothing.
   void check(const Communicator& communicator, const OutputPlan& plan) const;

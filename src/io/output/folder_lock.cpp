@@ -64,13 +64,19 @@ FolderLock::~FolderLock() {
   if (file_ >= 0) close(file_);
 }
 
-void FolderLock::secure() {
+void FolderLock::secure(const FolderLock* outer) {
+  if (outer != nullptr) outer->require_in_place();
   communicator_.agree([&] {
     if (!is_in_place())
       throw InputError(fmt::format("{} was moved or removed during the set-up; run it again", quote(folder_.string())));
     if (!communicator_.is_root() || file_ >= 0) return;
-    std::error_code reported_by_claim;
-    std::filesystem::create_directories(folder_, reported_by_claim);
+    std::error_code error;
+    if (outer != nullptr) {
+      std::filesystem::create_directory(folder_, error);
+    } else {
+      std::filesystem::create_directories(folder_, error);
+    }
+    if (error) throw InputError(fmt::format("cannot use {} for output: {}", quote(folder_.string()), error.message()));
     take(is_shared_ ? O_CREAT : O_CREAT | O_EXCL);
   });
   if (!communicator_.is_root() && file_ < 0) file_ = open((folder_ / kName).c_str(), O_RDONLY | O_CLOEXEC);

@@ -25,8 +25,8 @@ class FolderLock {
   /// On the root.
   bool is_held() const { return file_ >= 0; }
   /// Makes the folder and its lock if it had none. Collective; throws InputError if another command has come since,
-  /// which makes all that was seen there stale.
-  void secure();
+  /// which makes all that was seen there stale. It never makes the folder of `outer`, which may be moved at any time.
+  void secure(const FolderLock* outer = nullptr);
   /// Whether the folder's path still leads to this lock. On any rank, once it is secured.
   bool is_in_place() const;
   /// Throws std::runtime_error if not: files are opened by their paths, which may now be another run's.
