@@ -35,7 +35,7 @@ nav:
       - QuTiP: from/qutip.md
       - Flood codes: from/flood_codes.md
   - Solvers:
-      - Maxwell: [maxwell.md, devices.md, substrates.md, Method: methods/maxwell.md, Input keys: keys/maxwell.md]
+      - Maxwell: [maxwell.md, devices.md, substrates.md, illumination.md, media.md, Method: methods/maxwell.md, Input keys: keys/maxwell.md]
       - Wave: [wave.md, surveys.md, Method: methods/wave.md, Input keys: keys/wave.md]
       - Shallow water: [shallow_water.md, structures.md, oceans.md, geodata.md, Method: methods/shallow_water.md, Input keys: keys/shallow_water.md]
       - Wigner: [wigner.md, Method: methods/wigner.md, Input keys: keys/wigner.md]

@@ -132,9 +132,9 @@ def substrates() -> Path:
     def run(name: str) -> Any:
         return undula.run(INPUTS / f"maxwell/{name}.toml")
 
-    figure = Figure(figsize=(12, 6.6), layout="constrained")
-    led = figure.add_subplot(2, 3, 1, projection="polar", theta_offset=np.pi / 2, theta_direction=-1)
-    grating, particle, lens, bend, match = (figure.add_subplot(2, 3, n) for n in range(2, 7))
+    figure = Figure(figsize=(15, 6.6), layout="constrained")
+    led = figure.add_subplot(2, 4, 1, projection="polar", theta_offset=np.pi / 2, theta_direction=-1)
+    grating, particle, lens, bend, match, pillars, soil = (figure.add_subplot(2, 4, n) for n in range(2, 9))
     pattern = run("led")["pattern"]["directivity"].squeeze()
     for sign, phi in [(1, 0), (-1, 90)]:
         led.plot(sign * np.radians(pattern["theta"]), pattern.sel(phi=phi), label=f"φ = {phi}°")
@@ -153,8 +153,12 @@ def substrates() -> Path:
     power = run("matching")["match"]["power"].squeeze()
     match.plot(power["frequency"] / 1e9, 10 * np.log10(power))
     match.set(xlabel="frequency [GHz]", ylabel="reflection [dB]")
-    titles = ["LED", "grating coupler", "particle on glass", "flat lens", "bend", "matching"]
-    for axes, title in zip([led, grating, particle, lens, bend, match], titles, strict=True):
+    passed = run("metasurface")["passed"]
+    pillars.plot(passed["wavelength"], passed["efficiency"].sum("order"))
+    pillars.set(xlabel="wavelength [µm]", ylabel="transmittance")
+    run("wet_soil")["loss"]["loss"].squeeze().plot.imshow(ax=soil, cmap="Reds", add_colorbar=False)
+    titles = ["LED", "grating coupler", "particle on glass", "flat lens", "bend", "matching", "metasurface", "wet soil"]
+    for axes, title in zip([led, grating, particle, lens, bend, match, pillars, soil], titles, strict=True):
         axes.set_title(title)
     return small(figure)
 

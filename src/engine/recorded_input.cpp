@@ -33,6 +33,7 @@ constexpr auto kAddedSwitches = std::to_array<AddedSwitch>(
      {"scheme", ".stretch_layers", "false"},
      {"scheme", ".reduce_poles", "false"},
      {"scheme", ".bulk_poles", "false"},
+     {"scheme", ".conformal", "false"},
      {"material.", ".fit_loss", "false"},
      {"", ".convert", "false"},
      {"terrain", ".subgrid", "1"},

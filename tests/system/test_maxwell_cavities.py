@@ -80,7 +80,10 @@ def test_the_bore_of_a_ring_is_a_cavity_too(undula, metal):
     assert result.results["m"]["frequency"] == pytest.approx(1.84118 * LIGHT_SPEED / (2 * np.pi * 0.05), rel=0.02)
     assert not result.summary["warnings"]
     coarse = case | {"mesh": {"lower": [-0.06] * 2, "upper": [0.06] * 2, "spacing": 0.004}}
-    assert "may shift its resonances and cut-offs by 5%" in undula.call("check", undula.write(coarse)).err
+    has_steps = metal == "copper"
+    assert (
+        "may shift its resonances and cut-offs by 5%" in undula.call("check", undula.write(coarse)).err
+    ) == has_steps
 
 
 def test_a_mesh_too_coarse_for_a_cavity_s_walls_gets_a_warning_with_the_error(undula):

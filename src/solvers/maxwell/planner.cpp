@@ -6,12 +6,14 @@
 
 #include "src/solvers/maxwell/adjoint/adjoint.hpp"
 #include "src/solvers/maxwell/input/symmetry.hpp"
+#include "src/solvers/maxwell/materials/tensor.hpp"
 #include "src/solvers/maxwell/medium/costs.hpp"
 #include "src/solvers/maxwell/medium/device_medium.hpp"
 #include "src/solvers/maxwell/meshing/automatic_mesh.hpp"
 #include "src/solvers/maxwell/monitors/monitors.hpp"
 #include "src/solvers/maxwell/stepping/maxwell.hpp"
 #include "src/solvers/maxwell/stepping/row_leads.hpp"
+#include "src/solvers/maxwell/stepping/stiffness.hpp"
 
 namespace undula::maxwell {
 namespace {
@@ -20,6 +22,8 @@ constexpr double kFewestCellsPerWavelength = 8;
 
 /// The CPML's α as a share of the sources' lowest angular frequency, below which a layer absorbs less.
 constexpr double kShiftShare = 0.2;
+constexpr int kSlantArrays = 22;
+constexpr int kNonlinearArrays = 15;
 
 class MaxwellPlanner final : public Planner, public PlannerOf<Input> {
  public:
@@ -65,8 +69,7 @@ class MaxwellPlanner final : public Planner, public PlannerOf<Input> {
                       "it points at the side of the mesh beside it, and should point into the device");
     }
     for (Element& element : input_.elements) document.attempt(element.path, [&] { element.resolve(input_.structure); });
-    for (const auto& source : input_.sources)
-      document.attempt(source->path, [&] { source->add_loads(input_.structure); });
+    for (const auto& source : input_.sources) document.attempt(source->path, [&] { source->add_to(input_.structure); });
     document.raise_complaints();
     for (const auto& each : input_.gaps())
       document.attempt(each.first, [&] { each.second->require_contacts(input_.structure); });
@@ -77,6 +80,8 @@ class MaxwellPlanner final : public Planner, public PlannerOf<Input> {
     }
     for (const auto& source : input_.sources)
       document.attempt(source->path, [&] { source->resolve(input_.structure); });
+    if (const std::string key = plain_steps_key(document); !key.empty())
+      return {.least_nodes_per_rank = 2, .cpu_only = key};
     if (grid.dimension() == 3) return {2, kPassDepth, kCpuPassDepth};
     return grid.dimension() == 2 ? Needs{2, kWindowDepth, kWindowDepth} : Needs{2};
   }
@@ -97,8 +102,10 @@ class MaxwellPlanner final : public Planner, public PlannerOf<Input> {
       values += 4.0 * std::min(grid.axes[a].ends[0].layer + grid.axes[a].ends[1].layer + 4, stored.extent(a)) /
                 stored.extent(a);
     }
+    if (input_.structure.slant()) values = 2 * values + kSlantArrays;
+    if (input_.structure.is_nonlinear()) values += kNonlinearArrays;
     return cells * (copies * values * real * input_.structure.parts() + sizeof(std::uint32_t) + (copies > 1 ? 1 : 0)) +
-           medium_bytes(input_.structure, owned, real, copies);
+           (input_.structure.slant() ? 2 : 1) * medium_bytes(input_.structure, owned, real, copies);
   }
 
   std::optional<Workload> workload(const Domain& domain) const override {
@@ -118,23 +125,31 @@ class MaxwellPlanner final : public Planner, public PlannerOf<Input> {
             domain, span.start,
             {0, std::numeric_limits<double>::max(), "a positive, finite permittivity (a metal is a Drude pole)"}));
       }
+      for (const Quantity& component : material->conductivity)
+        component.checked_range(domain, span.start,
+                                {-std::numeric_limits<double>::min(), std::numeric_limits<double>::max(),
+                                 "a finite conductivity of at least 0"});
+      if (material->has_off_diagonal()) {
+        const Vector values =
+            principal_values(symmetric_matrix(material->constant_permittivity(), material->off_diagonal));
+        range = {values[0], values[2]};
+      }
       least_permeability = std::min(least_permeability, std::ranges::min(material->permeability));
     }
     if (permittivities_.empty()) throw InputError("background: the mesh holds nothing but perfect conductor");
 
-    double squares = 0;
+    const Stiffness stiffness(domain.grid, input_.structure.slowness(), least_permeability);
     double finest = INFINITY;
-    for (const Axis& axis : domain.grid.axes) {
-      squares += std::pow(axis.spacing_range()[0], -2);
-      finest = std::min(finest, axis.spacing_range()[0]);
-    }
+    for (const Axis& axis : domain.grid.axes) finest = std::min(finest, axis.spacing_range()[0]);
     const double light_speed = input_.structure.units().light_speed;
     StepLimit limit{INFINITY, finest / light_speed};
     for (const auto& [material, range] : permittivities_) {
       lowest_index_ = std::min(lowest_index_, std::sqrt(range.least * std::ranges::min(material->permeability)));
-      const auto respect = [&, least = range.least](const std::vector<Susceptibility>& poles,
-                                                    const std::string& cause) {
-        const double stable = stable_step(poles, least, squares / least_permeability) / light_speed;
+      // Then no four waves add up to the frequency of the steps, which would heat a nonlinear medium.
+      const double least = range.least / (material->is_nonlinear() ? 2 : 1);
+      stiffness.require_passage(*material, least);
+      const auto respect = [&](const std::vector<Susceptibility>& poles, const std::string& cause) {
+        const double stable = stiffness.stable_step(poles, least) / light_speed;
         if (stable < limit.stable) limit = {stable, limit.courant_unit, cause};
       };
       respect(material->poles, material->poles.empty() ? "" : "the poles of " + material->path);
@@ -142,7 +157,8 @@ class MaxwellPlanner final : public Planner, public PlannerOf<Input> {
         if (element.inductance) respect(poles_at(element.gap, material->poles), "the inductance of " + element.path);
       }
     }
-    return limit;
+    if (!input_.structure.has_cut_cells()) return limit;
+    return {CutCells::kStepShare * limit.stable, limit.courant_unit, "conformal conductors (scheme.conformal)"};
   }
 
   void review(const Grid& grid, const Timeline& timeline, Document& document) const override {
@@ -198,7 +214,10 @@ class MaxwellPlanner final : public Planner, public PlannerOf<Input> {
     double slowest = input_.sources.empty() ? 0 : INFINITY;
     for (const auto& source : input_.sources) slowest = std::min(slowest, source->signal.band(timeline).lowest);
     const double shift = kShiftShare * 2 * std::numbers::pi * slowest / input_.structure.units().light_speed;
-    return {lowest_index_, shift};
+    const Vector slowness = input_.structure.slowness();
+    return {
+        input_.structure.slant() ? std::sqrt(lowest_index_ * lowest_index_ - dot(slowness, slowness)) : lowest_index_,
+        shift};
   }
 
   /// With those of all the circuits that share its edges.
@@ -210,18 +229,19 @@ class MaxwellPlanner final : public Planner, public PlannerOf<Input> {
     return poles;
   }
 
-  /// The step at which the shortest wave reaches the Nyquist frequency, where poles lower the permittivity.
-  static double stable_step(const std::vector<Susceptibility>& poles, double permittivity, double stiffness) {
-    double stable = 0;
-    double unstable = std::sqrt(permittivity / stiffness);
-    if (poles.empty()) return unstable;
-    for (int halving = 0; halving < 200; ++halving) {
-      const double step = (stable + unstable) / 2;
-      double left = permittivity;
-      for (const Susceptibility& pole : poles) left -= pole.loss_at_nyquist(step);
-      (left >= step * step * stiffness ? stable : unstable) = step;
+  /// The key of what takes one step at a time, and only on the CPU, if anything does.
+  std::string plain_steps_key(Document& document) const {
+    const Structure& structure = input_.structure;
+    if (structure.slant() && input_.has_initial_fields())
+      document.complain("initial", "it cannot be used with a plane wave at a fixed angle in a periodic cell");
+    for (const Material* material : structure.used_materials()) {
+      if (!material->is_nonlinear()) continue;
+      std::string key = material->path + (material->chi3 ? ".chi3" : ".chi2");
+      if (structure.parts() > 1 || structure.slant())
+        document.complain(key, "it cannot be used with Bloch sides, or with a wave at an angle in a periodic cell");
+      return key;
     }
-    return stable;
+    return structure.slant() && input_.reference() != nullptr ? input_.reference()->path + ".angle" : "";
   }
 
   /// On a graded mesh, objects are taken to lie where it is finest.

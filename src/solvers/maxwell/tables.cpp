@@ -43,7 +43,8 @@ class MaxwellTables final : public Tables {
             {"s_parameters", spectral(make_s_parameters_spec)},
             {"far_field", spectral(make_far_field_spec)},
             {"projection", spectral(make_projection_spec)},
-            {"purcell", spectral(make_purcell_spec)}};
+            {"purcell", spectral(make_purcell_spec)},
+            {"absorption", spectral(make_absorption_spec)}};
   }
 
   std::optional<Repetition> repetition() const override {
@@ -62,6 +63,8 @@ class MaxwellTables final : public Tables {
       const int power = dimension_ - 1;
       return power < 1 ? "1" : units.length_name + (power == 2 ? "2" : "");
     }
+    if (name == "loss") return fmt::format("{}-{}", units.length_name, dimension_);
+    if (name == "sar" || name == "peak_sar") return "W kg-1";
     if (name == "theta" || name == "phi") return "degree";
     if (name == "resistance" || name == "reactance") return "ohm";
     return name == "phase" ? "rad" : "1";

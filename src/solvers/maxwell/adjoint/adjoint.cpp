@@ -45,6 +45,7 @@ class MaxwellAdjoint final : public Adjoint {
         spec_(observed, omegas_) {
     if (setup.input.has_initial_fields())
       asked.unknowns[0].refuse("the spectra of initial fields have none; use a source");
+    if (structure_.is_nonlinear()) asked.unknowns[0].refuse("a run with chi2 or chi3 has none");
   }
 
   double kept_bytes() const override {

@@ -51,7 +51,7 @@ Motion motion_of(const Unknown& unknown, const Structure& structure, const Brack
     if (solid.object != upper[n]->object || !bracket.changes("object." + std::to_string(solid.object + 1))) continue;
     if (!structure.is_smoothed() || structure.materials()[solid.material].is_conductor ||
         structure.is_good_conductor(solid.material))
-      unknown.refuse("it moves a surface that has steps, as do conductors and all objects without smoothing");
+      unknown.refuse("it moves a conductor, or a surface that has steps, as all do without smoothing");
     const Box cells = cells_round(structure, solid) & structure.grid().interior();
     if (!cells.empty()) MotionFinder{structure, solid, *upper[n], is_metal, motion}.visit(cells);
   }

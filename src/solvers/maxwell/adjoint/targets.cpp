@@ -67,12 +67,15 @@ void Targets::add_array(const Unknown& unknown) {
   for (int m = 0; m < std::ssize(structure_.materials()); ++m) {
     const Material& material = structure_.materials()[m];
     for (int c = 0; c < std::ssize(material.permittivity) && material.varies(); ++c) {
+      if (!material.conductivity.empty() && material.conductivity[c].path() == unknown.path)
+        change.nudge = {.material = m, .conductivity = kNudge * band_[0] / structure_.units().conductivity_scale};
       if (material.permittivity[c].path() != unknown.path) continue;
       change.nudge.material = m;
       change.nudge.factors[c] = 1 + kNudge;
     }
   }
-  if (change.nudge.material < 0) unknown.refuse("it is no number, and no permittivity that varies in space");
+  if (change.nudge.material < 0)
+    unknown.refuse("it is no number, and no permittivity or conductivity that varies in space");
   const Box candidates =
       cells_with(structure_, [&](int material, int /*object*/) { return material == change.nudge.material; });
   add(change, measure(change, candidates));
@@ -230,15 +233,18 @@ Derivative Targets::by_array(const Change& change, const std::vector<double>& co
   const Box cells = change.cells.empty() ? Box::cell({}) : change.cells;
   Derivative derivative;
   for (int c = 0; c < 3; ++c) {
-    const Quantity& quantity = structure_.materials()[change.nudge.material].permittivity[c];
-    if (change.nudge.factors[c] == 1) continue;
+    const Material& material = structure_.materials()[change.nudge.material];
+    const double added = change.nudge.conductivity;
+    const Quantity& quantity = (added > 0 ? material.conductivity : material.permittivity)[c];
+    if (change.nudge.factors[c] == 1 && added == 0) continue;
     std::vector<double> values(cells.size());
     const std::vector<Box> parts = blocks(cells, kCellsPerBlock);
     in_parallel(parts.size(), [&](std::size_t n) {
       quantity.sample_on_host(grid, parts[n], View<double>::dense(values.data(), cells));
     });
     for (std::size_t n = 0; n < values.size(); ++n)
-      values[n] = contributions.empty() ? 0 : contributions[c * values.size() + n] / (kNudge * values[n]);
+      values[n] =
+          contributions.empty() ? 0 : contributions[c * values.size() + n] / (added > 0 ? added : kNudge * values[n]);
     const auto position = [&](int a, int index) { return coordinate_in_box(grid.axes[a], place_of(c, a), index); };
     derivative.add(quantity.spread(grid, position, cells, std::move(values)));
   }

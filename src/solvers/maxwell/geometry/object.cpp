@@ -246,10 +246,7 @@ std::vector<Solid> Object::solids(const Grid& grid, const std::array<bool, 3>& w
   } else {
     copies = shape == "stl" ? bodies(grid) : std::vector{shape == "box" ? box(grid) : prism(grid, wraps)};
   }
-  if (rotation.size() == 2 || rotation.size() > 3) throw InputError("rotation is one angle or three");
-  for (Solid& solid : copies) {
-    for (int n = 0; n < std::ssize(rotation); ++n) solid.turn(rotation.size() == 1 ? 2 : n, rotation[n]);
-  }
+  for (Solid& solid : copies) solid.turn(rotation);
 
   for (std::size_t n = 0; repeat && n < repeat->count.size(); ++n) {
     const Vector step = position_in(grid, repeat->vectors[n]);

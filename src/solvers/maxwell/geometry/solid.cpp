@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numbers>
 
+#include "src/mesh/failure.hpp"
+
 namespace undula::maxwell {
 namespace {
 
@@ -90,6 +92,11 @@ Extent Solid::extent() const {
     whole.upper[a] += length(curved);
   }
   return whole;
+}
+
+void Solid::turn(const std::vector<double>& rotation) {
+  if (rotation.size() == 2 || rotation.size() > 3) throw InputError("rotation is one angle or three");
+  for (int n = 0; n < std::ssize(rotation); ++n) turn(rotation.size() == 1 ? 2 : n, rotation[n]);
 }
 
 void Solid::turn(int axis, double degrees) {

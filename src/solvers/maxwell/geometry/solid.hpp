@@ -40,6 +40,8 @@ struct Solid {
   Extent extent() const;
   /// Turns it about its centre by `degrees` about `axis`, anticlockwise.
   void turn(int axis, double degrees);
+  /// About z by one angle, or about x, y and z by three. Throws InputError for any other count but none.
+  void turn(const std::vector<double>& rotation);
 };
 
 }  // namespace undula::maxwell

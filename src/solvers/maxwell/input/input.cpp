@@ -12,11 +12,12 @@ void Input::describe(Section& section) {
                     table.optional(kFieldNames[c], initial[c], "That component.").of_time();
                 });
   section.named_tables("source", "What drives the fields.", [this](const std::string& /*name*/, Section& table) {
-    const std::string kind = table.kind({"dipole", "sheet", "plane_wave", "gaussian_beam", "mode"});
+    const std::string kind = table.kind({"dipole", "sheet", "plane_wave", "gaussian_beam", "mode", "field"});
     Source& source = *sources.emplace_back(kind == "dipole"       ? make_dipole()
                                            : kind == "sheet"      ? make_sheet()
                                            : kind == "plane_wave" ? make_plane_wave()
                                            : kind == "mode"       ? make_mode_source()
+                                           : kind == "field"      ? make_given_field()
                                                                   : make_gaussian_beam());
     source.path = table.path();
     source.signal = blank_signal();

@@ -11,6 +11,7 @@
 #include "src/solvers/maxwell/materials/library.hpp"
 #include "src/solvers/maxwell/materials/loss_tangent.hpp"
 #include "src/solvers/maxwell/materials/one_pole.hpp"
+#include "src/solvers/maxwell/materials/tensor.hpp"
 
 namespace undula::maxwell {
 namespace {
@@ -53,14 +54,18 @@ struct DebyePole {
 
 struct Given {
   std::optional<double> index;
-  double conductivity = 0;
+  std::optional<Matrix> tensor;
+  std::vector<double> rotation;
+  Quantity conductivity;
   std::vector<DrudePole> drude;
   std::vector<LorentzPole> lorentz;
   std::vector<DebyePole> debye;
 
   std::vector<Susceptibility> poles(const Units& units) const {
     std::vector<Susceptibility> all;
-    if (conductivity > 0) all.push_back(Susceptibility::of_conductivity(conductivity * units.conductivity_scale));
+    const double uniform = conductivity.constant().value_or(0);
+    if (!(uniform >= 0 && std::isfinite(uniform))) throw InputError("conductivity must be at least 0, and finite");
+    if (uniform > 0) all.push_back(Susceptibility::of_conductivity(uniform * units.conductivity_scale));
     for (const DrudePole& pole : drude)
       all.push_back({std::pow(units.angular(pole.frequency), 2), 0, units.angular(pole.damping), true});
     for (const LorentzPole& pole : lorentz) {
@@ -69,6 +74,37 @@ struct Given {
     }
     for (const DebyePole& pole : debye) all.push_back({pole.strength, 1, pole.time * units.light_speed, false});
     return all;
+  }
+
+  void read_permittivity(const Value& value, std::vector<Quantity>& diagonal) {
+    const auto is_list = [](const Node& node) { return node.type == Node::Type::array; };
+    if (!is_list(value.node) || std::ranges::none_of(value.node.children, is_list))
+      return Codec<std::vector<Quantity>>::read(value, diagonal);
+    std::vector<std::vector<double>> rows;
+    Codec<decltype(rows)>::read(value, rows);
+    if (rows.size() != 3 || std::ranges::any_of(rows, [](const auto& row) { return row.size() != 3; }))
+      value.reject("three rows of three numbers");
+    tensor = {padded(rows[0]), padded(rows[1]), padded(rows[2])};
+    for (int a = 0; a < 3; ++a) {
+      if (std::abs(rows[a][(a + 1) % 3] - rows[(a + 1) % 3][a]) > 1e-9 * std::abs(rows[a][a]))
+        value.reject("a symmetric tensor");
+      diagonal.emplace_back(rows[a][a]);
+    }
+    if (principal_values(*tensor)[0] <= 0) value.reject("a tensor whose principal values are positive");
+  }
+
+  void set_tensor(Material& material) const {
+    if (!tensor && rotation.empty()) return;
+    if (material.varies() || !material.poles.empty() || material.library || material.table || material.loss_tangent > 0)
+      throw InputError("a full or rotated permittivity must be uniform, and have no loss and no poles");
+    if (!rotation.empty() && std::ranges::count(material.permeability, material.permeability[0]) < 3)
+      throw InputError("rotation turns only the permittivity, so the permeability must be one value");
+    const Matrix whole = turned(tensor.value_or(symmetric_matrix(material.constant_permittivity(), {})), rotation);
+    for (int a = 0; a < 3; ++a) {
+      material.permittivity[a] = Quantity(whole[a][a]);
+      const double term = whole[(a + 1) % 3][(a + 2) % 3];
+      material.off_diagonal[a] = std::abs(term) > 1e-12 * whole[a][a] ? term : 0;
+    }
   }
 };
 
@@ -110,11 +146,16 @@ double Susceptibility::loss_at_nyquist(double step) const {
 void Material::describe(Section& section, const Units& units) {
   const auto given = std::make_shared<Given>();
   path = section.path();
-  section.optional("permittivity", permittivity,
-                   "Relative, at infinite frequency: one value, or the three of a diagonal. 1 if left out.");
+  section
+      .optional("permittivity", permittivity,
+                "Relative, at infinite frequency: one value, the three of a diagonal, or the three rows of a "
+                "symmetric tensor. 1 if left out.")
+      .read = [this, given](const Value& value) { given->read_permittivity(value, permittivity); };
+  section.optional("rotation", given->rotation, "Turns the permittivity: degrees about z; or about x, then y, then z.");
   section.optional("index", given->index, "The refractive index.").above(0).instead_of("permittivity");
   section.optional("permeability", permeability, "Relative: one value, or the three of a diagonal.").above(0);
-  section.optional("conductivity", given->conductivity, "In S/m; in natural units, σ of ε + iσ/ω.").at_least(0);
+  section.optional("conductivity", given->conductivity, "In S/m; in natural units, σ of ε + iσ/ω.")
+      .defaults_to(Node::of(0));
   section.optional("loss_tangent", loss_tangent, "tan δ, the same over the run's band.").at_least(0).at_most(1);
   section
       .optional("frequency", frequency,
@@ -123,6 +164,9 @@ void Material::describe(Section& section, const Units& units) {
   section.optional("drude", given->drude, "A list of poles.");
   section.optional("lorentz", given->lorentz, "A list of poles.");
   section.optional("debye", given->debye, "A list of poles.");
+  section.optional("chi2", chi2, "Adds chi2 E² to each component of D / ε₀: one value, or one for each of x, y and z.");
+  section.optional("chi3", chi3, "The Kerr effect, which adds chi3 |E|² E to D / ε₀.").at_least(0);
+  section.optional("density", density, "In kg/m³, for the SAR of an `absorption` monitor.").above(0);
   section.optional("library", library, "A built-in material, in place of the permittivity and poles.")
       .one_of(library_names());
   // The reference, which has no path, lists the keys of a table too.
@@ -146,6 +190,9 @@ void Material::describe(Section& section, const Units& units) {
       permittivity.emplace_back(given->index ? std::pow(*given->index, 2) / permeability[0] : 1);
     fit_to_axes(permittivity, "permittivity", 3);
     poles = given->poles(units);
+    if (!given->conductivity.constant()) conductivity.assign(3, given->conductivity);
+    given->set_tensor(*this);
+    if (!chi2.empty()) fit_to_axes(chi2, "chi2", 3);
   });
 }
 
@@ -189,11 +236,15 @@ void Material::place(const Grid& grid, Document& document) {
   for (int c = 0; c < 3; ++c) {
     permittivity[c].allow_extrusion();
     permittivity[c].place(grid, location_of(c, grid), document);
+    if (conductivity.empty()) continue;
+    conductivity[c].allow_extrusion();
+    conductivity[c].place(grid, location_of(c, grid), document);
   }
 }
 
 bool Material::varies() const {
-  return !std::ranges::all_of(permittivity, [](const Quantity& each) { return each.constant().has_value(); });
+  return !conductivity.empty() ||
+         !std::ranges::all_of(permittivity, [](const Quantity& each) { return each.constant().has_value(); });
 }
 
 Vector Material::constant_permittivity() const {
@@ -203,7 +254,7 @@ Vector Material::constant_permittivity() const {
 
 bool Material::is_uniform_and_isotropic() const {
   const Vector epsilon = constant_permittivity();
-  return !is_conductor && !varies() && std::ranges::count(epsilon, epsilon[0]) == 3 &&
+  return !is_conductor && !varies() && !has_off_diagonal() && std::ranges::count(epsilon, epsilon[0]) == 3 &&
          std::ranges::count(permeability, permeability[0]) == 3;
 }
 
@@ -211,7 +262,7 @@ Vector Material::optics(double omega) const {
   const Vector diagonal = constant_permittivity();
   const Phasor epsilon = std::log(omega > 0 ? permittivity_at(omega) : diagonal[0]);
   const double other = std::log(permeability[0]) + std::log(diagonal[1] * diagonal[2] / (diagonal[0] * diagonal[0]));
-  return {epsilon.real(), epsilon.imag() + (varies() ? 1 : 0), other};
+  return {epsilon.real(), epsilon.imag() + (varies() ? 1 : 0), other + length(off_diagonal) / diagonal[0]};
 }
 
 double Material::real_index(double permittivity_at_infinity, double angular_frequency) const {

@@ -43,6 +43,8 @@ struct Material {
   std::string path;
   bool is_conductor = false;
   std::vector<Quantity> permittivity;  ///< For each component, after `place`.
+  Vector off_diagonal{};               ///< Of a uniform permittivity, as `symmetric_matrix` takes it.
+  std::vector<Quantity> conductivity;  ///< For each component if it varies, in the user's unit. Else it is a pole.
   std::vector<double> permeability{1};
   std::vector<Susceptibility> poles;
   std::optional<std::string> library;
@@ -52,6 +54,10 @@ struct Material {
   double loss_tangent = 0;
   std::optional<double> frequency;  ///< At which one with a loss tangent has its permittivity.
 
+  std::vector<double> chi2;  ///< For each component, if it has any.
+  std::optional<double> chi3;
+  std::optional<double> density;
+
   void describe(Section& section, const Units& units);
   /// Takes in the library's or the table's values, for a run at these frequencies. Throws InputError.
   void settle(const Units& units, const FrequencyRange& used, double centre, bool reduces_poles, Document& document);
@@ -60,6 +66,8 @@ struct Material {
   bool is_fitted() const { return table && !wavelength; }
   bool varies() const;
   bool is_magnetic() const { return permeability != std::vector<double>{1, 1, 1}; }
+  bool has_off_diagonal() const { return off_diagonal != Vector{}; }
+  bool is_nonlinear() const { return !chi2.empty() || chi3.has_value(); }
   bool is_uniform_and_isotropic() const;
   /// For one that does not vary.
   Vector constant_permittivity() const;

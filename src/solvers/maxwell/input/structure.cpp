@@ -7,6 +7,7 @@
 
 #include "src/formula/spelling.hpp"
 #include "src/solvers/maxwell/materials/library.hpp"
+#include "src/solvers/maxwell/medium/cut_cells.hpp"
 #include "src/solvers/maxwell/meshing/cavity_walls.hpp"
 #include "src/solvers/maxwell/meshing/foil_cells.hpp"
 
@@ -85,7 +86,10 @@ void Side::describe(Section& section) {
 
 Structure::Structure() {
   for (const char* name : {"vacuum", "pec"}) {
-    materials_.push_back({name, "", name == std::string("pec"), std::vector(3, Quantity(1)), {1, 1, 1}, {}});
+    materials_.push_back({.name = name,
+                          .is_conductor = name == std::string("pec"),
+                          .permittivity = std::vector(3, Quantity(1)),
+                          .permeability = {1, 1, 1}});
   }
 }
 
@@ -104,6 +108,8 @@ void Structure::describe(Section& section) {
   section.optional("background", background_, "The material where there is no object.");
   section.table("scheme", "The Yee scheme.", [this](Section& table) {
     table.optional("smoothing", is_smoothed_, "Average materials over the cells that interfaces cut.");
+    table.optional("conformal", has_cut_cells_,
+                   "With smoothing, fit the cells to the curved and slanting faces of perfect conductors.");
     table.optional("stretch_layers", stretches_layers_,
                    "Round a mesh that is small against the wavelength, begin each PML with cells that grow, so that it "
                    "takes no power from near fields.");
@@ -153,6 +159,7 @@ int Structure::material_named(const std::string& name, Document& document) {
 void Structure::settle(const Grid& box, const FrequencyRange& used, bool is_band_limited, double centre,
                        std::optional<double> wavelength, Document& document) {
   band_ = used;
+  is_band_limited = is_band_limited && std::ranges::none_of(materials_, &Material::is_nonlinear);
   // Cells that have grown turn faster waves back.
   stretches_layers_ = stretches_layers_ && is_band_limited;
   reduces_poles_ = reduces_poles_ && is_band_limited;
@@ -299,6 +306,7 @@ void Structure::lay_out(Grid& grid, Document& document) {
     if (is_mirrored(a)) document.attempt("symmetry." + kAxes[a], [&] { fold_axis(grid.axes[a], a); });
   }
   for (Material& material : materials_) material.place(grid_, document);
+  std::vector<const Solid*> last_of_each;
   for (std::size_t n = 0; n < objects_.size(); ++n) {
     const std::size_t before = solids_.size();
     for (const Solid& solid : std::exchange(shapes_[n], {})) add_with_images(solid, 0);
@@ -306,8 +314,12 @@ void Structure::lay_out(Grid& grid, Document& document) {
       document.warn(objects_[n].path, "it lies outside the mesh");
       continue;
     }
-    for (const auto& doubt : {foil_doubt(*this, solids_.back()), cavity_doubt(*this, solids_.back())}) {
-      if (doubt) document.warn(objects_[n].path, *doubt);
+    last_of_each.push_back(&solids_.back());
+  }
+  has_cut_cells_ = has_cut_cells_ && is_smoothed_ && CutCells::are_in(scene_, grid_);
+  for (const Solid* solid : last_of_each) {
+    for (const auto& doubt : {foil_doubt(*this, *solid), cavity_doubt(*this, *solid)}) {
+      if (doubt) document.warn(objects_[solid->object].path, *doubt);
     }
   }
   int warned = -1;
@@ -341,6 +353,12 @@ std::vector<const Material*> Structure::used_materials() const {
     if (is_used[n]) used.push_back(&materials_[n]);
   }
   return used;
+}
+
+bool Structure::mixes_polarisations() const {
+  return slowness()[2] != 0 || std::ranges::any_of(used_materials(), [](const Material* material) {
+           return material->off_diagonal[0] != 0 || material->off_diagonal[1] != 0;
+         });
 }
 
 std::complex<double> Structure::fold(Index& at) const {

@@ -40,6 +40,13 @@ struct Load {
   bool covers(int c, const Index& at) const { return component == c && edges.contains(at); }
 };
 
+/// Under a plane wave at a fixed angle, the fields at r are held as they are at the time t + slowness · r / c. That
+/// makes them periodic.
+struct Slant {
+  Vector slowness{};
+  int normal = 0;  ///< The slowness has no part along it.
+};
+
 /// Whether |n + ik| is above 30 at that frequency, so that no ordinary mesh resolves its skin.
 bool is_good_conductor(const Material& material, double omega);
 
@@ -66,6 +73,7 @@ class Structure {
   /// Sets the ends of the axes, and folds those with a symmetry. What follows needs this to have passed.
   void lay_out(Grid& grid, Document& document);
   void add_load(const Load& load) { loads_.push_back(load); }
+  void set_slant(const Slant& slant) { slant_ = slant; }
 
   const Units& units() const { return units_; }
   /// The whole mesh, with no axis folded. Its indices are the run's.
@@ -81,6 +89,15 @@ class Structure {
   /// In radians per length; zero if the input names none.
   double central_frequency() const { return central_frequency_; }
   bool is_smoothed() const { return is_smoothed_; }
+  /// Whether curved or slanting perfect conductors may cut cells, which are then conformal.
+  bool has_cut_cells() const { return has_cut_cells_ && !slant_; }
+  /// Whether the permeability of any cell may differ from 1.
+  bool is_magnetic() const { return has_cut_cells() || uses(&Material::is_magnetic); }
+  bool is_nonlinear() const { return uses(&Material::is_nonlinear); }
+  /// Whether Ez is coupled to Ex and Ey even where nothing varies along z.
+  bool mixes_polarisations() const;
+  const std::optional<Slant>& slant() const { return slant_; }
+  Vector slowness() const { return slant_ ? slant_->slowness : Vector{}; }
   /// Whether poles may be in the main update, where their material fills cells.
   bool has_bulk_poles() const { return has_bulk_poles_; }
   const std::deque<Material>& materials() const { return materials_; }
@@ -117,6 +134,7 @@ class Structure {
   const Material* sole_material(const Box& nodes) const;
 
  private:
+  bool uses(bool (Material::*has)() const) const { return std::ranges::any_of(used_materials(), has); }
   /// Adds a built-in one on first use.
   int material_named(const std::string& name, Document& document);
   void add_solids(const Object& object, const Grid& box, std::vector<Solid>& solids, Document& document);
@@ -130,6 +148,7 @@ class Structure {
   Units units_;
   std::string background_ = "vacuum";
   bool is_smoothed_ = true;
+  bool has_cut_cells_ = true;
   bool stretches_layers_ = true;
   bool has_bulk_poles_ = true;
   bool reduces_poles_ = true;
@@ -151,6 +170,7 @@ class Structure {
   std::array<std::array<Side, 2>, 3> sides_;
   std::vector<Load> loads_;
   Vector bloch_vector_{};
+  std::optional<Slant> slant_;
   std::deque<Solid> solids_;
   Scene scene_;
 };

@@ -84,6 +84,15 @@ class Mirror {
     }
   }
 
+  /// The square of an odd field is even.
+  void check_chi2(const Material& material) const {
+    for (int c = 0; c < 3; ++c) {
+      if (material.chi2[c] != 0 && sign(c) < 0)
+        throw InputError(
+            fmt::format("{}.chi2 breaks it: {} is odd there, so its chi2 must be 0", material.path, kFieldNames[c]));
+    }
+  }
+
   /// `quantity` lies where `component` does, and must be `sign` times its image.
   void check_values(const Quantity& quantity, int component, double sign) const {
     if (quantity.constant() && (sign > 0 || *quantity.constant() == 0)) return;
@@ -238,12 +247,19 @@ void check_symmetry(const Input& input, const Timeline& timeline, Document& docu
   for (int a = 0; a < structure.grid().dimension(); ++a) {
     if (!structure.is_mirrored(a)) continue;
     document.attempt("symmetry." + kAxes[a], [&] {
+      if (structure.slowness()[a] != 0) throw InputError("the plane wave breaks it: it goes one way along " + kAxes[a]);
       const Mirror mirror(structure, a);
       mirror.check_objects(structure.scene(), structure.scene(),
                            structure.grid().interior({Place::half, Place::half, Place::half}));
       mirror.check_loads();
       for (const Material* material : structure.used_materials()) {
-        for (int c = 0; c < 3; ++c) mirror.check_values(material->permittivity[c], c, 1);
+        for (int c = 0; c < 3; ++c) {
+          mirror.check_values(material->permittivity[c], c, 1);
+          if (!material->conductivity.empty()) mirror.check_values(material->conductivity[c], c, 1);
+          if (c != a && material->off_diagonal[c] != 0)
+            throw InputError(material->path + " breaks it: none of its principal axes lies along " + kAxes[a]);
+        }
+        if (!material->chi2.empty()) mirror.check_chi2(*material);
       }
       for (int c = 0; c < kComponents; ++c) {
         if (input.initial[c]) mirror.check_values(*input.initial[c], c, mirror.sign(c));

@@ -1,10 +1,11 @@
 // Subpixel smoothing of ε or μ: the harmonic mean across an interface and the arithmetic mean along it, in Kottke's
-// form for diagonal tensors (Kottke, Farjadpour and Johnson 2008).
+// form for tensors (Kottke, Farjadpour and Johnson 2008).
 #pragma once
 
 #include <algorithm>
 
 #include "src/solvers/maxwell/geometry/scene.hpp"
+#include "src/solvers/maxwell/materials/tensor.hpp"
 
 namespace undula::maxwell {
 
@@ -12,11 +13,17 @@ namespace undula::maxwell {
 using Diagonals = std::array<Vector, Mixture::kMostShares>;
 
 /// The inverse of the averaged tensor. At a corner, where no one normal serves, it is diagonal.
-inline Matrix averaged_inverse(const Mixture& mixture, const Diagonals& tensors) {
+/// `off_diagonals` are those of each material, if any has some.
+inline Matrix averaged_inverse(const Mixture& mixture, const Diagonals& tensors,
+                               std::span<const Vector> off_diagonals = {}) {
+  const auto tensor = [&](int n) {
+    return symmetric_matrix(tensors[n], off_diagonals.empty() ? Vector{} : off_diagonals[mixture.shares[n].material]);
+  };
   Matrix result{};
   const Matrix& normals = mixture.normals;
   const double trace = normals[0][0] + normals[1][1] + normals[2][2];
   if (mixture.count == 1) {
+    if (!off_diagonals.empty()) return inverse_of_symmetric(tensor(0));
     for (int c = 0; c < 3; ++c) result[c][c] = 1 / tensors[0][c];
     return result;
   }
@@ -39,11 +46,12 @@ inline Matrix averaged_inverse(const Mixture& mixture, const Diagonals& tensors)
   double softness = 0;
   Vector flux{};
   for (int n = 0; n < mixture.count; ++n) {
-    const Vector pushed{tensors[n][0] * normal[0], tensors[n][1] * normal[1], tensors[n][2] * normal[2]};
+    const Matrix own = tensor(n);
+    const Vector pushed = own * normal;
     const double share = mixture.shares[n].fraction / dot(normal, pushed);
     softness += share;
     flux = flux + share * pushed;
-    for (int c = 0; c < 3; ++c) result[c][c] += mixture.shares[n].fraction * tensors[n][c];
+    for (int c = 0; c < 3; ++c) result[c] = result[c] + mixture.shares[n].fraction * own[c];
     add_outer(result, -share, pushed);
   }
   add_outer(result, 1 / softness, flux);

@@ -30,7 +30,8 @@ class Brush {
     palette_.bulk_rows = in_bulk_.rows();
     palette_.bulk_states = in_bulk_.states();
     for (int c = 0; c < kComponents; ++c) existing_[c] = run.whole(location_of(c, run));
-    is_magnetic_ = std::ranges::any_of(structure.used_materials(), &Material::is_magnetic);
+    is_magnetic_ = structure.is_magnetic();
+    has_tensors_ = std::ranges::any_of(structure.used_materials(), &Material::has_off_diagonal);
     for (const Material& material : structure.materials()) {
       Entry entry{};
       for (int c = 0; c < 3; ++c) {
@@ -49,6 +50,8 @@ class Brush {
       first_relaxation_.push_back(static_cast<int>(palette_.poles.size()));
       for (const double rate : skin.rates()) add_pole(Skin::discretised(rate, step));
     }
+    unit_conductivity_ = static_cast<int>(palette_.poles.size());
+    add_pole(Susceptibility::of_conductivity(1));
   }
 
   /// May run on many threads at once.
@@ -80,11 +83,12 @@ class Brush {
     const Scene near = scene.within(structure_.voxel(box.grown(2, structure_.grid().dimension()), {}));
     const Material& bulk = structure_.materials()[near.background];
     const auto meets_box = [&](const Load& load) { return !(load.edges & box).empty(); };
-    if (near.solids.empty() && !bulk.varies() && (bulk.poles.empty() || in_bulk_.holds(near.background)) &&
+    if (near.solids.empty() && !bulk.varies() && !bulk.has_off_diagonal() &&
+        (bulk.poles.empty() || in_bulk_.holds(near.background)) &&
         std::ranges::none_of(structure_.loads(), meets_box)) {
       for (std::int64_t row = 0; row < all.rows(); ++row)
         std::fill_n(&indices[all.row_start(row)], all.extent(0), near.background);
-      if (bulk.is_magnetic()) lists.magnetic.push_back(all);
+      if (bulk.is_magnetic()) lists.irregular.push_back(all);
     } else if (box.size() > kCellsPerLeaf && !near.solids.empty()) {
       for (const Box& half : halves(box)) paint(scene, half, planes, indices, lists);
     } else {
@@ -120,6 +124,7 @@ class Brush {
     for_each_index(box, [&](const Index& at) {
       Entry entry{};
       bool is_magnetic = false;
+      const std::size_t couplings = own.couplings.size();
       const std::optional<int> within = bulk_material_at(block, at);
       for (int c = 0; c < 3; ++c) {
         double inverse = block.edge(c, at).inverse;
@@ -131,7 +136,7 @@ class Brush {
         entry[kH].of[c] = scaled(inverse_permeability);
         is_magnetic = is_magnetic || entry[kH].of[c] != scaled(1);
       }
-      if (is_magnetic) add_cell(at, own.magnetic);
+      if (is_magnetic || (has_tensors_ && own.couplings.size() > couplings)) add_cell(at, own.irregular);
       const std::optional<int> bulk = within ? within : material_with(entry);
       if (!bulk && (entries.empty() || !is_same(entries.back(), entry))) entries.push_back(entry);
       choices.push_back(bulk ? ~*bulk : static_cast<int>(entries.size()) - 1);
@@ -180,10 +185,16 @@ class Brush {
                     Lists& own) const {
     const std::optional<Coupling> found = block.coupling(c, at);
     if (!found) return false;
-    own.couplings.push_back(
-        {{at[0], at[1], at[2]}, static_cast<std::uint32_t>(c), static_cast<std::uint32_t>(weights.size())});
-    CouplingWeights<Real>& row = weights.emplace_back();
+    CouplingWeights<Real> row;
     for (int n = 0; n < 8; ++n) row.of[n / 4][n % 4] = scaled(found->of[n / 4][n % 4]);
+    // Within a crystal, the same edge of the cell before has the same.
+    const auto is_same_row = [&](const CouplingWeights<Real>& other) {
+      return std::ranges::equal(other.of[0], row.of[0]) && std::ranges::equal(other.of[1], row.of[1]);
+    };
+    const auto recent = weights.end() - (has_tensors_ ? std::min<std::ptrdiff_t>(3, std::ssize(weights)) : 0);
+    const auto number = static_cast<std::uint32_t>(std::find_if(recent, weights.end(), is_same_row) - weights.begin());
+    if (number == weights.size()) weights.push_back(row);
+    own.couplings.push_back({{at[0], at[1], at[2]}, static_cast<std::uint32_t>(c), number});
     return true;
   }
 
@@ -199,6 +210,8 @@ class Brush {
         own.pole_terms.push_back({first_pole_[material] + n, static_cast<Real>(scale * weight)});
       }
     }
+    if (const std::optional<double> conductivity = block.varying_conductivity(c, at, shares))
+      own.pole_terms.push_back({unit_conductivity_, static_cast<Real>(scale * *conductivity)});
     int pole = first_pole_.back();
     for (const Load& load : structure_.loads()) {
       for (std::size_t n = 0; n < load.poles.size(); ++n, ++pole) {
@@ -236,9 +249,11 @@ class Brush {
   Nudge nudge_;
   BulkMaterials in_bulk_;
   bool is_magnetic_ = false;
+  bool has_tensors_ = false;
   std::vector<Entry> bulk_;
   std::vector<int> first_pole_;        ///< Of each material, and then of the loads.
   std::vector<int> first_relaxation_;  ///< Of each material's skin, among the poles.
+  int unit_conductivity_ = 0;          ///< Its number among them.
   std::mutex mutex_;
   Palette<Real> palette_;
 };

@@ -19,10 +19,15 @@ bool leaves_metal(const Structure& structure, const MetalSurface::Edge& edge) {
          (!edge.keeps_poles && std::any_of(shares.begin(), shares.begin() + edge.mixture.count, is_good));
 }
 
+/// Whether no edge is coupled to any other.
+bool is_plain(const Structure& structure, const Scene& scene) {
+  return scene.solids.empty() && !structure.materials()[scene.background].has_off_diagonal();
+}
+
 /// The cells whose mixtures those of `box` depend on.
 Box looked_at(const Structure& structure, const Scene& scene, const Box& box) {
   const bool looks_far = has_metal_surface(structure, scene) || SkinSurface::is_in(structure, scene);
-  const int reach = looks_far ? MetalSurface::kReach : scene.solids.empty() ? 0 : 1;
+  const int reach = looks_far ? MetalSurface::kReach : is_plain(structure, scene) ? 0 : 1;
   return box.grown(reach, structure.grid().dimension());
 }
 
@@ -30,12 +35,16 @@ Box looked_at(const Structure& structure, const Scene& scene, const Box& box) {
 
 CellBlock::CellBlock(const Structure& structure, const Scene& scene, const Box& box, const Nudge& nudge)
     : structure_(structure),
-      reach_(scene.solids.empty() ? box : box.grown(1, structure.grid().dimension())),
-      sampled_(scene.solids.empty() ? box : reach_.grown(1, structure.grid().dimension())),
+      reach_(is_plain(structure, scene) ? box : box.grown(1, structure.grid().dimension())),
+      sampled_(is_plain(structure, scene) ? box : reach_.grown(1, structure.grid().dimension())),
       cells_(View<char>::dense(nullptr, reach_)),
       mixtures_(structure, scene, looked_at(structure, scene, box)),
       varying_(structure.materials().size()),
+      conductivities_(structure.materials().size()),
+      off_diagonals_(structure.materials().size()),
       constants_(structure.materials().size()) {
+  if (structure.has_cut_cells() && mixtures_.has_conductor() && !scene.solids.empty())
+    cuts_.emplace(structure, scene, box);
   if (has_metal_surface(structure, scene)) metal_.emplace(structure, mixtures_, looked_at(structure, scene, box));
   if (SkinSurface::is_in(structure, scene)) skin_.emplace(structure, scene, mixtures_, metal_ ? &*metal_ : nullptr);
   sample_varying(Structure::kPerfectConductor);
@@ -43,6 +52,7 @@ CellBlock::CellBlock(const Structure& structure, const Scene& scene, const Box& 
   for (const Solid* solid : scene.solids) sample_varying(solid->material);
   for (int c = 0; c < 3 && nudge.material >= 0; ++c) {
     for (double& value : varying_[nudge.material][c]) value *= nudge.factors[c];
+    for (double& value : conductivities_[nudge.material][c]) value += nudge.conductivity;
   }
   for (int c = 0; c < 3; ++c) {
     edges_[c].reserve(reach_.size());
@@ -53,12 +63,14 @@ CellBlock::CellBlock(const Structure& structure, const Scene& scene, const Box& 
       found.inverse *= found.foil_scale;
     });
   }
-  if (!mixtures_.has_smoothed_solids()) return;
+  if (!mixtures_.has_smoothed_solids() && std::ranges::count(off_diagonals_, Vector{}) == std::ssize(off_diagonals_))
+    return;
   correlation_at_.resize(reach_.size());
   correlations_.emplace_back();
   const Box nodes{box.lower, reach_.upper};
   for_each_index(nodes, [&](const Index& at) {
-    const Matrix found = mixtures_.sole_material(at) < 0 ? find_correlations(at) : Matrix{};
+    const int sole = mixtures_.sole_material(at);
+    const Matrix found = sole < 0 || off_diagonals_[sole] != Vector{} ? find_correlations(at) : Matrix{};
     if (found == Matrix{}) return;
     correlation_at_[cells_.offset(at)] = static_cast<int>(correlations_.size());
     correlations_.push_back(found);
@@ -74,11 +86,15 @@ CellBlock::CellBlock(const Structure& structure, const Box& box)
 void CellBlock::sample_varying(int material) {
   const Material& given = structure_.materials()[material];
   constants_[material] = given.constant_permittivity();
+  off_diagonals_[material] = given.off_diagonal;
   if (!given.varies() || !varying_[material][0].empty()) return;
+  const auto sample = [&](const Quantity& quantity, std::vector<double>& values) {
+    values.resize(sampled_.size());
+    quantity.sample_on_host(structure_.grid(), sampled_, View<double>::dense(values.data(), sampled_));
+  };
   for (int c = 0; c < 3; ++c) {
-    varying_[material][c].resize(sampled_.size());
-    given.permittivity[c].sample_on_host(structure_.grid(), sampled_,
-                                         View<double>::dense(varying_[material][c].data(), sampled_));
+    sample(given.permittivity[c], varying_[material][c]);
+    if (!given.conductivity.empty()) sample(given.conductivity[c], conductivities_[material][c]);
   }
 }
 
@@ -145,19 +161,37 @@ std::vector<CellBlock::PoleShare> CellBlock::shares_beside_metal(const MetalSurf
   return shares;
 }
 
+std::pair<Mixture, double> CellBlock::edge_mixture(int c, const Index& at) const {
+  const Mixture found = mixtures_.at(c, at);
+  const auto cut = cuts_ ? cuts_->edge(c, at, found.shares[0].material == Structure::kPerfectConductor) : std::nullopt;
+  if (!cut) return {found, 1};
+  Mixture free;
+  free.add(cut->material, 1);
+  return {free, cut->length};
+}
+
+/// Empty unless the mixture has any, so that no bit depends on what else a block holds.
+std::span<const Vector> CellBlock::off_diagonals(const Mixture& mixture) const {
+  const auto has_any = [&](const Mixture::Share& share) { return off_diagonals_[share.material] != Vector{}; };
+  if (std::none_of(mixture.shares.begin(), mixture.shares.begin() + mixture.count, has_any)) return {};
+  return off_diagonals_;
+}
+
 CellBlock::Edge CellBlock::find_edge(int c, const Index& at) const {
   if (const MetalSurface::Edge* found = metal_edge(c, at)) return {inverse_beside_metal(*found, c, at), true};
-  if (const int sole = mixtures_.sole_material(at);
-      sole >= 0 && sole != Structure::kPerfectConductor && varying_[sole][0].empty() && structure_.loads().empty())
+  if (const int sole = mixtures_.sole_material(at); sole >= 0 && sole != Structure::kPerfectConductor &&
+                                                    varying_[sole][0].empty() && structure_.loads().empty() && !cuts_ &&
+                                                    off_diagonals_[sole] == Vector{})
     return {1 / constants_[sole][c], !structure_.materials()[sole].poles.empty()};
-  const Mixture found = mixtures_.at(c, at);
+  const auto [found, length] = edge_mixture(c, at);
   if (found.shares[0].material == Structure::kPerfectConductor) return {};
   const auto has_poles = [&](const Mixture::Share& share) {
-    return !structure_.materials()[share.material].poles.empty();
+    return !structure_.materials()[share.material].poles.empty() || !conductivities_[share.material][0].empty();
   };
   return {
-      averaged_inverse(found, permittivities(found, c, at))[c][c],
-      structure_.is_loaded(c, at) || std::any_of(found.shares.begin(), found.shares.begin() + found.count, has_poles)};
+      length * averaged_inverse(found, permittivities(found, c, at), off_diagonals(found))[c][c],
+      structure_.is_loaded(c, at) || std::any_of(found.shares.begin(), found.shares.begin() + found.count, has_poles),
+      1, length};
 }
 
 std::vector<CellBlock::PoleShare> CellBlock::pole_shares(int c, const Index& at) const {
@@ -179,7 +213,7 @@ std::vector<CellBlock::PoleShare> CellBlock::plain_pole_shares(int c, const Inde
     const Mixture gains = metal_->gained(c, at);
     if (own->mixture.count > 1 || gains.count > 0) return shares_beside_metal(*own, gains, c, at);
   }
-  const Mixture found = mixtures_.at(c, at);
+  const Mixture found = edge_mixture(c, at).first;
   const Diagonals tensors = permittivities(found, c, at);
   std::vector<PoleShare> shares(found.count);
   for (int n = 0; n < found.count; ++n)
@@ -209,6 +243,41 @@ void CellBlock::correct_strong_poles(const Mixture& mixture, Diagonals tensors, 
   for (int n = 0; n < mixture.count; ++n) shares[n].weight *= adds[n] ? std::clamp(wanted / added, 0.0, 1.0) : 1;
 }
 
+std::optional<double> CellBlock::varying_conductivity(int c, const Index& at,
+                                                      const std::vector<PoleShare>& shares) const {
+  std::optional<double> sum;
+  for (const PoleShare& share : shares) {
+    const std::vector<double>& values = conductivities_[share.material][c];
+    if (values.empty()) continue;
+    sum = sum.value_or(0) +
+          share.weight * structure_.units().conductivity_scale * View<const double>::dense(values.data(), sampled_)[at];
+  }
+  return sum;
+}
+
+/// Each material's counts by the power of its own field that it takes, at the run's central frequency.
+std::array<double, 2> CellBlock::nonlinearity(int c, const Index& at) const {
+  const auto [found, length] = edge_mixture(c, at);
+  if (edge(c, at).inverse == 0) return {};
+  Diagonals tensors = permittivities(found, c, at);
+  for (int n = 0; n < found.count && structure_.central_frequency() > 0; ++n) {
+    const Phasor chi =
+        susceptibility(structure_.materials()[found.shares[n].material].poles, structure_.central_frequency());
+    for (double& value : tensors[n]) value = std::abs(value + chi);
+  }
+  const double inverse = averaged_inverse(found, tensors)[c][c];
+  std::array<double, 2> sums{};
+  for (int n = 0; n < found.count; ++n) {
+    const Material& material = structure_.materials()[found.shares[n].material];
+    const double fraction = found.shares[n].fraction;
+    if (!material.is_nonlinear() || fraction <= 0) continue;
+    const double squared = pole_weight(found, tensors, n, c, inverse) / (inverse * fraction * length * length);
+    if (!material.chi2.empty()) sums[0] += length * fraction * material.chi2[c] * squared * std::sqrt(squared);
+    sums[1] += length * fraction * material.chi3.value_or(0) * squared * squared;
+  }
+  return {sums[0], std::sqrt(sums[1])};
+}
+
 std::vector<SkinSurface::Share> CellBlock::skin_shares(int c, const Index& at) const {
   return skin_ ? skin_->shares(c, at) : std::vector<SkinSurface::Share>();
 }
@@ -218,7 +287,7 @@ double CellBlock::inverse_permeability(int c, const Index& at) const {
   Diagonals tensors;
   for (int n = 0; n < found.count; ++n)
     tensors[n] = padded(structure_.materials()[found.shares[n].material].permeability);
-  return averaged_inverse(found, tensors)[c][c];
+  return averaged_inverse(found, tensors)[c][c] / (cuts_ ? cuts_->area(c, at) : 1);
 }
 
 /// A node's ε⁻¹ scaled to a unit diagonal. Scaled back by the diagonals of any three edges that meet there, it is still
@@ -229,12 +298,12 @@ Matrix CellBlock::find_correlations(const Index& at) const {
     // The terms are left out on walls and in layers, whose curls they do not know, and beside poles and conductors.
     if (a < grid.dimension() && !grid.axes[a].is_periodic() && (at[a] <= 0 || at[a] >= grid.axes[a].cells())) return {};
     for (const Edge& meeting : {edge(a, at), edge(a, moved(at, a, -1))}) {
-      if (meeting.inverse == 0 || meeting.has_poles) return {};
+      if (meeting.inverse == 0 || meeting.has_poles || meeting.length < 1) return {};
     }
   }
   const Mixture found = mixtures_.at(kNode, at);
-  if (found.count == 1) return {};
-  const Matrix inverse = averaged_inverse(found, permittivities(found, kNode, at));
+  if (found.count == 1 && off_diagonals(found).empty()) return {};
+  const Matrix inverse = averaged_inverse(found, permittivities(found, kNode, at), off_diagonals(found));
   Matrix scaled{};
   for (int a = 0; a < 3; ++a) {
     for (int b = a + 1; b < 3; ++b) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/solvers/maxwell/medium/averaging.hpp"
+#include "src/solvers/maxwell/medium/cut_cells.hpp"
 #include "src/solvers/maxwell/medium/skin_surface.hpp"
 
 namespace undula::maxwell {
@@ -21,6 +22,7 @@ using Coupling = CouplingWeights<double>;
 struct Nudge {
   int material = -1;
   Vector factors{1, 1, 1};
+  double conductivity = 0;  ///< Added to its varying one.
 };
 
 /// Any cell's values depend on its index alone, and not on the block that it is looked at in.
@@ -31,7 +33,9 @@ class CellBlock {
     bool has_poles = false;  ///< Or a lumped load.
     double foil_scale = 1;   ///< What `inverse` has been multiplied by, as the shunt of a foil.
 
-    double plain_inverse() const { return inverse / foil_scale; }
+    double length = 1;  ///< And as the part of it that lies outside a conformal conductor.
+
+    double plain_inverse() const { return inverse / (foil_scale * length); }
   };
 
   struct PoleShare {
@@ -48,6 +52,10 @@ class CellBlock {
 
   const Edge& edge(int c, const Index& at) const { return edges_[c][cells_.offset(at)]; }
   std::vector<PoleShare> pole_shares(int c, const Index& at) const;
+  /// The sum of those `shares` of the conductivities that vary in space, in the solver's unit.
+  std::optional<double> varying_conductivity(int c, const Index& at, const std::vector<PoleShare>& shares) const;
+  /// The edge's χ⁽²⁾, and the root of its χ⁽³⁾.
+  std::array<double, 2> nonlinearity(int c, const Index& at) const;
   /// What the skins of good conductors add to μ on a face outside them.
   std::vector<SkinSurface::Share> skin_shares(int c, const Index& at) const;
   const MetalSurface::Edge* metal_edge(int c, const Index& at) const;
@@ -65,6 +73,9 @@ class CellBlock {
   void correct_strong_poles(const Mixture& mixture, Diagonals tensors, int c, const Index& at,
                             std::vector<PoleShare>& shares) const;
   std::vector<PoleShare> plain_pole_shares(int c, const Index& at) const;
+  /// The materials of an edge, and its share that no conformal conductor covers.
+  std::pair<Mixture, double> edge_mixture(int c, const Index& at) const;
+  std::span<const Vector> off_diagonals(const Mixture& mixture) const;
   Edge find_edge(int c, const Index& at) const;
   Matrix find_correlations(const Index& at) const;
   Index moved(Index at, int axis, int by) const;
@@ -76,7 +87,10 @@ class CellBlock {
   Mixtures mixtures_;
   std::optional<MetalSurface> metal_;  ///< Where a metal's surface is near.
   std::optional<SkinSurface> skin_;
+  std::optional<CutCells> cuts_;
   std::vector<std::array<std::vector<double>, 3>> varying_;
+  std::vector<std::array<std::vector<double>, 3>> conductivities_;
+  std::vector<Vector> off_diagonals_;
   std::vector<Vector> constants_;  ///< The permittivities of the materials in the scene.
   std::array<std::vector<Edge>, 3> edges_;
   std::vector<int> correlation_at_;   ///< By node.

@@ -27,7 +27,7 @@ struct CellLists {
   std::vector<CoupledEdge> couplings;
   std::vector<PoleSite> pole_sites;
   std::vector<Term<Real>> pole_terms;
-  std::vector<Box> magnetic;
+  std::vector<Box> irregular;  ///< Cells with a permeability, or with a full tensor.
 
   /// Those of `other`, moved by `shift`, that then lie `within` a box.
   void add(const CellLists& other, const Index& shift, const Box& within) {
@@ -41,8 +41,8 @@ struct CellLists {
       pole_sites.push_back({shifted(at, shift), component, first, first + last_term - first_term});
       pole_terms.insert(pole_terms.end(), other.pole_terms.begin() + first_term, other.pole_terms.begin() + last_term);
     }
-    for (const Box& box : other.magnetic) {
-      if (const Box part = shifted(box, shift) & within; !part.empty()) magnetic.push_back(part);
+    for (const Box& box : other.irregular) {
+      if (const Box part = shifted(box, shift) & within; !part.empty()) irregular.push_back(part);
     }
   }
 };

@@ -18,14 +18,18 @@ constexpr double kListWork = 2;
 constexpr double kListedPoleWork = 1.5;
 constexpr double kInterfaceWork = 4;
 
+double listed_poles(const Material& material) {
+  return static_cast<double>(material.poles.size()) + (material.conductivity.empty() ? 0 : 1);
+}
+
 double added_work(const Structure& structure, const BulkMaterials& bulk, const Mixture& mixture, const Index& at) {
   double poles = 0;
   for (int n = 0; n < mixture.count; ++n) {
     const int material = mixture.shares[n].material;
-    if (mixture.count > 1 || !bulk.holds(material))
-      poles += static_cast<double>(structure.materials()[material].poles.size());
+    if (mixture.count > 1 || !bulk.holds(material)) poles += listed_poles(structure.materials()[material]);
   }
-  const bool slants = std::max({mixture.across(0), mixture.across(1), mixture.across(2)}) < 0.999 && mixture.count > 1;
+  const bool slants = std::max({mixture.across(0), mixture.across(1), mixture.across(2)}) < 0.999 &&
+                      (mixture.count > 1 || structure.materials()[mixture.shares[0].material].has_off_diagonal());
   return (bulk.rows().contains(at) ? kBulkWork + kStateWork * bulk.states() : 0) +
          (poles > 0 ? kListWork + kListedPoleWork * poles
           : slants  ? kInterfaceWork
@@ -59,8 +63,9 @@ double medium_bytes(const Structure& structure, const Box& owned, double real_by
   const BulkMaterials bulk(structure);
   const auto each = [&](int number) {
     const Material& material = structure.materials()[number];
-    const double poles = bulk.holds(number) ? 0 : static_cast<double>(material.poles.size());
+    const double poles = bulk.holds(number) ? 0 : listed_poles(material);
     return (material.varies() ? 4 * real_bytes : 0) +
+           (material.has_off_diagonal() ? 3 * (sizeof(CoupledEdge) + structure.parts() * real_bytes) : 0) +
            (poles > 0 ? 3 * (sizeof(Site) + 2 * real_bytes * poles + structure.parts() * real_bytes * (1 + 2 * poles))
                       : 0);
   };

@@ -25,6 +25,7 @@ class Mixtures {
   bool conducts_at(const Index& node) const;
   /// Whether a film or a wire of metal passes the node that is too thin to have a connected layer of nodes.
   bool has_thin_metal(const Index& node) const;
+  bool has_conductor() const { return has_conductor_; }
   /// Whether anything but perfect conductors lies over the background.
   bool has_smoothed_solids() const { return !dielectrics_.solids.empty() && structure_.is_smoothed(); }
 

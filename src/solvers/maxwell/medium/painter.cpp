@@ -41,7 +41,7 @@ template <class Real>
 void mark_features(const CellLists<Real>& lists, Features& features) {
   for (const CoupledEdge& edge : lists.couplings) features.coupled.insert(edge.at());
   for (const auto& site : lists.pole_sites) features.others.insert(site.at);
-  for (const Box& box : lists.magnetic) features.others.insert(box);
+  for (const Box& box : lists.irregular) features.others.insert(box);
 }
 
 template <class Real>

@@ -4,12 +4,13 @@
 
 namespace undula::maxwell {
 
-Response::Response(const Structure& structure, const Box& box, double step, const Nudge& nudge) : step_(step) {
+Response::Response(const Structure& structure, const Scene& scene, const Box& box, double step, const Nudge& nudge)
+    : step_(step) {
   Brush<double> brush(structure, structure.grid(), step, nudge);
   std::vector<std::uint32_t> indices(box.size());
   const auto cells = View<std::uint32_t>::dense(indices.data(), box);
   CellLists<double> lists;
-  brush.paint(structure.scene(), box, cells, lists);
+  brush.paint(scene, box, cells, lists);
   Palette<double> palette = brush.finish();
   poles_ = std::move(palette.poles);
   for (int c = 0; c < kComponents; ++c) {

@@ -19,7 +19,9 @@ class Response {
   };
 
   /// `step` is in lengths.
-  Response(const Structure& structure, const Box& box, double step, const Nudge& nudge = {});
+  Response(const Structure& structure, const Box& box, double step, const Nudge& nudge = {})
+      : Response(structure, structure.scene(), box, step, nudge) {}
+  Response(const Structure& structure, const Scene& scene, const Box& box, double step, const Nudge& nudge = {});
 
   /// Of E or of H, at a frequency in radians per length.
   std::vector<Phasor> diagonal(int kind, double omega) const;

@@ -33,6 +33,10 @@ std::optional<std::string> cavity_doubt(const Structure& structure, const Solid&
   if (solid.is_upright_box() || solid.surface || !(is_bore || passes(solid.material)) ||
       structure.central_frequency() == 0)
     return {};
+  const auto has_steps = [&](const Material* material) {
+    return material->is_conductor ? !structure.has_cut_cells() : is_good_conductor(*material, structure.conducts_at());
+  };
+  if (std::ranges::none_of(structure.used_materials(), has_steps)) return {};
   const Grid& grid = structure.grid();
   const Extent extent = solid.extent();
   const double per_cell = solid.radius > 0 || solid.semi_axes[0] > 0 ? kShiftOfRoundWalls : kShiftOfSlantingWalls;

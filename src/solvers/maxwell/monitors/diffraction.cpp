@@ -54,6 +54,7 @@ class DiffractionSpec final : public SpectralSpec {
   double memory_bytes() const override {
     return surface_bytes(input().structure.grid(), where.lower, where.upper, entrance.axis, frequencies().size());
   }
+  bool takes_slant() const override { return true; }
   std::unique_ptr<Monitor> open(const MonitorContext& context) const override;
 
  private:
@@ -76,8 +77,9 @@ class DiffractionSpec final : public SpectralSpec {
       if (!axis.is_periodic() || where.lower[a] > axis.lower() || where.upper[a] < axis.upper()) {
         throw InputError("it must span the mesh along " + axis.name() + ", which must have periodic or Bloch sides");
       }
-      const double reach = (highest + std::abs(input().structure.bloch_vector()[a])) * (axis.upper() - axis.lower()) /
-                           (2 * std::numbers::pi);
+      const double leaning =
+          input().structure.bloch_vector()[a] + extreme_frequencies().back() * input().structure.slowness()[a];
+      const double reach = (highest + std::abs(leaning)) * (axis.upper() - axis.lower()) / (2 * std::numbers::pi);
       const int most =
           std::min(highest_order_.value_or(static_cast<int>(std::min(reach, 1e9))), (axis.cells() - 1) / 2);
       orders = orders.with(a, -most, most + 1);
@@ -224,14 +226,17 @@ class Diffraction final : public SurfaceMonitor {
     const auto& [ea, eb, ha, hb] = fields;
     double squared = std::pow(spec_.wave_number(n), 2);
     for (int a = 0; a < 3; ++a)
-      squared -= std::pow(wave_number_along(a, spec_.orders.index(static_cast<std::int64_t>(m))[a]), 2);
+      squared -= std::pow(wave_number_along(a, spec_.orders.index(static_cast<std::int64_t>(m))[a]) +
+                              spec_.angular(n) * structure().slowness()[a],
+                          2);
     // The fields are on the nearest nodes, and are carried from there to the plane that was asked for.
     const double shift =
         *spec_.where.position - context().domain.grid.axes[axis_].coordinate(Place::node, spec_.node());
     const Phasor scale = std::exp(Phasor(0, travel_ * shift) * std::sqrt(Phasor(squared))) / incident.amplitude;
-    const Vector along = direction_of(spec_.entrance.polarization);
-    const Phasor parallel = (ea * along[(axis_ + 1) % 3] + eb * along[(axis_ + 2) % 3]) * scale;
-    const Phasor crossed = (eb * along[(axis_ + 1) % 3] - ea * along[(axis_ + 2) % 3]) * scale;
+    const auto& [along_a, along_b] = spec_.entrance.across;
+    const double size = std::norm(along_a) + std::norm(along_b);
+    const Phasor parallel = (ea * std::conj(along_a) + eb * std::conj(along_b)) * scale / size;
+    const Phasor crossed = (eb * along_a - ea * along_b) * scale / size;
     const double power = travel_ * (ea * std::conj(hb) - eb * std::conj(ha)).real() / 2 * cell_area();
     return {power / incident.power, parallel.real(), parallel.imag(),
             std::arg(parallel),     crossed.real(),  crossed.imag()};

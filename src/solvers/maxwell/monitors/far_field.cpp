@@ -98,7 +98,7 @@ class FarFieldMonitor final : public HuygensMonitor {
     const auto of_whole = cotangents.take_all(spec_.name, {"peak_directivity", "radiated_power"});
     const auto of_pattern =
         cotangents.take_all(spec_.name, {"directivity", "Etheta_re", "Etheta_im", "Ephi_re", "Ephi_im",
-                                         is_lit() ? "radar_cross_section" : "realized_gain"});
+                                         spec_.is_lit() ? "radar_cross_section" : "realized_gain"});
     for (std::size_t n = 0; n < spec_.frequencies().size(); ++n) {
       const Radiator radiator = radiator_at(n);
       const Pattern whole = scan_pattern(radiator);
@@ -166,7 +166,7 @@ class FarFieldMonitor final : public HuygensMonitor {
       add_pattern(name, is_plane_ ? "E sqrt(r) exp(-ikr), over the source's spectrum"
                                   : "E r exp(-ikr), over the source's spectrum");
     const Source* source = spec_.input().reference();
-    if (is_lit()) add_pattern("radar_cross_section", "bistatic");
+    if (spec_.is_lit()) add_pattern("radar_cross_section", "bistatic");
     if (source != nullptr && source->has_incident_power())
       add_pattern("realized_gain", "directivity times radiated_power");
     return layout;
@@ -204,7 +204,6 @@ class FarFieldMonitor final : public HuygensMonitor {
   }
 
   double all_round() const { return is_plane_ ? 2 * pi : 4 * pi; }
-  bool is_lit() const { return spec_.input().reference() != nullptr && spec_.input().reference()->entrance(); }
   bool is_hidden(const Bearing& bearing) const {
     return std::ranges::any_of(spec_.surface.walls,
                                [&](const auto& wall) { return bearing.unit()[wall.axis] * wall.sign > 1e-9; });

@@ -37,10 +37,8 @@ class FluxSpec final : public SpectralSpec {
     });
   }
 
-  bool has_cross_section() const { return input().reference() != nullptr && input().reference()->entrance(); }
-
   std::vector<std::string> result_names() const override {
-    if (!has_cross_section()) return {name + ".mean_flux"};
+    if (!is_lit()) return {name + ".mean_flux"};
     return {name + ".mean_flux", name + ".mean_cross_section"};
   }
 
@@ -55,6 +53,7 @@ class FluxSpec final : public SpectralSpec {
     return bytes;
   }
 
+  bool takes_slant() const override { return true; }
   std::unique_ptr<Monitor> open(const MonitorContext& context) const override;
 
  private:
@@ -97,7 +96,7 @@ class Flux final : public SurfaceMonitor {
 
     SeriesLayout layout{.arrays = {{"wavelength", "in vacuum"}, {"flux", "power over the source's"}},
                         .leading = "frequency"};
-    if (spec_.has_cross_section()) layout.arrays.push_back({"cross_section", "power over the incident intensity"});
+    if (spec_.is_lit()) layout.arrays.push_back({"cross_section", "power over the incident intensity"});
     RootTable file(context(), spec_.name, layout);
     const std::vector<std::string> names = spec_.result_names();
     for (std::size_t n = 0; n < powers.size(); ++n) {

@@ -44,6 +44,7 @@ class FrequencyFieldSpec final : public SpectralSpec {
     return values * static_cast<double>(frequencies().size() * sizeof(Complex<double>));
   }
 
+  bool takes_slant() const override { return true; }
   std::unique_ptr<Monitor> open(const MonitorContext& context) const override;
 
  private:
@@ -66,7 +67,10 @@ class FrequencyField final : public SpectralMonitor {
       file->add_rows(1);
       const Phasor amplitude = incidence(n).amplitude;
       for (std::size_t field = 0; field < patches_.size(); ++field) {
-        for (const Piece& piece : pieces(*patches_[field], n)) write(*file, field, piece, amplitude);
+        for (Piece& piece : pieces(*patches_[field], n)) {
+          undo_slant(patches_[field]->component, piece.cells, n, piece.values);
+          write(*file, field, piece, amplitude);
+        }
       }
       file->commit(std::span(spec_.frequencies()).subspan(n, 1));
     }
@@ -85,12 +89,20 @@ class FrequencyField final : public SpectralMonitor {
         std::ranges::transform(
             std::span(all).subspan(n * count, count), weights.begin(),
             [amplitude = incidence(n).amplitude](Phasor value) { return std::conj(value) / amplitude; });
+        undo_slant(patches_[field]->component, patches_[field]->cells, n, weights);
         spread(*patches_[field], n, weights, readings);
       }
     }
   }
 
  private:
+  void undo_slant(int component, const Box& cells, std::size_t n, std::vector<Phasor>& values) const {
+    for (std::int64_t cell = 0; cell < std::ssize(values) && structure().slant(); ++cell) {
+      values[cell] *= std::polar(
+          1.0, spec_.angular(n) * dot(structure().slowness(), structure().position(component, cells.index(cell))));
+    }
+  }
+
   void write(Series& file, std::size_t field, const Piece& piece, Phasor amplitude) const {
     const Box samples = spec_.selections[field].samples_in(piece.cells);
     std::vector<double> part(piece.values.size() + 1);

@@ -14,6 +14,7 @@ std::unique_ptr<SpectralSpec> make_modes_spec(const Observed& observed);
 std::unique_ptr<SpectralSpec> make_s_parameters_spec(const Observed& observed);
 std::unique_ptr<SpectralSpec> make_far_field_spec(const Observed& observed);
 std::unique_ptr<SpectralSpec> make_projection_spec(const Observed& observed);
+std::unique_ptr<SpectralSpec> make_absorption_spec(const Observed& observed);
 std::unique_ptr<SpectralSpec> make_purcell_spec(const Observed& observed);
 
 /// What the monitor below has seen.

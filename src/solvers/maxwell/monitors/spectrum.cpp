@@ -11,6 +11,8 @@
 namespace undula::maxwell {
 namespace {
 
+constexpr double kHighestHarmonic = 7;
+
 /// Samples this far apart fold nothing that the sources emit onto a monitored frequency. Strides are even, so that
 /// they cut no pass short.
 std::int64_t stride_for(const SpectralSpec& spec, const Timeline& timeline) {
@@ -19,6 +21,7 @@ std::int64_t stride_for(const SpectralSpec& spec, const Timeline& timeline) {
   double emitted = spec.input().has_initial_fields() ? 0.5 / timeline.step : monitored;
   for (const auto& source : spec.input().sources)
     emitted = std::max(emitted, source->signal.band(timeline).silent_above);
+  if (spec.input().structure.is_nonlinear()) emitted *= kHighestHarmonic;
   const auto stride = static_cast<std::int64_t>(std::min(1e9, 1 / ((monitored + emitted) * timeline.step)));
   return stride < kPassDepth ? 1 : stride / kPassDepth * kPassDepth;
 }
@@ -82,7 +85,9 @@ double SpectralSpec::wavelength(std::size_t n) const {
 }
 
 void SpectralSpec::review(const Timeline& timeline, Document& document) const {
-  if (input_.reference() == nullptr) return;
+  if (input_.structure.slant() && !takes_slant())
+    document.complain("monitor." + name, "it cannot be used with a plane wave at a fixed angle in a periodic cell");
+  if (input_.reference() == nullptr || input_.structure.is_nonlinear()) return;
   std::vector bands{input_.reference()->signal.band(timeline)};
   for (const auto& source : input_.sources) {
     if (source->is_wave()) bands.push_back(source->signal.band(timeline));
@@ -108,6 +113,7 @@ SpectralMonitor::SpectralMonitor(const SpectralSpec& spec, const MonitorContext&
       context_(context),
       fields_(spec.stepper()),
       shields_(Shield::find(spec.input(), context.timeline.step * structure().units().light_speed)),
+      is_nonlinear_(structure().is_nonlinear() && structure().central_frequency() > 0),
       stride_(stride_for(spec, context.timeline)),
       phases_(context.domain.stream, 2 * spec.frequencies().size()),
       emitted_(fields_.illumination().members().size(), std::vector<Emitter::Samples>(spec.frequencies().size())) {}
@@ -121,28 +127,31 @@ const SpectralMonitor::Patch& SpectralMonitor::add_patch(int component, const Bo
       component, cells, across, location, held, {domain.stream, held, static_cast<int>(spec_.frequencies().size())}});
 }
 
-Phasor SpectralMonitor::weight(std::size_t n, double time) const {
+Phasor SpectralMonitor::weight(double omega, double time) const {
   return std::polar(static_cast<double>(stride_) * context_.timeline.step,
-                    spec_.angular(n) * (time * structure().units().light_speed));
+                    omega * (time * structure().units().light_speed));
+}
+
+double SpectralMonitor::emitted_at(std::size_t n) const {
+  return is_nonlinear_ ? structure().central_frequency() : spec_.angular(n);
 }
 
 Phasor SpectralMonitor::transform_of(const Source& source, std::size_t n, std::int64_t last_step) const {
   Phasor sum = 0;
   for (std::int64_t step = 0; step <= last_step; step += stride_) {
     const double time = context_.timeline.time(step);
-    sum += source.signal(time - source.delay) * weight(n, time);
+    sum += source.signal(time - source.delay) * weight(spec_.angular(n), time);
   }
   return sum;
 }
 
-void SpectralMonitor::add_emitted(std::size_t m, const Emitter& emitter, double time,
-                                  const std::vector<Complex<double>>& phases) {
+void SpectralMonitor::add_emitted(std::size_t m, const Emitter& emitter, double time) {
   const Emitter::Samples samples = emitter.samples(time - fields_.illumination().members()[m].source->delay);
-  const std::size_t count = emitted_[m].size();
-  for (std::size_t n = 0; n < count; ++n) {
-    for (std::size_t entry = 0; entry < samples.size(); ++entry) {
-      const auto [real, imaginary] = phases[entry / 2 * count + n];
-      emitted_[m][n][entry] += samples[entry] * Phasor(real, imaginary);
+  if (samples == Emitter::Samples{}) return;
+  for (std::size_t n = 0; n < emitted_[m].size(); ++n) {
+    for (const int kind : {kE, kH}) {
+      const Phasor phase = weight(emitted_at(n), time - kind * context_.timeline.step / 2);
+      for (const int entry : {2 * kind, 2 * kind + 1}) emitted_[m][n][entry] += samples[entry] * phase;
     }
   }
 }
@@ -152,7 +161,7 @@ std::vector<Complex<double>> SpectralMonitor::phases_at(double time) const {
   std::vector<Complex<double>> phases(2 * count);
   for (const int kind : {kE, kH}) {
     for (std::size_t n = 0; n < count; ++n) {
-      const Phasor phase = weight(n, time - kind * context_.timeline.step / 2);
+      const Phasor phase = weight(spec_.angular(n), time - kind * context_.timeline.step / 2);
       phases[kind * count + n] = {phase.real(), phase.imag()};
     }
   }
@@ -165,8 +174,7 @@ void SpectralMonitor::observe(std::int64_t step) {
   const std::size_t count = spec_.frequencies().size();
   const double time = context_.timeline.time(step);
   const std::vector<Complex<double>> phases = phases_at(time);
-  for (std::size_t m = 0; m < emitted_.size(); ++m)
-    add_emitted(m, *fields_.illumination().members()[m].emitter, time, phases);
+  for (std::size_t m = 0; m < emitted_.size(); ++m) add_emitted(m, *fields_.illumination().members()[m].emitter, time);
   const Complex<double>* factors = phases_.send(phases);
   for (const Patch& patch : patches_) {
     const auto add = [&]<class Real>(const View<Real>& field) {
@@ -265,7 +273,7 @@ void SpectralMonitor::replay(std::size_t m) {
   const std::unique_ptr<Emitter> emitter = source.emitter(structure(), {}, timeline);
   std::vector<double> signals(emitter->signal_count());
   for (std::int64_t step = 0; step < next_; ++step) {
-    if (step % stride_ == 0) add_emitted(m, *emitter, timeline.time(step), phases_at(timeline.time(step)));
+    if (step % stride_ == 0) add_emitted(m, *emitter, timeline.time(step));
     emitter->tabulate(timeline.time(step) - source.delay, signals.data());
   }
 }
@@ -328,7 +336,7 @@ std::vector<Phasor> SpectralMonitor::gathered(const Patch& patch, std::size_t n)
 Incidence SpectralMonitor::incidence(std::size_t n) const {
   std::vector<Emitter::Samples> transforms(emitted_.size());
   std::ranges::transform(emitted_, transforms.begin(), [n](const auto& spectrum) { return spectrum[n]; });
-  return fields_.illumination().incidence(transforms, spec_.angular(n));
+  return fields_.illumination().incidence(transforms, emitted_at(n));
 }
 
 std::array<SurfaceMonitor::Pair, 2> SurfaceMonitor::add_surface(int normal, int node, const std::vector<double>& lower,

@@ -30,6 +30,10 @@ class SpectralSpec : public MonitorSpec {
   virtual std::unique_ptr<Source> make_source() const { return nullptr; }
   virtual std::optional<Repetition> repetition() const { return {}; }
 
+  /// Whether spectra are measured against a plane wave, and so have cross-sections.
+  bool is_lit() const { return input_.reference() != nullptr && input_.reference()->entrance(); }
+  /// Whether it works under a plane wave at a fixed angle.
+  virtual bool takes_slant() const { return false; }
   void review(const Timeline& timeline, Document& document) const override;
   std::vector<std::string> file_names() const override { return {name + ".h5", name + ".csv"}; }
   double disk_bytes(const Timeline& /*timeline*/) const override {
@@ -105,11 +109,13 @@ class SpectralMonitor : public Monitor, public Settling {
   const Structure& structure() const { return spec_.input().structure; }
 
  private:
-  Phasor weight(std::size_t n, double time) const;
+  Phasor weight(double omega, double time) const;
   /// The weights of E at each frequency, and then those of H.
   std::vector<Complex<double>> phases_at(double time) const;
+  /// The frequency at which the sources are measured for frequency `n`: the central one, if the run makes others.
+  double emitted_at(std::size_t n) const;
   /// Adds the samples of member `m` of the illumination at `time`.
-  void add_emitted(std::size_t m, const Emitter& emitter, double time, const std::vector<Complex<double>>& phases);
+  void add_emitted(std::size_t m, const Emitter& emitter, double time);
   void replay(std::size_t m);
   /// The transform at frequency `n`, until the next call.
   View<Phasor> on_host(const Patch& patch, std::size_t n) const;
@@ -122,6 +128,7 @@ class SpectralMonitor : public Monitor, public Settling {
   MonitorContext context_;
   const Fields& fields_;
   std::vector<Shield> shields_;
+  bool is_nonlinear_;
   std::int64_t stride_;
   std::int64_t next_ = 0;
   std::deque<Patch> patches_;

@@ -10,6 +10,19 @@ namespace {
 /// The sparse factors of a larger window take minutes and gigabytes.
 constexpr std::int64_t kMostNodes = 250'000;
 
+/// The equations for β² have no term between the guide's axis and those across it.
+void require_upright_crystals(const Structure& structure, const Box& window, int normal) {
+  const Scene near = structure.scene().within(structure.voxel(window, {}));
+  std::vector shown{near.background};
+  for (const Solid* solid : near.solids) shown.push_back(solid->material);
+  for (const int number : shown) {
+    const Material& material = structure.materials()[number];
+    if (material.off_diagonal[(normal + 1) % 3] != 0 || material.off_diagonal[(normal + 2) % 3] != 0)
+      throw InputError(fmt::format("modes in {} need one of its principal axes to lie along the guide, {}",
+                                   material.name, kAxes[normal]));
+  }
+}
+
 }  // namespace
 
 CrossSection::CrossSection(const Structure& structure, const std::vector<double>& lower,
@@ -18,6 +31,7 @@ CrossSection::CrossSection(const Structure& structure, const std::vector<double>
   const Grid& grid = structure.grid();
   require_box_inside(grid, lower, upper);
   if (structure.parts() > 1) throw InputError("modes cannot be found in a mesh with Bloch sides");
+  if (structure.slant()) throw InputError("modes cannot be found under a plane wave at a fixed angle");
   int flat_axes = 0;
   for (int a = 0; a < grid.dimension(); ++a) {
     if (lower[a] != upper[a]) continue;
@@ -85,7 +99,8 @@ std::vector<CrossSection> CrossSection::open_edges() const {
 void CrossSection::sample() {
   const Box window = window_.value_or(nodes_);
   const CellBlock block(*structure_, window);
-  const bool is_magnetic = std::ranges::any_of(structure_->used_materials(), &Material::is_magnetic);
+  const bool is_magnetic = structure_->is_magnetic();
+  require_upright_crystals(*structure_, window, normal_);
   has_conductor_ = false;
   for (int part = 0; part < 3; ++part) {
     edges_[part].assign(size(), {});
@@ -95,8 +110,9 @@ void CrossSection::sample() {
       for (int a = 0; a < 3; ++a) at[a] = std::clamp(at[a], window.lower[a], window.upper[a] - 1);
       const CellBlock::Edge& edge = block.edge(axis_of(part), at);
       edges_[part][n].inverse = edge.inverse;
-      edges_[part][n].is_foil = edge.foil_scale < 1;
+      edges_[part][n].is_foil = edge.foil_scale < 1 || edge.length < 1;
       if (edge.has_poles) edges_[part][n].poles = block.pole_shares(axis_of(part), at);
+      edges_[part][n].conductivity = block.varying_conductivity(axis_of(part), at, edges_[part][n].poles).value_or(0);
       const int h = axis_of(part < 2 ? 1 - part : 2);
       faces_[part][n] = {is_magnetic ? block.inverse_permeability(h, at) : 1, block.skin_shares(h, at)};
       has_conductor_ = has_conductor_ || edge.inverse == 0 || !faces_[part][n].skins.empty();
@@ -184,7 +200,7 @@ std::vector<std::pair<int, double>> CrossSection::difference(int part, int n) co
 }
 
 Phasor CrossSection::inverse_permittivity(int part, int n, double omega) const {
-  Phasor factor = 1;
+  Phasor factor(1, edges_[part][n].conductivity > 0 ? edges_[part][n].conductivity / omega : 0);
   for (const auto& [material, weight, gained] : edges_[part][n].poles)
     factor += weight * susceptibility(structure_->materials()[material].poles, omega);
   if (window_) factor *= metric(part, n, part == 0 ? Place::half : Place::node, part == 1 ? Place::half : Place::node);

@@ -56,7 +56,7 @@ class CrossSection {
   /// 1 / ε for that part of E at an angular frequency; zero where the field is held at zero.
   Phasor inverse_permittivity(int part, int n, double omega) const;
   bool is_free(int part, int n) const { return edges_[part][n].inverse != 0; }
-  /// Whether its ε is that of a foil's shunt, which says nothing of the indices that modes may have.
+  /// Whether its ε is that of a foil's shunt or of a cut edge, which says nothing of the indices that modes may have.
   bool is_foil(int part, int n) const { return edges_[part][n].is_foil; }
   /// 1 / μ for Hb, Ha or the normal H: the first two lie with Ea and Eb.
   Phasor inverse_permeability(int part, int n, double omega) const;
@@ -72,6 +72,7 @@ class CrossSection {
   struct Edge {
     double inverse = 0;
     std::vector<CellBlock::PoleShare> poles;
+    double conductivity = 0;  ///< What varies in space, over ε.
     bool is_foil = false;
   };
 

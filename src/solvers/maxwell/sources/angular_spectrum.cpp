@@ -6,6 +6,8 @@
 #include <numbers>
 #include <utility>
 
+#include "src/solvers/maxwell/sources/wave_sum.hpp"
+
 namespace undula::maxwell {
 namespace {
 
@@ -13,16 +15,6 @@ using std::numbers::pi;
 
 /// A Gaussian is below 1e-6 beyond this many waists, and its spectrum beyond twice as many over the waist.
 constexpr double kWaists = 3.8;
-/// Waves that graze the plane would have to start from far outside any mesh. They fade out between these cosines of
-/// their angle to its normal.
-constexpr double kGrazing = 0.1;
-constexpr double kSteep = 0.4;
-/// In wavelengths: the tail that this gives a beam.
-constexpr double kTail = 12;
-
-double fade(double cosine) {
-  return std::pow(std::sin(pi / 2 * std::clamp((cosine - kGrazing) / (kSteep - kGrazing), 0.0, 1.0)), 2);
-}
 
 /// The least and the greatest angle from the plane across `axis` among a beam's waves.
 std::array<double, 2> angles(const BeamShape& shape, int axis, double k) {
@@ -37,8 +29,9 @@ AngularSpectrum::AngularSpectrum(const BeamShape& shape, const TotalField& regio
     : shape_(shape),
       region_(region),
       node_(node),
-      index_(region.index(omega)),
-      wave_number_(index_ * omega),
+      step_(step),
+      omega_(omega),
+      wave_number_(region.index(omega) * omega),
       rate_(2 / step * std::sin(std::min(omega * step, pi) / 2)) {
   const Grid& grid = region.grid();
   for (int a = 0; a < grid.dimension(); ++a) {
@@ -75,7 +68,7 @@ void AngularSpectrum::choose_wave_numbers(int part) {
   const double distance = region_.grid().axes[normal].coordinate(Place::node, node_) - shape_.focus[normal];
   const double centre = shape_.focus[a] + distance * shape_.direction[a] / shape_.direction[normal];
   const double radius = std::abs(distance) * (std::tan(steepest) - std::tan(tilt)) + kWaists * shape_.waist / slant +
-                        kTail * 2 * pi / wave_number_;
+                        kFadeTail * 2 * pi / wave_number_;
   const Axis& axis = region_.grid().axes[a];
   const double farthest = std::max(centre - axis.coordinate(Place::node, axis.begin()),
                                    axis.coordinate(Place::node, axis.end(Place::half)) - centre);
@@ -91,31 +84,18 @@ void AngularSpectrum::choose_wave_numbers(int part) {
 std::optional<AngularSpectrum::PlaneWave> AngularSpectrum::plane_wave(double along_a, double along_b) const {
   const int normal = region_.axis();
   const Vector& axis = shape_.direction;
-  Vector k{};
-  k[region_.axis_across(0)] = along_a;
-  k[region_.axis_across(1)] = along_b;
-  Vector difference = k;  // What differences on the mesh make of k.
-  for (int a = 0; a < region_.grid().dimension(); ++a)
-    difference[a] = 2 / spacing_[a] * std::sin(k[a] * spacing_[a] / 2);
-  const double squared = wave_number_ * wave_number_ - dot(k, k);
-  const double on_mesh = std::pow(index_ * rate_, 2) - dot(difference, difference);
-  if (squared <= 0 || on_mesh <= 0) return std::nullopt;
-  k[normal] = region_.sign() * std::sqrt(squared);
-  difference[normal] = region_.sign() * std::sqrt(on_mesh);
-
+  const std::optional<Crossing> crossing = Crossing::of(region_, spacing_, {along_a, along_b}, omega_, step_);
+  if (!crossing) return std::nullopt;
+  const auto& [k, difference, onward] = *crossing;
   // Its mirror image in the beam's axis fades with it, or an oblique beam would turn.
   const Vector across = k - dot(k, axis) * axis;
   const double share =
-      fade(std::sqrt(squared) / wave_number_) * fade(region_.sign() * (k - 2 * across)[normal] / wave_number_);
+      fade(std::abs(k[normal]) / wave_number_) * fade(region_.sign() * (k - 2 * across)[normal] / wave_number_);
   if (share == 0 || dot(k, axis) <= 0) return std::nullopt;
   // E gets the part along the beam that frees it of divergence, and the factor dk⊥ / (dka dkb).
-  const Vector electric = (share / std::sqrt(squared)) *
+  const Vector electric = (share / std::abs(k[normal])) *
                           (dot(difference, axis) * shape_.electric - dot(difference, shape_.electric) * axis);
-  return PlaneWave{{},
-                   across,
-                   electric,
-                   (1 / (region_.permeability() * rate_)) * cross(difference, electric),
-                   2 / spacing_[normal] * std::asin(std::min(1.0, std::sqrt(on_mesh) * spacing_[normal] / 2))};
+  return PlaneWave{{}, across, electric, (1 / (region_.permeability() * rate_)) * cross(difference, electric), onward};
 }
 
 std::array<double, 2> AngularSpectrum::profile(double radius, double width_squared) const {
@@ -170,11 +150,9 @@ double AngularSpectrum::power() const {
   return region_.sign() * sum * period_area_ / 2;
 }
 
-/// One axis at a time.
 Wavefront AngularSpectrum::on(const Lattice& lattice) const {
   const int normal = region_.axis();
   const std::array axes{region_.axis_across(0), region_.axis_across(1)};
-  const std::size_t width = lattice[0].size();
   const double beyond =
       region_.sign() * (region_.grid().axes[normal].coordinate(Place::node, node_) - shape_.focus[normal]);
   const Vector central = wave_number_ * shape_.direction;
@@ -182,31 +160,20 @@ Wavefront AngularSpectrum::on(const Lattice& lattice) const {
   const double at_origin =
       central[axes[0]] * offset[axes[0]] + central[axes[1]] * offset[axes[1]] +
       plane_wave(central[axes[0]], central[axes[1]]).value_or(PlaneWave{}).normal * region_.sign() * offset[normal];
-  std::array<std::vector<Phasor>, 2> turns;
+  Lattice from_focus = lattice;
   for (const int part : {0, 1}) {
-    for (const double k : wave_numbers_[part]) {
-      for (const double place : lattice[part])
-        turns[part].push_back(std::polar(1.0, k * (place - shape_.focus[axes[part]])));
-    }
+    for (double& place : from_focus[part]) place -= shape_.focus[axes[part]];
   }
   Wavefront front;
   for (int field = 0; field < 4; ++field) {
-    std::vector<Phasor> rows(wave_numbers_[1].size() * width);
+    std::vector<Phasor> values(wave_numbers_[0].size() * wave_numbers_[1].size());
     for (std::size_t n = 0; n < waves_.size(); ++n) {
       const PlaneWave& wave = waves_[n];
       const double size = amplitudes_[n] * (field < 2 ? wave.electric : wave.magnetic)[axes[field % 2]];
-      const Phasor value =
+      values[wave.index[1] * wave_numbers_[0].size() + wave.index[0]] =
           size * std::polar(1.0, wave.normal * (beyond - (field < 2 ? 0 : spacing_[normal] / 2)) - at_origin);
-      for (std::size_t i = 0; i < width; ++i)
-        rows[wave.index[1] * width + i] += value * turns[0][wave.index[0] * width + i];
     }
-    front[field].resize(width * lattice[1].size());
-    for (std::size_t j = 0; j < lattice[1].size(); ++j) {
-      for (std::size_t n = 0; n < wave_numbers_[1].size(); ++n) {
-        const Phasor turn = turns[1][n * lattice[1].size() + j];
-        for (std::size_t i = 0; i < width; ++i) front[field][j * width + i] += turn * rows[n * width + i];
-      }
-    }
+    front[field] = fourier_sum(wave_numbers_, values, from_focus);
   }
   return front;
 }

@@ -49,7 +49,8 @@ class AngularSpectrum {
   BeamShape shape_;
   const TotalField& region_;
   int node_;
-  double index_;
+  double step_;
+  double omega_;
   double wave_number_;
   double rate_;  ///< What a difference in time makes of ω.
   Vector spacing_{};

@@ -1,6 +1,7 @@
 // Dipoles and current sheets.
 #include "src/io/input/geometry.hpp"
 #include "src/mesh/interpolation.hpp"
+#include "src/solvers/maxwell/sources/profile.hpp"
 #include "src/solvers/maxwell/sources/source.hpp"
 
 namespace undula::maxwell {
@@ -33,7 +34,7 @@ class CurrentSource : public Source {
   std::vector<double> upper;
   Direction polarization;
   std::string type = "electric";
-  Formula profile{1};
+  Profile profile{1};
 
  private:
   struct Share {
@@ -75,6 +76,12 @@ class CurrentSource : public Source {
     const Box choices{
         {},
         {static_cast<int>(along[0].size()), static_cast<int>(along[1].size()), static_cast<int>(along[2].size()), 1}};
+    std::array<std::vector<double>, 3> coordinates;
+    for (int a = 0; a < 3; ++a) {
+      for (const Share& share : along[a])
+        coordinates[a].push_back(structure.position(component, {share.index, share.index, share.index, 0})[a]);
+    }
+    const std::vector<double> strengths = profile.sample(coordinates);
     for (std::int64_t n = 0; n < choices.size(); ++n) {
       const Index choice = choices.index(n);
       Current current{component, {}, -polarization.vector[component % 3], SignalEmitter::signal_for(component)};
@@ -83,14 +90,7 @@ class CurrentSource : public Source {
         current.weight *= along[a][choice[a]].density;
       }
       if (!cells.contains(current.at)) continue;
-      Vector point = structure.position(component, current.at);
-      for (std::size_t a = 0; a < lower.size(); ++a) point[a] = std::clamp(point[a], lower[a], upper[a]);
-      const double strength = profile({point[0], point[1], point[2], 0, 0});
-      if (!std::isfinite(strength)) {
-        throw InputError(path + ".profile: it is not finite at " +
-                         structure.grid().describe(current.at, location_of(component, structure.grid())));
-      }
-      current.weight *= strength * structure.units().current_scale(component / 3);
+      current.weight *= strengths[n] * structure.units().current_scale(component / 3);
       currents.push_back(current);
     }
   }
@@ -108,6 +108,7 @@ class Dipole final : public CurrentSource {
   void resolve(const Structure& structure) override {
     require_inside(structure.grid(), lower);
     upper = lower;
+    profile.place(structure.grid(), lower, upper);
   }
 
   std::optional<PointCurrent> point_current() const override {
@@ -123,11 +124,17 @@ class Sheet final : public CurrentSource {
         "layers that it reaches.");
     section.required("lower", lower, "The corner with the lowest coordinates.");
     section.required("upper", upper, "The opposite corner.");
-    section.optional("profile", profile, "A factor on the current.").defaults_to(Node::of(1));
+    profile
+        .describe(section, "profile",
+                  "A factor on the current. An array has the axes along which the sheet has a length.")
+        .defaults_to(Node::of(1));
     describe_current(section);
   }
 
-  void resolve(const Structure& structure) override { require_box_inside(structure.grid(), lower, upper); }
+  void resolve(const Structure& structure) override {
+    require_box_inside(structure.grid(), lower, upper);
+    profile.place(structure.grid(), lower, upper);
+  }
 };
 
 }  // namespace

@@ -62,13 +62,13 @@ struct OneThread {
 };
 
 /// A row for each of the responses, with two columns for each frequency.
-MatrixXd sampled(const Passband& band, int frequencies, const FilterBank::Responses& responses) {
-  const auto omega = [&](int n) { return std::lerp(band.bottom(), band.top(), (n + 0.5) / frequencies); };
+MatrixXd sampled(const Passband& band, const std::vector<double>& omegas, const FilterBank::Responses& responses) {
+  const auto frequencies = static_cast<int>(omegas.size());
   MatrixXd all(std::ssize(responses(band.centre)), 2 * frequencies);
 #pragma omp parallel for schedule(dynamic)
   for (int n = 0; n < frequencies; ++n) {
-    const std::vector<Phasor> values = responses(omega(n));
-    const double scale = band.importance(omega(n)) / std::sqrt(frequencies);
+    const std::vector<Phasor> values = responses(omegas[n]);
+    const double scale = band.importance(omegas[n]) / std::sqrt(frequencies);
     for (Eigen::Index row = 0; row < all.rows(); ++row) {
       all(row, 2 * n) = scale * values[row].real();
       all(row, 2 * n + 1) = scale * values[row].imag();
@@ -86,6 +86,11 @@ Passband Passband::of(const Signal& signal, const Timeline& timeline) {
           kTwoPi * std::max(band.highest, (1 + kNarrowest) * band.centre)};
 }
 
+void Passband::widen(const FrequencyRange& monitored, double light_speed) {
+  lowest = std::min(lowest, monitored[0] * light_speed);
+  highest = std::max(highest, std::min(monitored[1] * light_speed, top()));
+}
+
 double Passband::importance(double omega) const {
   const double out = (omega - centre) / ((omega < centre ? lowest : highest) - centre);
   return std::min(1.0, std::pow(kTolerance, (out * out - 1) / 3));
@@ -101,7 +106,9 @@ FilterBank::FilterBank(const Passband& band, const std::array<double, 2>& delays
   const int frequencies =
       16 + static_cast<int>(2 * (band.top() - band.bottom()) * (delays_.back() - delays_.front()) / kTwoPi);
 
-  const MatrixXd wanted = sampled(band, frequencies, responses);
+  for (int n = 0; n < frequencies; ++n)
+    omegas_.push_back(std::lerp(band.bottom(), band.top(), (n + 0.5) / frequencies));
+  const MatrixXd wanted = sampled(band, omegas_, responses);
   const Eigen::SelfAdjointEigenSolver<MatrixXd> gram(wanted.transpose() * wanted);
   const Eigen::VectorXd& strengths = gram.eigenvalues();
   const Eigen::Index count =
@@ -111,9 +118,14 @@ FilterBank::FilterBank(const Passband& band, const std::array<double, 2>& delays
   weights_.assign(weights.data(), weights.data() + weights.size());
   strengths_.assign(strengths.end() - count, strengths.end());
   negligible_ = 0.1 * kTolerance * weights.cwiseAbs().maxCoeff();
+  for (int n = 0; n < frequencies; ++n) {
+    for (int m = 0; m < count; ++m)
+      projections_.push_back(band.importance(omegas_[n]) / std::sqrt(frequencies) *
+                             Phasor(filters(2 * n, m), filters(2 * n + 1, m)));
+  }
 
   // Least squares, with a penalty on the taps' size that bounds the gain outside the band.
-  const MatrixXd delayed = sampled(band, frequencies, [&](double omega) {
+  const MatrixXd delayed = sampled(band, omegas_, [&](double omega) {
     std::vector<Phasor> turns(delays_.size());
     std::ranges::transform(delays_, turns.begin(), [&](double delay) { return std::polar(1.0, omega * delay); });
     return turns;
@@ -122,6 +134,20 @@ FilterBank::FilterBank(const Passband& band, const std::array<double, 2>& delays
   normal.diagonal().array() += kTolerance * kTolerance;
   const MatrixXd taps = normal.ldlt().solve(delayed * filters);
   for (const auto& column : taps.colwise()) taps_.emplace_back(column.begin(), column.end());
+  const Eigen::VectorXd missed = (delayed.transpose() * taps - filters).colwise().squaredNorm();
+  if (strengths.sum() > 0) misfit_ = std::sqrt(missed.dot(strengths.tail(count)) / strengths.sum());
+}
+
+std::vector<double> FilterBank::weights_for(std::span<const Phasor> responses) const {
+  std::vector<double> weights(size());
+  const Phasor* projection = projections_.data();
+  for (const Phasor& response : responses) {
+    for (double& weight : weights) {
+      weight += response.real() * projection->real() + response.imag() * projection->imag();
+      ++projection;
+    }
+  }
+  return weights;
 }
 
 void FilterBank::add_outputs(const Signal& signal, double start, double time, double* outputs) const {

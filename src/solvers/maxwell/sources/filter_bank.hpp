@@ -15,6 +15,8 @@ struct Passband {
 
   /// That of a formula or a table is measured. The centre is zero if the signal does not oscillate.
   static Passband of(const Signal& signal, const Timeline& timeline);
+  /// Takes in the spectra, which are in radians per length.
+  void widen(const FrequencyRange& monitored, double light_speed);
   /// Where `importance` has become negligible.
   double bottom() const { return std::max(0.0, 2 * lowest - centre); }
   double top() const { return 2 * highest - centre; }
@@ -33,6 +35,11 @@ class FilterBank {
   int size() const { return static_cast<int>(taps_.size()); }
   /// The `size()` weights of a point.
   const double* weights(std::size_t point) const { return &weights_[point * taps_.size()]; }
+  /// Those at which it was fitted, and the weights of a further point that has these responses there.
+  const std::vector<double>& omegas() const { return omegas_; }
+  std::vector<double> weights_for(std::span<const Phasor> responses) const;
+  /// The share of the responses that filters of its delays cannot give.
+  double misfit() const { return misfit_; }
   /// Weights below this may be left out.
   double negligible() const { return negligible_; }
 
@@ -48,7 +55,10 @@ class FilterBank {
   std::vector<std::vector<double>> taps_;  ///< By filter, and then by delay.
   std::vector<double> strengths_;          ///< Of each filter, the sum of its weights' squares.
   std::vector<double> weights_;
+  std::vector<double> omegas_;
+  std::vector<Phasor> projections_;  ///< By frequency, and then by filter.
   double negligible_ = 0;
+  double misfit_ = 0;
 };
 
 }  // namespace undula::maxwell

@@ -20,7 +20,7 @@ struct GuidedWave {
   const std::vector<GuidedMode>& anchors;
 
   /// ∫ e·h / 2 over the nodes that the windows share: ±1 for the same mode going the same way.
-  double calibration_case(const GuidedWave& other) const {
+  double likeness_to(const GuidedWave& other) const {
     const int normal = section.normal();
     if (other.section.normal() != normal || other.sign != sign) return 0;
     const auto entries = View<char>::dense(nullptr, other.section.nodes());
@@ -89,7 +89,7 @@ class AnchorEmitter final : public Emitter {
   Interference interference(const Samples& own, const Emitter& other, const Samples& others,
                             double omega) const override {
     const auto* guided = dynamic_cast<const AnchorEmitter*>(&other);
-    const double likeness = guided != nullptr ? wave_.calibration_case(guided->wave_) : 0;
+    const double likeness = guided != nullptr ? wave_.likeness_to(guided->wave_) : 0;
     if (std::abs(likeness) < 0.5) return {};
     const Phasor carried = std::polar(1.0, wave_.phase_to(guided->wave_, omega, step_));
     return {std::copysign(2 * power_scale, likeness) * (own[0] * carried * std::conj(others[0])).real()};
@@ -215,7 +215,7 @@ class GivenModeSource final : public ModeSource {
                      "Where the window holds a conductor, add a resistive wire round its open edges.");
   }
 
-  void add_loads(Structure& structure) const override {
+  void add_to(Structure& structure) override {
     const CrossSection section = CrossSection(structure, search_.lower, search_.upper).shifted(0);
     if (has_frame_ && section.has_conductor()) add_frame(section, path, structure);
   }

@@ -65,7 +65,9 @@ struct Entrance {
   int axis = 0;
   int sign = 1;
   double position = 0;
-  Vector polarization{};
+  Vector polarization{};  ///< E across the axis, unless it turns.
+  /// The parts of an E of unit size along the two axes that follow in cyclic order.
+  std::array<Phasor, 2> across{};
 };
 
 struct PointCurrent {
@@ -95,7 +97,7 @@ class Source {
 
   virtual void describe(Section& section) = 0;
   /// Adds what it needs to the structure, before any source is resolved. Throws InputError.
-  virtual void add_loads(Structure& /*structure*/) const {}
+  virtual void add_to(Structure& /*structure*/) {}
   /// Throws InputError if it does not suit the structure, which must outlive it.
   virtual void resolve(const Structure& structure) = 0;
   /// What needs the run's times, and the range of its spectra, which is from infinity to zero if there are none.
@@ -121,6 +123,7 @@ std::unique_ptr<Source> make_dipole();
 std::unique_ptr<Source> make_sheet();
 std::unique_ptr<Source> make_plane_wave();
 std::unique_ptr<Source> make_gaussian_beam();
+std::unique_ptr<Source> make_given_field();
 std::unique_ptr<Source> make_mode_source();
 
 /// Emits a signal at the times of the update of E and of H, and then the same a quarter period of `carrier` later.

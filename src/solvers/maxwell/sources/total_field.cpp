@@ -58,10 +58,14 @@ TotalField::TotalField(const Structure& structure, const std::vector<double>& lo
   find_medium();
 }
 
-bool TotalField::has_sides() const {
-  return std::ranges::any_of(std::array{axis_across(0), axis_across(1)},
-                             [&](int a) { return first_[a] > -kOpen || last_[a] < kOpen; });
+Scene TotalField::background() const {
+  if (is_layered_) return layers_across(*structure_, axis_);
+  const auto& all = structure_->materials();
+  const auto found = std::ranges::find_if(all, [&](const Material& each) { return &each == medium_; });
+  return {static_cast<int>(found - all.begin()), {}};
 }
+
+bool TotalField::has_sides() const { return !is_open(axis_across(0)) || !is_open(axis_across(1)); }
 
 void TotalField::find_medium() {
   const Box nodes = structure_->grid().interior() & Box{first_, Box::cell(last_).upper};

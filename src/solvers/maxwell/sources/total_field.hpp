@@ -17,6 +17,11 @@ class TotalField {
   /// Whether the incident wave includes what a layered background does to it.
   bool is_layered() const { return is_layered_; }
 
+  /// What its wave meets.
+  Scene background() const;
+  /// Whether it has both its faces across an axis, and whether neither.
+  bool is_closed(int a) const { return first_[a] > -kOpen && last_[a] < kOpen; }
+  bool is_open(int a) const { return first_[a] == -kOpen && last_[a] == kOpen; }
   int axis() const { return axis_; }
   int sign() const { return sign_; }
   /// The axis a or b, which follow the normal in cyclic order.

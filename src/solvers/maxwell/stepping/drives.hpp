@@ -59,12 +59,14 @@ class Drives {
   const std::vector<Box>& wave_cells() const { return wave_cells_; }
 
   /// Tabulates `steps` steps from step `first` on, or only up to one with a signal that is not finite. Returns how
-  /// many.
-  int tabulate(std::int64_t first, int steps) {
+  /// many. They may be `shifted` by part of a step, for emitters that keep no state.
+  int tabulate(std::int64_t first, int steps, double shifted = 0) {
     return table_.tabulate(steps, [&](int step, double* signals) {
       bool is_finite = true;
       for (std::size_t n = 0; n < emitters_.size(); ++n) {
-        is_finite = emitters_[n]->tabulate(timeline_.time(first + step) - sources_[n]->delay, signals) && is_finite;
+        is_finite = emitters_[n]->tabulate(timeline_.time(first + step) + shifted * timeline_.step - sources_[n]->delay,
+                                           signals) &&
+                    is_finite;
         signals += emitters_[n]->signal_count();
       }
       return is_finite;
