@@ -306,3 +306,17 @@ def test_global_bathymetry_is_cut_across_the_date_line(undula):
 )
 def test_an_ocean_that_cannot_be_is_refused(undula, tables, words):
     assert words in undula.refuse(ocean([0, 0], [10, 10], 1, 10) | tables)
+
+
+@both_schemes
+def test_the_sea_that_a_fault_lifts_has_arrived_at_once(undula, subgrid):
+    fault = {"position": [5e4, 5e4], "depth": 2e3, "length": 3e4, "width": 2e4, "dip": 20, "slip": 5, "strike": 0}
+    monitors = {"first": snapshot(), "e": {"kind": "envelope", "wet_depth": 0.05}}
+    case = water([1e5, 1e5], 50, 100, terrain={"bed": -4000, "subgrid": subgrid}, initial={"level": 0})
+    result = undula.run(case | {"fault": [fault], "monitor": monitors})
+    lifted = result.read("first", "level")[0]
+    arrival = result.read("e", "arrival_time")[::subgrid, ::subgrid]
+    assert (arrival[lifted > 0.06] == 0).all()
+    assert not (arrival[lifted < 0.04] == 0).any()
+    assert (result.read("e", "max_level")[::subgrid, ::subgrid][arrival > 0] > 0.049).all()
+    assert (arrival > 0).sum() > (lifted > 0.06).sum() > 50

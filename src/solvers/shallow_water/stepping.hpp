@@ -164,6 +164,7 @@ class Stepping : public Flow {
     const auto array = [&](int n) { return maxima.data + n * maxima.component_stride; };
     fields_.envelopes.at(number) = {array(0), array(1), array(2), array(3), static_cast<Real>(wet_depth)};
     for_each(stream_, fields_.owned, OpenEnvelope<Real>{fields_, fields_.envelopes[number]});
+    if (!setup_.input.faults.empty()) count_uplift(fields_.envelopes[number]);
     fields_.has_extras = true;
     fields_.envelope_count = number + 1;
     if (!keeps_times) return;
@@ -184,6 +185,29 @@ class Stepping : public Flow {
   }
 
  protected:
+  /// Water arrives by its rise above where it stood before the faults slipped.
+  void count_uplift(const Envelope<Real>& envelope) const {
+    const Box& cells = fields_.owned;
+    std::vector<double> uplift(cells.size());
+    uplift_of(setup_.input.faults, domain_.grid)
+        .sample_on_host(domain_.grid, cells, View<double>::dense(uplift.data(), cells));
+    const std::size_t count = envelope.speed - envelope.depth;
+    std::vector<Real> depths(count);
+    std::vector<Real> arrivals(count);
+    stream_.copy(depths.data(), envelope.depth, count * sizeof(Real));
+    stream_.copy(arrivals.data(), envelope.arrival, count * sizeof(Real));
+    stream_.synchronize();
+    for (std::int64_t n = 0; n < cells.size(); ++n) {
+      const std::int64_t cell = fields_.cell(cells.index(n));
+      if (depths[cell] >= 0) continue;
+      arrivals[cell] -= static_cast<Real>(uplift[n]);
+      if (arrivals[cell] < -depths[cell]) depths[cell] = -depths[cell], arrivals[cell] = 0;
+    }
+    stream_.copy(envelope.depth, depths.data(), count * sizeof(Real));
+    stream_.copy(envelope.arrival, arrivals.data(), count * sizeof(Real));
+    stream_.synchronize();
+  }
+
   /// Once the Drives are there, and before the first census.
   virtual void begin() {}
   /// The rest of a step, once it has been chosen. It reads the `taps` of the step before.
