@@ -41,10 +41,11 @@ struct SlantArrays {
   View<Real> gains;  ///< Of the normal e, and of the normal h.
   View<Real> electric;
   View<Real> magnetic;
-  View<Real> last_electric;  ///< It is free once h is begun.
+  View<Real> last_electric;
   View<Real> last_magnetic;
   View<Real> normal_change;  ///< What the normal e gains.
   View<Real> change;         ///< h
+  View<Real> crossed;        ///< s×h, if η has terms off its diagonal.
 };
 
 template <class Real, int kNormal>
@@ -74,10 +75,10 @@ struct BeginChange : SlantArrays<Real> {
   HOST_DEVICE void operator()(const Index& at) const {
     UNROLL
     for (int c = 0; c < 3; ++c) {
-      const Real crossed = this->slowness.cross_electric(c, this->electric, at) -
-                           this->slowness.cross_electric(c, this->last_electric, at);
+      const Real term = this->slowness.cross_electric(c, this->electric, at) -
+                        this->slowness.cross_electric(c, this->last_electric, at);
       const Real sum = this->magnetic.component(c)[at] - this->last_magnetic.component(c)[at] +
-                       this->inverses.component(3 + c)[at] * crossed;
+                       this->inverses.component(3 + c)[at] * term;
       this->change.component(c)[at] = c == kNormal ? sum * this->gains.component(1)[at] : sum;
     }
   }
@@ -111,7 +112,7 @@ struct FinishChange : SlantArrays<Real> {
   }
 };
 
-/// Takes η s×h from E on the diagonal. With `kKeeps`, s×h goes to `last_electric`.
+/// Takes η s×h from E on the diagonal. With `kKeeps`, s×h is kept.
 template <class Real, bool kKeeps>
 struct TakeCrossed : SlantArrays<Real> {
   static constexpr bool kCpuOnly = true;
@@ -119,9 +120,9 @@ struct TakeCrossed : SlantArrays<Real> {
   HOST_DEVICE void operator()(const Index& at) const {
     UNROLL
     for (int c = 0; c < 3; ++c) {
-      const Real crossed = this->slowness.cross_magnetic(c, this->change, at);
-      this->electric.component(c)[at] -= this->inverses.component(c)[at] * crossed;
-      if constexpr (kKeeps) this->last_electric.component(c)[at] = crossed;
+      const Real term = this->slowness.cross_magnetic(c, this->change, at);
+      this->electric.component(c)[at] -= this->inverses.component(c)[at] * term;
+      if constexpr (kKeeps) this->crossed.component(c)[at] = term;
     }
   }
 };

@@ -71,3 +71,21 @@ def test_what_is_absorbed_has_a_gradient_by_a_lens():
     case["source"] = {"d": dipole([-0.8, 0], "y", pulse(0.5, 1.3))}
     case["monitor"] = {"a": {"kind": "absorption", "frequencies": [0.8, 1], "lower": [0.3, -0.3], "upper": [0.9, 0.3]}}
     assert worst(simulation(case), {"material.lens.index": 1.5}, ["a.absorbed"]) < 1e-3
+
+
+def test_a_ports_own_resistor_heats_no_tissue(undula):
+    case = maxwell([-0.02] * 3, [0.02] * 3, 0.002, 4e-9, units="si", background="t", symmetry={"x": "pmc", "y": "pmc"})
+    case["material"] = {"t": {"permittivity": 39.2, "conductivity": 1.8, "density": 1000}}
+    arms = [[0.002, 0.008], [-0.008, -0.002]]
+    case["object"] = [{"shape": "box", "lower": [0, 0, a], "upper": [0, 0, b], "material": "pec"} for a, b in arms]
+    case["port"] = {"f": {"kind": "lumped", "lower": [0, 0, -0.002], "upper": [0, 0, 0.002], "direction": "+z"}}
+    band = {"frequencies": [2e9, 2.5e9]}
+    case["monitor"] = {
+        "s": {"kind": "s_parameters"} | band,
+        "a": {"kind": "absorption"} | band | box(0.018),
+        "out": {"kind": "flux"} | band | box(0.018),
+    }
+    result = undula.run(case)
+    rest = 1 - np.abs(result.read_complex("s", "S").ravel()) ** 2 - result.read("out", "flux")
+    assert result.read("a", "absorbed") == pytest.approx(rest, rel=0.01)
+    assert result.read("a", "sar").sum(axis=(1, 2, 3)) * 1000 * 0.002**3 == pytest.approx(rest, rel=0.1)

@@ -221,3 +221,11 @@ def test_an_oblique_wave_does_not_leak_on_a_graded_mesh_over_metal(undula):
 def test_what_a_fixed_angle_cannot_serve_is_refused(undula, words, message):
     case = grating(2, 0.05, angle=50, polarization="s") | {"monitor": {}}
     assert message in undula.refuse(case, *words)
+
+
+def test_an_automatic_mesh_is_uniform_along_bloch_sides(undula):
+    case = film([0.05], 1, {"polarization": "z", "signal": pulse(0.85, 0.95)}, {"permittivity": 4})
+    case["mesh"] = {"lower": [0, -0.9], "upper": [0.05, 0.9], "cells_per_wavelength": 40}
+    case["boundary"]["x"] = {"kind": "bloch", "k": 0.5}
+    result = undula.run(case, "monitor.r.frequencies=0.9", "monitor.t.frequencies=0.9")
+    assert result.read("r", "efficiency").sum() == pytest.approx(abs(airy(0.9, 4, 0.23, 0.5, False)[0]) ** 2, abs=5e-3)

@@ -174,3 +174,35 @@ def test_a_conductivity_that_varies_has_a_gradient():
 def test_a_material_that_cannot_be_is_refused(undula, material, words, message):
     case = maxwell([-1, -1], [1, 1], 0.1, 1, background="m", material={"m": material})
     assert message in undula.refuse(case, *words)
+
+
+@pytest.mark.parametrize("azimuth", [0, 35])
+def test_a_crystal_at_a_fixed_angle_passes_what_it_does_with_bloch_sides(undula, azimuth):
+    tables = {
+        "material": {"c": {"permittivity": [2.2, 2.2, 2.9], "rotation": [50, 20, 10]}},
+        "object": [layer(0, 0.6, "c", 3)],
+    }
+    fixed = undula.run(
+        cell([0.02, 0.02], 0.01, {"angle": 55, "azimuth": azimuth, "polarization": "s"}, [0.9], **tables)
+    )
+    along = np.array([np.cos(np.radians(azimuth)), np.sin(np.radians(azimuth))])
+    source = {"polarization": [-along[1], along[0], 0], "signal": pulse(0.85, 0.95)}
+    bloch = cell([0.02, 0.02], 0.01, source, [0.9], **tables)
+    bloch["boundary"] = {
+        a: {"kind": "bloch", "k": 0.9 * np.sin(np.radians(55)) * k} for a, k in zip("xy", along, strict=True)
+    }
+    bloch = undula.run(bloch)
+    for name in "rt":
+        assert fixed.read(name, "efficiency").sum() == pytest.approx(bloch.read(name, "efficiency").sum(), abs=1e-3)
+
+
+def test_an_automatic_mesh_resolves_a_conductivity_that_varies(undula):
+    def absorbed(conductivity):
+        case = cell(
+            [], 1, {"polarization": "z"}, material={"m": {"conductivity": conductivity}}, object=[layer(0, 0.3, "m", 1)]
+        )
+        case["mesh"] = {"lower": [-0.9], "upper": [0.9], "cells_per_wavelength": 20}
+        result = undula.run(case)
+        return 1 - result.read("r", "efficiency") - result.read("t", "efficiency")
+
+    assert absorbed("1000 + 1e6 * (x > 0.5)") == pytest.approx(absorbed(1000), rel=0.02)

@@ -14,7 +14,6 @@
 namespace undula::maxwell {
 namespace {
 
-constexpr double kConductorIndex = 30;
 /// What is no good conductor this far below the frequency that a mesh carries has its skin resolved wherever it is one.
 constexpr double kLowFrequencyShare = 1.0 / 8;
 

@@ -36,6 +36,7 @@ struct Load {
   int component = 0;
   Box edges;
   std::vector<Susceptibility> poles;
+  bool is_element = false;  ///< Else it belongs to a port.
 
   bool covers(int c, const Index& at) const { return component == c && edges.contains(at); }
 };
@@ -47,7 +48,8 @@ struct Slant {
   int normal = 0;  ///< The slowness has no part along it.
 };
 
-/// Whether |n + ik| is above 30 at that frequency, so that no ordinary mesh resolves its skin.
+inline constexpr double kConductorIndex = 30;
+/// Whether |n + ik| is above that at a frequency, so that no ordinary mesh resolves its skin.
 bool is_good_conductor(const Material& material, double omega);
 
 class Structure {

@@ -63,6 +63,9 @@ class Brush {
     }
   }
 
+  /// In the palette, where those of the loads follow each other.
+  int first_pole_of_loads() const { return first_pole_.back(); }
+
   /// The poles that a cell has by its index alone, as a range of the palette's.
   std::array<int, 2> bulk_poles(std::uint32_t index) const {
     if (index >= structure_.materials().size() || !in_bulk_.holds(static_cast<int>(index))) return {};

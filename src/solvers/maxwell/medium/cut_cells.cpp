@@ -73,7 +73,18 @@ CutCells::CutCells(const Structure& structure, const Scene& scene, const Box& bo
   const Box faces = box.grown(2, structure.grid().dimension());
   const Box traced{faces.lower, faces.grown(1, structure.grid().dimension()).upper};
   cells_ = View<char>::dense(nullptr, traced);
-  for (int c = 0; c < 3; ++c) for_each_index(traced, [&](const Index& at) { lines_[c].push_back(trace(c, at)); });
+  Clearing clearing;
+  for_each_index(traced, [&](const Index& at) {
+    for (int c = 0; c < 3; ++c) {
+      const auto is_in_clearing = [&] {
+        return std::max(length(place(c, at, 0) - clearing.centre), length(place(c, at, 1) - clearing.centre)) <
+               clearing.radius;
+      };
+      if (c == 0 && !is_in_clearing()) clearing = clearing_round(place(c, at, 0));
+      lines_[c].push_back(is_in_clearing() ? Line{{clearing.is_free, clearing.is_free, clearing.is_free}}
+                                           : trace(c, at));
+    }
+  });
   for (int c = 0; c < 3; ++c) {
     patches_[c].resize(traced.size());
     for_each_index(faces, [&](const Index& at) { patches_[c][cells_.offset(at)] = find_patch(c, at); });
@@ -95,6 +106,18 @@ Vector CutCells::place(int c, const Index& at, double share) const {
       point[a] = std::clamp(point[a], axis.lower() + 1e4 * tolerance_, axis.upper() - 1e4 * tolerance_);
   }
   return point;
+}
+
+CutCells::Clearing CutCells::clearing_round(const Vector& point) const {
+  Clearing clearing{point, INFINITY, !is_conductor_[scene_.background]};
+  for (const Solid* solid : scene_.solids) {
+    const Faces faces = solid->faces(point);
+    double outside = -kEndless;
+    for (int n = 0; n < faces.count; ++n) outside = std::max(outside, faces.all[n].at_least);
+    if (outside < 0) clearing = {point, INFINITY, !is_conductor_[solid->material]};
+    clearing.radius = std::min(clearing.radius, std::abs(outside) - 2 * tolerance_);
+  }
+  return clearing;
 }
 
 std::array<double, 2> CutCells::Line::span(int half) const {

@@ -47,6 +47,14 @@ class CutCells {
     bool is_cut = false;
   };
 
+  /// A ball that no surface enters.
+  struct Clearing {
+    Vector centre{};
+    double radius = 0;
+    bool is_free = false;
+  };
+
+  Clearing clearing_round(const Vector& point) const;
   Vector place(int c, const Index& at, double share) const;
   int material_at(const Vector& point) const { return scene_.material_at(point, tolerance_, is_conductor_); }
   Line trace(int c, const Index& at) const;

@@ -13,6 +13,10 @@ Response::Response(const Structure& structure, const Scene& scene, const Box& bo
   brush.paint(scene, box, cells, lists);
   Palette<double> palette = brush.finish();
   poles_ = std::move(palette.poles);
+  counts_from_.resize(brush.first_pole_of_loads());
+  for (const Load& load : structure.loads())
+    counts_from_.insert(counts_from_.end(), load.poles.size(), load.is_element ? Loads::elements : Loads::all);
+  counts_from_.resize(poles_.size());
   for (int c = 0; c < kComponents; ++c) {
     const auto& table = palette.tables[c / 3];
     std::vector<double>& inverses = inverses_[c / 3];
@@ -41,14 +45,16 @@ Response::Response(const Structure& structure, const Scene& scene, const Box& bo
   }
 }
 
-std::vector<Phasor> Response::diagonal(int kind, double omega) const {
+std::vector<Phasor> Response::diagonal(int kind, double omega, Loads counted) const {
   const Phasor next = std::polar(1.0, -omega * step_);
   std::vector<Phasor> susceptibilities;
   for (const Pole<double>& pole : poles_)
     susceptibilities.push_back((pole.before + pole.after * next) /
                                ((next - 1.0) * (1.0 - pole.inertia / next) + pole.restoring));
   std::vector<Phasor> values(inverses_[kind].size(), 1);
-  for (const auto& [value, term] : terms_[kind]) values[value] += term.weight * susceptibilities[term.index];
+  for (const auto& [value, term] : terms_[kind]) {
+    if (counts_from_[term.index] <= counted) values[value] += term.weight * susceptibilities[term.index];
+  }
   for (std::size_t n = 0; n < values.size(); ++n)
     values[n] = inverses_[kind][n] / std::norm(values[n]) * std::conj(values[n]);
   return values;

@@ -18,13 +18,16 @@ class Response {
     double value = 0;
   };
 
+  /// Which of the lumped loads count.
+  enum class Loads { none, elements, all };
+
   /// `step` is in lengths.
   Response(const Structure& structure, const Box& box, double step, const Nudge& nudge = {})
       : Response(structure, structure.scene(), box, step, nudge) {}
   Response(const Structure& structure, const Scene& scene, const Box& box, double step, const Nudge& nudge = {});
 
   /// Of E or of H, at a frequency in radians per length.
-  std::vector<Phasor> diagonal(int kind, double omega) const;
+  std::vector<Phasor> diagonal(int kind, double omega, Loads counted = Loads::all) const;
   const std::vector<OffDiagonal>& off_diagonal() const { return off_diagonal_; }
 
  private:
@@ -35,6 +38,7 @@ class Response {
 
   double step_;
   std::vector<Pole<double>> poles_;
+  std::vector<Loads> counts_from_;  ///< For each pole.
   std::array<std::vector<double>, 2> inverses_;
   std::array<std::vector<PoleTerm>, 2> terms_;
   std::vector<OffDiagonal> off_diagonal_;

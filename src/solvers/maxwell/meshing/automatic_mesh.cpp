@@ -3,6 +3,7 @@
 #include <numbers>
 #include <set>
 
+#include "src/mesh/boxes.hpp"
 #include "src/solvers/maxwell/meshing/conductor_zones.hpp"
 #include "src/solvers/maxwell/meshing/foil_cells.hpp"
 #include "src/solvers/maxwell/meshing/metal_zones.hpp"
@@ -17,29 +18,44 @@ constexpr double kNarrowestGap = 0.005;
 constexpr double kThinFoil = 1.0 / 16;
 constexpr int kSamples = 32;
 
-double largest_permittivity(const Material& material, const Grid& box, Document& document) {
-  if (!material.varies()) return std::ranges::max(material.constant_permittivity());
+/// Over samples of the box; if there are any `solids`, those within a sample of their extents.
+double largest_of(const std::vector<Quantity>& components, const Grid& box, int samples, std::span<const Extent> solids,
+                  Document& document) {
   Grid coarse{.length_unit = box.length_unit};
-  for (const Axis& axis : box.axes) coarse.axes.emplace_back(axis.name(), axis.lower(), axis.upper(), 2 * kSamples);
+  for (const Axis& axis : box.axes) coarse.axes.emplace_back(axis.name(), axis.lower(), axis.upper(), samples);
   std::vector<double> values(coarse.whole().size());
+  const auto view = View<double>::dense(values.data(), coarse.whole());
+  std::vector<Box> parts(std::max<std::size_t>(solids.size(), 1), coarse.whole());
+  for (std::size_t n = 0; n < solids.size(); ++n) {
+    for (int a = 0; a < box.dimension(); ++a) {
+      const auto place = [&](double at) {
+        return std::clamp((at - box.axes[a].lower()) / coarse.axes[a].spacing(), 0.0, 1.0 * samples);
+      };
+      parts[n] = parts[n].with(a, static_cast<int>(place(solids[n].lower[a])),
+                               static_cast<int>(std::ceil(place(solids[n].upper[a]))) + 1) &
+                 coarse.whole();
+    }
+  }
   double largest = 0;
-  for (Quantity component : material.permittivity) {
+  for (Quantity component : components) {
     component.place(coarse, {}, document);
     document.raise_complaints();
-    component.sample_on_host(coarse, coarse.whole(), View<double>::dense(values.data(), coarse.whole()));
-    largest = std::max(largest, std::ranges::max(values));
+    component.sample_on_host(coarse, coarse.whole(), view);
+    for (const Box& part : parts) for_each_index(part, [&](const Index& at) { largest = std::max(largest, view[at]); });
   }
   return largest;
 }
 
 /// The shortest length over which a field turns through a period or, in a metal, decays by as many nepers. None for a
-/// conductor.
-std::optional<double> shortest_wavelength(const Material& material, double permittivity, const FrequencyRange& band) {
+/// conductor. A `conductivity` that varies is followed as far as a uniform one would be.
+std::optional<double> shortest_wavelength(const Material& material, double permittivity, double conductivity,
+                                          const FrequencyRange& band) {
   if (is_good_conductor(material, band[1])) return std::nullopt;
   double highest = 0;
   for (int n = 1; n <= kSamples; ++n) {
     const double omega = std::lerp(band[0], band[1], static_cast<double>(n) / kSamples);
-    const double squared = std::abs(permittivity + susceptibility(material.poles, omega));
+    const double squared = std::abs(permittivity + susceptibility(material.poles, omega) +
+                                    Phasor(0, std::min(conductivity / omega, kConductorIndex * kConductorIndex)));
     highest = std::max(highest, omega * std::sqrt(squared * std::ranges::max(material.permeability)));
   }
   return 2 * std::numbers::pi / highest;
@@ -73,7 +89,8 @@ bool reaches(const Extent& extent, const Grid& box) {
 }
 
 /// The cell size for each material; none for a conductor.
-std::vector<std::optional<double>> spacings_of(const Input& input, const MeshInput& mesh, Document& document) {
+std::vector<std::optional<double>> spacings_of(const Input& input, const MeshInput& mesh,
+                                               const std::vector<Solid>& shapes, Document& document) {
   FrequencyRange band = input.frequency_range();
   if (mesh.wavelength()) band.fill(2 * std::numbers::pi / *mesh.wavelength());
   if (!std::isfinite(band[1]))
@@ -81,7 +98,19 @@ std::vector<std::optional<double>> spacings_of(const Input& input, const MeshInp
   std::vector<std::optional<double>> spacings;
   const Grid box{mesh.grid().axes, input.structure.units().length_name};
   for (const Material& material : input.structure.materials()) {
-    spacings.push_back(shortest_wavelength(material, largest_permittivity(material, box, document), band));
+    std::vector<Extent> own;
+    for (const Solid& solid : shapes) {
+      if (solid.material == std::ssize(spacings) && solid.material != input.structure.scene().background)
+        own.push_back(solid.extent());
+    }
+    const double permittivity = material.varies() ? largest_of(material.permittivity, box, 2 * kSamples, {}, document)
+                                                  : std::ranges::max(material.constant_permittivity());
+    const double conductivity =
+        material.conductivity.empty()
+            ? 0
+            : largest_of(material.conductivity, box, std::array{4096, 512, 64}[box.dimension() - 1], own, document);
+    spacings.push_back(
+        shortest_wavelength(material, permittivity, conductivity * input.structure.units().conductivity_scale, band));
     if (spacings.back()) *spacings.back() /= *mesh.cells_per_wavelength();
   }
   return spacings;
@@ -171,9 +200,9 @@ std::vector<Grading> automatic_grading(const Input& input, const MeshInput& mesh
   const Structure& structure = input.structure;
   const Grid& box = mesh.grid();
   const double cells = *mesh.cells_per_wavelength();
-  const std::vector<std::optional<double>> spacings = spacings_of(input, mesh, document);
   std::vector<Solid> shapes = structure.shapes(box);
   std::erase_if(shapes, [&](const Solid& solid) { return !reaches(solid.extent(), box); });
+  const std::vector<std::optional<double>> spacings = spacings_of(input, mesh, shapes, document);
 
   const double coarsest = spacings[structure.scene().background].value_or(*spacings[0]);
   std::vector<Grading> gradings(box.dimension(), {coarsest});
@@ -221,6 +250,13 @@ std::vector<Grading> automatic_grading(const Input& input, const MeshInput& mesh
       join_sides_of_foils(structure, box, shapes, conducts, gradings[a], a, given.find("growth")->number, faces[a]);
   }
   for (int a = 0; a < box.dimension(); ++a) pin_faces(faces[a], box.axes[a], least, gradings[a]);
+  // An oblique plane wave needs its Bloch axes to be uniform.
+  const bool is_lit = std::ranges::any_of(input.sources, [](const auto& source) { return source->is_plane_wave(); });
+  for (int a = 0; a < box.dimension() && is_lit; ++a) {
+    if (structure.given_side(a, 0).k == 0) continue;
+    for (const Zone& zone : gradings[a].zones) gradings[a].spacing = std::min(gradings[a].spacing, zone.spacing);
+    gradings[a].zones.clear();
+  }
   return gradings;
 }
 

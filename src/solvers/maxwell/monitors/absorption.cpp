@@ -93,11 +93,15 @@ class Absorption final : public SpectralMonitor {
         const std::vector<Phasor> field = gathered(*patch, n);
         if (!file) continue;
         const int c = patch->component;
-        std::vector<double> losses = losses_of(responses, c, n);
-        for (std::size_t node = 0; node < losses.size(); ++node) losses[node] *= std::norm(field[node]);
+        const auto lost = [&](Response::Loads counted) {
+          std::vector<double> all = losses_of(responses, c, n, counted);
+          for (std::size_t node = 0; node < all.size(); ++node) all[node] *= std::norm(field[node]);
+          return all;
+        };
+        const std::vector<double> losses = lost(Response::Loads::elements);
         for_each_share(
             c, [&](std::int64_t cell, std::int64_t node, double share) { powers[cell] += share * losses[node]; });
-        if (finds_sar && c < 3) add_sar(c, losses, on_edges[c], sar);
+        if (finds_sar && c < 3) add_sar(c, lost(Response::Loads::none), on_edges[c], sar);
       }
       if (!file) continue;
       const auto [absorbed, peak] = write(*file, n, std::move(powers), std::move(sar), densities);
@@ -116,7 +120,7 @@ class Absorption final : public SpectralMonitor {
       const double factor = weighed(n, std::array{1 / incidence(n).power, 1 / incidence(n).intensity});
       for (const Patch* patch : patches_) {
         const std::vector<Phasor> field = gathered(*patch, n);
-        const std::vector<double> losses = losses_of(responses, patch->component, n);
+        const std::vector<double> losses = losses_of(responses, patch->component, n, Response::Loads::elements);
         std::vector<Phasor> weights(field.size());
         for_each_share(patch->component, [&](std::int64_t cell, std::int64_t node, double share) {
           weights[node] += 2 * factor * share * volume(cell) * losses[node] * std::conj(field[node]);
@@ -161,12 +165,13 @@ class Absorption final : public SpectralMonitor {
   }
 
   /// What a field of 1 loses in a unit of volume.
-  std::vector<double> losses_of(const std::vector<Response>& responses, int component, std::size_t n) const {
+  std::vector<double> losses_of(const std::vector<Response>& responses, int component, std::size_t n,
+                                Response::Loads counted) const {
     const std::vector<Box> parts = blocks(nodes_, kCellsPerBlock);
     std::vector<double> losses(nodes_.size());
     const double rate = differenced(spec_.angular(n), step());
     in_parallel(parts.size(), [&](std::size_t part) {
-      const std::vector<Phasor> inverses = responses[part].diagonal(component / 3, spec_.angular(n));
+      const std::vector<Phasor> inverses = responses[part].diagonal(component / 3, spec_.angular(n), counted);
       const Phasor* inverse = &inverses[component % 3 * parts[part].size()];
       for_each_index(parts[part], [&](const Index& at) {
         View<double>::dense(losses.data(), nodes_)[at] = *inverse == 0.0 ? 0 : rate / 2 * (1.0 / *inverse).imag();

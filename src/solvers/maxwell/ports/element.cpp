@@ -42,7 +42,9 @@ void Element::resolve(Structure& structure) {
     if (inductance) branches.push_back(in_series(0, l, 0));
     if (capacitance) branches.push_back(in_series(0, 0, elastance));
   }
-  structure.add_load(gap.load(path, std::move(branches)));
+  Load load = gap.load(path, std::move(branches));
+  load.is_element = true;
+  structure.add_load(load);
 }
 
 }  // namespace undula::maxwell

@@ -115,7 +115,8 @@ MeshWave::MeshWave(const Structure& structure, const TotalField& region, const W
         nearest_node(axis, shape.origin[a]), shape.origin[a]);
   }
 
-  auto [lowest, highest] = region.node_range();
+  int lowest = region.node_range()[0];
+  int highest = region.node_range()[1];
   if (region.is_layered() && region.sign() < 0) lowest = std::min(lowest, 0);
   if (region.is_layered() && region.sign() > 0) highest = std::max(highest, grid.axes[axis_].cells());
   const double lean = length(slowness);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "src/solvers/maxwell/sources/filtered_wave.hpp"
 
 namespace undula::maxwell {

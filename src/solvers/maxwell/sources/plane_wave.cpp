@@ -103,6 +103,7 @@ class PlaneWave final : public Source {
                     {shape_.electric[0].real(), shape_.electric[1].real(), shape_.electric[2].real()},
                     {across(0), across(1)}};
   }
+  bool is_plane_wave() const override { return true; }
   const TotalField* region() const override { return region_ ? &*region_ : nullptr; }
   std::unique_ptr<Emitter> emitter(const Structure& structure, const Box& cells,
                                    const Timeline& timeline) const override {

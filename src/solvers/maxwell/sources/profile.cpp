@@ -46,9 +46,9 @@ std::vector<double> Profile::sample(const std::array<std::vector<double>, 3>& co
     Index at{};
     for (std::size_t n = 0; n < axes_.size(); ++n) at[n] = whole[axes_[n]];
     if (std::isfinite(values[cell] = view[at])) continue;
-    std::vector<std::string> place;
+    std::vector<std::string> place(axes_.size());
     for (int n = 0; n < std::ssize(axes_); ++n)
-      place.push_back(fmt::format("{} = {:.6g}", kAxes[axes_[n]], position(n, at[n])));
+      place[n] = fmt::format("{} = {:.6g}", kAxes[axes_[n]], position(n, at[n]));
     throw InputError(fmt::format("{}: it is not finite at {}", values_.path(), fmt::join(place, ", ")));
   }
   return values;

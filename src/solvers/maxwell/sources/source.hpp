@@ -106,6 +106,7 @@ class Source {
                       const FrequencyRange& /*monitored*/) {}
   /// Whether `review` may give it a head start.
   virtual bool may_start_early() const { return false; }
+  virtual bool is_plane_wave() const { return false; }
   virtual std::optional<Entrance> entrance() const { return std::nullopt; }
   /// The region that holds its wave, if it has one.
   virtual const TotalField* region() const { return nullptr; }

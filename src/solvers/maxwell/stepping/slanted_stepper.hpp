@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/maxwell/slant.hpp"
+#include "src/solvers/maxwell/materials/tensor.hpp"
 #include "src/solvers/maxwell/stepping/yee_stepper.hpp"
 
 namespace undula::maxwell {
@@ -16,6 +17,7 @@ class SlantedStepper final : public YeeStepper<Real> {
       : Copy(setup),
         twin_(setup),
         normal_(setup.input.structure.slant()->normal),
+        rounds_(rounds_for(setup.input.structure)),
         gains_(setup.domain.device(), this->medium_.stored(), 2),
         last_magnetic_{Field<Real>(setup.domain.device(), this->medium_.stored(), 3),
                        Field<Real>(setup.domain.device(), this->medium_.stored(), 3)},
@@ -31,6 +33,7 @@ class SlantedStepper final : public YeeStepper<Real> {
     Copy::start(taps);
     twin_.start({});
     added_.emplace(this->structure_, this->domain_, this->medium_, kComponents, this->structure_.slowness());
+    if (added_->is_coupled()) crossed_.emplace(this->structure_, this->domain_, this->medium_.stored(), 0, 3, true);
     with_normal<FindGains>(arrays(*this, twin_));
   }
 
@@ -73,7 +76,29 @@ class SlantedStepper final : public YeeStepper<Real> {
             last_electric_.view(),
             last_magnetic_[&magnetic == this ? 0 : 1].view(),
             normal_change_.view(),
-            change_.view()};
+            change_.view(),
+            crossed_ ? crossed_->view() : View<Real>{}};
+  }
+
+  /// The change is solved for with the diagonal of η. What a crystal's other terms then add to E asks for a further
+  /// one, which is smaller by a known share.
+  static int rounds_for(const Structure& structure) {
+    constexpr double kLeft = 1e-3;
+    constexpr double kMostRounds = 24;
+    const double lean = dot(structure.slowness(), structure.slowness());
+    double rounds = 1;
+    for (const Material* material : structure.used_materials()) {
+      if (!material->has_off_diagonal()) continue;
+      const Vector values =
+          principal_values(symmetric_matrix(material->constant_permittivity(), material->off_diagonal));
+      const double share = lean * (1 / values[0] - 1 / values[2]) / (2 - lean / values[0] - lean / values[2]);
+      rounds = std::max(rounds, std::min(std::ceil(std::log(kLeft) / std::log(share)), kMostRounds));
+    }
+    return static_cast<int>(rounds);
+  }
+
+  void keep_electric(const SlantArrays<Real>& all) const {
+    this->stream_.copy(all.last_electric.data, all.electric.data, 3 * all.electric.component_stride * sizeof(Real));
   }
 
   template <template <class, int> class Kernel>
@@ -95,23 +120,30 @@ class SlantedStepper final : public YeeStepper<Real> {
     const SlantArrays<Real> all = arrays(electric, magnetic);
     magnetic.drives_.apply(kH, magnetic_step, magnetic.medium_.view(), magnetic.now_.fields.view());
     sweep_of(magnetic).advance(0, {});
-    this->stream_.copy(all.last_electric.data, all.electric.data, 3 * all.electric.component_stride * sizeof(Real));
+    keep_electric(all);
     sweep_of(electric).finish(0, {});
     electric.couple();
     electric.advance_lists(electric.now_, electric_step);
 
-    with_normal<BeginChange>(all);
-    change_.fill_ghosts();
-    with_normal<FindNormalChange>(all);
-    normal_change_.fill_ghosts();
-    with_normal<FinishChange>(all);
-    change_.fill_ghosts();
-    if (added_->is_coupled()) {
+    for (int left = rounds_ - 1; left >= 0; --left) {
+      with_normal<BeginChange>(all);
+      change_.fill_ghosts();
+      with_normal<FindNormalChange>(all);
+      normal_change_.fill_ghosts();
+      with_normal<FinishChange>(all);
+      change_.fill_ghosts();
+      if (!crossed_) {
+        for_each(this->stream_, this->domain_.owned(), TakeCrossed<Real, false>{all});
+        break;
+      }
       for_each(this->stream_, this->domain_.owned(), TakeCrossed<Real, true>{all});
-      last_electric_.fill_ghosts();
-      added_->add_off_diagonal(electric.medium_.lists(), all.electric, all.last_electric, -1);
-    } else {
-      for_each(this->stream_, this->domain_.owned(), TakeCrossed<Real, false>{all});
+      crossed_->fill_ghosts();
+      if (left > 0) {
+        electric.ghosts_->fill(kE, all.electric);
+        keep_electric(all);
+      }
+      added_->add_off_diagonal(electric.medium_.lists(), all.electric, all.crossed, -1);
+      if (left > 0) electric.ghosts_->fill(kE, all.electric);
     }
     added_->repolarise(electric.medium_.lists(), all.electric);
     electric.ghosts_->fill(kE, all.electric);
@@ -120,6 +152,7 @@ class SlantedStepper final : public YeeStepper<Real> {
 
   Copy twin_;
   int normal_;
+  int rounds_;
   std::array<Real, 3> slowness_{};
   std::optional<AddedPolarisation<Real>> added_;
   Field<Real> gains_;
@@ -127,6 +160,7 @@ class SlantedStepper final : public YeeStepper<Real> {
   HaloedArrays<Real> last_electric_;
   HaloedArrays<Real> normal_change_;
   HaloedArrays<Real> change_;
+  std::optional<HaloedArrays<Real>> crossed_;
 };
 
 }  // namespace undula::maxwell

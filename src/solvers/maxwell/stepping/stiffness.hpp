@@ -23,7 +23,7 @@ class Stiffness {
     if (permittivity > (1 + 1e-4) * terms_[0]) return;
     throw InputError(fmt::format(
         "source: a wave at a fixed angle needs (n sin angle)², which is {:.4g}, to be below the permittivity "
-        "of {} at infinite frequency, {:.4g}; past a critical angle, use Bloch sides",
+        "of {} at infinite frequency, {:.4g}; use Bloch sides or, if there is no critical angle, a constant index",
         terms_[0], material.name, permittivity));
   }
 
