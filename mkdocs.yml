@@ -38,7 +38,7 @@ nav:
       - Maxwell: [maxwell.md, devices.md, substrates.md, illumination.md, media.md, Method: methods/maxwell.md, Input keys: keys/maxwell.md]
       - Wave: [wave.md, surveys.md, Method: methods/wave.md, Input keys: keys/wave.md]
       - Shallow water: [shallow_water.md, structures.md, oceans.md, geodata.md, Method: methods/shallow_water.md, Input keys: keys/shallow_water.md]
-      - Wigner: [wigner.md, Method: methods/wigner.md, Input keys: keys/wigner.md]
+      - Wigner: [wigner.md, operators.md, Method: methods/wigner.md, Input keys: keys/wigner.md]
   - Using Undula:
       - input.md
       - tables.md

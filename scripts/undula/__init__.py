@@ -44,6 +44,6 @@ __all__ = [
 
 def __getattr__(name: str) -> ModuleType:
     """These are imported when they are first used, since they need more than the package does."""
-    if name not in ("design", "jax", "seismic", "torch"):
+    if name not in ("design", "jax", "qutip", "seismic", "torch"):
         raise AttributeError(f"module 'undula' has no attribute {name!r}")
     return importlib.import_module(f"undula.{name}")

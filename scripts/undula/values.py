@@ -31,7 +31,7 @@ class Keys(NamedTuple):
         def of_types(types: str) -> frozenset[str]:
             return frozenset(re.findall(rf"^\| `(\w+)` \| (?:{types})\b", reference, re.MULTILINE))
 
-        return cls(of_types("field|potential|Wigner function"), of_types("signal|series"))
+        return cls(of_types("field|potential|Wigner function|amplitude|array"), of_types("signal|series"))
 
 
 def check_overrides(overrides: Overrides, argument: str) -> None:
@@ -64,6 +64,8 @@ def on_host(array: Any) -> Any:
 
 def plain(key: str, value: Any, store: Callable[[Any], str], keys: Callable[[], Keys]) -> Any:
     """The value of the dotted `key`. `store` takes the arrays of fields and signals, and gives each a name."""
+    if hasattr(value, "isket") and hasattr(value, "full"):
+        value = _in_number_states(key, value)
     table = value if isinstance(value, Mapping) else {"file": value}
     name = "signal" if is_signal(key) else key.rpartition(".")[2]
     if _is_labelled_series(name, table.get("file"), keys):
@@ -89,6 +91,16 @@ def plain(key: str, value: Any, store: Callable[[Any], str], keys: Callable[[], 
         shown = f"a {type(value).__name__}" if isinstance(value, pd.DataFrame | xr.Dataset) else repr(value)
         raise TypeError(f"{key} is {shown}; expected a real number, text, a path, a list, a dict or an array")
     return value
+
+
+def _in_number_states(key: str, state: Any) -> dict[str, Any]:
+    """The table of a QuTiP Qobj."""
+    if key.rpartition(".")[2] not in ("initial", "target") or not (state.isket or state.isoper):
+        raise TypeError(
+            f"{key} is a Qobj of type {state.type}; only initial and target take one, a ket or a density matrix"
+        )
+    values = state.full().reshape(state.dims[0] if state.isket else state.dims[0] + state.dims[1])
+    return {"kind": "ket" if state.isket else "matrix", "real": values.real.copy(), "imaginary": values.imag.copy()}
 
 
 def _is_labelled_series(name: str, value: object, keys: Callable[[], Keys]) -> bool:

@@ -30,7 +30,18 @@ WITH_GRADIENTS = ["marmousi", "mode_converter", "splitter", "well_transfer"]
 @pytest.mark.filterwarnings("ignore:.*(cells|points) a wavelength", "ignore:the (gradient may|fields have not)")
 @pytest.mark.parametrize(
     "name",
-    ["bands", "mie", "manning", "heat_capacity", "metasurface", "flood_probability", "convergence", *WITH_GRADIENTS],
+    [
+        "bands",
+        "mie",
+        "manning",
+        "heat_capacity",
+        "kerr_cat",
+        "levitation",
+        "metasurface",
+        "flood_probability",
+        "convergence",
+        *WITH_GRADIENTS,
+    ],
 )
 def test_a_study_meets_its_known_answer(conduct, capsys, data, full, name):
     folder = ["--data", str(data("marmousi").parent)] if name == "marmousi" else []

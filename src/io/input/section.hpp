@@ -54,6 +54,8 @@ struct Value {
   std::string text() const;
   std::filesystem::path file() const;
   Formula formula(bool of_space, bool of_time) const;
+  /// One of space, that may use the further names of `scope`.
+  Formula formula_in(Scope scope) const;
   /// Complains to the document of all that is wrong in a table.
   void table(const Describe& describe) const;
 

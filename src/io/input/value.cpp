@@ -43,6 +43,14 @@ Formula Value::formula(bool of_space, bool of_time) const {
   return formula;
 }
 
+Formula Value::formula_in(Scope scope) const {
+  if (node.type != Node::Type::string) return formula(true, true);
+  Formula found = scope.compile(node.text);
+  if (found.uses(kTimeVariable) && !key.may_vary_in_time)
+    throw InputError(fmt::format("{} depends on t, but this value may not vary in time", quote(node.text)));
+  return found;
+}
+
 double Value::number() const {
   const double value = formula(false, false)();
   const auto require = [&](bool holds, const std::string& expected) {

@@ -67,7 +67,10 @@ void MonitorSpec::resolve_fields(const MonitorSetting& setting) {
 void describe_monitors(Section& section, const std::vector<std::string>& fields, const std::vector<std::string>& usual,
                        const MonitorKinds& own, MonitorSpecs& specs) {
   MonitorKinds kinds{{"snapshot", make_snapshot_spec}, {"probe", make_probe_spec}};
-  kinds.insert(kinds.end(), own.begin(), own.end());
+  for (const auto& kind : own) {
+    const auto alike = std::ranges::find(kinds, kind.first, &MonitorKinds::value_type::first);
+    (alike == kinds.end() ? kinds.emplace_back() : *alike) = kind;
+  }
   const auto describe = [&fields, &usual, &specs, kinds](const std::string& name, Section& table) {
     std::vector<std::string> names(kinds.size());
     std::ranges::transform(kinds, names.begin(), [](const auto& kind) { return kind.first; });

@@ -147,8 +147,8 @@ using MonitorSpecs = std::vector<std::unique_ptr<MonitorSpec>>;
 
 using MonitorKinds = std::vector<std::pair<std::string, std::function<std::unique_ptr<MonitorSpec>()>>>;
 
-/// Declares the [monitor.NAME] tables: snapshots, probes and the solver's `own` kinds. Of the `fields`, they record
-/// the `usual` ones by default, or all if there are none.
+/// Declares the [monitor.NAME] tables: snapshots, probes and the solver's `own` kinds, which may replace those. Of the
+/// `fields`, they record the `usual` ones by default, or all if there are none.
 void describe_monitors(Section& section, const std::vector<std::string>& fields, const std::vector<std::string>& usual,
                        const MonitorKinds& own, MonitorSpecs& specs);
 

@@ -3,6 +3,7 @@
 
 #include "src/formula/algebra.hpp"
 #include "src/mesh/timeline.hpp"
+#include "src/solvers/wigner/diagonalised.hpp"
 #include "src/solvers/wigner/eigenstates.hpp"
 #include "src/solvers/wigner/initial.hpp"
 
@@ -33,7 +34,7 @@ class Cooling {
     heat();
     for (const double beta : initial_.betas) {
       if (steps_to(beta) <= kFewSteps || !sum_gibbs_state(beta)) cool_to(beta);
-      record(prepared.ladder, beta, {log_partition_, log_partition_ + beta * energy()});
+      record(prepared.ladder, beta, {energy(), log_partition_, log_partition_ + beta * energy()});
     }
     prepared.results["log_partition"] = log_partition_;
     return prepared;
@@ -45,13 +46,10 @@ class Cooling {
     levels().settle(highest + 1);
     for (int level = 0; level <= highest; ++level) {
       paint(level);
-      record(prepared.ladder, level, {});
+      record(prepared.ladder, level, {energy()});
     }
-    if (levels().are_alike(highest, highest + 1) || (highest > 0 && levels().are_alike(highest, highest - 1))) {
-      toolkit_.warnings.push_back(
-          fmt::format("level {} shares its energy with another, so it is {} of their wavefunctions", highest,
-                      highest == 0 ? "taken as the even sum" : "any mixture"));
-    }
+    if (levels().are_alike(highest, highest + 1) || (highest > 0 && levels().are_alike(highest, highest - 1)))
+      warn_of_twin(highest == 0);
     return prepared;
   }
 
@@ -100,7 +98,55 @@ class Cooling {
     return {{}, {{"particles", particles}}};
   }
 
+  /// Any of these, from the matrix of H.
+  Prepared diagonalised() {
+    const std::unique_ptr<Diagonalised> all = Diagonalised::make(toolkit_);
+    Prepared prepared;
+    const auto mix = [&](const Diagonalised::Weights& weigh) {
+      Diagonalised::Mixture mixture = all->paint(weigh, reading_.state());
+      prepared.matrix = mixture.matrix;
+      reading_.forget();
+      return mixture;
+    };
+    if (initial_.kind == Kind::gibbs) {
+      prepared.ladder = {"beta", columns({"log_partition", "entropy"})};
+      for (const double beta : initial_.betas) {
+        const auto [energies, weights, matrix] =
+            mix([beta](const Eigen::ArrayXd& e) -> Eigen::ArrayXd { return (beta * (e(0) - e)).exp(); });
+        const double mean = (energies * weights).sum() / weights.sum();
+        const double log_partition = prepared.results["log_partition"] = std::log(weights.sum()) - beta * energies(0);
+        record(prepared.ladder, beta, {mean, log_partition, log_partition + beta * mean});
+      }
+    } else if (initial_.kind >= Kind::ground) {
+      prepared.ladder = {"level", columns({})};
+      for (int level = 0; level <= initial_.level; ++level) {
+        const Eigen::ArrayXd energies = mix([level](const Eigen::ArrayXd& e) -> Eigen::ArrayXd {
+                                          return Eigen::VectorXd::Unit(e.size(), level);
+                                        }).energies;
+        record(prepared.ladder, level, {energies(level)});
+        const double rounding = 1e-13 * energies.abs().maxCoeff();
+        if (level == initial_.level && ((energies - energies(level)).abs() <= rounding).count() > 1)
+          warn_of_twin(false);
+      }
+    } else {
+      const auto occupations = [this](const Eigen::ArrayXd& e) -> Eigen::ArrayXd {
+        if (initial_.chemical_potential >= e(0)) refuse_chemical_potential(e(0));
+        return 1 / ((initial_.betas[0] * (e - initial_.chemical_potential)).exp() +
+                    (initial_.kind == Kind::fermi ? 1 : -1));
+      };
+      prepared.results["particles"] = mix(occupations).weights.sum();
+      require_fit(toolkit_, reading_);
+    }
+    return prepared;
+  }
+
  private:
+  void warn_of_twin(bool is_even_sum) const {
+    toolkit_.warnings.push_back(
+        fmt::format("level {} shares its energy with another, so it is {} of their wavefunctions", initial_.level,
+                    is_even_sum ? "taken as the even sum" : "any mixture"));
+  }
+
   double energy() { return reading_.energy(hamiltonian_, toolkit_.start); }
 
   /// With V and K measured from their least values, no multiplier overflows.
@@ -186,8 +232,11 @@ class Cooling {
 
   [[noreturn]] void refuse_chemical_potential() {
     paint(0);
+    refuse_chemical_potential(energy());
+  }
+  [[noreturn]] void refuse_chemical_potential(double ground) const {
     toolkit_.refuse(fmt::format("chemical_potential is {}, but must lie below the ground level, {:.6g}",
-                                initial_.chemical_potential, energy()));
+                                initial_.chemical_potential, ground));
   }
 
   std::vector<std::string> columns(std::vector<std::string> own) const {
@@ -196,6 +245,7 @@ class Cooling {
     return own;
   }
 
+  /// `row` has the energy, and then its own columns.
   void record(Ladder& ladder, double label, std::vector<double> row) {
     const std::string which = fmt::format("at {} = {:g}, ", ladder.label, label);
     require_fit(toolkit_, reading_, which);
@@ -204,7 +254,7 @@ class Cooling {
     if (const Tail tail = toolkit_.largest_tail(reading_);
         tail.size > toolkit_.tail_warning() && !is_last && !std::exchange(has_warned_, true))
       toolkit_.warnings.push_back(which + tail.explain(space_.grid()));
-    row.insert(row.begin(), {energy(), reading_.purity()});
+    row.insert(row.begin() + 1, reading_.purity());
     for (const auto& [name, formula] : initial_.observables) row.push_back(reading_.mean({formula}, toolkit_.start));
     ladder.labels.push_back(label);
     ladder.rows.push_back(row);
@@ -232,7 +282,7 @@ class Cooling {
 }  // namespace
 
 bool sums_states(const Initial& initial) {
-  if (initial.kind == Kind::gibbs) return initial.betas.back() / initial.step > kFewSteps;
+  if (initial.kind == Kind::gibbs) return initial.step > 0 && initial.betas.back() / initial.step > kFewSteps;
   return initial.kind == Kind::fermi || initial.kind == Kind::bose;
 }
 
@@ -240,7 +290,7 @@ double cooling_steps(const Input& input) {
   constexpr double kStepsPerLevel = 16;
   constexpr double kUsualTerms = 10;
   const Initial& initial = input.initial;
-  if (!initial.is_cooled() || input.is_classical) return 0;
+  if (!initial.is_cooled() || input.is_classical || input.diagonalises()) return 0;
   if (initial.betas.empty()) return kStepsPerLevel * initial.ladder_size();
   const double steps = initial.betas.back() / initial.step * (initial.kind == Kind::gibbs ? 1 : kUsualTerms);
   return std::min(steps, kMostSteps) * input.order / 2;
@@ -248,6 +298,7 @@ double cooling_steps(const Input& input) {
 
 Prepared cool_state(const Toolkit& toolkit, Reading& reading) {
   Cooling cooling(toolkit, reading);
+  if (toolkit.input.diagonalises()) return cooling.diagonalised();
   if (toolkit.facts.falls_outside) toolkit.warnings.emplace_back(kFallsOutside);
   const Kind kind = toolkit.input.initial.kind;
   return kind == Kind::gibbs ? cooling.gibbs() : kind >= Kind::ground ? cooling.eigenstates() : cooling.statistics();

@@ -73,7 +73,7 @@ class Damper final : public Operator {
   Weights find_weights(const Axis& axis, const Damping& damping, double h) const {
     const int n = lines_.length;
     const long double shrink = std::expm1(-static_cast<long double>(damping.drag) * h);  // r − 1
-    const double spread = -damping.diffusion * std::expm1(-2 * damping.drag * h) / (2 * damping.drag);
+    const double spread = damping.spread(h);
     const auto chirp = [&](std::int64_t m) {
       return -std::numbers::pi * static_cast<double>(std::remainder((m * m % (2 * n) + shrink * m * m) / n, 2.0L));
     };

@@ -3,7 +3,7 @@
 #include "src/formula/algebra.hpp"
 #include "src/io/monitors/root_table.hpp"
 #include "src/solvers/wigner/monitors.hpp"
-#include "src/solvers/wigner/wigner.hpp"
+#include "src/solvers/wigner/target.hpp"
 
 namespace undula::wigner {
 namespace {
@@ -11,6 +11,7 @@ namespace {
 struct Request {
   std::string name;
   Observables observables;
+  std::optional<Target> target;
   bool wants_negativity = false;
   bool wants_ehrenfest = false;
   SeriesLayout layout;
@@ -46,6 +47,7 @@ class Expectation final : public Monitor, public MeansMonitor {
         timeline_(context.timeline),
         solver_(solver),
         file_(context, request_.name, request_.layout) {
+    if (request_.target) fidelity_.emplace(*request_.target, solver_);
     if (request_.wants_ehrenfest)
       rates_ = ehrenfest_rates(solver_.hamiltonian(), solver_.toolkit().input.environment());
   }
@@ -92,6 +94,8 @@ class Expectation final : public Monitor, public MeansMonitor {
     };
     take("norm", [](Means& own, double weight) { own.norm += weight; });
     take("purity", [](Means& own, double weight) { own.purity += weight; });
+    if (fidelity_ && fidelity_->pure())
+      take("fidelity", [this](Means& own, double weight) { own.overlaps.emplace_back(fidelity_->pure(), weight); });
     Observables formulas = request_.observables;
     formulas.emplace_back("energy", solver_.hamiltonian().kinetic + solver_.hamiltonian().potential);
     for (const Axis& axis : solver_.toolkit().space.grid().axes)
@@ -131,10 +135,11 @@ class Expectation final : public Monitor, public MeansMonitor {
     Reading& reading = solver_.reading();
     const int freedoms = solver_.hamiltonian().freedoms;
     measured_ = step_;
-    row_ = {reading.norm(), reading.energy(solver_.hamiltonian(), timeline_.time(step_)), reading.purity()};
+    row_ = {reading.norm(), solver_.energy(), reading.purity()};
     for (int n = 0; n < freedoms && freedoms > 1; ++n) row_.push_back(reading.purity(n));
     for (int a = 0; a < 2 * freedoms; ++a) row_.push_back(mean(variable(a)));
     for (const auto& [name, formula] : request_.observables) row_.push_back(mean(formula));
+    if (fidelity_) row_.push_back(fidelity_->measure());
     if (request_.wants_negativity) row_.push_back(negativity(solver_));
     for (int a = 0; a < std::ssize(rates_); ++a) row_.push_back(residual(a) * reading.survivor_scale());
   }
@@ -144,6 +149,7 @@ class Expectation final : public Monitor, public MeansMonitor {
   const Timeline& timeline_;
   Wigner& solver_;
   std::vector<Formula> rates_;
+  std::optional<Fidelity> fidelity_;
   RootTable file_;
   std::int64_t step_ = 0;
   std::int64_t measured_ = 0;
@@ -161,14 +167,27 @@ class ExpectationSpec final : public MonitorSpec {
         "`norm`, `energy`, `purity` and the mean of each coordinate, at the step nearest to each sample time. With two "
         "degrees of freedom, also `purity1` and `purity2`. Under an absorber, all but `norm` describe what survives.");
     section.optional("every", every, "The time between samples. By default a hundredth of the run.").above(0);
-    section.optional("observables", request_.observables, "Further means, by name.");
+    section.optional(
+        "observables", request_.observables,
+        "Further means, by name. One with `a` or `i` in it is in the order written, and any other in Weyl's.");
+    section.optional("target", request_.target,
+                     "Also the `fidelity` to this state: ⟨ψ|ρ|ψ⟩, or (tr √(√σ ρ √σ))² for a mixed one.");
     section.optional("negativity", request_.wants_negativity, "Also ∫|W| − ∫W. A sample then costs about 17 steps.");
     section.optional("ehrenfest", request_.wants_ehrenfest,
                      "Also `ehrenfest_x` and so on: how fast each mean moves, less how fast it should.");
   }
 
-  void resolve(const MonitorSetting& setting, Document& /*document*/) override {
+  void resolve(const MonitorSetting& setting, Document& document) override {
+    const Input& input = observed_.input;
     request_.name = name;
+    input.to_symbols(request_.observables, path("observables"), document);
+    if (request_.target) request_.target->place(input, setting.grid, path("target"), document);
+    if (request_.target && std::ranges::count(request_.observables, "fidelity", &Observables::value_type::first) > 0)
+      document.complain(path("observables.fidelity"), "that is the name of the target's column; choose another");
+    if (request_.wants_ehrenfest && input.evolves_in_number_states())
+      document.complain(path("ehrenfest"), "it checks split-operator steps, which this run does not take");
+    if (request_.wants_negativity && input.offset_charge)
+      document.complain(path("negativity"), "on a ring, W is negative even where the state is classical");
     const auto add = [this](const std::string& column, const std::string& meaning) {
       request_.layout.arrays.push_back({column, meaning});
     };
@@ -181,10 +200,11 @@ class ExpectationSpec final : public MonitorSpec {
     }
     for (const Axis& axis : setting.grid.axes) add(axis.name(), "mean of " + axis.name());
     for (const auto& [column, formula] : request_.observables) add(column, "mean of the observable");
+    if (request_.target) add("fidelity", "fidelity to the target");
     if (request_.wants_negativity) add("negativity", "integral of |W| - W");
     for (const Axis& axis : request_.wants_ehrenfest ? setting.grid.axes : std::vector<Axis>())
       add("ehrenfest_" + axis.name(), "rate of change of the mean, less that of Ehrenfest's theorem");
-    memory_bytes_ = request_.wants_negativity ? state_bytes(setting) : 0;
+    memory_bytes_ = ((request_.wants_negativity ? 1 : 0) + (request_.target ? 1 : 0)) * state_bytes(setting);
   }
 
   bool takes_whole_steps() const override { return true; }

@@ -8,6 +8,7 @@
 
 #include "src/device/launch.hpp"
 #include "src/mesh/boxes.hpp"
+#include "src/solvers/wigner/phase_space.hpp"
 
 namespace undula::wigner {
 namespace {
@@ -31,13 +32,6 @@ int period_of(const Axis& samples, const Axis& mesh) {
     if (std::abs(count - whole) < kSlack && std::abs(position_of(samples, mesh.lower())) < 1) return whole;
   }
   return 0;
-}
-
-/// The weight in a Fourier series through `count` samples of one that is `distance` away: Dirichlet's kernel.
-double fourier_weight(double distance, int count) {
-  const double angle = std::numbers::pi * distance;
-  if (std::abs(distance) < 1e-9) return 1;
-  return std::sin(angle) / (count * (count % 2 == 0 ? std::tan(angle / count) : std::sin(angle / count)));
 }
 
 /// The weight of each sample, a column each, in the nodes of `mesh` from `first` up to `end`.

@@ -1,4 +1,3 @@
-#include "kernels/wigner/fock.hpp"
 #include "kernels/wigner/multiplier.hpp"
 #include "kernels/wigner/pairs.hpp"
 #include "kernels/wigner/sums.hpp"
@@ -18,7 +17,6 @@ namespace wigner = undula::wigner;
   UNDULA_FOR_EACH(wigner::Fold<Real>);             \
   UNDULA_FOR_EACH(wigner::Combine<Real>);          \
   UNDULA_FOR_EACH(wigner::SumCoherences<Real>);    \
-  UNDULA_FOR_EACH(wigner::SumNumberStates<Real>);  \
   UNDULA_REDUCE(wigner::FindSpectrumPeaks<Real>);  \
   UNDULA_REDUCE(wigner::TakeCensus<Real>);         \
   UNDULA_REDUCE(wigner::SumMagnitudes<Real>);      \

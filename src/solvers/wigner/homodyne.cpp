@@ -8,6 +8,7 @@
 
 #include "src/formula/spelling.hpp"
 #include "src/io/data/text_table.hpp"
+#include "src/solvers/wigner/number/number_matrix.hpp"
 
 namespace undula::wigner {
 namespace {
@@ -165,7 +166,7 @@ Homodyne::Fit Homodyne::reconstruct() const {
     rho = (next + next.adjoint()) / 2;
   }
   Fit fit;
-  for (const std::complex<double>& entry : rho.reshaped()) fit.rho.push_back({entry.real(), entry.imag()});
+  fit.rho = std::make_shared<NumberMatrix>(NumberMatrix{{size_, 1}, rho});
   // The state may reach past the data.
   const double reach = std::max(reach_, std::sqrt(2.0 * size_)) + 3;
   const MatrixXd densities = densities_of(rho, responses(reach, size_, efficiency_), waves);

@@ -1,9 +1,10 @@
 #pragma once
 
-#include "kernels/core/complex.hpp"
 #include "src/io/input/section.hpp"
 
 namespace undula::wigner {
+
+struct NumberMatrix;
 
 /// A table of homodyne measurements, and the state of one mode that makes them most likely.
 class Homodyne {
@@ -13,15 +14,13 @@ class Homodyne {
   void load(Document& document);
 
   struct Fit {
-    std::vector<Complex<double>> rho;  ///< Among the number states, by columns.
-    double chi_squared = 0;            ///< Over its degrees of freedom: 1 or less, if the state explains the data.
-    double log_likelihood = 0;         ///< The mean over the samples, in quadratures whose vacuum has variance ½.
-    std::string doubt;                 ///< Empty if the state explains the data.
-    bool is_impossible = false;        ///< No state comes near to that.
+    std::shared_ptr<const NumberMatrix> rho;
+    double chi_squared = 0;      ///< Over its degrees of freedom: 1 or less, if the state explains the data.
+    double log_likelihood = 0;   ///< The mean over the samples, in quadratures whose vacuum has variance ½.
+    std::string doubt;           ///< Empty if the state explains the data.
+    bool is_impossible = false;  ///< No state comes near to that.
   };
 
-  /// The count of number states.
-  int size() const { return size_; }
   Fit reconstruct() const;
 
  private:

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "kernels/wigner/fock.hpp"
-#include "src/device/launch.hpp"
 #include "src/formula/algebra.hpp"
 #include "src/formula/jumps.hpp"
+#include "src/solvers/wigner/number/conversion.hpp"
+#include "src/solvers/wigner/number/steady_state.hpp"
 
 namespace undula::wigner {
 namespace {
@@ -22,9 +22,12 @@ Quantity gaussian(const Initial& initial) {
 
 /// Momenta outside the box come back into it, and leave no tail. ⟨p⟩ and ⟨p²⟩ of ψ itself show them.
 void require_true_momenta(const Toolkit& toolkit, Reading& reading) {
-  const Wavefunction& psi = toolkit.input.initial.psi;
+  const Wavefunction& psi = toolkit.input.initial.psi.formulas();
   PhaseSpace& space = toolkit.space;
-  const auto integral = [&](const Formula& f) { return space.integral({f}, 0, location_of(space.grid(), Side::x)); };
+  const SplineTable table = toolkit.input.initial.psi.table(space.domain().stream);
+  const auto integral = [&](const Formula& f) {
+    return space.integral({f, table.splines()}, 0, location_of(space.grid(), Side::x));
+  };
   const double norm = integral(squared(psi.real) + squared(psi.imaginary));
   for (int n = 0; n < space.freedoms(); ++n) {
     // −iħ ∂ψ/∂x is (a + ib) exp(i phase).
@@ -43,23 +46,6 @@ void require_true_momenta(const Toolkit& toolkit, Reading& reading) {
                     "mesh.lower and mesh.upper apart along {0}",
                     axis.name(), mean, size));
   }
-}
-
-void paint_homodyne(const Toolkit& toolkit, const Homodyne::Fit& fit, const State& state) {
-  const Domain& domain = toolkit.space.domain();
-  const Homodyne& homodyne = toolkit.input.initial.homodyne;
-  const Buffer<Complex<double>> rho(domain.stream, fit.rho);
-  const double length = std::numbers::sqrt2 * toolkit.input.vacuum_width[0];
-  const AxisTableSet quadratures(domain.stream, domain.owned(), [&](int a, int index) {
-    return a > 1 ? 0
-                 : domain.grid.axes[a].coordinate(Place::node, index) *
-                       (a == 0 ? 1 / length : length / toolkit.input.hbar);
-  });
-  const auto sum = [&]<class Real>(const View<Real>& w) {
-    for_each(domain.stream, domain.owned(), SumNumberStates<Real>{rho.data(), homodyne.size(), quadratures.view(), w});
-  };
-  std::visit(sum, toolkit.space.view(state));
-  domain.stream.synchronize();
 }
 
 }  // namespace
@@ -83,6 +69,13 @@ void paint_wavefunction(const Toolkit& toolkit, const State& state, const Wavefu
   toolkit.transforms.apply(coherences, state);
 }
 
+void paint_wavefunction(const Toolkit& toolkit, const State& state, const GivenWavefunction& psi) {
+  Stream& stream = toolkit.space.domain().stream;
+  const SplineTable table = psi.table(stream);
+  paint_wavefunction(toolkit, state, psi.formulas(), table.splines());
+  stream.synchronize();
+}
+
 double normalize(const Toolkit& toolkit, Reading& reading) {
   reading.forget();
   const double norm = reading.norm();
@@ -100,6 +93,12 @@ double normalize(const Toolkit& toolkit, Reading& reading) {
 }
 
 std::string Toolkit::explain(const Tail& tail, bool is_initial) const {
+  if (input.follows && !is_initial) {
+    return fmt::format(
+        "the state is too far from a Gaussian for the cells: it has a tail of {:.2g} of its peak; raise mesh.cells "
+        "along {}",
+        tail.size, space.grid().axes[tail.axis].name());
+  }
   std::string problem = tail.explain(space.grid());
   if (is_initial && input.initial.w.is_resampled())
     return problem + ", unless the array's own samples are too far apart for the state, or cut it off";
@@ -125,18 +124,22 @@ Prepared prepare_state(const Toolkit& toolkit, Reading& reading) {
   const Domain& domain = toolkit.space.domain();
   Prepared prepared;
   if (initial.kind == Kind::wavefunction) {
-    paint_wavefunction(toolkit, reading.state(), initial.psi, nullptr);
+    paint_wavefunction(toolkit, reading.state(), initial.psi);
+  } else if (initial.kind >= Kind::ket) {
+    prepared.matrix = initial.kind == Kind::steady ? std::make_shared<NumberMatrix>(find_steady_state(toolkit))
+                                                   : initial.number_states.matrix();
   } else if (initial.kind == Kind::homodyne) {
     const Homodyne::Fit fit = initial.homodyne.reconstruct();
     if (fit.is_impossible) toolkit.refuse(fit.doubt);
     if (!fit.doubt.empty()) toolkit.warnings.push_back(fit.doubt);
     prepared.results = {{"homodyne_chi_squared", fit.chi_squared}, {"homodyne_log_likelihood", fit.log_likelihood}};
-    paint_homodyne(toolkit, fit, reading.state());
+    prepared.matrix = fit.rho;
   } else if (initial.kind == Kind::function) {
     initial.w.fill(domain, toolkit.start, toolkit.space.view(reading.state()));
   } else {
     gaussian(initial).fill(domain, domain.owned(), toolkit.start, toolkit.space.view(reading.state()));
   }
+  if (prepared.matrix) paint_matrix(toolkit.space, toolkit.input.vacua(), *prepared.matrix, reading.state());
   if (initial.normalizes) normalize(toolkit, reading);
   require_fit(toolkit, reading);
   if (initial.kind == Kind::wavefunction) require_true_momenta(toolkit, reading);

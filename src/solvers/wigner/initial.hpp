@@ -18,6 +18,7 @@ bool sums_states(const Initial& initial);
 double cooling_steps(const Input& input);
 
 void paint_wavefunction(const Toolkit& toolkit, const State& state, const Wavefunction& psi, const Spline* table);
+void paint_wavefunction(const Toolkit& toolkit, const State& state, const GivenWavefunction& psi);
 
 /// Scales the state to a norm of 1, and returns the norm that it had.
 double normalize(const Toolkit& toolkit, Reading& reading);

@@ -14,6 +14,12 @@ void Codec<wigner::Observables>::read(const Value& value, wigner::Observables& t
   if (taken.size() > 2) taken.insert(taken.end(), {"purity1", "purity2"});
   taken.insert(taken.end(),
                {"time", "beta", "level", "norm", "energy", "purity", "entropy", "log_partition", "negativity"});
+  Scope scope = value.document.scope();
+  try {
+    wigner::Expression::define_names(scope);
+  } catch (const FormulaError&) {  // A parameter has one of those names, and keeps it.
+    scope = value.document.scope();
+  }
   if (value.node.type != Node::Type::table) value.reject(R"(a table of formulas, as in { x_squared = "x^2" })");
   for (Node& entry : value.node.children) {
     value.document.attempt(value.path + "." + entry.name, [&] {
@@ -21,7 +27,7 @@ void Codec<wigner::Observables>::read(const Value& value, wigner::Observables& t
       if (std::ranges::count(taken, entry.name) > 0 || entry.name.starts_with("ehrenfest_"))
         throw InputError(
             fmt::format("{} is the name of one of Undula's own columns; choose another", quote(entry.name)));
-      target.emplace_back(entry.name, Value{entry, value.path, value.key, value.document}.formula(true, true));
+      target.emplace_back(entry.name, Value{entry, value.path, value.key, value.document}.formula_in(scope));
     });
   }
 }
@@ -29,19 +35,10 @@ void Codec<wigner::Observables>::read(const Value& value, wigner::Observables& t
 namespace wigner {
 namespace {
 
-const std::vector<std::string> kKinds{"gaussian", "wavefunction", "function", "homodyne", "gibbs",
-                                      "fermi",    "bose",         "ground",   "excited"};
+const std::vector<std::string> kKinds{"gaussian", "wavefunction", "function", "homodyne", "ket",    "matrix",
+                                      "steady",   "gibbs",        "fermi",    "bose",     "ground", "excited"};
 constexpr int kHighestLevel = 50;
 constexpr double kMostCoolingSteps = 1e8;
-
-void require_only(const Formula& formula, Side side, const Grid& grid, const std::string& path, Document& document) {
-  for (int n = 0; n < freedoms_of(grid); ++n) {
-    const int a = axis_of(freedoms_of(grid), other(side), n);
-    if (!formula.uses(a)) continue;
-    document.complain(path, fmt::format("it depends on {}, but may only depend on {}", grid.axes[a].name(),
-                                        side == Side::x ? "position" : "momentum"));
-  }
-}
 
 void fit_to_freedoms(std::vector<double>& values, int count, const std::string& path, Document& document) {
   if (values.size() == 1) values.resize(count, values[0]);
@@ -85,16 +82,17 @@ void Initial::describe(Section& section) {
     section.optional("width", width, "The standard deviation of x. By default `system.vacuum_width`.").above(0);
     section.optional("momentum_width", momentum_width, "That of p. By default ħ / (2 width).").above(0);
   } else if (kind == Kind::wavefunction) {
-    section.about("The pure state ψ = (real + i imaginary) exp(i phase), normalised.");
-    section.optional("real", psi.real, "Zero if left out, as are the others.");
-    section.optional("imaginary", psi.imaginary, "Of the positions, as are the others.");
-    section.optional("phase", psi.phase, "In radians.");
+    psi.describe(section);
   } else if (kind == Kind::function) {
     section.about("W itself: a formula, or an array on any even grid, such as a snapshot of another run.");
     section.required("W", w, "The Wigner function.").of_time();
     section.optional("normalize", normalizes, "Scale it to a norm of 1.");
   } else if (kind == Kind::homodyne) {
     homodyne.describe(section);
+  } else if (kind == Kind::ket || kind == Kind::matrix) {
+    number_states.describe(section, kind == Kind::ket);
+  } else if (kind == Kind::steady) {
+    section.about("The state that H and the environment, as they are at the start, leave unchanged.");
   } else {
     describe_cooling(section);
   }
@@ -108,7 +106,11 @@ void Initial::describe_cooling(Section& section) {
   if (kind == Kind::bose) section.about("1 / (exp(β(H − μ)) − 1), likewise.");
   if (kind == Kind::ground) section.about("The lowest eigenstate.");
   if (kind == Kind::excited) section.about("An eigenstate. Those up to it go into `states.h5`.");
-  section.required("step", step, "The step in β.").above(0);
+  Key& step_key =
+      section.required("step", step, "The step in β. None is needed on a ring, or for an H with `terms`.").above(0);
+  if (const Document* document = section.document())
+    step_key.is_required =
+        !document->find("system.offset_charge") && (!document->find("system.terms") || section.has("potential"));
   if (kind < Kind::ground) {
     section.optional("beta", betas, "1 / kT.").above(0);
     section.optional("temperature", temperatures, "kT, as an energy.").above(0).instead_of("beta");
@@ -118,7 +120,7 @@ void Initial::describe_cooling(Section& section) {
       betas.erase(std::unique(betas.begin(), betas.end()), betas.end());
       if (betas.empty()) throw InputError("needs beta or temperature");
       if (kind != Kind::gibbs && betas.size() > 1) throw InputError("only a Gibbs state takes several temperatures");
-      if (betas.back() / step <= kMostCoolingSteps) return;
+      if (step == 0 || betas.back() / step <= kMostCoolingSteps) return;
       throw InputError(fmt::format(
           "beta = {:g} is {:.3g} steps away, and the limit is {:g}; kind = \"ground\" goes only as far as it must",
           betas.back(), betas.back() / step, kMostCoolingSteps));
@@ -146,13 +148,14 @@ void Input::describe(Section& section) {
     table.optional("tail_warning", tail_warning, "The tail above which a run warns.").above(0);
     table.optional("tail_limit", tail_limit, "The tail above which it fails.").above(0);
   });
-  section.named_tables("signal", "Functions of time for the potential, such as the samples of a control pulse.",
+  section.named_tables("signal", "Functions of time for H, such as the samples of a control pulse.",
                        [this](const std::string& name, Section& table) {
                          signals.emplace_back().name = name;
                          signals.back().describe(table);
                        });
-  section.table("system", "H = K(p, t) + V(x, t).", [this](Section& table) { describe_system(table); });
-  section.table("environment", "Each key takes one value, or one for each degree of freedom.",
+  section.table("system", "H = K(p, t) + V(x, t), and any further terms.",
+                [this](Section& table) { describe_system(table); });
+  section.table("environment", "Each number is one value, or one for each degree of freedom.",
                 [this](Section& table) { describe_environment(table); });
   section.table("initial", "The state at `time.start`.", [this](Section& table) { initial.describe(table); });
   section.table("boundary", "Every side is periodic.", [this](Section& table) {
@@ -160,10 +163,15 @@ void Input::describe(Section& section) {
   });
 }
 
-void Input::describe_system(Section& section) {
-  section.optional("hbar", hbar, "ħ.").above(0);
-  system.describe(section, "By default 1.");
-  Key& key = section.key("potential");
+void Input::describe_mesh(Section& section) {
+  section
+      .optional("frame", frame_,
+                "With `follow`, the box is that at the start, and then moves, leans and stretches with the state.")
+      .one_of({"fixed", "follow"});
+  section.then([this] { follows = frame_ == "follow"; });
+}
+
+void Input::allow_signals(Key& key) const {
   key.read = [this, read = key.read](const Value& value) {
     Scope with_signals = value.document.scope();
     for (int n = 0; n < std::ssize(signals); ++n)
@@ -172,14 +180,30 @@ void Input::describe_system(Section& section) {
     value.document.attempt(value.path, [&] { read(value); });
     std::swap(with_signals, value.document.scope());
   };
+}
+
+void Input::describe_system(Section& section) {
+  section.optional("hbar", hbar, "ħ.").above(0);
+  system.describe(section, "By default 1; but there is no K if `a` is used and no V is given.");
+  section
+      .optional("terms", terms,
+                "Added to H: polynomials in `a`, `adag`, `x` and `p`, in the order written, or in `a1`, `a1dag` and so "
+                "on. Coefficients may have `t` and `i`.")
+      .of_time();
+  allow_signals(section.key("potential"));
+  allow_signals(section.key("terms"));
   section.optional("absorber", absorber, "Γ ≥ 0, of the positions, in V − iΓ.").of_time();
   section.optional("periodic", is_periodic,
                    "V repeats with the box, as in a lattice, so the state may fill it along x.");
+  section.optional("offset_charge", offset_charge,
+                   "Makes x a ring of the box's length L, with whole charges n = pL / 2πħ, and K a function of n less "
+                   "this. It sets the cells along p.");
   section.optional("classical", is_classical,
                    "Take the limit ħ → 0: Liouville's equation, and Boltzmann's distribution.");
   section
       .optional("vacuum_width", vacuum_width,
-                "The standard deviation of x in the vacuum to which photon loss, `husimi` and homodyne data refer: √(ħ "
+                "The standard deviation of x in the vacuum to which `a`, number states, photon loss, `husimi` and "
+                "homodyne data refer: √(ħ "
                 "/ 2mω). By default that of the oscillator at the minimum of H; where H has none, those need it.")
       .above(0);
 }
@@ -193,11 +217,20 @@ void Input::describe_environment(Section& section) {
   section.optional("photon_loss", photon_loss, "κ, for the Lindblad operators √(κ (n + 1)) a and √(κ n) a†.")
       .at_least(0);
   section.optional("occupation", occupation, "n, the mean photon number of that bath.").at_least(0);
+  allow_signals(
+      section
+          .optional("collapse", collapse,
+                    "Further Lindblad operators, written as `system.terms` are, each with the root of its rate.")
+          .of_time());
 }
 
 void Input::place(const Grid& grid, Document& document) {
   freedoms_ = freedoms_of(grid);
-  if (!system.sets_kinetic()) system.mass = {1};
+  if (!system.sets_kinetic()) choose_kinetic(document);
+  if (offset_charge) {
+    is_periodic = true;
+    charge_momentum_ = 2 * std::numbers::pi * hbar * *offset_charge / (grid.axes[0].upper() - grid.axes[0].lower());
+  }
   if (!system.potential) system.potential.emplace();
   for (const ControlSignal& signal : signals) system.potential->add_signal(signal.samples());
   place_hamiltonian(system, grid, "system", document);
@@ -215,11 +248,11 @@ void Input::place(const Grid& grid, Document& document) {
   if (initial.center.size() != grid.axes.size())
     document.complain("initial.center", fmt::format("it has {} entries; expected one for each of the {} axes",
                                                     initial.center.size(), grid.dimension()));
-  for (const auto& [path, formula] : {std::pair{"system.absorber", &absorber},
-                                      {"initial.real", &initial.psi.real},
-                                      {"initial.imaginary", &initial.psi.imaginary},
-                                      {"initial.phase", &initial.psi.phase}})
-    require_only(*formula, Side::x, grid, path, document);
+  require_only(absorber, Side::x, grid, "system.absorber", document);
+  refuse_clashes(document);
+  initial.psi.place(grid, offset_charge.has_value(), "initial", document);
+  if (initial.kind == Kind::ket || initial.kind == Kind::matrix)
+    document.attempt("initial", [&] { initial.number_states.place(freedoms_); });
   if (initial.kind == Kind::function) initial.w.place(grid, document);
   if (initial.kind == Kind::homodyne) {
     if (freedoms_ > 1) document.complain("initial.kind", "homodyne data give one mode, and this mesh has two");
@@ -241,7 +274,7 @@ void Input::complete(Document& document) {
       document.warn("environment.temperature", "it does nothing without friction");
     if (n == 0 && std::ranges::max(occupation) > 0 && std::ranges::max(photon_loss) == 0)
       document.warn("environment.occupation", "it does nothing without photon_loss");
-    if (order == 4 && friction[n] + photon_loss[n] > 0) {
+    if (order == 4 && friction[n] + photon_loss[n] > 0 && !evolves_in_number_states()) {
       document.complain("scheme.order",
                         "order 4 cannot serve friction or photon loss; run order 2 at a step and at half of it, and "
                         "take (4 fine - coarse) / 3");
@@ -255,7 +288,7 @@ void Input::complete(Document& document) {
             "order 4 needs a kinetic energy that is quadratic in p and constant in t, which {} is not; use order 2",
             path_of(Side::p, cooling)));
   }
-  if (is_periodic && initial.kind > Kind::gibbs)
+  if (is_periodic && !offset_charge && initial.kind > Kind::gibbs)
     document.complain("initial.kind", "a lattice has bands and no levels; cool it with \"gibbs\"");
   if (is_classical && may_jump_in_space(system.potential->formula()))
     document.warn(
@@ -275,8 +308,11 @@ void Input::settle_widths(const Grid& grid, double start, Document& document) {
   }
   has_own_vacuum_ = !vacuum_width.empty();
   for (auto n = static_cast<int>(vacuum_width.size()); n < freedoms_; ++n) {
-    // Without an oscillator, x and p are the measured quadratures themselves.
-    const double otherwise = initial.kind == Kind::homodyne ? std::sqrt(hbar * inverse_mass(n).value_or(1) / 2) : NAN;
+    // Without an oscillator, x and p are the quadratures themselves, if those are measured or H has no other scale.
+    const Hamiltonian split = hamiltonian(false, nullptr);
+    const bool is_bare = evolves_in_number_states() && !uses_coordinates(split.kinetic + split.potential);
+    const double otherwise =
+        initial.kind == Kind::homodyne || is_bare ? std::sqrt(hbar * inverse_mass(n).value_or(1) / 2) : NAN;
     vacuum_width.push_back(oscillators[n] ? oscillators[n]->width : otherwise);
   }
   if (!has_own_vacuum_ && lack_of_vacuum({}).empty())
@@ -285,6 +321,7 @@ void Input::settle_widths(const Grid& grid, double start, Document& document) {
   if (!has_own_width_) initial.width = vacuum_width;
   for (auto n = std::ssize(initial.momentum_width); n < freedoms_; ++n)
     initial.momentum_width.push_back(hbar / (2 * initial.width[n]));
+  settle_operators(grid, document);
 }
 
 void Input::require_widths(Document& document) const {
@@ -336,6 +373,7 @@ Hamiltonian Input::hamiltonian(bool cooling, const Spline* table) const {
   Formula kinetic = input.kinetic.value_or(0);
   for (int n = 0; n < std::ssize(input.mass); ++n)
     kinetic += squared(variable(axis_of(freedoms_, Side::p, n))) / (2 * input.mass[n]);
+  if (offset_charge) kinetic = substitute(kinetic, {std::nullopt, variable(1) - charge_momentum_});
   return {freedoms_, hbar, is_classical, kinetic, potential(cooling).formula(), table};
 }
 

@@ -6,12 +6,18 @@
 #include "src/io/input/boundaries.hpp"
 #include "src/solvers/wigner/given_function.hpp"
 #include "src/solvers/wigner/homodyne.hpp"
+#include "src/solvers/wigner/number/given_matrix.hpp"
+#include "src/solvers/wigner/number/polynomial.hpp"
 #include "src/solvers/wigner/oscillator.hpp"
 #include "src/solvers/wigner/potential.hpp"
 #include "src/solvers/wigner/signals.hpp"
 #include "src/solvers/wigner/system.hpp"
+#include "src/solvers/wigner/wavefunction.hpp"
 
 namespace undula::wigner {
+
+inline constexpr const char* kNeedsFixedBox =
+    R"(it needs a fixed box; with mesh.frame = "follow", take an expectation, or a snapshot of W or its marginals)";
 
 /// Formulas by the names of their columns.
 struct Observables : std::vector<std::pair<std::string, Formula>> {};
@@ -26,14 +32,20 @@ struct HamiltonianInput {
   bool sets_kinetic() const { return kinetic || !mass.empty(); }
 };
 
-/// (real + i imaginary) exp(i phase)
-struct Wavefunction {
-  Formula real;
-  Formula imaginary;
-  Formula phase;
+enum class Kind {
+  gaussian,
+  wavefunction,
+  function,
+  homodyne,
+  ket,
+  matrix,
+  steady,
+  gibbs,
+  fermi,
+  bose,
+  ground,
+  excited
 };
-
-enum class Kind { gaussian, wavefunction, function, homodyne, gibbs, fermi, bose, ground, excited };
 
 struct Initial {
   Kind kind = Kind::gaussian;
@@ -42,7 +54,8 @@ struct Initial {
   std::vector<double> width;
   std::vector<double> momentum_width;
 
-  Wavefunction psi;
+  GivenWavefunction psi;
+  GivenMatrix number_states;
 
   GivenFunction w;
   bool normalizes = true;
@@ -73,14 +86,17 @@ struct Input {
   std::string transforms = "fused";
   double tail_warning = 1e-6;
   double tail_limit = 1e-3;
+  bool follows = false;  ///< The mesh follows the state.
 
   double hbar = 1;
   std::deque<ControlSignal> signals;
   HamiltonianInput system;
+  std::vector<Expression> terms;
   Formula absorber;
   bool is_classical = false;
   bool is_periodic = false;
-  std::vector<double> vacuum_width;  ///< Once settled, NaN where there is none.
+  std::optional<double> offset_charge;  ///< With one, x is a ring.
+  std::vector<double> vacuum_width;     ///< Once settled, NaN where there is none.
   std::vector<std::optional<Oscillator>> oscillators;
 
   std::vector<double> friction{0};
@@ -88,10 +104,12 @@ struct Input {
   std::vector<double> temperature;
   std::vector<double> photon_loss{0};
   std::vector<double> occupation{0};
+  std::vector<Expression> collapse;
 
   Initial initial;
 
   void describe(Section& section);
+  void describe_mesh(Section& section);
   /// Gives lists an entry for each degree of freedom, reads files, and complains of what does not suit the mesh.
   void place(const Grid& grid, Document& document);
   /// Takes the widths that were left out from H at `start`.
@@ -100,6 +118,8 @@ struct Input {
   void require_widths(Document& document) const;
   /// Why H gives no vacuum to `what`; or empty, if there is one for each degree of freedom.
   std::string lack_of_vacuum(const std::string& what) const;
+  /// Why the state cannot be expanded in number states that mean something; else empty.
+  std::string lack_of_number_states() const;
   /// What takes the potential at the start, other than the steps; else empty.
   std::string use_of_first_potential() const;
 
@@ -111,6 +131,15 @@ struct Input {
   std::string path_of(Side side, bool cooling) const;
   Environment environment() const;
 
+  bool evolves_in_number_states() const { return !terms.empty() || !collapse.empty(); }
+  /// Whether a state that would be cooled is found from the matrix of H.
+  bool diagonalises() const { return offset_charge || (!terms.empty() && !initial.hamiltonian.potential); }
+  /// These need the widths settled. Where there is no vacuum, the number states are those that fit the box best.
+  const Vacua& vacua() const { return vacua_; }
+  const Polynomial& sum_of_terms() const { return sum_of_terms_; }
+  /// Replaces those that have ladder operators by their Weyl symbols, or complains of the key at `path`.
+  void to_symbols(Observables& observables, const std::string& path, Document& document) const;
+
  private:
   struct Periodic {
     static constexpr const char* kTypeName = "side";
@@ -119,10 +148,18 @@ struct Input {
 
   void describe_system(Section& section);
   void describe_environment(Section& section);
+  void allow_signals(Key& key) const;
+  void choose_kinetic(Document& document);
   void complete(Document& document);
+  void refuse_clashes(Document& document) const;
+  void settle_operators(const Grid& grid, Document& document);
   std::optional<double> inverse_mass(int freedom) const;
 
   int freedoms_ = 1;
+  std::string frame_ = "fixed";
+  double charge_momentum_ = 0;  ///< That of the offset charge.
+  Vacua vacua_;
+  Polynomial sum_of_terms_;
   bool has_own_vacuum_ = false;
   bool has_own_width_ = false;
   Boundaries<Periodic> boundaries_;

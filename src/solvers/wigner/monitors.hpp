@@ -11,6 +11,7 @@ struct Means {
   Formula formula;
   double norm = 0;
   double purity = 0;
+  std::vector<std::pair<State, double>> overlaps;  ///< And so much of that with each of these states.
 };
 
 class MeansMonitor {
@@ -20,8 +21,40 @@ class MeansMonitor {
   virtual void pull(Cotangents& cotangents, std::map<std::int64_t, Means>& means) const = 0;
 };
 
+/// Of a monitor that writes whole arrays now and then.
+class SampledSpec : public MonitorSpec {
+ public:
+  explicit SampledSpec(const Observed& observed) : observed_(observed) {}
+
+  bool takes_whole_steps() const override { return true; }
+  std::vector<std::string> file_names() const override { return {name + ".h5"}; }
+  double memory_bytes() const override { return 0; }
+  double disk_bytes(const Timeline& timeline) const override {
+    return sample_bytes() * static_cast<double>(schedule(timeline).count());
+  }
+
+ protected:
+  const Observed& observed() const { return observed_; }
+  void describe_every(Section& section) {
+    section
+        .optional("every", every, "The time between samples. Left out, there is one at the start and one at the end.")
+        .above(0);
+  }
+  Schedule schedule(const Timeline& timeline) const {
+    return {timeline, std::max(every.value_or(timeline.end - timeline.start), timeline.step)};
+  }
+
+ private:
+  virtual double sample_bytes() const = 0;
+
+  const Observed& observed_;
+};
+
 std::unique_ptr<MonitorSpec> make_expectation_spec(const Observed& observed);
 std::unique_ptr<MonitorSpec> make_density_matrix_spec(const Observed& observed);
+std::unique_ptr<MonitorSpec> make_number_states_spec(const Observed& observed);
+std::unique_ptr<MonitorSpec> make_correlation_spec(const Observed& observed);
+std::unique_ptr<MonitorSpec> make_moving_snapshot_spec(const Observed& observed);
 
 /// Writes what the preparation of the state has left.
 std::unique_ptr<Monitor> open_states(Wigner& solver, const MonitorContext& context);

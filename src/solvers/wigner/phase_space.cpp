@@ -1,5 +1,7 @@
 #include "src/solvers/wigner/phase_space.hpp"
 
+#include <fmt/format.h>
+
 #include "kernels/wigner/sums.hpp"
 #include "src/device/launch.hpp"
 #include "src/formula/algebra.hpp"
@@ -21,6 +23,21 @@ Location location_of(const Grid& grid, int freedom) {
 
 double wave_number(const Axis& axis, int k) {
   return 2 * std::numbers::pi * signed_mode(k, axis.cells()) / (axis.upper() - axis.lower());
+}
+
+double fourier_weight(double distance, int count) {
+  const double angle = std::numbers::pi * distance;
+  if (std::abs(distance) < 1e-9) return 1;
+  return std::sin(angle) / (count * (count % 2 == 0 ? std::tan(angle / count) : std::sin(angle / count)));
+}
+
+void require_only(const Formula& formula, Side side, const Grid& grid, const std::string& path, Document& document) {
+  for (int n = 0; n < freedoms_of(grid); ++n) {
+    const int a = axis_of(freedoms_of(grid), other(side), n);
+    if (!formula.uses(a)) continue;
+    document.complain(path, fmt::format("it depends on {}, but may only depend on {}", grid.axes[a].name(),
+                                        side == Side::x ? "position" : "momentum"));
+  }
 }
 
 Code Upload::operator()(Stream& stream, const Function& function, double time) {
@@ -99,6 +116,25 @@ void PhaseSpace::fill(const State& state, const Function& function, double time)
       },
       view(state));
   domain_.stream.synchronize();
+}
+
+std::vector<double> PhaseSpace::read(const State& state) {
+  const auto download = [&]<class Real>(const View<Real>& from) {
+    std::vector<Real> own(domain_.owned().size());
+    domain_.stream.copy(own.data(), from.data, own.size() * sizeof(Real));
+    domain_.stream.synchronize();
+    return std::vector<double>(own.begin(), own.end());
+  };
+  return std::visit(download, view(state));
+}
+
+void PhaseSpace::write(const State& state, std::span<const double> values) {
+  const auto upload = [&]<class Real>(const View<Real>& to) {
+    const std::vector<Real> rounded(values.begin(), values.end());
+    domain_.stream.copy(to.data, rounded.data(), rounded.size() * sizeof(Real));
+    domain_.stream.synchronize();
+  };
+  std::visit(upload, view(state));
 }
 
 double PhaseSpace::sum_of_products(const State& first, const State& second) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/wigner/lines.hpp"
-#include "src/formula/formula.hpp"
+#include "src/io/input/document.hpp"
 #include "src/mesh/axis_tables.hpp"
 #include "src/mesh/transpose.hpp"
 
@@ -22,12 +22,22 @@ Location location_of(const Grid& grid, int freedom);
 
 /// That of mode `k` of a periodic axis.
 double wave_number(const Axis& axis, int k);
+/// The weight in a Fourier series through `count` samples of one that is `distance` away: Dirichlet's kernel.
+double fourier_weight(double distance, int count);
+
+/// Complains of `path` if a formula has a coordinate of the other side.
+void require_only(const Formula& formula, Side side, const Grid& grid, const std::string& path, Document& document);
 
 /// A formula and, if it looks one up, its table in device memory.
 struct Function {
   Formula formula;
   const Spline* table = nullptr;
 };
+
+/// Of a formula whose `table` is in host memory.
+inline double evaluate(const Formula& formula, const Variables& variables, const Spline* table) {
+  return Code{formula.code().data(), static_cast<int>(formula.code().size()), table}(variables);
+}
 
 /// A formula on its way to the device. Each upload waits for the kernels that read the last.
 class Upload {
@@ -75,6 +85,9 @@ class PhaseSpace {
   void combine(const State& state, double kept, double added, const State& other = {}, std::optional<Box> cells = {});
   /// state ← the function at that time.
   void fill(const State& state, const Function& function, double time);
+  /// This rank's cells, to and from the host.
+  std::vector<double> read(const State& state);
+  void write(const State& state, std::span<const double> values);
   double sum_of_products(const State& first, const State& second);
   double absolute_integral(const State& state);
   /// Of a formula over the axes of `location`, times `weights` if there are any.

@@ -7,6 +7,7 @@
 #include "src/solvers/wigner/function_range.hpp"
 #include "src/solvers/wigner/initial.hpp"
 #include "src/solvers/wigner/monitors.hpp"
+#include "src/solvers/wigner/ring.hpp"
 #include "src/solvers/wigner/step_errors.hpp"
 #include "src/solvers/wigner/wigner.hpp"
 
@@ -28,6 +29,8 @@ class WignerPlanner final : public Planner {
   }
 
   Needs lay_out(Grid& grid, bool is_double, Document& document) override {
+    if (input_.offset_charge && !document.attempt("system.offset_charge", [&] { lay_out_ring(grid, input_.hbar); }))
+      document.raise_complaints();
     for (Axis& axis : grid.axes) {
       axis.ends = {{{Edge::periodic}, {Edge::periodic}}};
       if (axis.cells() < kFewestCells)
@@ -68,6 +71,8 @@ class WignerPlanner final : public Planner {
     all[kHusimi].bytes_to_derive = state_bytes_;
     all[kHusimi].refusal = input_.lack_of_vacuum("the Husimi function");
     if (freedoms_of(grid_) == 1) all[kW2].refusal = "W2 is of the second degree of freedom, and this mesh has one";
+    if (input_.offset_charge) all[kHusimi].refusal = "a ring has no Husimi function";
+    for (FieldInfo& field : all) field.refusal = input_.follows ? kNeedsFixedBox : field.refusal;
     return all;
   }
 
@@ -83,16 +88,20 @@ class WignerPlanner final : public Planner {
   StepLimit step_limit(const Domain& domain, Span span, const Numerics& numerics) override {
     const Initial& initial = input_.initial;
     if (initial.kind == Kind::function) initial.w.checked_range(domain, span.start, numerics.is_double);
-    if (initial.is_cooled()) {
+    const bool is_cooled = initial.is_cooled() && !input_.diagonalises();
+    if (initial.is_cooled() && !is_cooled) hamiltonian_range(domain, true, span.start);
+    if (is_cooled) {
       const auto [of_v, of_k] = hamiltonian_range(domain, true, span.start);
       facts_.least = {of_v[0], of_k[0]};
       facts_.falls_outside = of_v[1] < of_v[0] && !input_.is_periodic;
     }
-    const Hamiltonian frame{freedoms_of(grid_), input_.hbar};
-    for (const auto& [key, part] :
-         {std::pair{"real", &initial.psi.real}, {"imaginary", &initial.psi.imaginary}, {"phase", &initial.psi.phase}})
+    const SplineTable amplitudes = initial.psi.table(domain.stream);
+    const Hamiltonian frame{.freedoms = freedoms_of(grid_), .hbar = input_.hbar, .table = amplitudes.splines()};
+    const Wavefunction& psi = initial.psi.formulas();
+    for (const auto& [key, part] : {std::pair{"real", &psi.real}, {"imaginary", &psi.imaginary}, {"phase", &psi.phase}})
       explained(std::string("initial.") + key, "it", {},
                 [&, part = part] { function_range(domain, frame, *part, Side::x, span.start); });
+    check_terms(span);
 
     const Hamiltonian system = input_.hamiltonian(false, nullptr);
     const bool varies =
@@ -103,7 +112,11 @@ class WignerPlanner final : public Planner {
       hamiltonian_range(domain, false, time);
       explained("system.absorber", "it", {},
                 [&] { function_range(domain, system, input_.absorber, Side::x, time, 0); });
+      if (input_.offset_charge)
+        explained("system.absorber", "it", {},
+                  [&] { require_periodic(input_.absorber, nullptr, grid_.axes[0], time); });
     }
+    if (!is_cooled) return {};
     const double steps = cooling_steps(input_);
     if (initial.betas.empty()) return {.preparing = initial.step, .preparing_steps = steps};
     return {.preparing = initial.betas[0] / std::max(1.0, parts_needed(initial.betas[0] / initial.step)),
@@ -154,10 +167,24 @@ class WignerPlanner final : public Planner {
     }
   }
 
+  void check_terms(Span span) const {
+    const HostSplines signals = input_.potential(false).host_signals();
+    for (const double share : {0.0, 0.013, 0.11, 0.47, 0.79}) {
+      const std::string flaw =
+          input_.sum_of_terms().flaw_as_observable(std::lerp(span.start, span.end, share), signals.splines());
+      if (!flaw.empty()) throw InputError(document_->where("system.terms") + ": " + flaw);
+    }
+  }
+
   /// The least V and K, in the box and anywhere.
   std::array<std::array<double, 2>, 2> hamiltonian_range(const Domain& domain, bool cooling, double time) const {
     const SplineTable potential = input_.potential(cooling).table(domain.stream);
     const Hamiltonian hamiltonian = input_.hamiltonian(cooling, potential.splines());
+    if (input_.offset_charge) {
+      explained(input_.path_of(Side::x, cooling), "it", {}, [&] {
+        require_periodic(hamiltonian.potential, input_.potential(cooling).host_table().splines(), grid_.axes[0], time);
+      });
+    }
     std::array<std::array<double, 2>, 2> least{};
     for (const Side side : {Side::x, Side::p}) {
       const std::string path = input_.path_of(side, cooling);

@@ -26,7 +26,41 @@ std::vector<double> converted(const TextTable& table, std::size_t column, const 
   return values;
 }
 
+void require_spline(const Samples& samples, const Grid& grid) {
+  for (int n = 0; n < freedoms_of(grid); ++n) {
+    if (samples.knots[n].size() >= kFewestKnots) continue;
+    throw InputError(fmt::format("it has {} samples along {}, and a spline needs {}", samples.knots[n].size(),
+                                 grid.axes[n].name(), kFewestKnots));
+  }
+  if (!std::ranges::all_of(samples.values, [](double value) { return std::isfinite(value); }))
+    throw InputError("some of its samples are missing, NaN or infinite");
+}
+
 }  // namespace
+
+Samples read_position_samples(RasterInput input, const Grid& grid) {
+  const std::shared_ptr<ArrayFile> array = input.open();
+  const bool is_placed = !array->axes().empty() && array->axes().back().step;
+  if (!is_placed && (input.origin.empty() || input.spacing.empty()))
+    throw InputError("the file does not say where its samples lie; give it origin and spacing");
+  std::vector<std::string> names(freedoms_of(grid));
+  for (std::size_t n = 0; n < names.size(); ++n) names[n] = grid.axes[n].name();
+  const Grid own = Raster::pixels(input, array, names);
+  if (own.cell_count() > kMostKnots)
+    throw InputError(fmt::format("it has {:.0f} samples; the limit is {:.0f}", own.cell_count(), kMostKnots));
+  Samples samples;
+  for (int a = 0; a < own.dimension(); ++a) {
+    samples.knots[a].resize(own.axes[a].cells());
+    for (int i = 0; i < own.axes[a].cells(); ++i) samples.knots[a][i] = own.axes[a].coordinate(Place::half, i);
+  }
+  const Location centres{Place::half, Place::half};
+  const Box cells = own.whole(centres);
+  samples.values.resize(cells.size());
+  input.interpolation = "nearest";
+  Raster(input, array, own, centres).sample(cells, View<double>::dense(samples.values.data(), cells));
+  require_spline(samples, grid);
+  return samples;
+}
 
 void Potential::read_plain(const Value& value) {
   if (!value.node.is_number() && value.node.type != Node::Type::string)
@@ -54,14 +88,12 @@ void Potential::place(const Grid& grid) {
   const int freedoms = freedoms_of(grid);
   if (is_text && freedoms > 1) throw InputError("a potential of two positions is an array, in HDF5, NumPy or raw form");
   if (!is_text && (length_unit_ || energy_unit_)) throw InputError("length_unit and energy_unit are for text tables");
-  samples_.values = is_text ? read_text_table() : read_array(grid);
-  for (int n = 0; n < freedoms; ++n) {
-    if (samples_.knots[n].size() >= kFewestKnots) continue;
-    throw InputError(fmt::format("it has {} samples along {}, and a spline needs {}", samples_.knots[n].size(),
-                                 grid.axes[n].name(), kFewestKnots));
+  if (is_text) {
+    samples_.values = read_text_table();
+    require_spline(samples_, grid);
+  } else {
+    samples_ = read_position_samples(*file_, grid);
   }
-  if (!std::ranges::all_of(samples_.values, [](double value) { return std::isfinite(value); }))
-    throw InputError("some of its samples are missing, NaN or infinite");
   if (outside_ != "error") samples_.beyond = outside_ == "edge" ? Spline::Beyond::edge : Spline::Beyond::tangent;
   formula_ = lookup(0, variable(0), freedoms > 1 ? variable(1) : 0);
 }
@@ -88,29 +120,6 @@ std::vector<double> Potential::read_text_table() {
     std::ranges::reverse(x);
     std::ranges::reverse(samples);
   }
-  return samples;
-}
-
-std::vector<double> Potential::read_array(const Grid& grid) {
-  const std::shared_ptr<ArrayFile> array = file_->open();
-  RasterInput input = *file_;
-  const bool is_placed = !array->axes().empty() && array->axes().back().step;
-  if (!is_placed && (input.origin.empty() || input.spacing.empty()))
-    throw InputError("the file does not say where its samples lie; give it origin and spacing");
-  std::vector<std::string> names(freedoms_of(grid));
-  for (std::size_t n = 0; n < names.size(); ++n) names[n] = grid.axes[n].name();
-  const Grid own = Raster::pixels(input, array, names);
-  if (own.cell_count() > kMostKnots)
-    throw InputError(fmt::format("it has {:.0f} samples; the limit is {:.0f}", own.cell_count(), kMostKnots));
-  for (int a = 0; a < own.dimension(); ++a) {
-    samples_.knots[a].resize(own.axes[a].cells());
-    for (int i = 0; i < own.axes[a].cells(); ++i) samples_.knots[a][i] = own.axes[a].coordinate(Place::half, i);
-  }
-  const Location centres{Place::half, Place::half};
-  const Box cells = own.whole(centres);
-  std::vector<double> samples(cells.size());
-  input.interpolation = "nearest";
-  Raster(input, array, own, centres).sample(cells, View<double>::dense(samples.data(), cells));
   return samples;
 }
 

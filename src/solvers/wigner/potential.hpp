@@ -6,6 +6,9 @@
 
 namespace undula::wigner {
 
+/// An array over the positions, for a spline. Throws InputError.
+Samples read_position_samples(RasterInput input, const Grid& grid);
+
 /// A potential: a formula, or a table through which a cubic spline runs.
 class Potential {
  public:
@@ -23,13 +26,13 @@ class Potential {
   /// What its formula looks up.
   SplineTable table(Stream& stream) const { return {stream, functions()}; }
   HostSplines host_table() const { return HostSplines(functions()); }
+  HostSplines host_signals() const { return HostSplines(signals_); }
   /// Those that a formula may have, by number.
   void add_signal(Samples signal) { signals_.push_back(std::move(signal)); }
 
  private:
   std::span<const Samples> functions() const { return file_ ? std::span(&samples_, 1) : std::span(signals_); }
   std::vector<double> read_text_table();
-  std::vector<double> read_array(const Grid& grid);
 
   Formula formula_;
   std::optional<RasterInput> file_;

@@ -48,13 +48,13 @@ double Reading::survivor_scale() {
 
 double Reading::purity(int freedom) {
   const Location location = location_of(space_.grid(), freedom);
-  reduced(location);
-  const std::vector<double>& w = marginals_.at(location).values;
+  const std::vector<double>& w = marginal(location);
   return planck_cell(1) * space_.volume(location) * std::inner_product(w.begin(), w.end(), w.begin(), 0.0) *
          std::pow(survivor_scale(), 2);
 }
 
-double Reading::integral(const Function& f, double time) {
+double Reading::integral(const Function& function, double time) {
+  const Function f{frame_.on_mesh(function.formula), function.table};
   const auto uses = [&](Side side) {
     return f.formula.uses(space_.axis(side, 0)) || f.formula.uses(space_.axis(side, space_.freedoms() - 1));
   };

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "kernels/wigner/sums.hpp"
+#include "src/solvers/wigner/frame/frame.hpp"
 #include "src/solvers/wigner/system.hpp"
 
 namespace undula::wigner {
@@ -24,6 +25,8 @@ class Reading {
       : space_(space), transforms_(transforms), state_(std::move(state)), hbar_(hbar), is_absorbed_(is_absorbed) {}
 
   const State& state() const { return state_; }
+  /// Where its mesh lies. Means and purities are those in the laboratory, and fields and tails those on the mesh.
+  Frame& frame() { return frame_; }
   /// To be called when the state has changed.
   void forget();
 
@@ -31,12 +34,17 @@ class Reading {
   /// What purities and means are scaled by: under an absorber 1 / norm, so that they describe what survives; else 1.
   double survivor_scale();
   double purity() {
-    return planck_cell(space_.freedoms()) * space_.volume() * census().squares.value() * std::pow(survivor_scale(), 2);
+    return planck_cell(space_.freedoms()) * space_.volume() * census().squares.value() * std::pow(survivor_scale(), 2) /
+           frame_.area();
+  }
+  /// tr(ρσ)
+  double overlap(const State& other) {
+    return planck_cell(space_.freedoms()) * space_.volume() * space_.sum_of_products(state_, other);
   }
   /// Of one degree of freedom, the other traced out.
   double purity(int freedom);
   /// ∫ f W
-  double integral(const Function& f, double time);
+  double integral(const Function& function, double time);
   double mean(const Function& f, double time) { return integral(f, time) * survivor_scale(); }
   double energy(const Hamiltonian& hamiltonian, double time) {
     return mean({hamiltonian.kinetic}, time) + mean({hamiltonian.potential, hamiltonian.table}, time);
@@ -46,6 +54,11 @@ class Reading {
 
   /// W integrated over the axes that are absent from `location`. Every rank has all of it, unless none is absent.
   AnyView reduced(const Location& location);
+  /// The same on the host, where some are absent.
+  const std::vector<double>& marginal(const Location& location) {
+    reduced(location);
+    return marginals_.at(location).values;
+  }
 
   /// (2πħ)^d
   double planck_cell(int freedoms) const { return std::pow(2 * std::numbers::pi * hbar_, freedoms); }
@@ -62,6 +75,7 @@ class Reading {
   PhaseSpace& space_;
   Transforms& transforms_;
   State state_;
+  Frame frame_;
   double hbar_;
   bool is_absorbed_;
   std::optional<Census> census_;

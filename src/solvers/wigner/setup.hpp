@@ -26,12 +26,14 @@ struct Toolkit {
   std::vector<std::string>& warnings;
 
   Reading read(State state) const {
-    return {space, transforms, std::move(state), input.hbar, !input.absorber.equals(0)};
+    // A state on a ring is in W twice: there is a ghost on the far side, whose sign alternates from row to row.
+    return {space, transforms, std::move(state), input.hbar / (input.offset_charge ? 2 : 1), !input.absorber.equals(0)};
   }
   /// Of those that should be small. Collective.
   Tail largest_tail(Reading& reading) const {
     return *std::ranges::find_if(reading.tails(), [this](const Tail& tail) {
-      return !input.is_periodic || tail.is_spectral || tail.axis >= space.freedoms();
+      if (tail.axis < space.freedoms()) return tail.is_spectral || !input.is_periodic;
+      return !tail.is_spectral || !input.offset_charge;
     });
   }
   /// What is wrong if it is large, with any cause in the input that a better mesh would hardly mend.
@@ -53,6 +55,7 @@ struct Ladder {
 struct Prepared {
   Ladder ladder;
   std::map<std::string, double> results;
+  std::shared_ptr<const NumberMatrix> matrix = {};  ///< If the state was found in number states.
 };
 
 }  // namespace undula::wigner

@@ -17,7 +17,9 @@ constexpr double kMostMissed = 0.05;
 }  // namespace
 
 void ControlSignal::describe(Section& section) {
-  section.about("A table or an array of time and value. `system.potential` may use it by its name.");
+  section.about(
+      "A table or an array of time and value. `system.potential`, `system.terms` and `environment.collapse` may use it "
+      "by its name.");
   series.convert_to({""});
   series.describe(section);
   section.key("interpolation").one_of({"cubic"}).defaults_to(Node::of("cubic")).help =

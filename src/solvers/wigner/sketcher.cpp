@@ -10,15 +10,13 @@ class WignerSketcher final : public Sketcher {
   std::vector<Sketch> sketch(const Grid& coarse, Stream& stream) const override {
     const Potential& potential = input_.potential(false);
     const SplineTable table = potential.table(stream);
-    const Code code{potential.formula().code().data(), static_cast<int>(potential.formula().code().size()),
-                    table.splines()};
     Sketch found{{"potential", "at t = 0", kCellCentres}, {}};
     std::fill(found.field.location.begin() + freedoms_of(coarse), found.field.location.end(), Place::absent);
     const Box box = coarse.interior(found.field.location);
     for (std::int64_t n = 0; n < box.size(); ++n) {
       Variables point{};
       for (int a = 0; a < freedoms_of(coarse); ++a) point[a] = coarse.axes[a].coordinate(Place::half, box.index(n)[a]);
-      found.values.push_back(code(point));
+      found.values.push_back(evaluate(potential.formula(), point, table.splines()));
     }
     return {found};
   }

@@ -101,7 +101,7 @@ std::optional<std::string> cooling_warning(const Toolkit& toolkit, Reading& read
 
 std::vector<std::string> time_step_warnings(const Input& input, const Timeline& timeline) {
   std::vector<std::string> all;
-  if (timeline.steps == 0) return all;
+  if (timeline.steps == 0 || input.evolves_in_number_states()) return all;
   for (const auto& warning : {oscillator_warning(input, timeline), damping_warning(input, timeline)}) {
     if (warning) all.push_back(*warning);
   }
@@ -110,10 +110,11 @@ std::vector<std::string> time_step_warnings(const Input& input, const Timeline& 
 
 void warn_of_long_steps(const Toolkit& toolkit, const Hamiltonian& hamiltonian, Reading& reading,
                         const Timeline& timeline) {
-  if (toolkit.input.initial.is_cooled() && !hamiltonian.is_classical) {
+  if (toolkit.input.initial.is_cooled() && !hamiltonian.is_classical && !toolkit.input.diagonalises()) {
     if (const auto warning = cooling_warning(toolkit, reading)) toolkit.warnings.push_back(*warning);
   }
-  if (timeline.steps == 0 || oscillator_warning(toolkit.input, timeline)) return;
+  if (timeline.steps == 0 || toolkit.input.evolves_in_number_states() || oscillator_warning(toolkit.input, timeline))
+    return;
   for (int n = 0; n < hamiltonian.freedoms; ++n) {
     // The least of several times sees a trap that is switched on at the start, and neither a pulse nor a trap's motion.
     double omega = INFINITY;

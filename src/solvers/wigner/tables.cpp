@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "src/io/monitors/snapshot.hpp"
 #include "src/solvers/wigner/monitors.hpp"
 #include "src/solvers/wigner/planner.hpp"
 #include "src/solvers/wigner/sketcher.hpp"
@@ -12,10 +13,15 @@ namespace {
 class WignerTables final : public Tables {
  public:
   void describe(Section& section) override { input_.describe(section); }
+  void describe_mesh(Section& section) override { input_.describe_mesh(section); }
 
   MonitorKinds monitor_kinds() override {
-    return {{"expectation", [this] { return make_expectation_spec(observed_); }},
-            {"density_matrix", [this] { return make_density_matrix_spec(observed_); }}};
+    return {
+        {"expectation", [this] { return make_expectation_spec(observed_); }},
+        {"density_matrix", [this] { return make_density_matrix_spec(observed_); }},
+        {"number_states", [this] { return make_number_states_spec(observed_); }},
+        {"correlation", [this] { return make_correlation_spec(observed_); }},
+        {"snapshot", [this] { return input_.follows ? make_moving_snapshot_spec(observed_) : make_snapshot_spec(); }}};
   }
 
   std::unique_ptr<Planner> make_planner() override { return wigner::make_planner(input_, observed_); }

@@ -172,8 +172,7 @@ class Multiplication final : public Operator {
     tabulated_ = time;
     if (!multiplier_.drift) return filter_.multiply(state, table_.data());
     const auto shift = [&](int n) {
-      const std::vector<Instruction>& code = multiplier_.drift->shifts[n].code();
-      return Code{code.data(), static_cast<int>(code.size()), multiplier_.drift->host_table}({0, 0, 0, 0, time});
+      return evaluate(multiplier_.drift->shifts[n], {0, 0, 0, 0, time}, multiplier_.drift->host_table);
     };
     filter_.multiply(state, table_.data(), {shift(0), shift(1)}, scratch_);
   }

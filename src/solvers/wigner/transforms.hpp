@@ -34,6 +34,9 @@ struct Damping {
   double drag = 0;
   double diffusion = 0;
   bool is_transposed = false;  ///< For an adjoint run.
+
+  /// Half the variance that it adds over a time h, with a drag that is not zero.
+  double spread(double h) const { return -diffusion * std::expm1(-2 * drag * h) / (2 * drag); }
 };
 
 class Operator {

@@ -5,6 +5,7 @@
 #include "src/device/launch.hpp"
 #include "src/formula/algebra.hpp"
 #include "src/solvers/wigner/initial.hpp"
+#include "src/solvers/wigner/number/evolution.hpp"
 #include "src/solvers/wigner/step_errors.hpp"
 
 namespace undula::wigner {
@@ -26,12 +27,19 @@ Wigner::Wigner(const Input& input, const InputFacts& facts, const Domain& domain
       hamiltonian_(input.hamiltonian(false, potential_.splines())),
       reading_(toolkit_.read(space_.make_state())) {
   hamiltonian_.host_table = signals_.splines();
+  if (input.follows) follower_.emplace(toolkit_, reading_);
 }
 
+Wigner::~Wigner() = default;
+
 void Wigner::split() {
-  if (timeline_.steps > 0)
-    propagator_.emplace(space_.domain(), *transforms_, hamiltonian_, toolkit_.input.environment(), toolkit_.scheme,
-                        timeline_);
+  const Input& input = toolkit_.input;
+  if (input.evolves_in_number_states()) {
+    if (!evolution_) evolution_ = std::make_unique<Evolution>(input, space_.grid(), timeline_);
+  } else if (timeline_.steps > 0) {
+    propagator_.emplace(space_.domain(), follower_ ? *follower_ : *transforms_, hamiltonian_, input.environment(),
+                        toolkit_.scheme, timeline_);
+  }
 }
 
 void Wigner::prepare() {
@@ -41,7 +49,11 @@ void Wigner::prepare() {
   } catch (const FormulaError& error) {
     throw InputError(error.what());
   }
-  first_energy_ = reading_.energy(hamiltonian_, time());
+  if (evolution_) {
+    const WholeMatrix whole = initial_matrix(toolkit_, reading_, prepared_);
+    evolution_->start(whole, whole.matrix.largest());
+  }
+  first_energy_ = energy();
   first_norm_ = reading_.norm();
   warn_of_long_steps(toolkit_, hamiltonian_, reading_, timeline_);
   fault();
@@ -60,7 +72,12 @@ int Wigner::enqueue(int steps, const View<double>& samples) {
   // Probes see the state after every step, so its halves cannot be merged.
   const int at_once = taps_.empty() ? steps : 1;
   for (int done = 0; done < steps; done += at_once) {
-    propagator_->advance(reading_.state(), step_, at_once);
+    if (evolution_) {
+      evolution_->advance(step_, at_once);
+      paint_matrix(space_, toolkit_.input.vacua(), evolution_->matrix(), reading_.state());
+    } else {
+      propagator_->advance(reading_.state(), step_, at_once);
+    }
     step_ += at_once;
     reading_.forget();
     if (!taps_.empty()) record_taps(samples.data + samples.offset({0, done}));
@@ -76,11 +93,32 @@ void Wigner::checkpoint(Archive& archive) {
   archive.value("first_norm", first_norm_);
   std::vector<std::int64_t> topics(warned_.begin(), warned_.end());
   archive.list("warned", topics);
-  if (!archive.restores()) return;
-  warned_ = {topics.begin(), topics.end()};
-  energy_.reset();
-  reading_.forget();
-  split();
+  if (archive.restores()) {
+    warned_ = {topics.begin(), topics.end()};
+    energy_.reset();
+    reading_.forget();
+    split();
+  }
+  if (follower_) follower_->checkpoint(archive);
+  if (evolution_) evolution_->checkpoint(archive, "rho");
+}
+
+KernelUpdates Wigner::kernel_updates() const {
+  KernelUpdates updates = transforms_->kernel_updates();
+  if (evolution_) updates["number_states"] = evolution_->updates();
+  return updates;
+}
+
+double Wigner::energy() {
+  if (!energy_)
+    energy_ =
+        evolution_ ? evolution_->energy(time()) * reading_.survivor_scale() : reading_.energy(hamiltonian_, time());
+  return *energy_;
+}
+
+NumberMatrix Wigner::number_matrix(const Sizes& sizes) {
+  return evolution_ ? evolution_->matrix().resized(sizes)
+                    : project_state(space_, toolkit_.input.vacua(), reading_.state(), sizes);
 }
 
 void Wigner::record_taps(double* row) {
@@ -143,7 +181,6 @@ AnyView Wigner::husimi() {
 }
 
 std::vector<Diagnostic> Wigner::diagnostics() {
-  const auto energy = [this] { return energy_ ? *energy_ : energy_.emplace(reading_.energy(hamiltonian_, time())); };
   const auto tail = [this](Side side, bool is_spectral) {
     return [this, side, is_spectral] {
       const auto matches = [&](const Tail& each) {
@@ -153,8 +190,8 @@ std::vector<Diagnostic> Wigner::diagnostics() {
     };
   };
   return {{"norm", "integral of W", [this] { return reading_.norm(); }},
-          {"energy", "mean of H", energy},
-          {"energy_drift", "the energy less that at the start", [this, energy] { return energy() - first_energy_; }},
+          {"energy", "mean of H", [this] { return energy(); }},
+          {"energy_drift", "the energy less that at the start", [this] { return energy() - first_energy_; }},
           {"purity", "trace of the square of the density matrix", [this] { return reading_.purity(); }},
           {"tail_x", "largest |W| in the outer sixteenths of x, over the largest anywhere", tail(Side::x, false)},
           {"tail_p", "the same of p", tail(Side::p, false)},

@@ -1,10 +1,13 @@
 #pragma once
 
 #include "src/solvers/solver.hpp"
+#include "src/solvers/wigner/frame/follower.hpp"
 #include "src/solvers/wigner/propagator.hpp"
 #include "src/solvers/wigner/setup.hpp"
 
 namespace undula::wigner {
+
+class Evolution;
 
 enum FieldNumber { kW, kHusimi, kDensityX, kDensityP, kW1, kW2 };
 
@@ -14,6 +17,7 @@ class Wigner final : public Stepper {
  public:
   Wigner(const Input& input, const InputFacts& facts, const Domain& domain, const Timeline& timeline,
          const Numerics& numerics);
+  ~Wigner() override;
 
   void prepare() override;
   void start(const std::vector<Tap>& taps) override;
@@ -25,7 +29,7 @@ class Wigner final : public Stepper {
   void record_taps(double* row) override;
   std::vector<Diagnostic> diagnostics() override;
   double waited_seconds() const override { return space_.waited_seconds(); }
-  KernelUpdates kernel_updates() const override { return transforms_->kernel_updates(); }
+  KernelUpdates kernel_updates() const override;
 
   /// For its own monitors.
   const Toolkit& toolkit() const { return toolkit_; }
@@ -34,6 +38,9 @@ class Wigner final : public Stepper {
   Prepared& prepared() { return prepared_; }
   /// A copy of the state, until the next call or the next `view`. Collective.
   const State& copy();
+  /// These are collective too.
+  double energy();
+  NumberMatrix number_matrix(const std::array<int, 2>& sizes);
 
  private:
   double time() const { return timeline_.time(step_); }
@@ -52,7 +59,9 @@ class Wigner final : public Stepper {
   Reading reading_;
   State copy_;
   Prepared prepared_;
+  std::optional<Follower> follower_;
   std::optional<Propagator> propagator_;
+  std::unique_ptr<Evolution> evolution_;  ///< In place of the propagator. W is then only drawn from its matrix.
   std::int64_t step_ = 0;
   std::optional<double> energy_;
   double first_energy_ = 0;

@@ -21,6 +21,8 @@ class WignerAdjoint final : public Adjoint {
       const auto is_it = [&](const ControlSignal& signal) { return unknown.path == "signal." + signal.name; };
       const auto signal = std::ranges::find_if(input.signals, is_it);
       if (signal == input.signals.end()) unknown.refuse("it is no number and no signal");
+      if (input.follows || input.evolves_in_number_states())
+        unknown.refuse("there is no adjoint with mesh.frame = \"follow\", system.terms or environment.collapse");
       if (const std::string use = input.use_of_first_potential(); !use.empty())
         unknown.refuse("the potential at the start has it, and " + use);
       targets_.push_back({unknown.key, static_cast<int>(signal - input.signals.begin())});
@@ -57,7 +59,8 @@ class WignerAdjoint final : public Adjoint {
         fields.emplace(snapshots->steps()[row], std::pair(&selection, std::vector(own.begin(), own.end())));
       }
     }
-    cotangents.require_all_taken("the W of a snapshot, and the means, the norm and the purity of an expectation");
+    cotangents.require_all_taken(
+        "the W of a snapshot, and the means, the norm, the purity and the fidelity to a pure state of an expectation");
 
     const Toolkit& toolkit = solver_->toolkit();
     const KernelUpdates earlier = toolkit.transforms.kernel_updates();
@@ -136,6 +139,10 @@ class WignerAdjoint final : public Adjoint {
     double constant = means.norm;
     if (!observed_.input.absorber.equals(0))
       constant -= scale * (reading.mean({means.formula, table}, time) + 2 * means.purity * reading.purity());
+    for (const auto& [target, weight] : means.overlaps) {
+      space().combine(adjoint_, 1, weight * scale * reading.planck_cell(space().freedoms()) * space().volume(), target);
+      if (!observed_.input.absorber.equals(0)) constant -= weight * scale * scale * reading.overlap(target);
+    }
     space().fill(scratch_, {scale * means.formula + constant, table}, time);
     space().combine(adjoint_, 1, space().volume(), scratch_);
     space().combine(adjoint_, 1,
@@ -149,19 +156,15 @@ class WignerAdjoint final : public Adjoint {
 
   void add_field(const Selection& selection, const std::vector<double>& values) {
     const Box owned = space().domain().owned();
-    const auto upload = [&]<class Real>(const View<Real>& to) {
-      std::vector<Real> own(owned.size());
-      const Box samples = selection.samples_in(owned);
-      for (std::int64_t n = 0; n < samples.size(); ++n) {
-        Index at = samples.index(n);
-        const double value = View<const double>::dense(values.data(), selection.samples)[at];
-        for (int a = 0; a < kMaxAxes; ++a) at[a] = selection.first[a] + at[a] * selection.stride[a];
-        View<Real>::dense(own.data(), owned)[at] = static_cast<Real>(value);
-      }
-      space().domain().stream.copy(to.data, own.data(), own.size() * sizeof(Real));
-      space().domain().stream.synchronize();
-    };
-    std::visit(upload, space().view(scratch_));
+    std::vector<double> own(owned.size());
+    const Box samples = selection.samples_in(owned);
+    for (std::int64_t n = 0; n < samples.size(); ++n) {
+      Index at = samples.index(n);
+      const double value = View<const double>::dense(values.data(), selection.samples)[at];
+      for (int a = 0; a < kMaxAxes; ++a) at[a] = selection.first[a] + at[a] * selection.stride[a];
+      View<double>::dense(own.data(), owned)[at] = value;
+    }
+    space().write(scratch_, own);
     space().combine(adjoint_, 1, 1, scratch_);
   }
 
