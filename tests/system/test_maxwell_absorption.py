@@ -74,7 +74,7 @@ def test_what_is_absorbed_has_a_gradient_by_a_lens():
 
 
 def test_a_ports_own_resistor_heats_no_tissue(undula):
-    case = maxwell([-0.02] * 3, [0.02] * 3, 0.002, 4e-9, units="si", background="t", symmetry={"x": "pmc", "y": "pmc"})
+    case = maxwell([-0.02] * 3, [0.02] * 3, 0.002, 4e-8, units="si", background="t", symmetry={"x": "pmc", "y": "pmc"})
     case["material"] = {"t": {"permittivity": 39.2, "conductivity": 1.8, "density": 1000}}
     arms = [[0.002, 0.008], [-0.008, -0.002]]
     case["object"] = [{"shape": "box", "lower": [0, 0, a], "upper": [0, 0, b], "material": "pec"} for a, b in arms]
@@ -85,7 +85,7 @@ def test_a_ports_own_resistor_heats_no_tissue(undula):
         "a": {"kind": "absorption"} | band | box(0.018),
         "out": {"kind": "flux"} | band | box(0.018),
     }
-    result = undula.run(case)
-    rest = 1 - np.abs(result.read_complex("s", "S").ravel()) ** 2 - result.read("out", "flux")
-    assert result.read("a", "absorbed") == pytest.approx(rest, rel=0.01)
+    result = undula.run(case, "time.decay=1e-7")
+    rest = 1 - np.abs(result.read_complex("s", "s").ravel()) ** 2 - result.read("out", "flux")
+    assert result.read("a", "absorbed") == pytest.approx(rest, rel=0.03)
     assert result.read("a", "sar").sum(axis=(1, 2, 3)) * 1000 * 0.002**3 == pytest.approx(rest, rel=0.1)

@@ -211,7 +211,7 @@ def test_an_oblique_wave_does_not_leak_on_a_graded_mesh_over_metal(undula):
     [
         (["boundary.x=pml"], "needs periodic sides there"),
         (["boundary.x={kind='bloch',k=0.1}"], "plain periodic sides"),
-        (["background=rod", "object.1.material=vacuum"], "past a critical angle"),
+        (["background=rod", "object.1.material=vacuum"], "use Bloch sides"),
         (["symmetry.x=pec"], "the plane wave breaks it"),
         (["initial.Ez=1"], "at a fixed angle"),
         (["source.w.direction=[1,1]"], "need a direction that is an axis"),

@@ -105,6 +105,16 @@ def test_the_margins_of_a_wigner_function_are_its_densities():
     assert side.dataLim.xmax == pytest.approx(last.density_p.max().item())
 
 
+def test_a_moving_box_and_number_states_are_drawn_over_their_own_coordinates():
+    moving = run(EXAMPLES / "wigner/levitated.toml", {"time.end": 1e-4, "monitor.fringes.fields": ["W", "density_x"]})
+    last = moving["fringes"].isel(time=-1)
+    np.testing.assert_array_equal(drawn(moving, "fringes.density_x.png").axes[1].lines[0].get_xdata(), last.x)
+    np.testing.assert_array_equal(drawn(moving, "fringes.W.png").axes[1].collections[0].get_array(), last.W)
+    counted = run(EXAMPLES / "wigner/kerr_cat.toml", {"time.end": 1})
+    heights = [bar.get_height() for bar in drawn(counted, "photons.distribution.png").axes[1].patches]
+    assert heights[:5] == pytest.approx(counted["photons"].distribution[-1, :5].values)
+
+
 def test_a_sweep_gets_curves_against_its_keys_and_gaps_where_it_failed():
     vary = {"source.shot.signal": ["t", "1 / (t - t)"], "medium.speed": [2, 0.5, 1]}
     with pytest.raises(RunError):

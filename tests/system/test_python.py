@@ -263,6 +263,8 @@ def shrunk_examples(solver, every_one):
     seen = set()
     for path in sorted((EXAMPLES / solver).glob("*.toml")):
         tables = tomllib.loads(path.read_text())
+        if tables["mesh"].get("frame") == "follow":  # It has no fixed grid for VTK, nor for those monitors.
+            continue
         more = extras if len(tables["mesh"]["lower"]) == 2 else {}
         kinds = kinds_in(tables) | kinds_in({"solver": solver, "monitor": more})
         if every_one or not kinds <= seen or "keep" in tables.get("initial", {}):

@@ -98,6 +98,14 @@ def test_a_moving_frame_changes_no_result(undula, system):
     assert undula.run(case).results["e"] == pytest.approx(undula.run(case, "mesh.frame=fixed").results["e"], abs=1e-7)
 
 
+@pytest.mark.parametrize("grating", ["0.3 * cos(8 * x)", "3 * cos(7.5 * x)", "0.3 * cos(4 * x)"])
+def test_a_moving_frame_makes_room_for_the_orders_of_a_grating(undula, grating):
+    case = following([16, 32], [512, 512], f"{grating} * (t > 0.02)", 0.06, 0.005, initial={"width": 2})
+    fixed = undula.run(case, "mesh.frame=fixed").results["e"]
+    assert fixed["pp"] > 1.01 / 16
+    assert undula.run(case, "mesh.lower=[-16, -2]", "mesh.upper=[16, 2]").results["e"] == pytest.approx(fixed, abs=1e-5)
+
+
 def test_a_moving_frame_is_the_same_on_ranks_and_resumed(undula):
     case = following(
         [6, 6], 96, "-x^2 / 2 + 1e-4 * x^4", 2, 0.05, initial={"width": 0.7}, run={"checkpoint_every": "1h"}

@@ -12,6 +12,11 @@ from harness import expectation, snapshot, wigner
 
 TIGHT = {"atol": 1e-12, "rtol": 1e-10, "nsteps": 10**7}
 ROOT2 = np.sqrt(2)
+BISTABLE = [
+    "system.terms=-6 * adag * a + 0.05 * adag^2 * a^2 + 12 * (a + adag)",
+    "environment.photon_loss=0.5",
+    "mesh={lower = [-19, -19], upper = [19, 19], cells = 128}",
+]
 
 
 def modes(box, cells, end, step, system, **tables):
@@ -249,6 +254,8 @@ def test_stationary_states_count_the_terms(undula):
         (["system.classical=true"], "system.classical"),
         (["mesh.frame=follow"], "cannot follow"),
         (["initial=steady", "environment.collapse=a^2"], "more than one steady state"),
+        (["initial=steady", *BISTABLE], "deeply bistable"),
+        (["system={}", "environment.collapse=a"], "H may be zero"),
         (["initial=ground", "system.terms=-adag^2 * a^2"], "falls without end"),
         (["initial={kind = 'matrix', real = [[1, 1], [0, 1]]}"], "not Hermitian"),
         (["initial={kind = 'matrix', real = [[1, 0], [0]]}"], "like the first"),

@@ -16,6 +16,7 @@ from undula.plot.canvas import Film, Selection, is_numeric, without_rounding
 from undula.plot.curves import draw_convergence, draw_curves, draw_modes, draw_results
 from undula.plot.fields import Scene, draw_flood, draw_slices, film, space_dims
 from undula.plot.phase_space import draw_phase_space, is_phase_space
+from undula.plot.quantum_states import draw_quantum_state, is_quantum_state
 from undula.plot.sketch import sketch_of_run
 from undula.plot.variation import rounding_of, sort_results
 from undula.results import Convergence, Folder, Run, Sweep, load
@@ -118,6 +119,9 @@ def _monitor(
             return
         wet = data["arrival_time"].notnull()
         data = data.map(lambda array: array.where(wet) if array.dims == wet.dims else array, keep_attrs=True)
+    if solver == "wigner" and (states := [each for each in data.data_vars.values() if is_quantum_state(each)]):
+        yield from ((f"{name}.{each.name}.png", partial(draw_quantum_state, title, each)) for each in states)
+        data = data.drop_vars(["rho", *(each.name for each in states)], errors="ignore")
     arrays = [each for each in data.data_vars.values() if is_numeric(each) and each.size > 0]
     curves = [each for each in arrays if len(space_dims(each)) < 2 and each.ndim > 0 and each.name != "wavelength"]
     if curves:

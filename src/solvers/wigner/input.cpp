@@ -184,7 +184,7 @@ void Input::allow_signals(Key& key) const {
 
 void Input::describe_system(Section& section) {
   section.optional("hbar", hbar, "ħ.").above(0);
-  system.describe(section, "By default 1; but there is no K if `a` is used and no V is given.");
+  system.describe(section, "By default 1; but there is no K if `terms` use `a` and no V is given.");
   section
       .optional("terms", terms,
                 "Added to H: polynomials in `a`, `adag`, `x` and `p`, in the order written, or in `a1`, `a1dag` and so "

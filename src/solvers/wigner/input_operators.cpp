@@ -10,12 +10,15 @@ void Input::choose_kinetic(Document& document) {
   const auto has_ladder = [](const std::vector<Expression>& all) {
     return std::ranges::any_of(all, &Expression::has_ladder_operators);
   };
-  if (!system.potential && (has_ladder(terms) || (terms.empty() && has_ladder(collapse)))) {
+  if (!system.potential && has_ladder(terms)) {
     system.kinetic = 0;
     if (initial.hamiltonian.potential && !initial.hamiltonian.sets_kinetic()) initial.hamiltonian.mass = {1};
     return;
   }
   system.mass = {1};
+  if (!system.potential && terms.empty() && has_ladder(collapse))
+    return document.complain("environment.collapse",
+                             "H may be zero, or a free particle's; set system.kinetic = 0, or system.mass");
   for (int p = freedoms_; p < 2 * freedoms_ && !system.potential; ++p) {
     const auto is_curved = [p](const Expression& term) {
       return !derivative(derivative(term.formula, p), p).equals(0);
@@ -55,6 +58,7 @@ void Input::refuse_clashes(Document& document) const {
       {freedoms_ > 1, "two degrees of freedom"},
       {evolves_in_number_states(), operators},
       {is_periodic, "a lattice or a ring"},
+      {system.potential->is_table(), "a potential from a table"},
       {is_used(photon_loss), "environment.photon_loss"},
       {!hamiltonian(false, nullptr).inverse_mass(), "a kinetic energy that is not quadratic in p and constant in t"}};
   for (const auto& [is_there, obstacle] : obstacles) {

@@ -20,6 +20,7 @@ class Potential {
   void place(const Grid& grid);
 
   const Formula& formula() const { return formula_; }
+  bool is_table() const { return file_.has_value(); }
   /// What to add to a message that it is NaN somewhere.
   std::string advice() const;
 

@@ -16,6 +16,8 @@ void Amplitude::describe(Section& section) {
       "it is zero.");
   file.emplace().describe_samples(section);
   section.key("file").help = "An array over the positions, in HDF5, NumPy or raw form.";
+  section.key("origin").help = "The sample with the lowest coordinates, unless the file says.";
+  section.key("spacing").help = "The distance between samples, unless the file says.";
 }
 
 void GivenWavefunction::describe(Section& section) {

@@ -12,6 +12,8 @@ constexpr double kFull = 0.875;
 constexpr double kMostShear = 0.15;
 /// The standard deviations within which diffusion stays.
 constexpr double kDeviations = 6;
+/// Of a kick, to each side of the middle of the state.
+constexpr int kSamples = 64;
 constexpr int kWave = 3;  ///< θ or λ, as a Multiplier's variable.
 
 class Call final : public Operator {
@@ -30,8 +32,8 @@ double degree_of(const Formula& formula) {
     const int count = operand_count(step.op);
     const std::span<const double> of = std::span(stack).last(count);
     double degree = count == 0 ? (step.op == Op::variable && step.variable == 0 ? 1 : 0) : std::ranges::max(of);
-    if (step.op == Op::multiply || step.op == Op::square)
-      degree = of.front() + of.back();
+    if (step.op == Op::multiply || step.op == Op::square || step.op == Op::cube)
+      degree = (step.op == Op::cube ? 2 : 1) * of.front() + of.back();
     else if (degree > 0 && step.op != Op::variable && step.op != Op::add && step.op != Op::subtract &&
              step.op != Op::negate && (step.op != Op::divide || of.back() > 0))
       degree = INFINITY;
@@ -40,6 +42,9 @@ double degree_of(const Formula& formula) {
   }
   return stack.back();
 }
+
+/// As a Gaussian state has it.
+double weight_of_sample(int n) { return std::exp(-0.5 * std::pow(kDeviations * n / kSamples, 2)); }
 
 /// The box round all cells whose magnitude is above a `share` of the largest. Collective.
 Box cells_above(PhaseSpace& space, const State& state, double share) {
@@ -107,7 +112,6 @@ void Follower::apply(Multiplier multiplier, const State& /*state*/) {
 }
 
 void Follower::kick(const Multiplier& multiplier) {
-  constexpr int kSamples = 16;  // To each side.
   const double center = frame_.x(middle(0));
   const double apart = frame_.dx_du * half(0) * std::min(reach_[0], 1.0) / kSamples;
   const double theta = kDeviations / (frame_.dp_dv * half(1));
@@ -120,7 +124,7 @@ void Follower::kick(const Multiplier& multiplier) {
   std::array<double, 4> sums{};
   for (int n = -kSamples; n <= kSamples; ++n) {
     const double impulse = impulses[n + kSamples] = at(multiplier.phase, n, theta) / theta;
-    const double weight = std::exp(-0.5 * std::pow(kDeviations * n / kSamples, 2));
+    const double weight = weight_of_sample(n);
     sums = {sums[0] + weight * impulse, sums[1] + weight, sums[2] + weight * n * impulse, sums[3] + weight * n * n};
   }
   if (!std::isfinite(sums[0])) throw RunFailure("system.potential is NaN or infinite where the box has gone");
@@ -131,6 +135,8 @@ void Follower::kick(const Multiplier& multiplier) {
   double push = 0;
   for (int n = -kSamples; n <= kSamples && !is_linear; ++n)
     push = std::max(push, std::abs(impulses[n + kSamples] - mean - slope * n * apart));
+  if (!toolkit_.input.is_classical && std::isinf(degree_of(multiplier.phase)))
+    push += toolkit_.input.hbar * grating_wave_number(multiplier.phase, center, apart);
   const double slight = 1e-3 * theta;
   const double damped = at(multiplier.size, 0, slight) / at(multiplier.size, 0, 0);
   const double variance = damped > 0 && damped < 1 ? -2 * std::log(damped) / (slight * slight) : 0;
@@ -147,6 +153,26 @@ void Follower::kick(const Multiplier& multiplier) {
   }
   frame_.p0 -= mean + slope * (frame_.x0 - center);
   frame_.dp_du -= slope * frame_.dx_du;
+}
+
+/// A ripple of wave number k in V diffracts by ħk, however weak its force is. The fifth differences of V are (k d)²
+/// times the third, for a step d that is well below a cell.
+double Follower::grating_wave_number(const Formula& phase, double center, double apart) const {
+  constexpr double kFaintestPhase = 1e-9;
+  const double step = frame_.dx_du * toolkit_.space.grid().axes[0].spacing() / 4;
+  double third = 0;
+  double fifth = 0;
+  for (int n = -kSamples; n <= kSamples; ++n) {
+    std::array<double, 5> first{};
+    for (int m = 0; m < 5; ++m) {
+      const double x = center + (n + std::fmod(n * std::numbers::phi, 1)) * apart + (m - 2) * step;
+      first[m] = weight_of_sample(n) * evaluate(phase, {x, 0, 0, step / toolkit_.input.hbar}, table_.splines());
+    }
+    third = std::max(third, std::abs(first[1] - 2 * first[2] + first[3]));
+    fifth = std::max(fifth, std::abs(first[0] - 4 * first[1] + 6 * first[2] - 4 * first[3] + first[4]));
+  }
+  const double turn = std::min(std::sqrt(fifth / third), 2.0);
+  return third > kFaintestPhase * turn * turn * turn ? turn / step : 0;
 }
 
 /// x moves by p times this. Near a focus the shear is steep, and is taken in parts.

@@ -31,6 +31,7 @@ class Follower final : public Transforms {
   /// How far the state may reach along v, after a further push and spread in the laboratory's p.
   double reach_along_v(double push = 0, double variance = 0) const;
   void kick(const Multiplier& multiplier);
+  double grating_wave_number(const Formula& phase, double center, double apart) const;
   void drift(double time_per_mass);
   void refit(double push);
   void stretch(int axis, const Box& filled, double push);

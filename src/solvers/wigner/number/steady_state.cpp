@@ -39,7 +39,7 @@ Liouvillian shifted_liouvillian(const Generator& generator) {
   return all;
 }
 
-/// By inverse iteration, from the vacuum and from a sum of the lowest states. None if those end apart.
+/// By inverse iteration, from the vacuum, and from all states with some coherence. None if those end apart.
 std::optional<NumberMatrix> settle(const Generator& generator, const Sizes& sizes) {
   constexpr int kIterations = 6;
   const Eigen::SparseLU<Liouvillian> factors(shifted_liouvillian(generator));
@@ -48,6 +48,7 @@ std::optional<NumberMatrix> settle(const Generator& generator, const Sizes& size
   for (const int filled : {1, 3}) {
     const Sizes lowest{filled, std::min(filled, sizes[1])};
     NumberMatrix rho = NumberMatrix{lowest, Eigen::MatrixXcd::Ones(count_of(lowest), count_of(lowest))}.resized(sizes);
+    if (filled > 1) rho.values.diagonal().array() += 1;
     for (int n = 0; n < kIterations; ++n) {
       auto columns = Eigen::VectorXcd::Map(rho.values.data(), rho.values.size());
       columns = Eigen::VectorXcd(factors.solve(Eigen::VectorXcd(columns)));
@@ -73,8 +74,9 @@ NumberMatrix find_steady_state(const Toolkit& toolkit) {
     const std::optional<NumberMatrix> rho = settle(equation.generator(toolkit.start), sizes);
     if (!rho) {
       toolkit.refuse(
-          "there is more than one steady state, as when nothing is lost or parity is kept; start from the state that "
-          "you mean, and run until it settles");
+          "there is more than one steady state, or the switching between them is too slow to be told from rounding, as "
+          "in a deeply bistable oscillator or a large cat; start from the state that you mean, and run until it "
+          "settles");
     }
     const Sizes roomy =
         rho->roomy(vacua.freedoms, faintest_share(vacua.freedoms) * rho->largest(), equation.margin(), most);
