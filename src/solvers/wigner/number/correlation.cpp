@@ -72,7 +72,7 @@ class Correlation final : public Monitor {
 
  private:
   static std::complex<double> mean(const Polynomial& polynomial, const NumberMatrix& matrix, double time) {
-    return SparseOperator(polynomial, matrix.sizes, nullptr).mean(matrix, time);
+    return mean_of(SparseOperator(polynomial, matrix.sizes, nullptr).at(time), matrix);
   }
 
   void begin() {

@@ -186,9 +186,7 @@ void Evolution::differentiate(const Eigen::MatrixXcd& at, const Substep& piece, 
   add_adjoint(slope);
 }
 
-double Evolution::energy(double time) const {
-  return equation_.hamiltonian(time).cwiseProduct(matrix_.values.conjugate()).sum().real();
-}
+double Evolution::energy(double time) const { return mean_of(equation_.hamiltonian(time), matrix_).real(); }
 
 void Evolution::checkpoint(Archive& archive, const std::string& name) {
   std::vector<std::int64_t> sizes(matrix_.sizes.begin(), matrix_.sizes.end());

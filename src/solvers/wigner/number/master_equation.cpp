@@ -101,8 +101,8 @@ Sparse SparseOperator::at(double time) const {
   return dense.sparseView(largest, 1e-14);
 }
 
-std::complex<double> SparseOperator::mean(const NumberMatrix& matrix, double time) const {
-  return at(time).cwiseProduct(matrix.values.conjugate()).sum();
+std::complex<double> mean_of(const Sparse& a, const NumberMatrix& rho) {
+  return a.cwiseProduct(rho.values.conjugate()).sum();
 }
 
 MasterEquation::MasterEquation(const Input& input, bool cooling)

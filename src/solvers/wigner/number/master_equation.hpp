@@ -10,6 +10,9 @@ namespace undula::wigner {
 
 using Sparse = Eigen::SparseMatrix<std::complex<double>, Eigen::RowMajor>;
 
+/// tr(A ρ)
+std::complex<double> mean_of(const Sparse& a, const NumberMatrix& rho);
+
 /// An operator that may vary in time.
 class SparseOperator {
  public:
@@ -22,8 +25,6 @@ class SparseOperator {
   /// The terms that do not vary.
   const Sparse& steady() const { return steady_; }
   Sparse at(double time) const;
-  /// tr(A ρ)
-  std::complex<double> mean(const NumberMatrix& matrix, double time) const;
 
  private:
   const Spline* table_;
