@@ -21,7 +21,6 @@ struct Means {
 /// 1 / ε and then 1 / μ, for the first `count` components.
 template <class Real>
 struct FindInverses {
-  static constexpr bool kCpuOnly = true;
   Medium<Real> medium;
   View<Real> inverses;
   int count;
@@ -37,7 +36,6 @@ struct FindInverses {
 /// The lists' `fields` are those inverses.
 template <class Real>
 struct ScreenInverses {
-  static constexpr bool kCpuOnly = true;
   Polarise<Real> lists;
 
   HOST_DEVICE void operator()(const Index& n) const {
@@ -51,7 +49,6 @@ struct ScreenInverses {
 
 template <class Real>
 struct AddOnDiagonal {
-  static constexpr bool kCpuOnly = true;
   View<Real> fields;
   View<Real> inverses;
   View<Real> added;
@@ -65,7 +62,6 @@ struct AddOnDiagonal {
 
 template <class Real>
 struct AddOffDiagonal {
-  static constexpr bool kCpuOnly = true;
   static constexpr int kCost = 4;
   Couple<Real> lists;
   View<Real> added;
@@ -91,7 +87,6 @@ struct AddOffDiagonal {
 /// Gives the poles on the lists what E has gained since they were advanced.
 template <class Real>
 struct Repolarise {
-  static constexpr bool kCpuOnly = true;
   Polarise<Real> lists;
 
   HOST_DEVICE void operator()(const Index& n) const {

@@ -13,7 +13,6 @@ inline constexpr int kNonlinearities = 6;
 
 template <class Real>
 struct FindSquares {
-  static constexpr bool kCpuOnly = true;
   View<Real> fields;
   View<Real> strengths;
   View<Real> squares;
@@ -29,7 +28,6 @@ struct FindSquares {
 
 template <class Real, bool kChi2, bool kChi3>
 struct FindPolarisation {
-  static constexpr bool kCpuOnly = true;
   static constexpr int kCost = 4;
   Means<Real> means;
   View<Real> fields;

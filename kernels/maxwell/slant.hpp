@@ -50,8 +50,6 @@ struct SlantArrays {
 
 template <class Real, int kNormal>
 struct FindGains : SlantArrays<Real> {
-  static constexpr bool kCpuOnly = true;
-
   HOST_DEVICE void operator()(const Index& at) const {
     const auto& [means, of] = this->slowness;
     Real around[2] = {};
@@ -70,8 +68,6 @@ struct FindGains : SlantArrays<Real> {
 /// h⁰ + ν s×e⁰, and along the normal all of h.
 template <class Real, int kNormal>
 struct BeginChange : SlantArrays<Real> {
-  static constexpr bool kCpuOnly = true;
-
   HOST_DEVICE void operator()(const Index& at) const {
     UNROLL
     for (int c = 0; c < 3; ++c) {
@@ -86,8 +82,6 @@ struct BeginChange : SlantArrays<Real> {
 
 template <class Real, int kNormal>
 struct FindNormalChange : SlantArrays<Real> {
-  static constexpr bool kCpuOnly = true;
-
   HOST_DEVICE void operator()(const Index& at) const {
     this->normal_change[at] = -this->gains[at] * this->slowness.cross_magnetic(kNormal, this->change, at);
   }
@@ -95,8 +89,6 @@ struct FindNormalChange : SlantArrays<Real> {
 
 template <class Real, int kNormal>
 struct FinishChange : SlantArrays<Real> {
-  static constexpr bool kCpuOnly = true;
-
   HOST_DEVICE void operator()(const Index& at) const {
     UNROLL
     for (int c = 0; c < 3; ++c) {
@@ -115,8 +107,6 @@ struct FinishChange : SlantArrays<Real> {
 /// Takes η s×h from E on the diagonal. With `kKeeps`, s×h is kept.
 template <class Real, bool kKeeps>
 struct TakeCrossed : SlantArrays<Real> {
-  static constexpr bool kCpuOnly = true;
-
   HOST_DEVICE void operator()(const Index& at) const {
     UNROLL
     for (int c = 0; c < 3; ++c) {
@@ -130,7 +120,6 @@ struct TakeCrossed : SlantArrays<Real> {
 /// Replaces the samples of H by those of the copy that has it at the time of E.
 template <class Real>
 struct RecordMagneticTaps {
-  static constexpr bool kCpuOnly = true;
   View<Real> fields;
   const PhasedTap<Real>* taps;
   double* row;

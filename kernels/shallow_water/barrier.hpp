@@ -14,7 +14,8 @@ inline constexpr double kSkyHigh = 1e6;
 inline constexpr double kCriticalFlow = 1.7049;
 /// Of the jet under a gate. Under a bridge's deck, FHWA's pressure flow has these for a free and a drowned outlet.
 inline constexpr double kGateContraction = 0.61;
-inline constexpr std::array<double, 2> kDeckContraction{0.5, 0.8};
+inline constexpr double kFreeDeckContraction = 0.5;
+inline constexpr double kDrownedDeckContraction = 0.8;
 
 /// Water passes between `crest` and `soffit`, and over `deck`. Heights are above the datum.
 struct Barrier {
@@ -67,7 +68,7 @@ HOST_DEVICE Rating rate_opening(const Barrier& barrier, const Approach& from, do
   // Only the water above the crest brings its speed along.
   const double toward = greater(from.velocity, 0.0);
   const double energy = head + toward * toward / (2 * kGravity) * lesser(2 * head / from.depth[0], 1.0);
-  const double jet = (barrier.is_bridge ? kDeckContraction[0] : kGateContraction) * lesser(height, energy);
+  const double jet = (barrier.is_bridge ? kFreeDeckContraction : kGateContraction) * lesser(height, energy);
   const double over = barrier.coefficient * kCriticalFlow * energy * root(energy);
   const double free = clear * (height < energy ? lesser(over, jet * root(2 * kGravity * (energy - jet))) : over);
 
@@ -79,7 +80,7 @@ HOST_DEVICE Rating rate_opening(const Barrier& barrier, const Approach& from, do
   };
   double resistance = loss(clear * lesser(height, greater(from.level[1] - crest, 2 * energy / 3)), barrier.form_loss);
   if (const double pressed = lesser((head - height) / (0.1 * height), 1.0); pressed > 0) {
-    const double area = clear * height * (barrier.is_bridge ? kDeckContraction[1] : kGateContraction);
+    const double area = clear * height * (barrier.is_bridge ? kDrownedDeckContraction : kGateContraction);
     const double full = barrier.is_bridge ? 1 / (area * area) - 1 / (from.depth[0] * from.depth[0]) : loss(area, 0);
     resistance += pressed * greater(full - resistance, 0.0);
   }

@@ -15,8 +15,6 @@ inline constexpr int kLinkFields = 3;
 /// The taps that ReadTaps does not know. `Cells` gives the flow through a face, by its tap's entry in `base.sides`.
 template <class Real, class Cells>
 struct ReadOtherTaps {
-  static constexpr bool kCpuOnly = true;
-
   ReadTaps<Real> base;
   Cells cells;
   const LinkState* links;
@@ -37,7 +35,6 @@ struct ReadOtherTaps {
 /// TakeCensus, for cells that differ in area or are not level.
 template <class Cells>
 struct TakeWeightedCensus {
-  static constexpr bool kCpuOnly = true;
   using Total = Census;
 
   Cells cells;
@@ -55,7 +52,6 @@ struct TakeWeightedCensus {
 /// Measure, of an array over cells that differ in area.
 template <class Real>
 struct MeasureByArea {
-  static constexpr bool kCpuOnly = true;
   using Total = SumAndPeak;
 
   Fields<Real> fields;
@@ -78,8 +74,6 @@ struct FloodTimes {
 
 template <class Real>
 struct NoteFloodTimes {
-  static constexpr bool kCpuOnly = true;
-
   Fields<Real> fields;
   FloodTimes<Real> times;
   Real wet_depth;
@@ -102,8 +96,6 @@ enum FloodTimeField { kDuration = kArrivalTime + 1, kPeakTime };
 
 template <class Real>
 struct ReadFloodTimes {
-  static constexpr bool kCpuOnly = true;
-
   Fields<Real> fields;
   FloodTimes<Real> times;
   int field;

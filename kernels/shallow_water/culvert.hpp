@@ -12,6 +12,22 @@ struct Entrance {
   double k, m, c, y, slope, loss;
 };
 
+/// Narrows the range from 0 to `high` round the most that `passes`.
+struct Bisection {
+  static constexpr int kHalvings = 25;
+
+  template <class Test>
+  HOST_DEVICE double operator()(double high, const Test& passes) const {
+    double low = 0;
+    NO_UNROLL
+    for (int n = 0; n < kHalvings; ++n) {
+      const double middle = (low + high) / 2;
+      (passes(middle) ? low : high) = middle;
+    }
+    return low;
+  }
+};
+
 struct Barrel {
   bool is_round = true;
   double span = 0;
@@ -111,21 +127,16 @@ struct Barrel {
   }
 
   /// Each of the two depths is above its own invert, and moves toward the other by its yield times the discharge.
-  HOST_DEVICE double discharge(const std::array<double, 2>& depths, const std::array<double, 2>& yields,
-                               double fall) const {
-    constexpr int kHalvings = 24;
+  template <class Search>
+  HOST_DEVICE double discharge(const std::array<double, 2>& depths, const std::array<double, 2>& yields, double fall,
+                               const Search& search) const {
     const double drive = lesser(depths[0], depths[0] + fall - greater(depths[1], 0.0));
     if (drive <= 0) return 0;
-    double low = 0;
-    double high = wetted(depths[0]).area * root(2 * kGravity * (depths[0] + greater(fall, 0.0)));
-    for (int n = 0; n < kHalvings; ++n) {
-      const double middle = (low + high) / 2;
-      const double headwater = depths[0] - yields[0] * middle;
-      const bool passes = headwater > 0 && inlet_control(middle, fall) < headwater &&
-                          outlet_control(middle, fall, headwater, depths[1] + yields[1] * middle) < headwater;
-      (passes ? low : high) = middle;
-    }
-    return low;
+    return search(wetted(depths[0]).area * root(2 * kGravity * (depths[0] + greater(fall, 0.0))), [&](double trial) {
+      const double headwater = depths[0] - yields[0] * trial;
+      return headwater > 0 && inlet_control(trial, fall) < headwater &&
+             outlet_control(trial, fall, headwater, depths[1] + yields[1] * trial) < headwater;
+    });
   }
 };
 

@@ -4,6 +4,7 @@
 // kernel.
 #pragma once
 
+#include "kernels/shallow_water/forces.hpp"
 #include "kernels/shallow_water/readout.hpp"
 
 namespace undula::shallow_water {
@@ -21,7 +22,7 @@ __device__ __forceinline__ Real from_lane_above(Real mine) {
 
 /// It is right on all but the two lanes at each end.
 template <bool kSteps, class Real>
-__device__ __forceinline__ Loss<Real> loss_along_warp(const Water<Real>& here, bool& beside_weir) {
+__device__ __forceinline__ Passage<Real> passage_along_warp(const Water<Real>& here, bool& beside_weir) {
   const Water<Real> back = here - from_lane_below(here);
   const Slope<Real> slope = slope_of(here.depth, back,
                                      {from_lane_above(back.depth), from_lane_above(back.bed),
@@ -30,7 +31,7 @@ __device__ __forceinline__ Loss<Real> loss_along_warp(const Water<Real>& here, b
                                              face_of(here, slope, Real{-1}), back.bed, beside_weir);
   if constexpr (kSteps) beside_weir = (__ballot_sync(~0U, beside_weir) & 3U << threadIdx.x) != 0;
   const Flux<Real> east{from_lane_above(west.mass), from_lane_above(west.normal_below), 0, from_lane_above(west.along)};
-  return loss_of(west, east, here.depth, slope.level);
+  return {west, east, slope.level};
 }
 
 /// Calling further ahead than this is slower.
@@ -78,12 +79,12 @@ __device__ __forceinline__ ExtraAddress extra_address(const Stage<Real, kSecond>
 }
 
 /// `unwritten` gets a bit for each lane beside a weir, in a word for each row from the top down.
-template <bool kExtras, bool kSteps, class Real, bool kSecond>
+template <bool kExtras, bool kSteps, bool kForces = false, class Real, bool kSecond>
 __device__ __forceinline__ Real stream_tile(const Stage<Real, kSecond>& stage, const Box& tile, bool has_flags,
-                                            unsigned* unwritten) {
+                                            unsigned* unwritten, const Forces<Real>* forces = nullptr) {
   const Fields<Real>& fields = stage.fields;
   const State<Real>& from = stage.from();
-  const Step<Real> step = stage.step();
+  Step<Real> step = stage.step();
   const auto rain = static_cast<Real>(stage.time_step->rain);
   const int i = tile.lower[0] - kReach + static_cast<int>(threadIdx.x);
   const bool is_inside = i >= tile.lower[0] && i < tile.upper[0];
@@ -127,9 +128,19 @@ __device__ __forceinline__ Real stream_tile(const Stage<Real, kSecond>& stage, c
     bool beside_weir = false;
     const Flux<Real> north = first_flux<kSteps>(face_of(here, slope, Real{1}), face_of(next, next_slope, Real{-1}),
                                                 next.bed - here.bed, north_weir);
-    const Loss<Real> y = loss_of(south, north, here.depth, slope.level);
+    const int j = tile.upper[1] - left;
+    Loss<Real> y = loss_of(south, north, here.depth, slope.level);
+    Passage<Real> x = passage_along_warp<kSteps>(here.turned(), beside_weir);
+    if constexpr (kForces) {
+      const RowForces<Real> own(*forces, stage, j);
+      step = forces->in_row(stage, j).step();
+      y = loss_of(own.widened(south, 0), own.widened(north, 1), here.depth, slope.level);
+      x.upper = own.with_turning(x.upper, in);
+      if (own.air.exists())
+        x.upper = own.with_air(x.upper, in.depth, cell, {cell - 1, cell + 1, cell - row, cell + row});
+    }
     const Updated<Real> updated =
-        update<kSecond>(in, loss_along_warp<kSteps>(here.turned(), beside_weir), y, local, step);
+        update<kSecond>(in, loss_of(x.lower, x.upper, here.depth, x.level_slope), y, local, step);
     if constexpr (kSteps) {
       beside_weir |= south_weir | north_weir;
       const unsigned lanes = __ballot_sync(~0U, is_inside && flags == 0 && beside_weir);
@@ -137,7 +148,7 @@ __device__ __forceinline__ Real stream_tile(const Stage<Real, kSecond>& stage, c
     }
     if (is_inside && flags == 0 && !beside_weir) {
       stage.template write<kExtras>(cell, updated);
-      highest = greater(highest, stage.stir(updated));
+      highest = greater(highest, kForces ? forces->in_row(stage, j).stir(updated) : stage.stir(updated));
     }
     here = next;
     next = beyond;
@@ -189,19 +200,34 @@ __device__ __noinline__ void advance_alone(const AdvanceEdges<Real, kSecond>& wo
   PlainCell<Real, kSecond>{work.stage, work.edges}.advance({i, j, 0, 0}, edge);
 }
 
-/// The `count` cells that `stream_tile` left, in a tile whose lane 0 and top row are at `west` and `north`.
-template <class Real, bool kSecond>
-__device__ __noinline__ void advance_weirs(const AdvanceEdges<Real, kSecond>& work, int west, int north, int count,
-                                           const unsigned* unwritten) {
-  const int lanes = count > 16 ? 1 : 4;
+/// Calls `advance(i, j)` in `lanes` lanes each for the `count` cells that `stream_tile` left, in a tile whose lane 0
+/// and top row are at `west` and `north`.
+template <class Advance>
+__device__ __forceinline__ void each_unwritten(int west, int north, int count, const unsigned* unwritten, int lanes,
+                                               const Advance& advance) {
   int row = 0;
   int before = static_cast<int>(threadIdx.x) / lanes;
   for (int n = before; n < count; n += 32 / lanes, before += 32 / lanes) {
     while (before >= __popc(unwritten[row])) before -= __popc(unwritten[row++]);
-    const int i = west + static_cast<int>(__fns(unwritten[row], 0, before + 1));
-    const int j = north - row;
-    lanes == 1 ? advance_alone(work, i, j, nullptr) : advance_by_faces(work, i, j, nullptr);
+    advance(west + static_cast<int>(__fns(unwritten[row], 0, before + 1)), north - row);
   }
+}
+
+__device__ __forceinline__ int count_unwritten(const unsigned* unwritten, int rows) {
+  __syncwarp();
+  int count = 0;
+  for (int each = static_cast<int>(threadIdx.x); each < rows; each += 32) count += __popc(unwritten[each]);
+  for (int apart = 16; apart > 0; apart /= 2) count += __shfl_xor_sync(~0U, count, apart);
+  return count;
+}
+
+template <class Real, bool kSecond>
+__device__ __noinline__ void advance_weirs(const AdvanceEdges<Real, kSecond>& work, int west, int north, int count,
+                                           const unsigned* unwritten) {
+  const int lanes = count > 16 ? 1 : 4;
+  each_unwritten(west, north, count, unwritten, lanes, [&](int i, int j) {
+    lanes == 1 ? advance_alone(work, i, j, nullptr) : advance_by_faces(work, i, j, nullptr);
+  });
 }
 
 #if defined(__CUDA_ARCH__) && (__CUDA_ARCH__ < 800 || __CUDA_ARCH__ == 860 || __CUDA_ARCH__ == 870)
@@ -228,7 +254,7 @@ struct AdvanceTiles {
       const int number = (blockIdx.x * 32 + threadIdx.x) / lanes;
       EdgeCell& edge = work.edges.cells[min(number, work.edges.count - 1)];
       // A neighbour may wake the tile meanwhile, so the lanes of a cell must agree.
-      if (!__shfl_sync(~0U, number < work.edges.count && work.is_due(edge), 0, lanes)) return;
+      if (!__shfl_sync(~0U, number < work.edges.count && stage.is_due(edge.at), 0, lanes)) return;
       return lanes == 1 ? advance_alone(work, edge.at[0], edge.at[1], &edge)
                         : advance_by_faces(work, edge.at[0], edge.at[1], &edge);
     }
@@ -253,10 +279,7 @@ struct AdvanceTiles {
                              : stream_tile<kExtras, false>(stage, cells, has_flags, unwritten);
     report_tile(stage, tile, highest, part == 0);
     if (!has_steps) return;
-    __syncwarp();
-    int count = 0;
-    for (int each = static_cast<int>(threadIdx.x); each < cells.extent(1); each += 32) count += __popc(unwritten[each]);
-    for (int apart = 16; apart > 0; apart /= 2) count += __shfl_xor_sync(~0U, count, apart);
+    const int count = count_unwritten(unwritten, cells.extent(1));
     if (count > 0) advance_weirs(work, cells.lower[0] - kReach, cells.upper[1] - 1, count, unwritten);
   }
 };

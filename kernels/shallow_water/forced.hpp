@@ -19,22 +19,23 @@ HOST_DEVICE Flux<Real> barrier_flux(const Line<Real>& line, std::int64_t cell, c
 
 template <class Real, bool kSecond>
 struct ForcedCell {
-  const Stage<Real, kSecond>& common;
+  const Stage<Real, kSecond>& stage;  ///< With the spacing of the cell's row.
   const Edges& edges;
   const Forces<Real>& forces;
   const Barriers& barriers;
 
   /// `crossed` has the number of the barrier at each face, or −1.
-  HOST_DEVICE void advance(const Index& at, EdgeCell* edge, const std::array<int, 4>& crossed) const {
-    const Stage<Real, kSecond> stage = forces.in_row(common, at[1]);
+  HOST_DEVICE_CALLED void advance(const Index& at, EdgeCell* edge, const std::array<int, 4>& crossed) const {
     const PlainCell<Real, kSecond> plain{stage, edges};
     const std::int64_t cell = stage.fields.cell(at);
     const Local<Real> local = plain.read(cell);
     std::array<Passage<Real>, 2> passages;
     std::array<std::int64_t, 4> beside{cell, cell, cell, cell};
+    NO_UNROLL
     for (int axis = 0; axis < stage.fields.dimension; ++axis) {
       const Line<Real> line{stage.fields, stage.from(), axis};
       Passage<Real>& passage = passages[axis] = plain.passage(cell, axis, 0, 2, edge, local.friction);
+      NO_UNROLL
       for (int end = 0; end < 2; ++end) {
         if (across(stage.fields.flags[cell], axis, end) != kWater) continue;
         beside[2 * axis + end] = cell + (2 * end - 1) * line.stride();
@@ -57,8 +58,6 @@ struct ForcedCell {
 /// As AdvanceEdges.
 template <class Real, bool kSecond>
 struct AdvanceForcedEdges {
-  static constexpr bool kCpuOnly = true;
-
   Stage<Real, kSecond> stage;
   Edges edges;
   Forces<Real> forces;
@@ -67,22 +66,24 @@ struct AdvanceForcedEdges {
 
   HOST_DEVICE void operator()(const Index& n) const {
     EdgeCell& edge = edges.cells[n[0]];
-    if (AdvanceEdges<Real, kSecond>{stage, edges}.is_due(edge))
-      ForcedCell<Real, kSecond>{stage, edges, forces, barriers}.advance(edge.at, &edge, crossed[n[0]]);
+    if (!stage.is_due(edge.at)) return;
+    // A copy of the stage would cost a GPU as much as the cell.
+    if (forces.rows == nullptr)
+      return ForcedCell<Real, kSecond>{stage, edges, forces, barriers}.advance(edge.at, &edge, crossed[n[0]]);
+    ForcedCell<Real, kSecond>{forces.in_row(stage, edge.at[1]), edges, forces, barriers}.advance(edge.at, &edge,
+                                                                                                 crossed[n[0]]);
   }
 };
 
 /// As AdvanceInner.
 template <class Real, bool kSecond>
 struct AdvanceForcedInner {
-  static constexpr bool kCpuOnly = true;
-
   Stage<Real, kSecond> stage;
   Forces<Real> forces;
 
   HOST_DEVICE void operator()(const Index& at) const {
     if (stage.time_step->is_running && stage.fields.flags[stage.fields.cell(at)] == 0)
-      ForcedCell<Real, kSecond>{stage, {}, forces, {}}.advance(at, nullptr, {-1, -1, -1, -1});
+      ForcedCell<Real, kSecond>{forces.in_row(stage, at[1]), {}, forces, {}}.advance(at, nullptr, {-1, -1, -1, -1});
   }
 };
 

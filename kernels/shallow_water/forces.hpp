@@ -115,8 +115,6 @@ struct RowForces {
 /// The sea beyond an open face stands lower by as much as the air presses harder than it did at the start.
 template <class Real>
 struct PressOnSeas {
-  static constexpr bool kCpuOnly = true;
-
   struct Sea {
     std::int64_t cell;
     int drive;
@@ -130,6 +128,7 @@ struct PressOnSeas {
   const TimeStep* time_step;
 
   HOST_DEVICE void operator()(const Index& n) const {
+    if (!time_step->is_running) return;
     const Sea& sea = seas[n[0]];
     Drive& drive = drives[sea.drive];
     const double fall = (pressure(sea.cell, time_step->time - time_step->length / 2) - sea.pressure) / kGravity;

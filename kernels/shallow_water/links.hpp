@@ -60,8 +60,6 @@ struct Barriers {
 /// `Cells` is a scheme's view of the water in its cells: see CollocatedCells and SubgridCells.
 template <class Cells>
 struct ReadPorts {
-  static constexpr bool kCpuOnly = true;
-
   Cells cells;
   const PortCell* ports;
   PortWater* waters;
@@ -100,7 +98,6 @@ struct Port {
 
 /// Finds each link's flow over the step that has ended, at the levels that this flow leaves. So it cannot overshoot.
 struct OperateLinks {
-  static constexpr bool kCpuOnly = true;
   static constexpr int kCost = 1024;
 
   const Link* links;
@@ -110,14 +107,20 @@ struct OperateLinks {
   double* gains;  ///< The depth that each PortCell is to gain.
   const TimeStep* time_step;
 
-  HOST_DEVICE void operator()(const Index& n) const {
+  HOST_DEVICE void operator()(const Index& n) const { operate(n[0], Bisection{}, true); }
+
+  /// Several threads may share the `search` for a culvert's flow, of which one `is_writer`.
+  template <class Search>
+  HOST_DEVICE void operate(int number, const Search& search, bool is_writer) const {
     if (!time_step->is_running && time_step->step > 0) return;
-    const Link& link = links[n[0]];
-    LinkState& state = states[n[0]];
-    const std::array ports{Port(waters, link.ports[0], link.ports[1]), Port(waters, link.ports[1], link.ports[2])};
+    const Link& link = links[number];
+    if (!is_writer && link.kind != LinkKind::culvert) return;
+    LinkState& state = states[number];
+    const std::array<Port, 2> ports{Port(waters, link.ports[0], link.ports[1]),
+                                    Port(waters, link.ports[1], link.ports[2])};
     const double time = time_step->time;
     const double length = time_step->length;
-    state.levels = {ports[0].level, ports[1].end > ports[1].first ? ports[1].level : NAN};
+    if (is_writer) state.levels = {ports[0].level, ports[1].end > ports[1].first ? ports[1].level : NAN};
     if (link.kind == LinkKind::gate) state.setting = link.curve(time);
     if (link.kind == LinkKind::breach) {
       const bool is_reached = (ports[0].volume > 0 && ports[0].level >= link.start_level) ||
@@ -132,14 +135,15 @@ struct OperateLinks {
     const int from = link.kind == LinkKind::culvert && ports[1].level > ports[0].level ? 1 : 0;
     const Port& giver = ports[from];
     const Port& taker = ports[1 - from];
-    const std::array yields{length / (giver.drawn_area + 1e-30), length / (taker.area + 1e-30)};
+    const std::array<double, 2> yields{length / (giver.drawn_area + 1e-30), length / (taker.area + 1e-30)};
     double discharge = link.kind == LinkKind::pump ? pumped(link, state, ports)
                        : link.has_flap && from == 1
                            ? 0
                            : link.barrels * link.barrel.discharge({giver.level - link.inverts[from],
                                                                    taker.level - link.inverts[1 - from]},
                                                                   {link.barrels * yields[0], link.barrels * yields[1]},
-                                                                  link.inverts[from] - link.inverts[1 - from]);
+                                                                  link.inverts[from] - link.inverts[1 - from], search);
+    if (!is_writer) return;
     discharge = giver.volume > 0 ? lesser(discharge, giver.volume / length) : 0;
     const double volume = discharge * length;
     for (int m = giver.first; m < giver.end; ++m)
@@ -168,8 +172,6 @@ struct SharedPort {
 
 template <class Cells>
 struct FillPorts {
-  static constexpr bool kCpuOnly = true;
-
   Cells cells;
   const SharedPort* ports;
   const int* numbers;

@@ -201,14 +201,9 @@ struct AdvanceEdges {
   Stage<Real, kSecond> stage;
   Edges edges;
 
-  HOST_DEVICE bool is_due(const EdgeCell& edge) const {
-    return stage.tiles.is_active(stage.tiles.holding(edge.at, stage.fields.owned), *stage.time_step) &&
-           stage.time_step->is_running;
-  }
-
   HOST_DEVICE void operator()(const Index& n) const {
     EdgeCell& edge = edges.cells[n[0]];
-    if (is_due(edge)) PlainCell<Real, kSecond>{stage, edges}.advance(edge.at, &edge);
+    if (stage.is_due(edge.at)) PlainCell<Real, kSecond>{stage, edges}.advance(edge.at, &edge);
   }
 };
 

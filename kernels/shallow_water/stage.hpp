@@ -197,6 +197,11 @@ struct Stage {
 
   HOST_DEVICE const State<Real>& from() const { return kSecond ? fields.middle : fields.now; }
 
+  /// Whether an edge cell there should be advanced.
+  HOST_DEVICE bool is_due(const Index& at) const {
+    return tiles.is_active(tiles.holding(at, fields.owned), *time_step) && time_step->is_running;
+  }
+
   HOST_DEVICE Step<Real> step() const {
     return {static_cast<Real>(time_step->length), static_cast<Real>(time_step->length * fields.per_spacing[0]),
             static_cast<Real>(time_step->length * fields.per_spacing[1])};

@@ -18,6 +18,12 @@ struct Planes {
   HOST_DEVICE Item<Real> operator[](std::int64_t cell) const { return get(cell, std::make_index_sequence<kMembers>{}); }
   HOST_DEVICE Real* plane(std::size_t member) const { return data + static_cast<std::int64_t>(member) * stride; }
 
+  HOST_DEVICE void set(std::int64_t cell, const Item<Real>& item) const {
+    Real members[kMembers];
+    std::memcpy(members, &item, sizeof members);
+    for (std::size_t m = 0; m < kMembers; ++m) plane(m)[cell] = members[m];
+  }
+
   template <std::size_t... kEach>
   HOST_DEVICE Item<Real> get(std::int64_t cell, std::index_sequence<kEach...> /*members*/) const {
     return {plane(kEach)[cell]...};
@@ -31,6 +37,7 @@ struct SubgridFields {
   std::array<Planes<Profile, Real>, 2> profiles;
   Real* stored = nullptr;  ///< The volume over the cell's area.
   Real* wet = nullptr;
+  Real* runway = nullptr;  ///< The share of a cell that running water covers; only where there is soil.
   std::array<Planes<Current, Real>, 2> now;
   std::array<Planes<Current, Real>, 2> next;
   std::array<std::array<Real*, 2>, kMostEnvelopes> peaks{};  ///< The strongest discharges of each envelope.
@@ -48,7 +55,7 @@ struct Shore {
   std::array<double, 4> inward{};  ///< The discharges of the last step, for each metre.
 };
 
-/// The water over sub-grid terrain. `stage` has the spacing of the row in hand.
+/// The water over sub-grid terrain. `per_dx` is always that of a cell's row.
 template <class Real>
 struct SubgridCells {
   Stage<Real, true> stage;
@@ -63,22 +70,26 @@ struct SubgridCells {
   HOST_DEVICE double wet_share(std::int64_t cell) const { return own.wet[cell]; }
   HOST_DEVICE std::int64_t stride(int axis) const { return axis == 0 ? 1 : fields().dimension == 1 ? 0 : fields().row; }
 
-  HOST_DEVICE Real rate(std::int64_t cell, const std::array<Planes<Current, Real>, 2>& currents, Real stored,
-                        Real wet) const {
-    const auto fastest = [&](int axis) {
-      return Real{kCurrentWeight} *
-             greater(std::fabs(currents[axis][cell].velocity), std::fabs(currents[axis][cell - stride(axis)].velocity));
-    };
-    const auto per_dx = static_cast<Real>(fields().per_spacing[0]);
+  HOST_DEVICE Real fastest(const std::array<Planes<Current, Real>, 2>& currents, std::int64_t cell, int axis) const {
+    return greater(std::fabs(currents[axis][cell].velocity), std::fabs(currents[axis][cell - stride(axis)].velocity));
+  }
+  HOST_DEVICE Real rate(std::int64_t cell, const std::array<Planes<Current, Real>, 2>& currents, Real stored, Real wet,
+                        Real per_dx) const {
     const auto per_dy = static_cast<Real>(fields().per_spacing[1]);
     const Real spread = Real{kWaveWeight * kWaveWeight * kGravity} * std::fma(per_dx, per_dx, per_dy * per_dy);
-    return std::fma(fastest(0), per_dx, std::fma(fastest(1), per_dy, root(spread * stored * reciprocal(wet))));
+    return std::fma(
+        Real{kCurrentWeight} * fastest(currents, cell, 0), per_dx,
+        std::fma(Real{kCurrentWeight} * fastest(currents, cell, 1), per_dy, root(spread * stored * reciprocal(wet))));
   }
   HOST_DEVICE Real rate(const Index& at) const {
     const std::int64_t cell = fields().cell(at);
-    return in_row(at[1]).rate(cell, own.now, own.stored[cell], own.wet[cell]);
+    return rate(cell, own.now, own.stored[cell], own.wet[cell], per_dx(at[1]));
   }
-  HOST_DEVICE SubgridCells in_row(int j) const { return {forces.in_row(stage, j), forces, own, shores, step_before}; }
+  HOST_DEVICE Real per_dx(int j) const { return static_cast<Real>(forces.rows[j].per_dx); }
+  HOST_DEVICE double per_spacing(int axis, int j) const {
+    return axis == 0 ? forces.rows[j].per_dx : fields().per_spacing[1];
+  }
+  HOST_DEVICE Step<Real> step(int j) const { return forces.in_row(stage, j).step(); }
 
   HOST_DEVICE std::array<Real, 2> widths(int j) const {
     return {static_cast<Real>(forces.rows[j].faces[0]), static_cast<Real>(forces.rows[j].faces[1])};
@@ -95,20 +106,20 @@ struct SubgridCells {
   HOST_DEVICE void add(const Index& at, double gain) const {
     const std::int64_t cell = fields().cell(at);
     const Real rate =
-        in_row(at[1]).settle(cell, with_gain(own.stored[cell], fields().carry[cell], static_cast<Real>(gain)));
+        settle(cell, with_gain(own.stored[cell], fields().carry[cell], static_cast<Real>(gain)), per_dx(at[1]));
     stage.report(stage.tiles.holding(at, fields().owned), rate);
   }
 
   /// Stores a cell's volume and all that follows from it. Gives the Courant number of a unit step, which is zero only
   /// if nothing is left there.
-  HOST_DEVICE Real settle(std::int64_t cell, Real stored) const {
+  HOST_DEVICE Real settle(std::int64_t cell, Real stored, Real per_dx) const {
     const Pool<Real> pool = own.hypsometry[cell].pool(stored);
     const auto discharge = [&](int axis) {
       const Current<Real> lower = own.next[axis][cell - stride(axis)];
       const Current<Real> upper = own.next[axis][cell];
       return pool.head * ((lower.discharge() + upper.discharge()) * reciprocal(lower.area + upper.area + Real{1e-20}));
     };
-    const Real rate = this->rate(cell, own.next, stored, pool.wet);
+    const Real rate = this->rate(cell, own.next, stored, pool.wet, per_dx);
     const std::array<Real, 2> discharges{discharge(0), discharge(1)};
     own.stored[cell] = stored;
     own.wet[cell] = pool.wet;
@@ -131,7 +142,6 @@ struct SubgridCells {
 /// boundary of its own.
 template <class Real>
 struct FeedShores {
-  static constexpr bool kCpuOnly = true;
   static constexpr int kCost = 16;
   static constexpr double kStiffest = 0.7;
 
@@ -142,7 +152,7 @@ struct FeedShores {
 
   HOST_DEVICE void operator()(const Index& n) const {
     EdgeCell& edge = edges.cells[n[0]];
-    const Stage<Real, true> stage = cells.forces.in_row(cells.stage, edge.at[1]);
+    const Stage<Real, true>& stage = cells.stage;
     if (!stage.time_step->is_running && !only_looks) return;
     const std::int64_t cell = stage.fields.cell(edge.at);
     const double length = only_looks ? 0 : stage.time_step->length;
@@ -155,16 +165,17 @@ struct FeedShores {
     for (int face = 0; face < 2 * stage.fields.dimension; ++face) {
       if (across(stage.fields.flags[cell], face / 2, face % 2) <= kWall) continue;
       Drive& side = edges.drives[edge.sides[face]];
-      const double reach =
-          length * stage.fields.per_spacing[face / 2] * (face < 2 ? 1 : cells.forces.rows[edge.at[1]].faces[face % 2]);
+      const double reach = length * cells.per_spacing(face / 2, edge.at[1]) *
+                           (face < 2 ? 1 : cells.forces.rows[edge.at[1]].faces[face % 2]);
       const Profile<Real>& profile = shores[n[0]].profiles[face];
-      double inward = flow(stage, side, profile, cell, face, length);
+      double inward = flow(side, profile, edge.at, face, length);
       if (side.kind != SideKind::discharge && !only_looks) {
         // A cell that is barely wet would overshoot the level outside, so its face passes what its others bring.
         const Real head = stage.fields.now.depth[cell];
         const double stiffness =
             reach * root(kGravity * profile.area(head) * profile.wet_width(head)) / cells.own.wet[cell];
-        const double balance = cells.loss(cells.own.now, cell, stage.step(), cells.widths(edge.at[1])) / reach;
+        const double balance =
+            cells.loss(cells.own.now, cell, cells.step(edge.at[1]), cells.widths(edge.at[1])) / reach;
         if (stiffness > kStiffest) inward = balance + (inward - balance) * kStiffest / stiffness;
         inward = greater(inward, -greater(kMostDrained * cells.stored(cell) - lost, 0.0) / reach);
       }
@@ -181,8 +192,9 @@ struct FeedShores {
     stage.tiles.wet_at[stage.tiles.holding(edge.at, stage.fields.owned)] = stage.time_step->step;
   }
 
-  HOST_DEVICE double flow(const Stage<Real, true>& stage, Drive& side, const Profile<Real>& profile, std::int64_t cell,
-                          int face, double length) const {
+  HOST_DEVICE double flow(Drive& side, const Profile<Real>& profile, const Index& at, int face, double length) const {
+    const Stage<Real, true> stage = cells.forces.in_row(cells.stage, at[1]);
+    const std::int64_t cell = stage.fields.cell(at);
     const Line<Real> line{stage.fields, stage.fields.now, face / 2};
     Water<Real> water = line.water(cell);
     if (face % 2 == 1) water = mirrored(water);
@@ -223,15 +235,15 @@ enum class Pushes { none, turning, turning_and_air };
 /// keeps a turning current from growing or fading.
 template <class Real, int kAxis, Pushes kPushes>
 struct FaceRow {
-  SubgridCells<Real> cells;
+  const SubgridCells<Real>& cells;
   Parallel row;
   Step<Real> step;  ///< With the axis as its x.
   Real drain;
   double time;
 
-  HOST_DEVICE FaceRow(const SubgridCells<Real>& all, int j) : cells(all.in_row(j)), row(all.forces.rows[j]) {
+  HOST_DEVICE FaceRow(const SubgridCells<Real>& all, int j) : cells(all), row(all.forces.rows[j]) {
     const TimeStep& in_hand = *all.stage.time_step;
-    const std::array<double, 2>& per_spacing = cells.fields().per_spacing;
+    const std::array<double, 2> per_spacing{row.per_dx, cells.fields().per_spacing[1]};
     const double length = (all.step_before->length + in_hand.length) / 2;
     step = {static_cast<Real>(length), static_cast<Real>(length * per_spacing[kAxis]),
             static_cast<Real>(length * per_spacing[1 - kAxis])};
@@ -239,7 +251,14 @@ struct FaceRow {
     time = in_hand.time - in_hand.length;
   }
 
-  HOST_DEVICE void operator()(std::int64_t cell) const {
+  HOST_DEVICE void operator()(std::int64_t cell) const { store(cell, next(cell)); }
+
+  HOST_DEVICE void store(std::int64_t cell, const Current<Real>& current) const {
+    cells.own.next[kAxis].plane(0)[cell] = current.velocity;
+    cells.own.next[kAxis].plane(1)[cell] = current.area;
+  }
+
+  HOST_DEVICE Current<Real> next(std::int64_t cell) const {
     const Fields<Real>& fields = cells.fields();
     const SubgridFields<Real>& own = cells.own;
     const std::int64_t ahead = kAxis == 0 ? 1 : fields.row;
@@ -270,9 +289,7 @@ struct FaceRow {
       push += Real{0.5} * step.length * stress * reciprocal(depth + Real{1e-20}) -
               step.over_dx * (air.pressure(other, time) - air.pressure(cell, time));
     }
-    const Current<Real> next = next_current(face, own.profiles[kAxis][cell], push, step, drain);
-    own.next[kAxis].plane(0)[cell] = next.velocity;
-    own.next[kAxis].plane(1)[cell] = next.area;
+    return next_current(face, own.profiles[kAxis][cell], push, step, drain);
   }
 };
 
@@ -285,7 +302,6 @@ struct CrossedFace {
 
 template <class Real>
 struct ThrottleFaces {
-  static constexpr bool kCpuOnly = true;
   static constexpr int kCost = 16;
 
   SubgridCells<Real> cells;
@@ -315,8 +331,7 @@ struct ThrottleFaces {
                           sign * before.velocity};
       rating.add(barrier.rate(from), profile.width[k]);
     }
-    const double yield = cells.stage.time_step->length *
-                         (axis == 0 ? cells.forces.rows[at[1]].per_dx : fields.per_spacing[1]) *
+    const double yield = cells.stage.time_step->length * cells.per_spacing(axis, at[1]) *
                          (1 / cells.own.wet[pair[0]] + 1 / cells.own.wet[pair[1]]);
     const double fall = level(up) - level(1 - up) + yield * sign * before.discharge();
     const double allowed = rating.discharge(greater(fall, 0.0), yield);
@@ -328,16 +343,26 @@ struct ThrottleFaces {
 /// The cells of one row. `kExtras` may be false unless there are rain maps or soil.
 template <class Real, bool kExtras>
 struct CellRow {
-  SubgridCells<Real> cells;
+  const SubgridCells<Real>& cells;
+  Real per_dx;
   std::array<Real, 2> widths;
   Step<Real> step;
   Real rain;
 
   HOST_DEVICE CellRow(const SubgridCells<Real>& all, int j)
-      : cells(all.in_row(j)),
+      : cells(all),
+        per_dx(all.per_dx(j)),
         widths(all.widths(j)),
-        step(cells.stage.step()),
+        step(all.step(j)),
         rain(static_cast<Real>(all.stage.time_step->rain)) {}
+
+  /// The share of a cell that is under its pool or, from a Froude number of 0.03 on, under running water.
+  HOST_DEVICE Real covered(std::int64_t cell) const {
+    const SubgridFields<Real>& own = cells.own;
+    const Real speed = greater(cells.fastest(own.next, cell, 0), cells.fastest(own.next, cell, 1));
+    const Real running = speed * speed * reciprocal(std::fma(Real{1e-3 * kGravity}, own.stored[cell], Real{1e-20}));
+    return greater(own.wet[cell], own.runway[cell] * lesser(running, Real{1}));
+  }
 
   /// Gives what `settle` does.
   HOST_DEVICE Real operator()(std::int64_t cell) const {
@@ -352,11 +377,11 @@ struct CellRow {
     Real stored = with_gain(own.stored[cell], carry, supply - loss);
     if (kExtras && local.capacity > 0) {
       // Where the cell is not under water, only the rain soaks in.
-      const Real soaked = lesser(lesser(local.capacity, std::fma(local.capacity, own.wet[cell], supply)), stored);
+      const Real soaked = lesser(lesser(local.capacity, std::fma(local.capacity, covered(cell), supply)), stored);
       stored = with_gain(stored, carry, -soaked);
       fields.soaked[cell] += soaked;
     }
-    const Real rate = cells.settle(cell, stored);
+    const Real rate = cells.settle(cell, stored, per_dx);
     fields.carry[cell] = carry;
     UNROLL
     for (int axis = 0; axis < 2; ++axis) {
@@ -370,8 +395,6 @@ struct CellRow {
 /// The faces of the initial state get the mean velocity of their two cells.
 template <class Real>
 struct StartCurrents {
-  static constexpr bool kCpuOnly = true;
-
   SubgridCells<Real> cells;
 
   HOST_DEVICE void operator()(const Index& at) const {
@@ -408,8 +431,6 @@ HOST_DEVICE void note_envelopes(const SubgridCells<Real>& cells, std::int64_t ce
 /// The textbook kernels, which run over all of a rank's cells.
 template <class Real, int kAxis, Pushes kPushes>
 struct AdvanceFaces {
-  static constexpr bool kCpuOnly = true;
-
   SubgridCells<Real> cells;
 
   HOST_DEVICE void operator()(const Index& at) const {
@@ -419,8 +440,6 @@ struct AdvanceFaces {
 
 template <class Real>
 struct AdvanceVolumes {
-  static constexpr bool kCpuOnly = true;
-
   SubgridCells<Real> cells;
 
   HOST_DEVICE void operator()(const Index& at) const {

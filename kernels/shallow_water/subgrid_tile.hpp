@@ -6,7 +6,8 @@
 namespace undula::shallow_water {
 
 template <class Real, int kAxis, Pushes kPushes>
-[[gnu::noinline]] void advance_faces(const SubgridCells<Real>& cells, const Box& tile) {
+[[gnu::noinline]] void advance_faces(const SubgridCells<Real>& shared, const Box& tile) {
+  const SubgridCells<Real> cells = shared;  // No store can change a local copy.
   for (int j = tile.lower[1]; j < tile.upper[1]; ++j) {
     const FaceRow<Real, kAxis, kPushes> row(cells, j);
     const std::int64_t end = cells.fields().cell(tile.upper[0], j);
@@ -17,7 +18,8 @@ template <class Real, int kAxis, Pushes kPushes>
 
 /// Gives the highest Courant number of a unit step.
 template <class Real, bool kExtras>
-[[gnu::noinline]] Real advance_volumes(const SubgridCells<Real>& cells, const Box& tile) {
+[[gnu::noinline]] Real advance_volumes(const SubgridCells<Real>& shared, const Box& tile) {
+  const SubgridCells<Real> cells = shared;
   // Bits sort as the numbers do, and their maximum vectorises.
   using Bits = std::conditional_t<sizeof(Real) == 4, std::int32_t, std::int64_t>;
   Bits highest = 0;

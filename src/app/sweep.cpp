@@ -30,7 +30,6 @@ class Sweep : SweepCases {
 
   void run() {
     claim_folder();
-    if (!mine.empty() && world.max(checks_.may_use_gpu ? 1 : 0) == 0) take_devices({DeviceRequest::Kind::cpu, {}});
     const EnsembleLoad load = checks_.load.share(groups);
     members_ = members_for(load);
     if (world.is_root()) {

@@ -77,7 +77,6 @@ void SweepChecks::note(std::size_t number, std::unique_ptr<Case> plan, bool is_f
   const EnsembleLoad own = EnsembleLoad::of(*plan);
   const std::lock_guard lock(mutex_);
   if (!first_load_) first_load_ = own;
-  may_use_gpu = may_use_gpu || plan->needs().cpu_only.empty();
   if (sweep_.group.is_root()) {
     is_finished ? finished.push_back(Cases::name(number)) : load.merge(own);
     disk_bytes += plan->least_disk_bytes();

@@ -23,8 +23,7 @@ class SweepChecks {
   std::set<std::filesystem::path> needed;
   std::map<std::string, std::string> data_files;
   double disk_bytes = 0;
-  bool may_use_gpu = false;  ///< Some case has GPU kernels for all that it needs.
-  EnsembleLoad load;         ///< Of the cases that are still to run.
+  EnsembleLoad load;  ///< Of the cases that are still to run.
 
  private:
   void check(std::size_t number, const Placement& member);

@@ -45,17 +45,11 @@ constexpr int cost_of() {
   }
 }
 
-/// No .cu file names a functor that has `kCpuOnly`. A run that uses one must say so in its Needs.
-template <class Kernel>
-inline constexpr bool kHasGpuKernel = kHasCuda && !requires {
-  Kernel::kCpuOnly;
-};
-
 /// Calls `kernel(index)` for every cell. No call may depend on another. The CPU prefers its `along_row`, if it has one.
 template <class Kernel>
 void for_each(Stream& stream, const Box& box, const Kernel& kernel) {
   if (box.empty()) return;
-  if constexpr (kHasGpuKernel<Kernel>) {
+  if constexpr (kHasCuda) {
     if (stream.on_gpu()) return cuda::for_each(stream, box, kernel);
   }
   const Runs runs{box, 4096 / cost_of<Kernel>()};
@@ -81,7 +75,7 @@ void for_each(Stream& stream, const Box& box, const Kernel& kernel) {
 template <class Kernel>
 void for_each_group(Stream& stream, int groups, const Kernel& kernel) {
   if (groups == 0) return;
-  if constexpr (kHasGpuKernel<Kernel>) {
+  if constexpr (kHasCuda) {
     if (stream.on_gpu()) return cuda::for_each_group(stream, groups, kernel);
   }
 #pragma omp parallel for schedule(static) if (groups > 64)
@@ -93,7 +87,7 @@ template <class Kernel>
 typename Kernel::Total reduce(Stream& stream, const Box& box, const Kernel& kernel) {
   typename Kernel::Total total{};
   if (box.empty()) return total;
-  if constexpr (kHasGpuKernel<Kernel>) {
+  if constexpr (kHasCuda) {
     if (stream.on_gpu()) return cuda::reduce(stream, box, kernel);
   }
   const Runs runs{box, 4096};

@@ -21,14 +21,11 @@ Case::Case(Document document, const Communicator& communicator, const Options& o
     read(options.rehearsed_ranks.value_or(communicator.size()), communicator.is_root() && !is_rehearsal, nullptr);
   });
 
-  const bool falls_back = !needs_.cpu_only.empty() && input_->run.request.kind != DeviceRequest::Kind::cpu;
-  if (falls_back) input_->run.request = {DeviceRequest::Kind::cpu, {}};
   const RunInput& run = input_->run;
   const DeviceRequest request = is_rehearsal ? DeviceRequest{DeviceRequest::Kind::cpu, {}} : run.request;
   hardware_->placement = options.placed != nullptr && options.placed->request == request
                              ? *options.placed
                              : place(communicator, request, options.local_rank);
-  if (falls_back) hardware_->placement.fallback = needs_.cpu_only + " has no GPU kernels";
   Device& device = *placement().device;
   bool on_cpu = !device.info().is_gpu;
   if (is_rehearsal && run.request.kind != DeviceRequest::Kind::cpu)
@@ -167,9 +164,6 @@ void Case::lay_out(int ranks, const Case* first) {
   }
   needs_ = input_->planner->lay_out(grid_, input_->run.precision == "double", document_);
   if (first != nullptr) require_same_grid(first->grid_);
-  if (!needs_.cpu_only.empty() && (input_->run.request.kind == DeviceRequest::Kind::gpu ||
-                                   (first != nullptr && first->placement().device->info().is_gpu)))
-    document_.complain(needs_.cpu_only, R"(it has no GPU kernels; set run.device = "cpu")");
   // The planner may have raised the default.
   input_->run.precision = document_.root().find("run")->find("precision")->text;
   numerics_.is_double = input_->run.precision == "double";

@@ -12,7 +12,6 @@ struct Needs {
   int deepest_pass_on_cpu = 1;
   bool cuts_only_last_axis = false;
   int longest_batch = kLongestBatch;  ///< Fewer where `fault` has to look often.
-  std::string cpu_only = {};          ///< The key of what it uses that has no GPU kernels, if anything.
 };
 
 struct Span {

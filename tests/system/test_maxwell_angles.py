@@ -63,9 +63,9 @@ def test_a_film_has_its_transfer_matrix_at_every_angle_and_frequency(undula, pol
 @pytest.mark.parametrize(
     ("across", "azimuth", "polarization"), [([0.03], 0, "p"), ([0.03], 70, "s"), ([0.02, 0.03], 215, "p")]
 )
-def test_a_lossy_metal_film_has_it_on_any_mesh_and_azimuth(undula, across, azimuth, polarization):
+def test_a_lossy_metal_film_has_it_on_any_mesh_and_azimuth(anywhere, across, azimuth, polarization):
     metal = {"permittivity": 2, "conductivity": 3, "drude": [{"frequency": 1.5, "damping": 0.1}]}
-    result = undula.run(film(across, 0.01, {"angle": 50, "azimuth": azimuth, "polarization": polarization}, metal))
+    result = anywhere.run(film(across, 0.01, {"angle": 50, "azimuth": azimuth, "polarization": polarization}, metal))
     epsilon = 2 + 3j / (2 * np.pi * OCTAVE) - 1.5**2 / (OCTAVE**2 + 0.1j * OCTAVE)
     assert max(film_errors(result, epsilon, 50, polarization)) < 5e-3
     assert np.abs(zeroth(result, "t", "cross_amplitude")).max() < 1e-4
@@ -124,9 +124,9 @@ def test_a_crowded_cell_stays_stable(undula, angle, end):
     assert trace[-len(trace) // 10 :].max() < 0.7 * trace.max()
 
 
-def test_a_slanted_run_is_the_same_on_ranks_and_resumed(undula):
+def test_a_slanted_run_is_the_same_on_ranks_and_resumed(anywhere):
     assert_same_on_ranks_and_resumed(
-        undula, crowded(20) | {"time": {"end": 1}}, 16, [("p", "Ez"), ("p", "Hx"), ("t", "efficiency")]
+        anywhere, crowded(20) | {"time": {"end": 1}}, 16, [("p", "Ez"), ("p", "Hx"), ("t", "efficiency")]
     )
 
 

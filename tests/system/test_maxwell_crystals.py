@@ -65,10 +65,10 @@ def harmonic(result, number):
     return 2 * np.sum(window * values[late] * np.exp(1j * np.pi * number * times[late])) / window.sum()
 
 
-def test_self_phase_modulation_has_its_closed_form(undula):
+def test_self_phase_modulation_has_its_closed_form(anywhere):
     """A pole keeps the third harmonic out of step, and leaves the index at the fundamental."""
     pole = {"lorentz": [{"frequency": 2.5, "strength": 0.96}], "index": np.sqrt(1.25)}
-    runs = [undula.run(through(pole | {"chi3": chi3}, 2, 20)) for chi3 in (1e-12, 0.004)]
+    runs = [anywhere.run(through(pole | {"chi3": chi3}, 2, 20)) for chi3 in (1e-12, 0.004)]
     assert "nonlinear" in "".join(runs[1].kernels)
     shift = np.angle(harmonic(runs[1], 1) / harmonic(runs[0], 1))
     exact = np.pi * 20 * 3 * 0.004 * 2**2 / (8 * 1.5)
@@ -76,9 +76,9 @@ def test_self_phase_modulation_has_its_closed_form(undula):
     assert shift == pytest.approx(exact, rel=0.03)
 
 
-def test_a_second_harmonic_grows_as_its_closed_form(undula):
+def test_a_second_harmonic_grows_as_its_closed_form(anywhere):
     for length in (5, 10):
-        found = abs(harmonic(undula.run(through({"chi2": 0.002}, 2, length)), 2))
+        found = abs(harmonic(anywhere.run(through({"chi2": 0.002}, 2, length)), 2))
         exact = 0.002 * 2**2 * np.pi * length / (2 * 1.5)
         print(f"figure: second harmonic: {found / exact - 1:.2%}")
         assert found == pytest.approx(exact, rel=0.03)
@@ -117,13 +117,13 @@ def test_a_nonlinear_cavity_is_stable_for_200000_steps(undula):
     assert energy[-20:].mean() == pytest.approx(energy[:20].mean(), rel=0.05)
 
 
-def test_a_nonlinear_run_is_the_same_on_ranks_and_resumed(undula):
+def test_a_nonlinear_run_is_the_same_on_ranks_and_resumed(anywhere):
     case = resonator([10, 12, 14])
     case["source"]["d"]["polarization"] = [0.03, 0.01, 0.02]
     case["material"]["m"]["conductivity"] = 0.1
     case["material"]["c"] = {"permittivity": [2, 3, 4], "rotation": [10, 20, 30], "chi3": 0.3}
     case["object"].append({"shape": "sphere", "center": [0.7] * 3, "radius": 0.25, "material": "c"})
-    assert_same_on_ranks_and_resumed(undula, case, 15, [("p", "Ez")])
+    assert_same_on_ranks_and_resumed(anywhere, case, 15, [("p", "Ez")])
 
 
 def soil(conductivity):
@@ -177,12 +177,12 @@ def test_a_material_that_cannot_be_is_refused(undula, material, words, message):
 
 
 @pytest.mark.parametrize("azimuth", [0, 35])
-def test_a_crystal_at_a_fixed_angle_passes_what_it_does_with_bloch_sides(undula, azimuth):
+def test_a_crystal_at_a_fixed_angle_passes_what_it_does_with_bloch_sides(anywhere, azimuth):
     tables = {
         "material": {"c": {"permittivity": [2.2, 2.2, 2.9], "rotation": [50, 20, 10]}},
         "object": [layer(0, 0.6, "c", 3)],
     }
-    fixed = undula.run(
+    fixed = anywhere.run(
         cell([0.02, 0.02], 0.01, {"angle": 55, "azimuth": azimuth, "polarization": "s"}, [0.9], **tables)
     )
     along = np.array([np.cos(np.radians(azimuth)), np.sin(np.radians(azimuth))])
@@ -191,7 +191,7 @@ def test_a_crystal_at_a_fixed_angle_passes_what_it_does_with_bloch_sides(undula,
     bloch["boundary"] = {
         a: {"kind": "bloch", "k": 0.9 * np.sin(np.radians(55)) * k} for a, k in zip("xy", along, strict=True)
     }
-    bloch = undula.run(bloch)
+    bloch = anywhere.run(bloch)
     for name in "rt":
         assert fixed.read(name, "efficiency").sum() == pytest.approx(bloch.read(name, "efficiency").sum(), abs=1e-3)
 

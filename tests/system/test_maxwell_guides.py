@@ -154,6 +154,14 @@ def test_a_strip_with_sloped_walls_has_the_modes_of_its_trapezoid(undula, keys, 
     assert complex_index(found) == pytest.approx(complex_index(expected), abs=1e-3)
 
 
+def test_a_box_with_sloped_walls_has_the_volume_of_its_frustum(undula):
+    box = {"shape": "box", "lower": [-0.3, -0.2, -0.1], "upper": [0.3, 0.2, 0.3], "sidewall_angle": 60, "material": "m"}
+    case = maxwell([-0.5] * 3, [0.5] * 3, 0.025, 0, object=[box], material={"m": {"permittivity": 1.001}})
+    result = undula.run(case | {"monitor": {"s": snapshot(fields=["permittivity"])}}, "run.precision=double")
+    volume = (result.read("s", "permittivity") - 1).sum() / 0.001 * 0.025**3
+    assert volume == pytest.approx(0.4 * (0.6 * 0.4 + 4 * 0.2**2 / 9), rel=2e-3)
+
+
 def test_a_cylinder_with_sloped_walls_has_the_volume_of_its_cone(undula):
     cone = {"shape": "cylinder", "center": [0, 0, 0], "radius": 0.3, "height": 0.4, "sidewall_angle": 30}
     case = maxwell(

@@ -115,11 +115,11 @@ def test_crests_come_from_three_dimensional_lines_and_from_attributes(undula, su
 
 
 @pytest.mark.parametrize("start", [{"time": 100}, {"level": 2.2}])
-def test_a_breach_opens_when_it_is_due_and_is_as_wide_as_it_is_given(undula, subgrid, start):
+def test_a_breach_opens_when_it_is_due_and_is_as_wide_as_it_is_given(anywhere, subgrid, start):
     case = slanting(subgrid, 20, 2, 700)
     case["breakline"][0]["breach"] = [{"position": [52, 30], "width": 9, "bottom": 1.5, "duration": 50} | start]
     case["boundary"]["x_lower"] = level("2 + min(t / 500, 0.5)")
-    result = undula.run(case)
+    result = anywhere.run(case)
     time, discharge = result.read("flow", "time"), result.read("flow", "discharge")
     assert not discharge[time < 90].any()
     assert discharge[time == 150] > 0

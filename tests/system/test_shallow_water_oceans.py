@@ -29,9 +29,9 @@ def places(result):
 
 
 @both_schemes
-def test_still_water_stays_still_on_the_sphere(undula, subgrid):
+def test_still_water_stays_still_on_the_sphere(anywhere, subgrid):
     bed = "-2000 + 2500 * sin(x / 5) * cos(y / 7) + 300 * sin(x * y)"
-    result = undula.run(ocean([150, -30], [230, 80], 2, 20000, subgrid, bed, boundary={"all": "open"}))
+    result = anywhere.run(ocean([150, -30], [230, 80], 2, 20000, subgrid, bed, boundary={"all": "open"}))
     wet = result.read("last", "depth")[-1] > 0
     assert 0.5 < wet.mean() < 1
     assert np.abs(result.read("last", "level")[-1][wet]).max() < 1e-10
@@ -122,13 +122,13 @@ def test_a_current_on_a_flat_mesh_turns_in_an_inertial_circle(undula, subgrid):
 
 
 @both_schemes
-def test_the_wind_sets_a_lake_up(undula, subgrid):
+def test_the_wind_sets_a_lake_up(anywhere, subgrid):
     rising = "min(1, t / 40000)^2 * (3 - 2 * min(1, t / 40000))"
     case = water(
         [10e3, 6e3], [50, 30], 60000, terrain={"bed": -3, "manning": 0.03, "subgrid": subgrid}, initial={"level": 0}
     )
     case["atmosphere"] = {"wind_x": f"20 * {rising}", "wind_y": f"-15 * {rising}", "water_density": 1000}
-    result = undula.run(case | {"monitor": {"last": snapshot(every=1000)}})
+    result = anywhere.run(case | {"monitor": {"last": snapshot(every=1000)}})
     # The square of the depth rises evenly downwind.
     x, y = places(result)
     square = (result.read("last", "depth")[-15:] ** 2).mean(axis=0)
@@ -152,11 +152,11 @@ def test_a_travelling_low_raises_proudmans_wave(undula, subgrid):
 
 
 @both_schemes
-def test_the_sea_is_level_again_when_a_storm_that_began_on_its_side_has_gone(undula, subgrid):
+def test_the_sea_is_level_again_when_a_storm_that_began_on_its_side_has_gone(anywhere, subgrid):
     storm = "101325 - 5000 * exp(-((x - 5 * t)^2 + (y - 1e5)^2) / 4e4^2)"
     case = water([2e5, 2e5], [20, 20], 1e5, terrain={"bed": -200, "manning": 0.025, "subgrid": subgrid})
     case |= {"initial": {"level": 0}, "boundary": {"all": "open"}, "atmosphere": {"pressure": storm}}
-    assert np.abs(undula.run(case | {"monitor": {"s": snapshot()}}).read("s", "level")[-1]).max() < 0.01
+    assert np.abs(anywhere.run(case | {"monitor": {"s": snapshot()}}).read("s", "level")[-1]).max() < 0.01
 
 
 @both_schemes

@@ -195,27 +195,61 @@ def test_water_that_spreads_into_skipped_tiles_gives_the_bits_of_the_plain_kerne
 
 
 @pytest.mark.parametrize("subgrid", [1, 2])
-def test_all_features_at_once_give_the_same_bits_on_any_ranks_and_kernels_and_resumed(undula, subgrid):
-    case = estuary(undula, subgrid)
-    alone = undula.run(case)
+def test_all_features_at_once_give_the_same_bits_on_any_ranks_and_kernels_and_resumed(anywhere, subgrid):
+    case = estuary(anywhere, subgrid)
+    alone = anywhere.run(case)
     assert abs(alone.results["imbalance"]) < 1e-6 * alone.results["stored"]
     for name in [*case["structure"], "levee"]:
         assert alone.results[name]["peak_discharge"] > 0.1
     for ranks in (2, 3, 7):
-        assert_same(everything(undula.run(case, ranks=ranks)), everything(alone))
-    assert_same(everything(undula.run(case, "run.split=[2,2]", ranks=4)), everything(alone))
+        assert_same(everything(anywhere.run(case, ranks=ranks)), everything(alone))
+    assert_same(everything(anywhere.run(case, "run.split=[2,2]", ranks=4)), everything(alone))
 
-    plain = undula.run(case, "run.pass_depth=1", "scheme.skip_dry=false")
+    plain = anywhere.run(case, "run.pass_depth=1", "scheme.skip_dry=false")
     assert plain.kernels == {"plain" if subgrid == 1 else "subgrid_plain": 1}
-    assert alone.kernels["cpu_tiles" if subgrid == 1 else "subgrid_tiles"] > 0.5
+    fast = {"cpu": ["cpu_tiles", "subgrid_tiles"], "gpu": ["streaming_with_forces", "subgrid_columns"]}
+    assert alone.kernels[fast[anywhere.device][subgrid - 1]] > 0.5
     assert_same(everything(plain), everything(alone))
 
-    words = ["run", undula.write(case), "--output", "parts"]
+    words = ["run", anywhere.write(case), "--output", "parts"]
     for ranks in (2, 1, 1):  # Each takes one batch of steps.
-        undula.call(*words, "--resume", "--wall-time", "0.001s", ranks=ranks, status=75)
+        anywhere.call(*words, "--resume", "--wall-time", "0.001s", ranks=ranks, status=75)
     assert_same(
-        everything(undula.call(*words, "--resume", ranks=3, folder=undula.directory / "parts")), everything(alone)
+        everything(anywhere.call(*words, "--resume", ranks=3, folder=anywhere.directory / "parts")), everything(alone)
     )
+
+
+def town(_runner, subgrid):
+    """A flat mesh with no forces, and dry ground."""
+    return water(
+        [2400, 160],
+        [800, 40],
+        40,
+        terrain={"bed": "0.002 * x + 0.2 * sin(x / 9 + y / 7)", "manning": 0.03, "subgrid": subgrid},
+        initial={"level": "where(x < 90, 2.5, -9)"},
+        breakline=[{"line": [[100, -1], [120, 161]], "crest": 2.2}],
+        structure={"pipe": {"kind": "culvert", "inlet": [95, 80], "outlet": [130, 80], "diameter": 1.2}},
+        monitor={"movie": snapshot(every=20), "flood": {"kind": "envelope", "timing": True}},
+    )
+
+
+@pytest.mark.parametrize("subgrid", [1, 2])
+def test_barriers_and_culverts_beside_dry_ground_give_the_bits_of_the_plain_kernels(anywhere, subgrid):
+    fast = anywhere.run(town(anywhere, subgrid))
+    assert 0.2 < fast.kernels["skipped"] < 0.95
+    assert fast.results["pipe"]["peak_discharge"] > 1
+    assert_same(everything(fast), everything(anywhere.run(town(anywhere, subgrid), "run.pass_depth=1")))
+
+
+@pytest.mark.parametrize("subgrid", [1, 2])
+@pytest.mark.parametrize("make", [estuary, town])
+def test_structures_and_forces_on_a_gpu_agree_with_the_cpu(undula, on_gpu, make, subgrid):
+    words = ["run.precision=double", "time.end=10"]
+    found, expected = (runner.run(make(runner, subgrid), *words) for runner in (on_gpu, undula))
+    for name in ("max_depth", "duration"):
+        assert relative_error(*(np.nan_to_num(each.read("flood", name)) for each in (found, expected))) < 1e-3
+    for name in make(undula, subgrid)["structure"]:
+        assert found.read(name, "discharge") == pytest.approx(expected.read(name, "discharge"), rel=1e-3, abs=1e-4)
 
 
 def test_the_gpu_agrees_with_the_cpu_to_rounding(undula, on_gpu):

@@ -133,9 +133,9 @@ def test_a_culvert_drowns_and_reverses_without_chatter(undula, subgrid, flap):
     assert np.diff(discharge).max() < 0.005
 
 
-def test_two_closed_ponds_come_to_one_level_and_rest(undula, subgrid):
+def test_two_closed_ponds_come_to_one_level_and_rest(anywhere, subgrid):
     case = ponds(subgrid, 2, 1, {"kind": "culvert", "span": 4, "rise": 2, "invert": -3}, 900)
-    result = undula.run(case | {"boundary": {}})
+    result = anywhere.run(case | {"boundary": {}})
     assert np.abs(result.read("it", "discharge")[-100:]).max() < 0.03 * result.results["it"]["peak_discharge"]
     assert result.read("it", "headwater")[-100:].mean() == pytest.approx(1.5, abs=0.005)
     assert result.results["in"] == result.results["out"] == 0
@@ -199,3 +199,20 @@ def test_sinks_take_what_there_is_and_no_more(undula, subgrid):
 )
 def test_a_culvert_that_cannot_be_is_refused(undula, subgrid, keys, words):
     assert words in undula.refuse(ponds(subgrid, 1, 0, {"kind": "culvert", "diameter": 1} | keys))
+
+
+def test_each_of_many_structures_has_its_own_hydrograph(undula, subgrid):
+    pumps = {f"p{n}": {"kind": "pump", "inlet": [5 + 10 * n, 5], "discharge": f"{n + 1} * t / 100"} for n in range(4)}
+    pumps["p2"]["every"] = 5
+    result = undula.run(
+        water([40, 10], [8, 2], 20, initial={"depth": 9}, structure=pumps),
+        "time.step=0.01",
+        f"terrain.subgrid={subgrid}",
+    )
+    for n in range(4):
+        time, discharge = (result.read(f"p{n}", name) for name in ("time", "discharge"))
+        assert len(time) == (5 if n == 2 else 1001)
+        assert discharge[1:] == pytest.approx((n + 1) * (time[1:] - 0.005) / 100, abs=1e-9)
+        table = np.loadtxt(result.folder / f"p{n}.csv", delimiter=",", skiprows=1)
+        assert np.array_equal(table[:, 1], discharge)
+        assert np.array_equal(table[:, 2], result.read(f"p{n}", "headwater"))

@@ -21,18 +21,20 @@ def pixels(columns, rows, size=1):
 
 @pytest.mark.parametrize("degrees", [0, 20, 45])
 @pytest.mark.parametrize("cells_wide", [1, 4])
-def test_a_channel_at_any_angle_runs_at_mannings_depth(undula, cells_wide, degrees):
+def test_a_channel_at_any_angle_runs_at_mannings_depth(anywhere, cells_wide, degrees):
     slope, width, angle = 0.001, 10 * cells_wide, np.radians(degrees)
     x, y = pixels(1000, 100 + 10 * round(100 * np.tan(angle)))
     along, across = x * np.cos(angle) + (y - 43) * np.sin(angle), (y - 43) * np.cos(angle) - x * np.sin(angle)
     discharge = width * np.sqrt(slope) / 0.03
     sides = {"x_lower": {"kind": "discharge", "value": discharge}, "x_upper": {"kind": "normal_depth", "slope": slope}}
     bed = 3 * (np.abs(across) > width / 2) - slope * along
-    result = undula.run(on_raster(undula, bed, 1, 10, 4000, boundary=sides, monitor={"flood": {"kind": "envelope"}}))
+    result = anywhere.run(
+        on_raster(anywhere, bed, 1, 10, 4000, boundary=sides, monitor={"flood": {"kind": "envelope"}})
+    )
     depths = result.read("flood", "max_depth")
     middle = (np.abs(across) < width / 2) & (x > 150) & (x < 400)
     print(f"figure: a channel of {cells_wide} cells at {degrees}°: {np.mean(depths[middle]):.4f} of Manning's depth")
-    assert "subgrid_tiles" in result.kernels
+    assert ("subgrid_columns" if anywhere.device == "gpu" else "subgrid_tiles") in result.kernels
     assert depths[middle] == pytest.approx(1, abs=0.05)
     assert np.isnan(depths[np.abs(across) > width / 2]).all()
 
@@ -108,6 +110,22 @@ def test_rain_runs_off_a_steep_slope_as_a_kinematic_wave(undula):
     result = undula.run(case)
     exact = np.minimum(np.sqrt(slope) / 0.05 * (rate * result.read("foot", "time")) ** (5 / 3), rate * length)
     assert result.read("foot", "discharge") == pytest.approx(exact, abs=0.1 * exact.max())
+
+
+@pytest.mark.parametrize(("ground", "share"), [("0.03 * y", 1), ("(abs(y - 4) > 1)", 0.25)], ids=["slope", "ditch"])
+def test_running_water_soaks_into_the_ground_that_it_covers(undula, ground, share):
+    """Its pools would cover only the foot of each cell."""
+    case = water(
+        [200, 8],
+        [25, 1],
+        4000,
+        terrain={"bed": f"{ground} - 0.05 * x", "manning": 0.03, "subgrid": 8},
+        boundary={"x_lower": {"kind": "discharge", "value": 0.02}, "x_upper": "open"},
+        infiltration={"rate": 18, "unit": "mm/h"},
+        monitor={"foot": {"kind": "discharge", "line": [[200, 0], [200, 8]], "every": 4000}},
+    )
+    lost = 0.02 - undula.run(case).read("foot", "discharge")[-1]
+    assert lost == pytest.approx(share * 1600 * 18 / 3.6e6, rel=0.02)
 
 
 def test_a_steep_meandering_stream_settles_to_its_inflow(undula):
@@ -198,12 +216,6 @@ def test_maps_lie_on_the_pixels_of_the_terrain(undula):
     assert result.results["flood"]["wet_area"] == 4 * (bed < 0.999).sum()
     assert "subgrid = 5" in (result.folder / "input.toml").read_text()
     assert undula.run(case, "terrain.subgrid=1").read("flood", "max_depth").shape == (8, 12)
-
-
-def test_what_has_no_gpu_kernels_is_refused_on_a_gpu(undula):
-    case = water([10, 10], 4, 1, terrain={"subgrid": 2})
-    assert "terrain.subgrid: it has no GPU kernels" in undula.refuse(case, "run.device=gpu")
-    assert "terrain.subgrid has no GPU kernels" in undula.run(case, "run.device=auto").out
 
 
 @pytest.mark.parametrize("name", ["malpasset", "big_tujunga"])

@@ -15,7 +15,7 @@ Handle result_access() {
 
 }  // namespace
 
-Handle create_result_file(const std::filesystem::path& path, const Provenance& provenance) {
+Handle create_result_file(const std::filesystem::path& path, const Provenance& provenance, bool with_input) {
   constexpr unsigned kTracked = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
   const Handle creation(H5Pcreate(H5P_FILE_CREATE));
   check(H5Pset_link_creation_order(creation, kTracked));
@@ -24,7 +24,7 @@ Handle create_result_file(const std::filesystem::path& path, const Provenance& p
   hdf5::set_attribute(file, "format_version", kFormatVersion);
   hdf5::set_attribute(file, "undula_version", kVersion);
   hdf5::set_attribute(file, "solver", provenance.solver);
-  hdf5::set_attribute(file, "input", provenance.input);
+  if (with_input) hdf5::set_attribute(file, "input", provenance.input);
   return file;
 }
 

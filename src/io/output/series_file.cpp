@@ -181,7 +181,7 @@ void copy_rows(hid_t from, hid_t to, hsize_t rows) {
 void start_anew(const std::filesystem::path& path, const SeriesLayout& layout, const Provenance& provenance,
                 hsize_t rows) {
   {
-    const Handle file = create_result_file(draft_of(path), provenance);
+    const Handle file = create_result_file(draft_of(path), provenance, !layout.attributes.contains("input"));
     write_skeleton(file, layout, provenance);
     const Handle old = rows > 0 ? Handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, hdf5::file_access())) : Handle();
     for (const std::string& name : rows > 0 ? growing_names(layout) : std::vector<std::string>())

@@ -33,7 +33,7 @@ SeriesLayout with_storage(SeriesLayout layout) {
 TableSeries::TableSeries(Sink& sink, const std::string& name, const SeriesLayout& layout, bool with_csv)
     : stem_(sink.folder().value_or("") / name),
       journal_(&sink.journal()),
-      leading_(layout.leading),
+      headings_{layout.leading},
       file_(sink.open(name, with_storage(layout), Communicator::self())),
       columns_(layout.arrays.size()) {
   for (const SeriesLayout::Array& array : layout.arrays) {
@@ -86,22 +86,24 @@ void TableSeries::flush() {
   since_flush_ = {};
 }
 
-void TableSeries::write_csv() const {
-  std::string text = fmt::format("{},{}\n", leading_, fmt::join(headings_, ","));
-  for (std::size_t row = 0; row < times_.size(); ++row) {
-    text += fmt::format("{:.15g}", times_[row]);
-    for (std::size_t n = 0; n < columns_.size(); ++n) {
-      for (const double value : std::span(columns_[n]).subspan(row * widths_[n], widths_[n]))
+std::string csv_text(const std::vector<std::string>& headings, const std::vector<double>& times,
+                     const std::vector<std::vector<double>>& columns) {
+  std::string text = fmt::format("{}\n", fmt::join(headings, ","));
+  for (std::size_t row = 0; row < times.size(); ++row) {
+    text += fmt::format("{:.15g}", times[row]);
+    for (const std::vector<double>& column : columns) {
+      const std::size_t width = column.size() / times.size();
+      for (const double value : std::span(column).subspan(row * width, width))
         text += fmt::format(FMT_COMPILE(",{}"), value);
     }
     text += '\n';
   }
-  write_text(stem_.string() + ".csv", text);
+  return text;
 }
 
 void TableSeries::close() {
   flush();
-  if (holds_all_rows_) write_csv();
+  if (holds_all_rows_) write_text(stem_.string() + ".csv", csv_text(headings_, times_, columns_));
 }
 
 }  // namespace undula

@@ -5,6 +5,10 @@
 
 namespace undula {
 
+/// Each of the `columns` has a row of values for each time.
+std::string csv_text(const std::vector<std::string>& headings, const std::vector<double>& times,
+                     const std::vector<std::vector<double>>& columns);
+
 /// Rows of numbers against time, which one rank sends to the sink about once a second. A folder also gets NAME.csv at
 /// the end, unless there are too many.
 class TableSeries {
@@ -23,14 +27,12 @@ class TableSeries {
 
  private:
   void flush();
-  void write_csv() const;
 
   std::filesystem::path stem_;
   Journal* journal_;
-  std::string leading_;
+  std::vector<std::string> headings_;
   std::vector<std::size_t> widths_;
   std::size_t row_width_ = 0;
-  std::vector<std::string> headings_;
   std::unique_ptr<Series> file_;
   std::vector<double> times_;
   std::vector<std::vector<double>> columns_;  ///< For each array, its rows.

@@ -80,8 +80,7 @@ class MaxwellPlanner final : public Planner, public PlannerOf<Input> {
     }
     for (const auto& source : input_.sources)
       document.attempt(source->path, [&] { source->resolve(input_.structure); });
-    if (const std::string key = plain_steps_key(document); !key.empty())
-      return {.least_nodes_per_rank = 2, .cpu_only = key};
+    if (takes_single_steps(document)) return {2};
     if (grid.dimension() == 3) return {2, kPassDepth, kCpuPassDepth};
     return grid.dimension() == 2 ? Needs{2, kWindowDepth, kWindowDepth} : Needs{2};
   }
@@ -229,19 +228,18 @@ class MaxwellPlanner final : public Planner, public PlannerOf<Input> {
     return poles;
   }
 
-  /// The key of what takes one step at a time, and only on the CPU, if anything does.
-  std::string plain_steps_key(Document& document) const {
+  bool takes_single_steps(Document& document) const {
     const Structure& structure = input_.structure;
     if (structure.slant() && input_.has_initial_fields())
       document.complain("initial", "it cannot be used with a plane wave at a fixed angle in a periodic cell");
     for (const Material* material : structure.used_materials()) {
       if (!material->is_nonlinear()) continue;
-      std::string key = material->path + (material->chi3 ? ".chi3" : ".chi2");
+      const std::string key = material->path + (material->chi3 ? ".chi3" : ".chi2");
       if (structure.parts() > 1 || structure.slant())
         document.complain(key, "it cannot be used with Bloch sides, or with a wave at an angle in a periodic cell");
-      return key;
+      return true;
     }
-    return structure.slant() && input_.reference() != nullptr ? input_.reference()->path + ".angle" : "";
+    return structure.slant() && input_.reference() != nullptr;
   }
 
   /// On a graded mesh, objects are taken to lie where it is finest.

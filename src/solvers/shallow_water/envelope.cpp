@@ -20,7 +20,7 @@ const std::vector<FieldInfo> kMaps{{"max_depth", "highest depth", kCentres},
 
 class EnvelopeSpec final : public MonitorSpec {
  public:
-  EnvelopeSpec(const Observed& of, int its_number, Input& input) : observed(of), number(its_number), input_(input) {}
+  EnvelopeSpec(const Observed& of, int its_number) : observed(of), number(its_number) {}
 
   const Observed& observed;
   int number;
@@ -40,9 +40,6 @@ class EnvelopeSpec final : public MonitorSpec {
                   "Thinner water does not count. Where it starts deeper, it arrives when it has risen by this much.")
         .at_least(1e-30);
     section.optional("timing", keeps_times, "Adds each cell's `duration`, for which it was wet, and `peak_time`.");
-    section.then([this, key = section.path() + ".timing"] {
-      if (keeps_times) input_.keeps_flood_times = key;
-    });
   }
 
   void resolve(const MonitorSetting& setting, Document& document) override {
@@ -59,7 +56,7 @@ class EnvelopeSpec final : public MonitorSpec {
     return {name + ".max_depth", name + ".max_speed", name + ".wet_area"};
   }
   double memory_bytes() const override {
-    return ((keeps_times ? 8 : 4) + (input_.subgrid > 1 ? 2 + samples() : 0)) * array_bytes_;
+    return ((keeps_times ? 8 : 4) + (observed.input.subgrid > 1 ? 2 + samples() : 0)) * array_bytes_;
   }
   double disk_bytes(const Timeline& /*timeline*/) const override {
     return (keeps_times ? 11 : 8) * samples() * array_bytes_;
@@ -67,9 +64,8 @@ class EnvelopeSpec final : public MonitorSpec {
   std::unique_ptr<Monitor> open(const MonitorContext& context) const override;
 
  private:
-  double samples() const { return std::pow(input_.subgrid, dimension_); }
+  double samples() const { return std::pow(observed.input.subgrid, dimension_); }
 
-  Input& input_;
   int dimension_ = 2;
   std::vector<std::string> files_;
   double array_bytes_ = 0;
@@ -140,8 +136,8 @@ std::unique_ptr<Monitor> EnvelopeSpec::open(const MonitorContext& context) const
 
 }  // namespace
 
-std::unique_ptr<MonitorSpec> make_envelope_spec(const Observed& observed, int number, Input& input) {
-  return std::make_unique<EnvelopeSpec>(observed, number, input);
+std::unique_ptr<MonitorSpec> make_envelope_spec(const Observed& observed, int number) {
+  return std::make_unique<EnvelopeSpec>(observed, number);
 }
 
 }  // namespace undula::shallow_water

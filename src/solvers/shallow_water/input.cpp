@@ -280,14 +280,6 @@ std::vector<const TimeSeries*> Input::series() const {
   return all;
 }
 
-std::string Input::cpu_only() const {
-  if (subgrid > 1) return "terrain.subgrid";
-  if (!breaklines.empty()) return "breakline";
-  if (!structures.empty()) return "structure";
-  if (has_forces()) return earth.is_sphere ? "mesh.coordinates" : atmosphere ? "atmosphere" : "earth.latitude";
-  return keeps_flood_times;
-}
-
 bool Input::has_friction_map() const {
   return !manning.constant() ||
          std::ranges::any_of(regions, [](const Patch& region) { return region.manning.has_value(); });

@@ -154,7 +154,6 @@ struct Input {
   Earth earth;
   std::optional<Atmosphere> atmosphere;
   std::deque<Fault> faults;
-  std::string keeps_flood_times;  ///< The key of an envelope that does.
 
   void describe(Section& section);
 
@@ -164,8 +163,6 @@ struct Input {
   bool has_friction_map() const;
   /// Whether anything but gravity and friction acts on the water.
   bool has_forces() const { return earth.is_sphere || earth.latitude || atmosphere; }
-  /// The key of the first thing in it that has no GPU kernels; else empty.
-  std::string cpu_only() const;
   /// Of its sides, inflows and rains.
   std::vector<const TimeSeries*> series() const;
 };

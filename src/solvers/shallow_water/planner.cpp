@@ -61,7 +61,7 @@ class WaterPlanner final : public Planner {
       });
     grid_ = grid;
     place_works(document);
-    return {.least_nodes_per_rank = kReach, .cpu_only = input_.cpu_only()};
+    return {.least_nodes_per_rank = kReach};
   }
 
   OwnMonitors own_monitors() const override { return structure_monitors(input_, works_); }
@@ -86,7 +86,7 @@ class WaterPlanner final : public Planner {
     if (input_.subgrid > 1) arrays += (sizeof(Hypsometry<double>) + 2 * sizeof(Profile<double>)) / 8.0 + 10 - 3;
     const bool has_soil = input_.infiltration && input_.infiltration->rate;
     if (const std::optional<Infiltration>& soil = input_.infiltration; has_soil)
-      arrays += (soil->rate->constant() ? 0 : 1) + (soil->has_suction_map() ? 1 : 0);
+      arrays += (soil->rate->constant() ? 0 : 1) + (soil->has_suction_map() ? 1 : 0) + (input_.subgrid > 1 ? 1 : 0);
     const double bytes = arrays * (numerics.is_double ? sizeof(double) : sizeof(float)) + sizeof(Flags) +
                          (has_soil ? sizeof(double) : 0);
     return bytes * static_cast<double>(Storage<float>::stored_box(owned, grid.dimension()).size());

@@ -24,7 +24,7 @@ class Collocated final : public Stepping<Real, CollocatedStorage<Real>> {
     const double in_tiles = std::min(tiling_.cell_updates(fields_.owned), all - edges);
     return {{"plain", edges},
             {tiling_.lists_weirs() ? "streaming_with_lists"
-             : stream_.on_gpu()    ? "streaming"
+             : stream_.on_gpu()    ? (forces().rows != nullptr ? "streaming_with_forces" : "streaming")
                                    : "cpu_tiles",
              in_tiles},
             {"skipped", all - edges - in_tiles}};
@@ -61,17 +61,17 @@ class Collocated final : public Stepping<Real, CollocatedStorage<Real>> {
       return AdvanceForcedEdges<Real, kSecond>{stage, some, forces(), plant_.barriers(), crossed_.data()};
     };
     halo_.begin(this->storage_.views(stage.from()));
-    if (halo_.has_messages() && !is_plain())
-      is_forced() ? tiling_.advance_on_cpu(forced({}), forces(), 0)
-                  : tiling_.advance(AdvanceEdges<Real, kSecond>{stage, {}}, 0);
+    const auto advance_tiles = [&](const Edges& some, int rim, const ReadTaps<Real>& due) {
+      is_forced() ? tiling_.advance(forced(some), rim, due)
+                  : tiling_.advance(AdvanceEdges<Real, kSecond>{stage, some}, rim, due);
+    };
+    if (halo_.has_messages() && !is_plain()) advance_tiles({}, 0, {});
     halo_.finish();
-    const int rim = halo_.has_messages() ? Tiles::kRim : 0;
-    if (!is_plain() && !is_forced()) {
-      tiling_.advance(AdvanceEdges<Real, kSecond>{stage, edges}, rim, taps != nullptr ? *taps : ReadTaps<Real>{});
+    if (!is_plain()) {
+      advance_tiles(edges, halo_.has_messages() ? Tiles::kRim : 0, taps != nullptr ? *taps : ReadTaps<Real>{});
       return taps != nullptr ? read_other(*taps) : void();
     }
     if (taps != nullptr) this->read(*taps);
-    if (!is_plain()) return tiling_.advance_on_cpu(forced(edges), forces(), rim);
     if (is_forced()) {
       for_each(stream_, fields_.owned, AdvanceForcedInner<Real, kSecond>{stage, forces()});
       return for_each(stream_, Box::line(edges.count), forced(edges));

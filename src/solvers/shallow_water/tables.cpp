@@ -27,7 +27,7 @@ class WaterTables final : public Tables {
   }
 
   MonitorKinds monitor_kinds() override {
-    return {{"envelope", [this] { return make_envelope_spec(observed_, envelopes_++, input_); }},
+    return {{"envelope", [this] { return make_envelope_spec(observed_, envelopes_++); }},
             {"discharge", make_discharge_spec}};
   }
 

@@ -18,17 +18,19 @@ class Tiling {
     const Box& owned = fields.owned;
     tiles_.width = stream_.on_gpu() ? kGpuTileWidth : kCpuTileWidth;
     tiles_.height = stream_.on_gpu() ? gpu_height(owned) : 16;
+    const bool is_staggered = setup.input.subgrid > 1;
     // Its many arrays stream only from long rows.
-    if (setup.input.subgrid > 1) tiles_.width = 256, tiles_.height = 8;
+    if (is_staggered) tiles_.width = stream_.on_gpu() ? kGpuSubgridWidth : 256;
+    if (is_staggered) tiles_.height = std::min(tiles_.height, 8);
     const TileGrid grid{owned, {tiles_.width, tiles_.height, 1, 1}};
     tiles_.columns = grid.tiles().extent(0);
     tiles_.rows = grid.tiles().extent(1);
     // A launch has only so many rows of blocks.
-    if (stream_.device().info().members > 1 && tiles_.rows < 1 << 16) {
+    if (stream_.device().info().members > 1 && tiles_.rows < 1 << 16 && !is_staggered && !setup.input.has_forces()) {
       weir_cells_ = {stream_.device(), static_cast<std::size_t>(owned.size())};
       weir_counts_ = {stream_.device(), 2};
     }
-    tiles_.halvings = stream_.on_gpu() && !lists_weirs() ? gpu_halvings() : 0;
+    tiles_.halvings = stream_.on_gpu() && !lists_weirs() && !is_staggered ? gpu_halvings() : 0;
     kinds_ = {stream_, sort_tiles(setup, marks, grid, core)};
     wet_at_ = {stream_.device(), kinds_.size()};
     steps_taken_ = {stream_.device(), kinds_.size()};
@@ -72,7 +74,38 @@ class Tiling {
     advance_on_cpu(work, {}, rim);
   }
 
-  /// The same, for any functor of the edges.
+  /// The same, with barriers or forces.
+  template <class Real, bool kSecond>
+  void advance(const AdvanceForcedEdges<Real, kSecond>& work, int rim, const ReadTaps<Real>& taps = {}) const {
+    if constexpr (kHasCuda) {
+      if (stream_.on_gpu()) {
+        if (work.forces.rows == nullptr) {
+          advance(AdvanceEdges<Real, kSecond>{work.stage, {}}, rim, taps);
+        } else {
+          for_each(stream_, Box::line(taps.count), taps);
+          advance_on_gpu(stream_, AdvanceForcedInner<Real, kSecond>{work.stage, work.forces}, rim);
+        }
+        return for_each(stream_, Box::line(work.edges.count), work);
+      }
+    }
+    for_each(stream_, Box::line(taps.count), taps);
+    advance_on_cpu(work, work.forces, rim);
+  }
+
+  /// Calls `work(tile, cells)` for each tile, among the threads of the team that calls it.
+  template <class Work>
+  void share_out(const Box& owned, const Work& work) const {
+#pragma omp for schedule(dynamic) collapse(2) nowait
+    for (int row = 0; row < tiles_.rows; ++row) {
+      for (int column = 0; column < tiles_.columns; ++column)
+        work(tiles_.number(column, row), tiles_.cells(column, row, owned));
+    }
+  }
+
+ private:
+  /// Members of an ensemble fill the card together. Lower tiles would skip more, but cost more blocks.
+  static constexpr int kMembersHeight = 12;
+
   template <template <class, bool> class Work, class Real, bool kSecond>
   void advance_on_cpu(const Work<Real, kSecond>& work, const Forces<Real>& forces, int rim) const {
     const Stage<Real, kSecond>& stage = work.stage;
@@ -91,20 +124,6 @@ class Tiling {
       });
     }
   }
-
-  /// Calls `work(tile, cells)` for each tile, among the threads of the team that calls it.
-  template <class Work>
-  void share_out(const Box& owned, const Work& work) const {
-#pragma omp for schedule(dynamic) collapse(2) nowait
-    for (int row = 0; row < tiles_.rows; ++row) {
-      for (int column = 0; column < tiles_.columns; ++column)
-        work(tiles_.number(column, row), tiles_.cells(column, row, owned));
-    }
-  }
-
- private:
-  /// Members of an ensemble fill the card together. Lower tiles would skip more, but cost more blocks.
-  static constexpr int kMembersHeight = 12;
 
   /// Tall tiles repeat less work at their ends, but a small mesh needs many to fill the card.
   int gpu_height(const Box& owned) const {

@@ -128,6 +128,17 @@ void Object::describe(Section& section) {
   } else {
     describe_prism(section);
   }
+  if (shape != "stl" && shape != "sphere" && shape != "ellipsoid") {
+    section
+        .optional(
+            "sidewall_angle", sidewall_angle,
+            "In degrees: from the upright up to 45, and from the base above that. So 10 and 80 both narrow it toward "
+            "the top, and −10 and 100 widen it.")
+        .at_least(-45)
+        .at_most(135);
+    section.optional("sidewall_reference", sidewall_reference, "The level at which its outline is as given.")
+        .one_of({"bottom", "middle", "top"});
+  }
   section.optional("rotation", rotation, "Degrees about z; or about x, then y, then z. It turns about its centre.");
   section.optional("repeat", repeat, "Copies on a lattice.");
 }
@@ -143,15 +154,6 @@ void Object::describe_prism(Section& section) {
   if (shape == "ring") section.required("inner_radius", inner_radius, "The radius of its hole.").at_least(0);
   section.optional("height", height, "Its length along `axis`. Left out, it has no ends.").at_least(0);
   section.optional("axis", axis, "z if left out.");
-  section
-      .optional(
-          "sidewall_angle", sidewall_angle,
-          "In degrees: from the upright up to 45, and from the base above that. So 10 and 80 both narrow it toward "
-          "the top, and −10 and 100 widen it.")
-      .at_least(-45)
-      .at_most(135);
-  section.optional("sidewall_reference", sidewall_reference, "The level at which its outline is as given.")
-      .one_of({"bottom", "middle", "top"});
 }
 
 void Object::describe_layout(Section& section) {
@@ -240,6 +242,18 @@ Solid Object::prism(const Grid& grid, const std::array<bool, 3>& wraps) const {
 
 std::vector<Solid> Object::solids(const Grid& grid, const std::array<bool, 3>& wraps) const {
   std::vector<Solid> copies(1);
+  if (shape == "box" && sidewall_angle != 0 && sidewall_angle != 90) {
+    if (grid.dimension() < 3) throw InputError("sidewall_angle needs a height");
+    const Solid whole = box(grid);
+    const Vector low = whole.lower + whole.centre;
+    const Vector high = whole.upper + whole.centre;
+    Object polygon = *this;
+    polygon.shape = "polygon";
+    polygon.vertices = {{low[0], low[1]}, {high[0], low[1]}, {high[0], high[1]}, {low[0], high[1]}};
+    polygon.center = {0, 0, (low[2] + high[2]) / 2};
+    polygon.height = high[2] - low[2];
+    return polygon.solids(grid, wraps);
+  }
   if (shape == "sphere" || shape == "ellipsoid") {
     copies[0].centre = position_in(grid, center);
     copies[0].semi_axes = shape == "sphere" ? Vector{radius, radius, radius} : position_in(grid, radii, radii[0]);

@@ -108,20 +108,13 @@ class SlantedStepper final : public YeeStepper<Real> {
     if (normal_ == 2) for_each(this->stream_, this->domain_.owned(), Kernel<Real, 2>{all});
   }
 
-  static CpuSweep<Real> sweep_of(const Copy& copy) {
-    CpuSweep<Real> sweep{copy.template half_step_on_cpu<kH>(0), copy.template half_step_on_cpu<kE>(0),
-                         copy.layout_.updated, copy.leads_};
-    sweep.magnetic.is_alone = true;
-    return sweep;
-  }
-
   /// E of one copy and H of the other, each with a step of its own signals.
   void half_step(Copy& electric, int electric_step, Copy& magnetic, int magnetic_step) {
     const SlantArrays<Real> all = arrays(electric, magnetic);
     magnetic.drives_.apply(kH, magnetic_step, magnetic.medium_.view(), magnetic.now_.fields.view());
-    sweep_of(magnetic).advance(0, {});
+    magnetic.template advance_alone<kH>();
     keep_electric(all);
-    sweep_of(electric).finish(0, {});
+    electric.template advance_alone<kE>();
     electric.couple();
     electric.advance_lists(electric.now_, electric_step);
 

@@ -261,7 +261,7 @@ class YeeStepper : public Fields {
       half_step_on_gpu<kH>(from, to, streams ? &passes_.list(2 * n) : nullptr);
       ghosts_->fill(kH, to.fields.view(), meanwhile);
       const Buffer<Group>* list = streams ? &passes_.list(2 * n + 1) : nullptr;
-      medium_.has_bulk_poles() ? half_step_on_gpu<kE, true>(from, to, list) : half_step_on_gpu<kE>(from, to, list);
+      half_step_on_gpu<kE>(from, to, list);
       streams ? passes_.couple(to.fields.view()) : couple();
       finish_step(to, first_step + n, samples, meanwhile);
     }
@@ -277,6 +277,9 @@ class YeeStepper : public Fields {
   /// `list`, unless null, has the only cells that are to be advanced.
   template <int kKind, bool kPoles = false>
   void half_step_on_gpu(const State<Real>& from, const State<Real>& to, const Buffer<Group>* list) {
+    if constexpr (kKind == kE && !kPoles) {
+      if (medium_.has_bulk_poles()) return half_step_on_gpu<kE, true>(from, to, list);
+    }
     const Box box = layout_.updated.with(3, 0, parts_);
     const auto update = medium_.template half_step<kLanes, kKind>(from, to, 0);
     if constexpr (kHasCuda) {
@@ -311,6 +314,15 @@ class YeeStepper : public Fields {
     }
     const double ahead = leads_.share_ahead(steps);
     count_updates(steps, {{"cpu_rows_ahead", ahead}, {setup_.numerics.is_textbook ? "plain" : "cpu_rows", 1 - ahead}});
+  }
+
+  /// One kind of a real field, in place and with no exchange.
+  template <int kKind>
+  void advance_alone() {
+    if (stream_.on_gpu()) return half_step_on_gpu<kKind>(now_, now_, nullptr);
+    CpuSweep<Real> sweep{half_step_on_cpu<kH>(0), half_step_on_cpu<kE>(0), layout_.updated, leads_};
+    sweep.magnetic.is_alone = true;
+    kKind == kH ? sweep.advance(0, {}) : sweep.finish(0, {});
   }
 
   void count_updates(int steps, const KernelUpdates& shares) {

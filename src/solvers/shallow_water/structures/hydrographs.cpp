@@ -1,5 +1,5 @@
 #include "kernels/shallow_water/cell_views.hpp"
-#include "src/io/monitors/root_table.hpp"
+#include "src/io/output/alike_tables.hpp"
 #include "src/solvers/shallow_water/monitors.hpp"
 
 namespace undula::shallow_water {
@@ -54,15 +54,17 @@ class Hydrograph {
     archive.doubles("rows", rows_);
   }
 
-  void write(const MonitorContext& context) const {
-    const bool is_line = structure_.lies_along_line();
-    RootTable file(context, structure_.name,
-                   {{},
-                    {{"discharge", is_line ? "to the right of the line" : "from the inlet to the outlet"},
-                     {"headwater", is_line ? "water level upstream" : "water level at the inlet"},
-                     {"tailwater", is_line ? "water level downstream" : "water level at the outlet"}}});
-    for (const Row& row : rows_) file.append(row.time, row.values);
-    file.close();
+  std::vector<double> times() const {
+    std::vector<double> all(rows_.size());
+    std::ranges::transform(rows_, all.begin(), &Row::time);
+    return all;
+  }
+  NamedTable table() const {
+    NamedTable table{structure_.name, std::vector(3, std::vector<double>(rows_.size()))};
+    for (std::size_t row = 0; row < rows_.size(); ++row) {
+      for (int n = 0; n < 3; ++n) table.columns[n][row] = rows_[row].values[n];
+    }
+    return table;
   }
 
  private:
@@ -95,7 +97,19 @@ class Hydrographs final : public Monitor {
       findings.results[peak_of(hydrograph.structure())] = context_.domain.communicator.max(hydrograph.peak());
   }
   void close() override {
-    for (; !each_.empty(); each_.pop_front()) each_.front().write(context_);
+    if (!context_.domain.communicator.is_root()) return;
+    std::map<std::pair<bool, std::vector<double>>, std::vector<NamedTable>> alike;
+    for (; !each_.empty(); each_.pop_front())
+      alike[{each_.front().structure().lies_along_line(), each_.front().times()}].push_back(each_.front().table());
+    for (const auto& [kind, tables] : alike) {
+      const auto& [is_line, times] = kind;
+      write_alike_tables(context_.sink,
+                         {{},
+                          {{"discharge", is_line ? "to the right of the line" : "from the inlet to the outlet"},
+                           {"headwater", is_line ? "water level upstream" : "water level at the inlet"},
+                           {"tailwater", is_line ? "water level downstream" : "water level at the outlet"}}},
+                         times, tables);
+    }
   }
 
  private:

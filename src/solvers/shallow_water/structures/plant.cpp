@@ -1,8 +1,11 @@
 #include "src/solvers/shallow_water/structures/plant.hpp"
 
+#include "src/solvers/shallow_water/gpu_stage.hpp"
+
 namespace undula::shallow_water {
 
-Plant::Plant(const Setup& setup) : domain_(setup.domain), works_(setup.works) {
+Plant::Plant(const Setup& setup)
+    : domain_(setup.domain), works_(setup.works), is_textbook_(setup.numerics.is_textbook) {
   if (works_.barriers.empty() && works_.links.empty()) return;
   Stream& stream = domain_.stream;
   std::vector<Link> links = works_.links;
@@ -43,6 +46,15 @@ void Plant::share_waters() {
       {reinterpret_cast<double*>(waters.data()), waters.size() * sizeof(PortWater) / sizeof(double)});
   waters_.copy_from(domain_.stream, waters.data(), waters.size());
   domain_.stream.synchronize();
+}
+
+void Plant::operate_links(const TimeStep* time_step) const {
+  const OperateLinks work{links_.data(), states_.data(), ports_.data(), waters_.data(), gains_.data(), time_step};
+  const auto count = static_cast<int>(links_.size());
+  if constexpr (kHasCuda) {
+    if (domain_.stream.on_gpu() && !is_textbook_) return operate_on_gpu(domain_.stream, work, count);
+  }
+  for_each(domain_.stream, Box::line(count), work);
 }
 
 double Plant::sunk() const {

@@ -21,9 +21,7 @@ class Plant {
     const auto all = [](const auto& buffer) { return Box::line(static_cast<int>(buffer.size())); };
     for_each(stream, all(ports_), ReadPorts<Cells>{cells, ports_.data(), waters_.data()});
     share_waters();
-    for_each(stream, all(links_),
-             OperateLinks{links_.data(), states_.data(), ports_.data(), waters_.data(), gains_.data(),
-                          cells.stage.time_step});
+    operate_links(cells.stage.time_step);
     for_each(stream, all(mine_), FillPorts<Cells>{cells, mine_.data(), numbers_.data(), gains_.data()});
   }
 
@@ -33,9 +31,11 @@ class Plant {
 
  private:
   void share_waters();
+  void operate_links(const TimeStep* time_step) const;
 
   const Domain& domain_;
   const Works& works_;
+  bool is_textbook_;
   std::deque<DeviceCurve> curves_;
   std::vector<Buffer<double>> tables_;
   Buffer<Barrier> barriers_;

@@ -173,14 +173,13 @@ void flood_from(const FineGround& ground, const Box& box, int face, double level
 
 }  // namespace
 
-Samples fine_depths(const Land& land, const Grid& grid, const Box& cells,
-                    const std::function<HighWater(const Index&)>& high, double rain) {
+Samples fine_depths(const Land& land, const Grid& grid, const Box& cells, const View<const HighWater>& high,
+                    double rain) {
   Samples depths{land.samples_of(cells)};
   const Box near = cells.grown(1, grid.dimension()) & grid.interior(kCentres);
-  std::vector<HighWater> waters(near.size());
-  for (std::int64_t n = 0; n < near.size(); ++n) waters[n] = high(near.index(n));
-  if (std::ranges::all_of(waters, [](const HighWater& water) { return std::isnan(water.level); })) return depths;
-  const auto water_in = View<const HighWater>::dense(waters.data(), near);
+  bool is_dry = true;
+  for (std::int64_t n = 0; n < near.size() && is_dry; ++n) is_dry = std::isnan(high[near.index(n)].level);
+  if (is_dry) return depths;
 
   FineGround ground{land.bed(near), land.manning(near), {land.samples_of(near)}};
   land.lift(near, ground.bed);
@@ -192,7 +191,7 @@ Samples fine_depths(const Land& land, const Grid& grid, const Box& cells,
   }
   for (std::int64_t n = 0; n < cells.size(); ++n) {
     const Index cell = cells.index(n);
-    const HighWater& own = water_in[cell];
+    const HighWater& own = high[cell];
     const Box box = land.samples_of(Box::cell(cell));
     bool is_covered = true;
     for (std::int64_t m = 0; m < box.size(); ++m) {
@@ -208,7 +207,7 @@ Samples fine_depths(const Land& land, const Grid& grid, const Box& cells,
           .raise(depths.view(), rain);
     for (int face = 0; face < 2 * grid.dimension(); ++face) {
       if (near.contains(across_face(cell, face)))
-        flood_from(ground, box, face, water_in[across_face(cell, face)].level, own.level, depths.view());
+        flood_from(ground, box, face, high[across_face(cell, face)].level, own.level, depths.view());
     }
   }
   return depths;

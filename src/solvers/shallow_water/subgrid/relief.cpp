@@ -64,6 +64,33 @@ Profile<double> profile_of(std::vector<Terrace> samples, double bed, double sill
   return profile;
 }
 
+/// The share of the samples that lie nearly as low as any, once the mean slope is taken out.
+double runway_of(const View<const double>& bed, const Box& box) {
+  constexpr double kNearly = 2 * kLowestStep;
+  const auto each = [&](const auto& use) {
+    for (Index at = box.lower; at[1] < box.upper[1]; ++at[1]) {
+      for (at[0] = box.lower[0]; at[0] < box.upper[0]; ++at[0]) use(at);
+    }
+  };
+  std::array<double, 2> slopes{};
+  for (int a = 0; a < 2; ++a) {
+    double count = 0;
+    each([&](const Index& at) {
+      Index before = at;
+      if (--before[a] >= box.lower[a] && !std::isnan(bed[at] - bed[before]))
+        slopes[a] += (bed[at] - bed[before] - slopes[a]) / ++count;
+    });
+  }
+  const auto height = [&](const Index& at) {
+    return bed[at] - slopes[0] * (at[0] - box.lower[0]) - slopes[1] * (at[1] - box.lower[1]);
+  };
+  double lowest = INFINITY;
+  each([&](const Index& at) { lowest = std::fmin(lowest, height(at)); });
+  double low = 0;
+  each([&](const Index& at) { low += height(at) < lowest + kNearly ? 1 : 0; });
+  return low / static_cast<double>(box.size());
+}
+
 }  // namespace
 
 Index lowest_sample(const View<const double>& bed, const Box& box) {
@@ -93,7 +120,8 @@ std::vector<double> spill_levels(const View<const double>& bed, const Box& box, 
   return levels;
 }
 
-Relief::Relief(const View<const double>& bed, const View<const double>& manning, const Box& box) {
+Relief::Relief(const View<const double>& bed, const View<const double>& manning, const Box& box)
+    : runway_(runway_of(bed, box)) {
   std::vector<Terrace> samples;
   samples.reserve(box.size());
   for (Index at = box.lower; at[1] < box.upper[1]; ++at[1]) {

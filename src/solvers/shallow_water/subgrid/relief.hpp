@@ -23,6 +23,8 @@ class Relief {
   /// That of its lowest terrace; NaN if it has none.
   double bed() const { return bed_; }
   const Hypsometry<double>& hypsometry() const { return hypsometry_; }
+  /// The share of it that water covers as it runs through: all of a plane, but only the channel of a valley.
+  double runway() const { return runway_; }
   /// Of its upper face along `axis`, which it shares with `next`.
   Profile<double> profile(int axis, const Relief& next) const;
   /// Of a face on a boundary, numbered as in Flags.
@@ -41,6 +43,7 @@ class Relief {
   void rank_lines(const View<const double>& bed, const View<const double>& manning, const Box& box, int axis);
 
   double bed_ = NAN;
+  double runway_;
   Hypsometry<double> hypsometry_{};
   std::array<std::vector<Rank>, 4> sides_;
   std::array<double, 3> slopes_{};  ///< Sums of their products: xx, yy and xy.

@@ -1,4 +1,5 @@
 // The staggered scheme, over sub-grid terrain.
+#include "kernels/shallow_water/subgrid_columns.hpp"
 #include "kernels/shallow_water/subgrid_tile.hpp"
 #include "src/device/threads.hpp"
 #include "src/solvers/shallow_water/stepping.hpp"
@@ -53,7 +54,7 @@ class Staggered final : public Stepping<Real, SubgridStorage<Real>> {
     const double all = static_cast<double>(this->steps_taken_) * static_cast<double>(fields_.owned.size());
     if (setup_.numerics.is_textbook) return {{"subgrid_plain", all}};
     const double in_tiles = std::min(tiling_.cell_updates(fields_.owned), all);
-    return {{"subgrid_tiles", in_tiles}, {"skipped", all - in_tiles}};
+    return {{stream_.on_gpu() ? "subgrid_columns" : "subgrid_tiles", in_tiles}, {"skipped", all - in_tiles}};
   }
 
   void open_envelope(int number, double wet_depth, bool keeps_times) override {
@@ -69,35 +70,33 @@ class Staggered final : public Stepping<Real, SubgridStorage<Real>> {
   }
 
   void close_envelope(int envelope) override {
+    using Pass = typename FindHighWater<Real>::Pass;
     const Field<Real> scratch(domain_.device(), storage_.stored(), 2);
-    const std::array<Real*, 2> heads{scratch.view().data, scratch.view().data + scratch.view().component_stride};
-    const auto each_cell = [&](const auto& work) {
-      for (std::int64_t n = 0; n < fields_.owned.size(); ++n)
-        work(fields_.owned.index(n), fields_.cell(fields_.owned.index(n)));
-    };
-    each_cell([&](const Index& /*at*/, std::int64_t cell) {
-      heads[0][cell] = std::fabs(fields_.envelopes[envelope].depth[cell]);
-    });
-    share({heads[0], own_.peaks[envelope][0], own_.peaks[envelope][1]});
-    each_cell([&](const Index& at, std::int64_t cell) {
-      heads[1][cell] = static_cast<Real>(std::fmax(high_water(envelope, heads[0], at).level - fields_.bed[cell], 0));
-    });
-    share({heads[1]});
-    const auto high = [&](const Index& at) {
-      const std::int64_t cell = fields_.cell(at);
-      HighWater water = fields_.owned.contains(at) ? high_water(envelope, heads[0], at) : HighWater{};
-      water.level = heads[1][cell] > 0 ? double{fields_.bed[cell]} + heads[1][cell] : NAN;
-      return water;
-    };
+    FindHighWater<Real> find{cells(), envelope, scratch.view().data,
+                             scratch.view().data + scratch.view().component_stride, Pass::pooled};
+    for_each(stream_, fields_.owned, find);
+    share({find.pooled, own_.peaks[envelope][0], own_.peaks[envelope][1]});
+    find.pass = Pass::standing;
+    for_each(stream_, fields_.owned, find);
+    share({find.standing});
+    find.pass = Pass::all;
     const Box samples = land_.samples_of(fields_.owned);
     depths_.resize(samples.size());
-    const std::vector<Box> blocks = survey_blocks(setup_.input, fields_.owned);
     const double rain = heaviest_rain(setup_);
-    in_parallel(blocks.size(), [&](std::size_t n) {
-      const Samples part = fine_depths(land_, domain_.grid, blocks[n], high, rain);
-      for (std::int64_t m = 0; const double depth : part.values)
-        View<float>::dense(depths_.data(), samples)[part.box.index(m++)] = static_cast<float>(depth);
-    });
+    for (const Box& batch : survey_batches(setup_.input, fields_.owned)) {
+      const Box near = batch.grown(1, fields_.dimension) & domain_.grid.interior(kCentres);
+      const Buffer<HighWater> found(domain_.device(), near.size());
+      find.out = View<HighWater>::dense(found.data(), near);
+      for_each(stream_, near, find);
+      const std::vector<HighWater> waters = found.to_host(stream_);
+      const std::vector<Box> blocks = survey_blocks(setup_.input, batch);
+      in_parallel(blocks.size(), [&](std::size_t n) {
+        const Samples part =
+            fine_depths(land_, domain_.grid, blocks[n], View<const HighWater>::dense(waters.data(), near), rain);
+        for (std::int64_t m = 0; const double depth : part.values)
+          View<float>::dense(depths_.data(), samples)[part.box.index(m++)] = static_cast<float>(depth);
+      });
+    }
   }
 
   /// A sample has the speed and the times of its cell.
@@ -136,40 +135,6 @@ class Staggered final : public Stepping<Real, SubgridStorage<Real>> {
     halo.finish();
   }
 
-  /// The pool of a cell on a slope stands higher than its running water did, as in `next_current`.
-  HighWater high_water(int envelope, const Real* heads, const Index& at) const {
-    const std::int64_t cell = fields_.cell(at);
-    HighWater water;
-    if (heads[cell] == 0) return water;
-    water.level = double{fields_.bed[cell]} + heads[cell];
-    for (int face = 0; face < 2 * fields_.dimension; ++face) {
-      const Real* peaks = own_.peaks[envelope][face / 2];
-      water.inward[face] = face % 2 == 0 ? peaks[cell - cells().stride(face / 2)] : -peaks[cell];
-    }
-    const auto outlet = static_cast<int>(std::ranges::min_element(water.inward) - water.inward.begin());
-    water.running = heads[cell];
-    water.ceiling = water.level;
-    if (water.inward[outlet] >= 0) return water;
-    const auto beyond = [&](int face) { return cell + (face % 2 == 0 ? -1 : 1) * cells().stride(face / 2); };
-    const std::int64_t other = beyond(outlet);
-    const double drop = std::max(water.level - fields_.bed[other] - heads[other], 0.0);
-    const Profile<Real> profile = own_.profiles[outlet / 2][outlet % 2 == 0 ? other : cell];
-    const double datum = fields_.bed[outlet % 2 == 0 ? other : cell];
-    const double pooled = profile.area(static_cast<Real>(water.level - datum));
-    if (pooled <= 0) return water;
-    const double sill = datum + profile.height[0];
-    const double thinning = std::min(own_.hypsometry[cell].depth(heads[cell]) / pooled, 1.0);
-    for (int face = 0; face < 4; ++face) {
-      const double upstream = double{fields_.bed[beyond(face)]} + heads[beyond(face)];
-      if (water.inward[face] > 0)
-        water.ceiling = std::max(water.ceiling, std::lerp(upstream, water.level, thinning / 2));
-    }
-    water.level = std::max(water.level - drop / 2, sill + thinning * (water.level - sill));
-    water.running = water.level - sill;
-    water.fall = drop / domain_.grid.cell_length(outlet / 2, at[1]);
-    return water;
-  }
-
   void begin() override {
     for (int axis = 0; axis < fields_.dimension; ++axis) {
       for (std::size_t m = 0; m < own_.profiles[axis].kMembers; ++m) share({own_.profiles[axis].plane(m)});
@@ -196,7 +161,7 @@ class Staggered final : public Stepping<Real, SubgridStorage<Real>> {
     share_next();
     if (setup_.numerics.is_textbook) {
       for_each(stream_, fields_.owned, AdvanceVolumes<Real>{all});
-    } else {
+    } else if (!advance_columns(VolumeColumns<Real>{all})) {
       const bool has_extras = fields_.soaked != nullptr || fields_.rain_map_count > 0;
       each_active_tile([&](int tile, const Box& box) {
         all.stage.report(tile,
@@ -214,6 +179,7 @@ class Staggered final : public Stepping<Real, SubgridStorage<Real>> {
 
   template <Pushes kPushes>
   void move_faces(const SubgridCells<Real>& all) {
+    if (kPushes == Pushes::none && fields_.dimension == 2 && advance_columns(AllFaceColumns<Real>{all})) return;
     move_faces<0, kPushes>(all);
     if (fields_.dimension == 1) return;
     if (kPushes != Pushes::none) share_next();
@@ -223,7 +189,16 @@ class Staggered final : public Stepping<Real, SubgridStorage<Real>> {
   template <int kAxis, Pushes kPushes>
   void move_faces(const SubgridCells<Real>& all) const {
     if (setup_.numerics.is_textbook) return for_each(stream_, fields_.owned, AdvanceFaces<Real, kAxis, kPushes>{all});
+    if (advance_columns(FaceColumns<Real, kAxis, kPushes>{all})) return;
     each_active_tile([&](int /*tile*/, const Box& box) { advance_faces<Real, kAxis, kPushes>(all, box); });
+  }
+
+  /// Does nothing, and says so, unless the fast GPU kernels are in use.
+  template <class Work>
+  bool advance_columns(const Work& work) const {
+    if (!stream_.on_gpu() || setup_.numerics.is_textbook) return false;
+    if constexpr (kHasCuda) advance_columns_on_gpu(stream_, work);
+    return true;
   }
 
   template <class Work>

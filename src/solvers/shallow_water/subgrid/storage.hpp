@@ -1,11 +1,12 @@
 #pragma once
 
+#include "kernels/shallow_water/subgrid_survey.hpp"
 #include "src/solvers/shallow_water/storage.hpp"
 #include "src/solvers/shallow_water/subgrid/survey.hpp"
 
 namespace undula::shallow_water {
 
-/// The Fields and SubgridFields of a rank. The host fills them, so they must be in its memory.
+/// The Fields and SubgridFields of a rank.
 template <class Real>
 class SubgridStorage : public Storage<Real> {
  public:
@@ -16,15 +17,26 @@ class SubgridStorage : public Storage<Real> {
     for (int axis = 0; axis < 2; ++axis) add(own.profiles[axis]), add(own.now[axis]), add(own.next[axis]);
     own.stored = this->add_array();
     own.wet = this->add_array();
-    std::fill_n(own.wet, this->stored().size(), 1);
+    if (setup.input.infiltration && setup.input.infiltration->rate) own.runway = this->add_array();
+    const Domain& domain = setup.domain;
+    this->paint(own.wet, Effect::set, Quantity(1), 1, this->stored(), fields.start);
     std::map<Index, std::size_t> edges;
     for (std::size_t n = 0; const EdgeCell& edge : setup.outline.edges) edges[edge.at] = n++;
-    survey_cells(setup.input, setup.works, setup.domain, fields.start, [&](const Index& at, const CellSurvey& survey) {
-      lay(fields.cell(at), survey);
-      const auto edge = edges.find(at);
-      for (int face = 0; face < 2 * fields.dimension && edge != edges.end(); ++face)
-        shores_[edge->second].profiles[face] = survey.relief.profile(face);
-    });
+    std::vector<SurveyedCell<Real>> found;
+    for (const Box& batch : survey_batches(setup.input, fields.owned)) {
+      domain.check_interrupt();
+      found.resize(batch.size());
+      survey_cells(setup.input, setup.works, domain.grid, batch, fields.start,
+                   [&](const Index& at, const CellSurvey& survey) {
+                     View<SurveyedCell<Real>>::dense(found.data(), batch)[at] = rounded(fields.cell(at), survey);
+                     const auto edge = edges.find(at);
+                     for (int face = 0; face < 2 * fields.dimension && edge != edges.end(); ++face)
+                       shores_[edge->second].profiles[face] = survey.relief.profile(face);
+                   });
+      const Buffer<SurveyedCell<Real>> on_device(domain.stream, found);
+      for_each(domain.stream, Box::line(static_cast<int>(found.size())), LayCells<Real>{fields, own, on_device.data()});
+      domain.stream.synchronize();
+    }
     this->finish(setup.input);
   }
 
@@ -59,25 +71,16 @@ class SubgridStorage : public Storage<Real> {
     planes.data = planes_.emplace_back(this->domain().device(), planes.stride * planes.kMembers).data();
   }
 
-  template <template <class> class Item>
-  static void store(const Planes<Item, Real>& planes, std::int64_t cell, const Item<double>& item) {
-    const auto members = std::bit_cast<std::array<Real, Planes<Item, Real>::kMembers>>(rounded(item));
-    for (std::size_t m = 0; m < members.size(); ++m) planes.plane(m)[cell] = members[m];
-  }
-
-  void lay(std::int64_t cell, const CellSurvey& survey) {
-    if (std::isnan(survey.bed)) fields.flags[cell] = kMasked;
-    fields.bed[cell] = std::isnan(survey.bed) ? 0 : static_cast<Real>(survey.bed);
-    store(own.hypsometry, cell, survey.hypsometry);
-    for (int axis = 0; axis < 2; ++axis) store(own.profiles[axis], cell, survey.upper_faces[axis]);
+  static SurveyedCell<Real> rounded(std::int64_t cell, const CellSurvey& survey) {
     // A given level is measured from the bed as it is stored, so that it is level on high ground too.
-    const double rounding = survey.bed - fields.bed[cell];
-    const double head = survey.hypsometry.pool(survey.stored).head;
-    own.stored[cell] = static_cast<Real>(survey.is_level && survey.stored > 0 ? survey.hypsometry.depth(head + rounding)
-                                                                              : survey.stored);
-    const Pool<Real> pool = own.hypsometry[cell].pool(own.stored[cell]);
-    fields.now.depth[cell] = pool.head;
-    own.wet[cell] = pool.wet;
+    const auto bed = static_cast<Real>(survey.bed);
+    const double head = survey.hypsometry.pool(survey.stored).head + (survey.bed - bed);
+    return {cell,
+            bed,
+            static_cast<Real>(survey.is_level && survey.stored > 0 ? survey.hypsometry.depth(head) : survey.stored),
+            static_cast<Real>(survey.relief.runway()),
+            rounded(survey.hypsometry),
+            {rounded(survey.upper_faces[0]), rounded(survey.upper_faces[1])}};
   }
 
   std::vector<Buffer<Real>> planes_;

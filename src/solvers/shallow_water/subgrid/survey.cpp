@@ -64,6 +64,12 @@ void keep_to_one_side(const Works& works, const Grid& grid, const Index& cell, c
   }
 }
 
+int block_side(const Input& input) { return std::clamp(256 / input.subgrid, 12, 32); }
+
+std::vector<Box> squares(const Box& cells, int side) {
+  return pieces(cells, {cells.extent(1) == 1 ? side * side : side, side, 1, 1});
+}
+
 }  // namespace
 
 Opening opening_between(const Land& land, const Index& below, const Index& above, int axis, double height) {
@@ -73,17 +79,15 @@ Opening opening_between(const Land& land, const Index& below, const Index& above
           profile.width[0] > 0 ? first[below].bed() + profile.height[0] : INFINITY};
 }
 
-std::vector<Box> survey_blocks(const Input& input, const Box& cells) {
-  const int side = std::max(256 / input.subgrid, 12);
-  return pieces(cells, {cells.extent(1) == 1 ? side * side : side, side, 1, 1});
-}
+std::vector<Box> survey_blocks(const Input& input, const Box& cells) { return squares(cells, block_side(input)); }
 
-void survey_cells(const Input& input, const Works& works, const Domain& domain, double start,
+std::vector<Box> survey_batches(const Input& input, const Box& cells) { return squares(cells, 16 * block_side(input)); }
+
+void survey_cells(const Input& input, const Works& works, const Grid& grid, const Box& cells, double start,
                   const std::function<void(const Index&, const CellSurvey&)>& use) {
-  const Grid& grid = domain.grid;
   const Land land(input, grid);
   const Box mesh = grid.interior(kCentres);
-  const std::vector<Box> all = survey_blocks(input, domain.owned(kCentres));
+  const std::vector<Box> all = survey_blocks(input, cells);
   const auto survey = [&](const Box& block) {
     const Reliefs near(land, Box{block.lower, block.grown(1, grid.dimension()).upper} & mesh);
     std::array<std::optional<Reliefs>, 2> wrapped;
@@ -113,11 +117,7 @@ void survey_cells(const Input& input, const Works& works, const Domain& domain, 
       use(at, cell);
     }
   };
-  constexpr std::size_t kBetweenInterrupts = 64;
-  for (std::size_t first = 0; first < all.size(); first += kBetweenInterrupts) {
-    domain.check_interrupt();
-    in_parallel(std::min(kBetweenInterrupts, all.size() - first), [&](std::size_t n) { survey(all[first + n]); });
-  }
+  in_parallel(all.size(), [&](std::size_t n) { survey(all[n]); });
 }
 
 }  // namespace undula::shallow_water

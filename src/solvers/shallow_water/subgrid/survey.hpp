@@ -16,8 +16,8 @@ struct CellSurvey {
   const Relief& relief;
 };
 
-/// Calls `use` for each of this rank's cells, on many threads at once. Throws InputError.
-void survey_cells(const Input& input, const Works& works, const Domain& domain, double start,
+/// Calls `use` for each of the `cells`, on many threads at once. Throws InputError.
+void survey_cells(const Input& input, const Works& works, const Grid& grid, const Box& cells, double start,
                   const std::function<void(const Index&, const CellSurvey&)>& use);
 
 /// The width of the face between two cells that lies below `height`, as a share; and the height of its sill.
@@ -28,5 +28,7 @@ Opening opening_between(const Land& land, const Index& below, const Index& above
 
 /// Pieces of a box of cells, each with a convenient number of samples.
 std::vector<Box> survey_blocks(const Input& input, const Box& cells);
+/// Larger ones, each with enough of those for all threads.
+std::vector<Box> survey_batches(const Input& input, const Box& cells);
 
 }  // namespace undula::shallow_water
