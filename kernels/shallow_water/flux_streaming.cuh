@@ -254,7 +254,7 @@ struct AdvanceTiles {
       const int number = (blockIdx.x * 32 + threadIdx.x) / lanes;
       EdgeCell& edge = work.edges.cells[min(number, work.edges.count - 1)];
       // A neighbour may wake the tile meanwhile, so the lanes of a cell must agree.
-      if (!__shfl_sync(~0U, number < work.edges.count && stage.is_due(edge.at), 0, lanes)) return;
+      if (!__shfl_sync(~0U, number < work.edges.count && work.is_due(edge), 0, lanes)) return;
       return lanes == 1 ? advance_alone(work, edge.at[0], edge.at[1], &edge)
                         : advance_by_faces(work, edge.at[0], edge.at[1], &edge);
     }

@@ -28,6 +28,7 @@ struct ForcedCell {
   HOST_DEVICE_CALLED void advance(const Index& at, EdgeCell* edge, const std::array<int, 4>& crossed) const {
     const PlainCell<Real, kSecond> plain{stage, edges};
     const std::int64_t cell = stage.fields.cell(at);
+    call_for_neighbours(cell);
     const Local<Real> local = plain.read(cell);
     std::array<Passage<Real>, 2> passages;
     std::array<std::int64_t, 4> beside{cell, cell, cell, cell};
@@ -53,25 +54,45 @@ struct ForcedCell {
     }
     plain.finish(at, edge, local, x, y);
   }
+
+  /// These cells are scattered, so a GPU would else wait for memory at each neighbour in turn.
+  HOST_DEVICE void call_for_neighbours([[maybe_unused]] std::int64_t cell) const {
+#ifdef __CUDA_ARCH__
+    const Fields<Real>& fields = stage.fields;
+    const int reach = fields.dimension == 2 ? kReach : 0;
+    for (std::int64_t at = cell - reach * fields.row; at <= cell + reach * fields.row; at += fields.row) {
+      for (const Real* array : {stage.from().depth, stage.from().x, stage.from().y, fields.bed}) prefetch(array + at);
+      prefetch(fields.flags + at);
+    }
+#endif
+  }
 };
 
-/// As AdvanceEdges.
+struct ForcedEdge {
+  int number;                  ///< Among the Edges.
+  std::array<int, 4> crossed;  ///< The barrier at each face, or −1.
+};
+
+/// As AdvanceEdges, for the edges that are `is_forced`.
 template <class Real, bool kSecond>
 struct AdvanceForcedEdges {
+  static constexpr int kResidentBlocks = 2;
+
   Stage<Real, kSecond> stage;
   Edges edges;
   Forces<Real> forces;
   Barriers barriers;
-  const std::array<int, 4>* crossed;  ///< For each edge.
+  const ForcedEdge* forced;
+  int count;
 
   HOST_DEVICE void operator()(const Index& n) const {
-    EdgeCell& edge = edges.cells[n[0]];
+    EdgeCell& edge = edges.cells[forced[n[0]].number];
     if (!stage.is_due(edge.at)) return;
     // A copy of the stage would cost a GPU as much as the cell.
     if (forces.rows == nullptr)
-      return ForcedCell<Real, kSecond>{stage, edges, forces, barriers}.advance(edge.at, &edge, crossed[n[0]]);
+      return ForcedCell<Real, kSecond>{stage, edges, forces, barriers}.advance(edge.at, &edge, forced[n[0]].crossed);
     ForcedCell<Real, kSecond>{forces.in_row(stage, edge.at[1]), edges, forces, barriers}.advance(edge.at, &edge,
-                                                                                                 crossed[n[0]]);
+                                                                                                 forced[n[0]].crossed);
   }
 };
 

@@ -61,7 +61,7 @@ struct AdvanceListedCells {
     const int listed = weirs.counts[kSecond];
     for (int n = first; n < listed + work.edges.count; n += blocks * kThreads) {
       EdgeCell* edge = n < listed ? nullptr : work.edges.cells + n - listed;
-      if (edge != nullptr && !work.stage.is_due(edge->at)) continue;
+      if (edge != nullptr && !work.is_due(*edge)) continue;
       const Index at = edge != nullptr ? edge->at : Index{weirs.cells[n][0], weirs.cells[n][1], 0, 0};
       PlainCell<Real, kSecond>{work.stage, work.edges}.advance(at, edge);
     }

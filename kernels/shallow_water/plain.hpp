@@ -82,7 +82,8 @@ struct EdgeCell {
   std::array<int, 4> sides{};  ///< The Drive at each face that has no water across it.
   int first_inflow = 0;
   int inflows = 0;
-  double gained = 0;  ///< Depths from boundaries and inflows, over the run.
+  bool is_forced = false;  ///< It meets a barrier or forces, so AdvanceEdges leaves it alone.
+  double gained = 0;       ///< Depths from boundaries and inflows, over the run.
   double lost = 0;
 };
 
@@ -201,9 +202,11 @@ struct AdvanceEdges {
   Stage<Real, kSecond> stage;
   Edges edges;
 
+  HOST_DEVICE bool is_due(const EdgeCell& edge) const { return !edge.is_forced && stage.is_due(edge.at); }
+
   HOST_DEVICE void operator()(const Index& n) const {
     EdgeCell& edge = edges.cells[n[0]];
-    if (stage.is_due(edge.at)) PlainCell<Real, kSecond>{stage, edges}.advance(edge.at, &edge);
+    if (is_due(edge)) PlainCell<Real, kSecond>{stage, edges}.advance(edge.at, &edge);
   }
 };
 

@@ -136,14 +136,14 @@ def soil(conductivity):
     )
 
 
-def test_a_conductivity_that_varies_has_the_solution_of_its_equation(anywhere, tmp_path):
+def test_a_conductivity_that_varies_has_the_solution_of_its_equation(anywhere):
     def transmitted(frequency):
         k = 2 * np.pi * frequency
         slopes = lambda x, e: [e[1], -(4 * k**2 + 1j * k * 60 * x**2) * e[0]]  # noqa: E731
         field, slope = solve_ivp(slopes, [0.5, 0], [1 + 0j, 1j * k], rtol=1e-9).y[:, -1]
         return abs(2 / (field + slope / (1j * k))) ** 2
 
-    np.save(tmp_path / "soil.npy", 60 * np.linspace(-0.9, 0.9, 361) ** 2)
+    np.save(anywhere.directory / "soil.npy", 60 * np.linspace(-0.9, 0.9, 361) ** 2)
     for given in ("60 * x^2", {"file": "soil.npy"}):
         found = anywhere.run(soil(given)).read("t", "efficiency").ravel()
         assert found == pytest.approx([transmitted(each) for each in OCTAVE], rel=5e-3)

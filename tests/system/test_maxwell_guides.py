@@ -159,7 +159,8 @@ def test_a_box_with_sloped_walls_has_the_volume_of_its_frustum(undula):
     case = maxwell([-0.5] * 3, [0.5] * 3, 0.025, 0, object=[box], material={"m": {"permittivity": 1.001}})
     result = undula.run(case | {"monitor": {"s": snapshot(fields=["permittivity"])}}, "run.precision=double")
     volume = (result.read("s", "permittivity") - 1).sum() / 0.001 * 0.025**3
-    assert volume == pytest.approx(0.4 * (0.6 * 0.4 + 4 * 0.2**2 / 9), rel=2e-3)
+    # Its corners are round where it is wider than its outline.
+    assert volume == pytest.approx(0.4 * (0.6 * 0.4 + (4 + np.pi) / 2 * 0.2**2 / 9), rel=2e-3)
 
 
 def test_a_cylinder_with_sloped_walls_has_the_volume_of_its_cone(undula):

@@ -97,10 +97,10 @@ def test_a_film_of_measured_gold_follows_its_fit_and_reports_the_error(anywhere)
     assert kept.read("transmitted", "flux") == pytest.approx(result.read("transmitted", "flux"), rel=1e-4)
 
 
-def test_a_fit_does_not_hang_on_rounding(undula, tmp_path):
+def test_a_fit_does_not_hang_on_rounding(undula, full, tmp_path):
     rows = np.loadtxt(INPUTS / "gold_nk.csv", delimiter=",", skiprows=2)
     errors = []
-    for seed in range(4):
+    for seed in range(4 if full else 2):
         np.savetxt(tmp_path / "nk.txt", rows * (1 + 1e-12 * np.random.default_rng(seed).normal(size=rows.shape)))
         metal = {"file": str(tmp_path / "nk.txt"), "unit": "um", "tolerance": 1e-3}
         errors.append(undula.run(FILM, f"material.metal={toml(metal)}", "time.end=0").results["fit_error"]["metal"])

@@ -195,13 +195,13 @@ def test_water_that_spreads_into_skipped_tiles_gives_the_bits_of_the_plain_kerne
 
 
 @pytest.mark.parametrize("subgrid", [1, 2])
-def test_all_features_at_once_give_the_same_bits_on_any_ranks_and_kernels_and_resumed(anywhere, subgrid):
+def test_all_features_at_once_give_the_same_bits_on_any_ranks_and_kernels_and_resumed(anywhere, full, subgrid):
     case = estuary(anywhere, subgrid)
     alone = anywhere.run(case)
     assert abs(alone.results["imbalance"]) < 1e-6 * alone.results["stored"]
     for name in [*case["structure"], "levee"]:
         assert alone.results[name]["peak_discharge"] > 0.1
-    for ranks in (2, 3, 7):
+    for ranks in (2, 3, 7) if full else (3,):
         assert_same(everything(anywhere.run(case, ranks=ranks)), everything(alone))
     assert_same(everything(anywhere.run(case, "run.split=[2,2]", ranks=4)), everything(alone))
 

@@ -38,12 +38,19 @@ class Collocated final : public Stepping<Real, CollocatedStorage<Real>> {
 
   void begin() override {
     if (!is_forced()) return;
-    std::vector<std::array<int, 4>> crossed;
-    for (const EdgeCell& edge : setup_.outline.edges) {
-      std::array<int, 4>& own = crossed.emplace_back();
-      for (int face = 0; face < 4; ++face) own[face] = setup_.works.barrier_at(setup_.domain.grid, edge.at, face);
+    std::vector<EdgeCell> edges = this->edges_.to_host(stream_);
+    std::vector<ForcedEdge> forced;
+    for (int n = 0; n < std::ssize(edges); ++n) {
+      ForcedEdge own{n, {}};
+      for (int face = 0; face < 4; ++face)
+        own.crossed[face] = setup_.works.barrier_at(setup_.domain.grid, edges[n].at, face);
+      edges[n].is_forced = forces().rows != nullptr || std::ranges::max(own.crossed) >= 0;
+      if (edges[n].is_forced) forced.push_back(own);
     }
-    crossed_ = {stream_, crossed};
+    // Neighbours along a row share their reads.
+    std::ranges::sort(forced, {}, [&](const ForcedEdge& each) { return fields_.cell(edges[each.number].at); });
+    this->edges_ = {stream_, edges};
+    forced_ = {stream_, forced};
   }
 
   void advance(const ReadTaps<Real>& taps) override {
@@ -58,26 +65,23 @@ class Collocated final : public Stepping<Real, CollocatedStorage<Real>> {
     const Stage<Real, kSecond> stage = this->template stage<kSecond>();
     const Edges edges = this->edges();
     const auto forced = [&](const Edges& some) {
-      return AdvanceForcedEdges<Real, kSecond>{stage, some, forces(), plant_.barriers(), crossed_.data()};
+      return AdvanceForcedEdges<Real, kSecond>{stage,          some,
+                                               forces(),       plant_.barriers(),
+                                               forced_.data(), some.count > 0 ? static_cast<int>(forced_.size()) : 0};
     };
     halo_.begin(this->storage_.views(stage.from()));
-    const auto advance_tiles = [&](const Edges& some, int rim, const ReadTaps<Real>& due) {
-      is_forced() ? tiling_.advance(forced(some), rim, due)
-                  : tiling_.advance(AdvanceEdges<Real, kSecond>{stage, some}, rim, due);
-    };
-    if (halo_.has_messages() && !is_plain()) advance_tiles({}, 0, {});
+    if (halo_.has_messages() && !is_plain()) tiling_.advance(forced({}), 0);
     halo_.finish();
     if (!is_plain()) {
-      advance_tiles(edges, halo_.has_messages() ? Tiles::kRim : 0, taps != nullptr ? *taps : ReadTaps<Real>{});
+      tiling_.advance(forced(edges), halo_.has_messages() ? Tiles::kRim : 0,
+                      taps != nullptr ? *taps : ReadTaps<Real>{});
       return taps != nullptr ? read_other(*taps) : void();
     }
     if (taps != nullptr) this->read(*taps);
-    if (is_forced()) {
-      for_each(stream_, fields_.owned, AdvanceForcedInner<Real, kSecond>{stage, forces()});
-      return for_each(stream_, Box::line(edges.count), forced(edges));
-    }
-    for_each(stream_, fields_.owned, AdvanceInner<Real, kSecond>{stage, edges});
+    forces().rows != nullptr ? for_each(stream_, fields_.owned, AdvanceForcedInner<Real, kSecond>{stage, forces()})
+                             : for_each(stream_, fields_.owned, AdvanceInner<Real, kSecond>{stage, edges});
     for_each(stream_, Box::line(edges.count), AdvanceEdges<Real, kSecond>{stage, edges});
+    for_each(stream_, Box::line(forced(edges).count), forced(edges));
   }
 
   void operate_links() override { plant_.operate(cells()); }
@@ -95,7 +99,7 @@ class Collocated final : public Stepping<Real, CollocatedStorage<Real>> {
   }
   void read_other(const ReadTaps<Real>& taps) const override { this->read_other_with(taps, cells()); }
 
-  Buffer<std::array<int, 4>> crossed_;  ///< For each edge, the barrier at each face.
+  Buffer<ForcedEdge> forced_;
 };
 
 }  // namespace

@@ -63,33 +63,17 @@ class Tiling {
 
   /// The edges of `work`, and the tiles whose kind has `rim` as its kRim bit. A first stage may read `taps` too.
   template <class Real, bool kSecond>
-  void advance(const AdvanceEdges<Real, kSecond>& work, int rim, const ReadTaps<Real>& taps = {}) const {
-    if constexpr (kHasCuda) {
-      if (stream_.on_gpu() && !lists_weirs()) return advance_on_gpu(stream_, work, taps, rim);
-    }
-    for_each(stream_, Box::line(taps.count), taps);
-    if constexpr (kHasCuda) {
-      if (lists_weirs()) return advance_member_on_gpu(stream_, work, {weir_cells_.data(), weir_counts_.data()});
-    }
-    advance_on_cpu(work, {}, rim);
-  }
-
-  /// The same, with barriers or forces.
-  template <class Real, bool kSecond>
   void advance(const AdvanceForcedEdges<Real, kSecond>& work, int rim, const ReadTaps<Real>& taps = {}) const {
+    const bool has_forces = work.forces.rows != nullptr;
+    if (!stream_.on_gpu() || has_forces || lists_weirs()) for_each(stream_, Box::line(taps.count), taps);
+    if (!stream_.on_gpu()) return advance_on_cpu(work, rim);
     if constexpr (kHasCuda) {
-      if (stream_.on_gpu()) {
-        if (work.forces.rows == nullptr) {
-          advance(AdvanceEdges<Real, kSecond>{work.stage, {}}, rim, taps);
-        } else {
-          for_each(stream_, Box::line(taps.count), taps);
-          advance_on_gpu(stream_, AdvanceForcedInner<Real, kSecond>{work.stage, work.forces}, rim);
-        }
-        return for_each(stream_, Box::line(work.edges.count), work);
-      }
+      const AdvanceEdges<Real, kSecond> plain{work.stage, work.edges};
+      has_forces      ? advance_on_gpu(stream_, AdvanceForcedInner<Real, kSecond>{work.stage, work.forces}, rim)
+      : lists_weirs() ? advance_member_on_gpu(stream_, plain, {weir_cells_.data(), weir_counts_.data()})
+                      : advance_on_gpu(stream_, plain, taps, rim);
     }
-    for_each(stream_, Box::line(taps.count), taps);
-    advance_on_cpu(work, work.forces, rim);
+    for_each(stream_, Box::line(work.count), work);
   }
 
   /// Calls `work(tile, cells)` for each tile, among the threads of the team that calls it.
@@ -106,15 +90,19 @@ class Tiling {
   /// Members of an ensemble fill the card together. Lower tiles would skip more, but cost more blocks.
   static constexpr int kMembersHeight = 12;
 
-  template <template <class, bool> class Work, class Real, bool kSecond>
-  void advance_on_cpu(const Work<Real, kSecond>& work, const Forces<Real>& forces, int rim) const {
+  template <class Real, bool kSecond>
+  void advance_on_cpu(const AdvanceForcedEdges<Real, kSecond>& work, int rim) const {
+    const Forces<Real>& forces = work.forces;
+    const AdvanceEdges<Real, kSecond> plain{work.stage, work.edges};
     const Stage<Real, kSecond>& stage = work.stage;
     if (!stage.time_step->is_running) return;
 #pragma omp parallel if (stage.fields.owned.size() > 1024)
     {
       const FlushDenormals flush;
 #pragma omp for schedule(dynamic, 256) nowait
-      for (int n = 0; n < work.edges.count; ++n) work({n, 0, 0, 0});
+      for (int n = 0; n < work.edges.count; ++n) plain({n, 0, 0, 0});
+#pragma omp for schedule(dynamic, 256) nowait
+      for (int n = 0; n < work.count; ++n) work({n, 0, 0, 0});
       share_out(stage.fields.owned, [&](int tile, const Box& cells) {
         if (!tiles_.is_due(tile, rim, *stage.time_step)) return;
         stage.report(tile, (tiles_.kinds[tile] & Tiles::kHasSteps) != 0

@@ -87,6 +87,7 @@ class Hydrographs final : public Monitor {
 
   void observe(std::int64_t step) override {
     if (!context_.domain.communicator.is_root()) return;
+#pragma omp parallel for schedule(static) if (each_.size() > 64)
     for (Hydrograph& hydrograph : each_) hydrograph.observe(step);
   }
   void checkpoint(Archive& archive) override {

@@ -9,6 +9,12 @@
 namespace undula::shallow_water {
 namespace {
 
+template <class T>
+void copy_samples(const Samples& part, const View<T>& whole) {
+  for (int j = part.box.lower[1]; j < part.box.upper[1]; ++j)
+    std::copy_n(&part.view()(part.box.lower[0], j), part.box.extent(0), &whole(part.box.lower[0], j));
+}
+
 template <class Real>
 class Staggered final : public Stepping<Real, SubgridStorage<Real>> {
   using Base = Stepping<Real, SubgridStorage<Real>>;
@@ -91,10 +97,9 @@ class Staggered final : public Stepping<Real, SubgridStorage<Real>> {
       const std::vector<HighWater> waters = found.to_host(stream_);
       const std::vector<Box> blocks = survey_blocks(setup_.input, batch);
       in_parallel(blocks.size(), [&](std::size_t n) {
-        const Samples part =
-            fine_depths(land_, domain_.grid, blocks[n], View<const HighWater>::dense(waters.data(), near), rain);
-        for (std::int64_t m = 0; const double depth : part.values)
-          View<float>::dense(depths_.data(), samples)[part.box.index(m++)] = static_cast<float>(depth);
+        copy_samples(
+            fine_depths(land_, domain_.grid, blocks[n], View<const HighWater>::dense(waters.data(), near), rain),
+            View<float>::dense(depths_.data(), samples));
       });
     }
   }
@@ -102,10 +107,16 @@ class Staggered final : public Stepping<Real, SubgridStorage<Real>> {
   /// A sample has the speed and the times of its cell.
   std::vector<double> read_envelope(int envelope, int field, const Box& cells) override {
     if (cells.empty()) return {};
-    Samples fine = field == kMaxLevel ? land_.bed(cells) : Samples{land_.samples_of(cells)};
-    if (field == kMaxLevel) land_.lift(cells, fine);
-    const Samples heads{cells, Base::read_envelope(envelope, kMaxDepth, cells)};
+    Samples fine{land_.samples_of(cells)};
+    const std::vector<Box> blocks = field == kMaxLevel ? survey_blocks(setup_.input, cells) : std::vector<Box>();
+    in_parallel(blocks.size(), [&](std::size_t n) {
+      Samples bed = land_.bed(blocks[n]);
+      land_.lift(blocks[n], bed);
+      copy_samples(bed, fine.view());
+    });
     const Samples coarse{cells, Base::read_envelope(envelope, field, cells)};
+    const Samples heads{cells,
+                        field == kMaxHazard ? Base::read_envelope(envelope, kMaxDepth, cells) : std::vector<double>()};
     const auto depths = View<const float>::dense(depths_.data(), land_.samples_of(fields_.owned));
     const int parts = setup_.input.subgrid;
 #pragma omp parallel for schedule(static)
