@@ -14,7 +14,7 @@ struct Entrance {
 
 /// Narrows the range from 0 to `high` round the most that `passes`.
 struct Bisection {
-  static constexpr int kHalvings = 25;
+  static constexpr int kHalvings = 15;
 
   template <class Test>
   HOST_DEVICE double operator()(double high, const Test& passes) const {

@@ -173,13 +173,15 @@ __device__ __forceinline__ void report_tile(const Stage<Real, kSecond>& stage, i
 HOST_DEVICE int lanes_for_edges(int count) { return count > 16384 ? 1 : 4; }
 HOST_DEVICE int blocks_for_edges(int count) { return ceil_div(count * lanes_for_edges(count), 32); }
 
-template <class Real, bool kSecond>
-__device__ __noinline__ void advance_by_faces(const AdvanceEdges<Real, kSecond>& work, int i, int j, EdgeCell* edge) {
-  const PlainCell<Real, kSecond> plain{work.stage, work.edges};
-  const std::int64_t cell = work.stage.fields.cell(i, j);
+/// In four lanes, each of which may `amend` the flux through its face.
+template <class Real, bool kSecond, class Amend>
+__device__ __forceinline__ void share_faces(const PlainCell<Real, kSecond>& plain, int i, int j, EdgeCell* edge,
+                                            const Amend& amend) {
+  const std::int64_t cell = plain.stage.fields.cell(i, j);
   const Local<Real> local = plain.read(cell);
   const int face = threadIdx.x % 4;
-  const Passage<Real> own = plain.passage(cell, face / 2, face % 2, face % 2 + 1, edge, local.friction);
+  Passage<Real> own = plain.passage(cell, face / 2, face % 2, face % 2 + 1, edge, local.friction);
+  amend(own.upper, cell, face);
   const auto from = [&](int lane, Real value) { return __shfl_sync(0xfU << (threadIdx.x & ~3U), value, lane, 4); };
   const auto flux = [&](int lane) {
     return Flux<Real>{from(lane, own.upper.mass), from(lane, own.upper.normal_below),
@@ -188,6 +190,11 @@ __device__ __noinline__ void advance_by_faces(const AdvanceEdges<Real, kSecond>&
   const Passage<Real> x{flux(0), flux(1), own.level_slope};
   const Passage<Real> y{flux(2), flux(3), from(2, own.level_slope)};
   if (face == 0) plain.finish({i, j, 0, 0}, edge, local, x, y);
+}
+
+template <class Real, bool kSecond>
+__device__ __noinline__ void advance_by_faces(const AdvanceEdges<Real, kSecond>& work, int i, int j, EdgeCell* edge) {
+  share_faces(PlainCell<Real, kSecond>{work.stage, work.edges}, i, j, edge, [](auto&&...) {});
 }
 
 template <class Real>

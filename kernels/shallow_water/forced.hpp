@@ -5,16 +5,16 @@
 
 namespace undula::shallow_water {
 
-/// The flux through the face between `cell` and the next along `axis`, where the barrier `number` stands.
+/// What the barrier `number` leaves of the `flux` through the face between `cell` and the next along the line.
 template <class Real>
-HOST_DEVICE Flux<Real> barrier_flux(const Line<Real>& line, std::int64_t cell, const Barriers& barriers, int number) {
+HOST_DEVICE Flux<Real> throttled(const Flux<Real>& flux, const Line<Real>& line, std::int64_t cell,
+                                 const Barriers& barriers, int number) {
   const std::int64_t other = cell + line.stride();
   const Water<Real> here = line.water(cell);
   const Water<Real> there = line.water(other);
-  const Water<Real> below = face_of(here, line.slope(cell, here), Real{1});
-  const Water<Real> above = face_of(there, line.slope(other, there), Real{-1});
   return barriers.standing(number, here.bed)
-      .throttle(line.flux(cell, 1, here, below), below, above, there.bed - here.bed);
+      .throttle(flux, face_of(here, line.slope(cell, here), Real{1}),
+                face_of(there, line.slope(other, there), Real{-1}), there.bed - here.bed);
 }
 
 template <class Real, bool kSecond>
@@ -28,7 +28,6 @@ struct ForcedCell {
   HOST_DEVICE_CALLED void advance(const Index& at, EdgeCell* edge, const std::array<int, 4>& crossed) const {
     const PlainCell<Real, kSecond> plain{stage, edges};
     const std::int64_t cell = stage.fields.cell(at);
-    call_for_neighbours(cell);
     const Local<Real> local = plain.read(cell);
     std::array<Passage<Real>, 2> passages;
     std::array<std::int64_t, 4> beside{cell, cell, cell, cell};
@@ -40,9 +39,9 @@ struct ForcedCell {
       for (int end = 0; end < 2; ++end) {
         if (across(stage.fields.flags[cell], axis, end) != kWater) continue;
         beside[2 * axis + end] = cell + (2 * end - 1) * line.stride();
+        Flux<Real>& flux = end == 0 ? passage.lower : passage.upper;
         if (const int number = crossed[2 * axis + end]; number >= 0)
-          (end == 0 ? passage.lower : passage.upper) =
-              barrier_flux(line, end == 0 ? beside[2L * axis] : cell, barriers, number);
+          flux = throttled(flux, line, end == 0 ? beside[2L * axis] : cell, barriers, number);
       }
     }
     auto& [x, y] = passages;
@@ -53,18 +52,6 @@ struct ForcedCell {
       if (row.air.exists()) x.upper = row.with_air(x.upper, stage.from().depth[cell], cell, beside);
     }
     plain.finish(at, edge, local, x, y);
-  }
-
-  /// These cells are scattered, so a GPU would else wait for memory at each neighbour in turn.
-  HOST_DEVICE void call_for_neighbours([[maybe_unused]] std::int64_t cell) const {
-#ifdef __CUDA_ARCH__
-    const Fields<Real>& fields = stage.fields;
-    const int reach = fields.dimension == 2 ? kReach : 0;
-    for (std::int64_t at = cell - reach * fields.row; at <= cell + reach * fields.row; at += fields.row) {
-      for (const Real* array : {stage.from().depth, stage.from().x, stage.from().y, fields.bed}) prefetch(array + at);
-      prefetch(fields.flags + at);
-    }
-#endif
   }
 };
 
@@ -88,9 +75,6 @@ struct AdvanceForcedEdges {
   HOST_DEVICE void operator()(const Index& n) const {
     EdgeCell& edge = edges.cells[forced[n[0]].number];
     if (!stage.is_due(edge.at)) return;
-    // A copy of the stage would cost a GPU as much as the cell.
-    if (forces.rows == nullptr)
-      return ForcedCell<Real, kSecond>{stage, edges, forces, barriers}.advance(edge.at, &edge, forced[n[0]].crossed);
     ForcedCell<Real, kSecond>{forces.in_row(stage, edge.at[1]), edges, forces, barriers}.advance(edge.at, &edge,
                                                                                                  forced[n[0]].crossed);
   }
@@ -142,7 +126,12 @@ struct CollocatedCells {
 
   /// Through the upper face of a cell, at the barrier `number`.
   HOST_DEVICE double flow(const Index& at, int face, int number) const {
-    return barrier_flux(Line<Real>{fields(), fields().now, face / 2}, fields().cell(at), barriers, number).mass;
+    const Line<Real> line{fields(), fields().now, face / 2};
+    const std::int64_t cell = fields().cell(at);
+    const Water<Real> here = line.water(cell);
+    return throttled(line.flux(cell, 1, here, face_of(here, line.slope(cell, here), Real{1})), line, cell, barriers,
+                     number)
+        .mass;
   }
 };
 

@@ -1,4 +1,4 @@
-// The fast GPU kernel on a sphere, or under the Earth's spin or the air. The edges have a launch of their own.
+// The fast GPU kernels for cells beside barriers, and for a sphere or the Earth's spin or the air.
 #pragma once
 
 #include "kernels/shallow_water/flux_streaming.cuh"
@@ -6,6 +6,31 @@
 
 namespace undula::shallow_water {
 
+/// Where no forces act. The cells are few and scattered, and a step waits for the slowest, so each face has a lane.
+template <class Real, bool kSecond>
+struct AdvanceBarrierCells {
+  static constexpr int kThreads = 128;
+  static constexpr int kResidentBlocks = sizeof(Real) == 4 ? 6 : 4;
+  AdvanceForcedEdges<Real, kSecond> work;
+
+  __device__ __forceinline__ void operator()(unsigned /*z*/) const {
+    const Stage<Real, kSecond>& stage = work.stage;
+    const int n = static_cast<int>(blockIdx.x * kThreads + threadIdx.x) / 4;
+    const ForcedEdge& forced = work.forced[min(n, work.count - 1)];
+    EdgeCell& edge = work.edges.cells[forced.number];
+    const int number = forced.crossed[threadIdx.x % 4];
+    // A neighbour may wake the tile meanwhile, so the lanes of a cell must agree.
+    if (!__shfl_sync(~0U, n < work.count && stage.is_due(edge.at), 0, 4)) return;
+    share_faces(PlainCell<Real, kSecond>{stage, work.edges}, edge.at[0], edge.at[1], &edge,
+                [&](Flux<Real>& flux, std::int64_t cell, int face) {
+                  if (number < 0 || across(stage.fields.flags[cell], face / 2, face % 2) != kWater) return;
+                  const Line<Real> line{stage.fields, stage.from(), face / 2};
+                  flux = throttled(flux, line, cell - (1 - face % 2) * line.stride(), work.barriers, number);
+                });
+  }
+};
+
+/// Its edges have a launch of their own.
 template <class Real, bool kSecond>
 struct AdvanceForcedTiles {
   static constexpr int kThreads = 32;

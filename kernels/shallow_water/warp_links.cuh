@@ -1,4 +1,4 @@
-// A step would wait for the 25 halvings of a culvert's discharge. So a warp takes each link, and its lanes try all 31
+// A step would wait for the halvings of a culvert's discharge. So a warp takes each link, and its lanes try all 31
 // discharges that the next five halvings could ask for. That gives the bits of the plain search.
 #pragma once
 

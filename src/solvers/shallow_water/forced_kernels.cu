@@ -12,6 +12,12 @@ void advance_on_gpu(Stream& stream, const AdvanceForcedInner<Real, kSecond>& wor
   cuda::launch(stream, AdvanceForcedTiles<Real, kSecond>{work, rim}, tiles.columns * tiles.rows << tiles.halvings);
 }
 
+template <class Real, bool kSecond>
+void advance_on_gpu(Stream& stream, const AdvanceForcedEdges<Real, kSecond>& work) {
+  using Kernel = AdvanceBarrierCells<Real, kSecond>;
+  cuda::launch(stream, Kernel{work}, ceil_div(4 * work.count, Kernel::kThreads));
+}
+
 void operate_on_gpu(Stream& stream, const OperateLinks& links, int count) {
   cuda::launch(stream, OperateLinksByWarps{links}, count);
 }
@@ -22,6 +28,7 @@ namespace water = undula::shallow_water;
 
 #define STAGE_KERNELS(Real, kSecond)                                                                          \
   template void water::advance_on_gpu(undula::Stream&, const water::AdvanceForcedInner<Real, kSecond>&, int); \
+  template void water::advance_on_gpu(undula::Stream&, const water::AdvanceForcedEdges<Real, kSecond>&);      \
   UNDULA_FOR_EACH(water::AdvanceForcedEdges<Real, kSecond>);                                                  \
   UNDULA_FOR_EACH(water::AdvanceForcedInner<Real, kSecond>)
 

@@ -18,6 +18,9 @@ template <class Real, bool kSecond>
 void advance_member_on_gpu(Stream& stream, const AdvanceEdges<Real, kSecond>& work, const WeirList& weirs);
 template <class Real, bool kSecond>
 void advance_on_gpu(Stream& stream, const AdvanceForcedInner<Real, kSecond>& work, int rim);
+/// Where no forces act.
+template <class Real, bool kSecond>
+void advance_on_gpu(Stream& stream, const AdvanceForcedEdges<Real, kSecond>& work);
 void operate_on_gpu(Stream& stream, const OperateLinks& links, int count);
 /// Calls `work.column(i, first_row, end_row)` in all the active tiles over sub-grid terrain.
 template <class Work>

@@ -72,6 +72,7 @@ class Tiling {
       has_forces      ? advance_on_gpu(stream_, AdvanceForcedInner<Real, kSecond>{work.stage, work.forces}, rim)
       : lists_weirs() ? advance_member_on_gpu(stream_, plain, {weir_cells_.data(), weir_counts_.data()})
                       : advance_on_gpu(stream_, plain, taps, rim);
+      if (!has_forces && work.count > 0) return advance_on_gpu(stream_, work);
     }
     for_each(stream_, Box::line(work.count), work);
   }

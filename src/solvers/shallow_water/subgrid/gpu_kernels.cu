@@ -9,7 +9,7 @@ namespace undula::shallow_water {
 template <class Work>
 struct AdvanceColumns {
   static constexpr int kThreads = kGpuSubgridWidth;
-  static constexpr int kResidentBlocks = 4;
+  static constexpr int kResidentBlocks = 5;
   Work work;
 
   __device__ __forceinline__ void operator()(unsigned /*z*/) const {
