@@ -46,6 +46,7 @@ class Study {
         given_(document),
         base_(document, communicator_),
         has_exact_(std::ranges::any_of(base_.input().exact, [](const auto& exact) { return exact.has_value(); })) {
+    keep_choices(given_, base_.document().root());
     check_options();
     plan_levels();
   }

@@ -126,6 +126,9 @@ std::unique_ptr<Case> plan_for(const OutputFolder& folder, Document document, co
     }
     return communicator.max(changed.empty() ? 0 : 1) > 0;
   };
+  communicator.agree([&] {
+    if (const std::optional<RecordedInput> earlier = input_in(folder.path)) keep_choices(document, earlier->root());
+  });
   // Some defaults are fixed, and may decide whether the input is valid. Others are chosen from those, or from each
   // other.
   Document read = document;

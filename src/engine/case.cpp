@@ -17,6 +17,7 @@ Case::Case(Document document, const Communicator& communicator, const Options& o
     : hardware_(std::make_shared<Hardware>()), document_(std::move(document)), checksum_(input_checksum(document_)) {
   const Stopwatch watch;
   const bool is_rehearsal = options.rehearsed_ranks.has_value();
+  choose_by_trials(communicator, options);
   communicator.agree([&] {
     read(options.rehearsed_ranks.value_or(communicator.size()), communicator.is_root() && !is_rehearsal, nullptr);
   });
@@ -92,6 +93,7 @@ void Case::put_aside() { move_to({.device = open_cpu(placement().local_rank.thre
 void Case::move_to(const Placement& member) { hardware_ = hardware_on(member); }
 
 void Case::read(int ranks, bool with_checksums, const Case* first) {
+  if (first != nullptr) keep_choices(document_, first->document_.root());
   input_ = read_input(document_);
   if (const std::optional<Repetition> runs = input_->tables->repetition()) {
     throw InputError(fmt::format("{}: this input stands for {} runs; choose one, as in {}={}",

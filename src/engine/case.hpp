@@ -78,6 +78,7 @@ class Case {
   };
 
   std::shared_ptr<Hardware> hardware_on(const Placement& member) const;
+  void choose_by_trials(const Communicator& communicator, Options options);
   void read(int ranks, bool with_checksums, const Case* first);
   void lay_out(int ranks, const Case* first);
   void require_same_grid(const Grid& fixed);
@@ -119,5 +120,8 @@ class Case {
   Timeline timeline_;
   double setup_seconds_ = 0;
 };
+
+/// Gives an input that has not been read the keys that it would leave to trial runs, from an `earlier`, resolved one.
+void keep_choices(Document& document, const Node& earlier);
 
 }  // namespace undula

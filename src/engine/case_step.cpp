@@ -53,12 +53,16 @@ void Case::choose_step() {
       if (monitor->every && monitor->takes_whole_steps() == whole_steps) intervals.push_back(*monitor->every);
     }
   }
-  if (time.step || time.courant) intervals.clear();
+  const bool is_tried = time.step && document_.find("time.step")->origin.empty();
+  if (input_->solver.stepping == Stepping::given && !time.step && time.end > time.start)
+    return document_.complain("time", "the Simulation was made for a run of no length, so these values need time.step");
+  if (is_tried && !intervals.empty()) longest = std::min(longest, std::ranges::min(intervals));
+  if (!is_tried && (time.step || time.courant)) intervals.clear();
   timeline_ = Timeline::dividing(time.start, time.end, longest, intervals);
-  if (time.step && timeline_.step < *time.step * (1 - 1e-9)) {
+  if (time.step && !is_tried && timeline_.step < *time.step * (1 - 1e-9)) {
     document_.warn(path, fmt::format("{} does not divide the run, so the step is {:.9g}", *time.step, timeline_.step));
   }
-  if (is_limited && !time.step && !time.courant) document_.root().find("time")->set("step", Node::of(timeline_.step));
+  if (is_tried || (is_limited && !time.step && !time.courant)) document_.root().find("time")->set("step", Node::of(timeline_.step));
 }
 
 void Case::keep_step(const Timeline& fixed) {

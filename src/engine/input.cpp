@@ -30,7 +30,7 @@ void TimeInput::describe(Section& section, Stepping stepping) {
   } else if (stepping == Stepping::given) {
     section
         .optional("step", step,
-                  "The time step; it shrinks until it divides the run. Required, unless the run ends at its start.")
+                  "The time step; it shrinks until it divides the run. By default trial runs choose it.")
         .above(0);
   } else {
     section
@@ -42,10 +42,8 @@ void TimeInput::describe(Section& section, Stepping stepping) {
         .above(0)
         .instead_of("step");
   }
-  section.then([this, stepping] {
+  section.then([this] {
     if (end < start) throw InputError(fmt::format("end is {}, which is before the start, {}", end, start));
-    if (stepping == Stepping::given && !step && end > start)
-      throw InputError("this solver is stable at any step, so it needs to be given one: set time.step");
   });
 }
 
@@ -144,7 +142,8 @@ std::unique_ptr<Input> read_input(Document& document) {
   if (input) {
     const Node* mesh = document.root().find("mesh");
     const Node* corner = mesh != nullptr ? mesh->find("lower") : nullptr;
-    document.define_parameters(input->solver.mesh.axes_of(corner != nullptr ? corner->children.size() : 0));
+    const MeshRules& rules = input->solver.mesh;
+    document.define_parameters(rules.axes_of(corner != nullptr ? corner->children.size() : rules.count_axes ? rules.count_axes(document.root()) : 0));
     read_document(document, [&](Section& section) { input->describe(section); });
   }
   document.raise_complaints();

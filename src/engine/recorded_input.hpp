@@ -27,6 +27,7 @@ class RecordedInput {
  public:
   explicit RecordedInput(const std::string& text);
 
+  const Node& root() const { return root_; }
   /// The keys that the user leaves out, now as then, and whose defaults have since changed; with their earlier values.
   /// A default may depend on `time.end`, and on the release. Until the run `is_planned`, some are still to come.
   std::vector<std::pair<std::string, Node>> changed_defaults(const Document& resolved, bool is_planned) const;

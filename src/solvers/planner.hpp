@@ -44,12 +44,33 @@ struct OwnMonitors {
   std::vector<std::string> result_names = {};
 };
 
+/// A stepper that has not been prepared, with the case that it needs.
+struct Trial {
+  std::shared_ptr<const void> plan;
+  std::unique_ptr<Stepper> stepper;
+};
+
+/// For a solver that chooses keys by trial runs.
+struct TrialSetting {
+  const Document& given;  ///< It has not been read.
+  Communicator communicator;
+  Grid box;  ///< No axes if that was left out.
+  Span span;
+  std::optional<double> step;
+  bool is_double = false;
+  /// For an input that leaves nothing out. Collective; throws InputError.
+  std::function<Trial(Document)> make_trial;
+};
+
 /// Fits a solver's input to a mesh and a time step, and then builds its stepper. The methods that are given the
 /// document complain or warn there.
 class Planner {
  public:
   virtual ~Planner() = default;
 
+  /// Those of its solver's `tried_keys` that the input leaves out and needs. The planner is of no use afterwards.
+  /// Collective; throws InputError.
+  virtual std::vector<Assignment> choose_by_trials(Document& /*document*/, const TrialSetting& /*setting*/) { return {}; }
   /// Lets a solver whose mesh may be graded, or may follow its data, have a say in its cells.
   virtual void shape_mesh(MeshInput& /*mesh*/, Document& /*document*/) {}
   /// Sets the ends of the axes, and checks what the input places on the grid. For later values of a Simulation, the

@@ -64,7 +64,7 @@ class Tables {
 
 enum class Stepping {
   limited,  ///< Equal steps within a stable limit.
-  given,    ///< Equal steps of any length, which the user must choose.
+  given,    ///< Equal steps of any length, which the user or trial runs choose.
   adaptive  ///< The solver chooses each from a Courant number. Its StepLimit is a guess.
 };
 
@@ -79,6 +79,7 @@ struct SolverInfo {
   Stepping stepping = Stepping::limited;
   /// For a solver that prepares its state: the key of [initial] with the step that it takes for that.
   std::optional<std::string> preparing_step = {};
+  std::vector<std::string> tried_keys = {};  ///< Those that its planner may choose by trial runs.
   std::vector<BenchCase> bench_cases;
   std::function<std::unique_ptr<Tables>()> make_tables;
 };

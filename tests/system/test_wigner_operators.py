@@ -155,6 +155,17 @@ def test_ranks_and_a_resumed_run_have_the_same_bits(undula):
     np.testing.assert_array_equal(first.read("c-spectrum", "spectrum"), whole.read("c-spectrum", "spectrum"))
 
 
+@pytest.mark.parametrize(("ranks", "potential"), [(2, "x^2 / 2"), (3, "x^2 / 2 + cos(x - t)")])
+def test_ranks_share_out_a_large_matrix_and_keep_the_bits(anywhere, undula, ranks, potential):
+    system = {"potential": potential, "vacuum_width": 0.5**0.5, "terms": "0.001 * adag^2 * a^2"}
+    case = modes([(5, 21), (-9, 7)], 64, 0.05, 0.025, system, initial={"center": [13.5, 0]})
+    case["environment"] = {"collapse": "0.02 * a^2", "friction": 0.01, "temperature": 2}
+    alone, shared = undula.run(case), anywhere.run(case, ranks=ranks)
+    assert "number_states_split" in shared.kernels
+    assert "number_states_split" not in alone.kernels
+    assert np.abs(last_matrix(shared) - last_matrix(alone)).max() <= (0 if anywhere.device == "cpu" else 1e-12)
+
+
 @pytest.mark.parametrize("dims", [[20], [3, 4]])
 def test_a_qobj_goes_there_and_back(tmp_path, dims):
     box, cells = ([11, 12], 160) if len(dims) == 1 else ([6.5] * 4, 44)

@@ -12,9 +12,9 @@ void MeshInput::describe(Section& section, const MeshRules& rules) {
   if (rules.may_follow_data) {
     section.about("The terrain's raster gives what is left out. `lower` and `upper` alone keep its pixels.");
   }
-  section.optional("lower", lower_, "The corner of the box with the lowest coordinates.").is_required =
-      !rules.may_follow_data;
-  section.optional("upper", upper_, "The opposite corner.").is_required = !rules.may_follow_data;
+  const bool is_optional = rules.may_follow_data || rules.count_axes;
+  section.optional("lower", lower_, "The corner of the box with the lowest coordinates.").is_required = !is_optional;
+  section.optional("upper", upper_, "The opposite corner.").is_required = !is_optional;
   section.optional("cells", cells_, "Intervals along each axis, or one count for all.")
       .at_least(1)
       .at_most(kMostCellsPerAxis);
@@ -23,11 +23,18 @@ void MeshInput::describe(Section& section, const MeshRules& rules) {
       .above(0)
       .instead_of("cells");
   if (rules.may_be_graded) describe_grading(section, rules.axes);
-  section.then([this] {
-    if (rules_.may_follow_data && lower_.empty() && upper_.empty()) return;
+  section.then([this, is_optional] {
+    if (is_optional && lower_.empty() && upper_.empty()) return;
     check_corners();
-    if (!rules_.may_follow_data || !cells_.empty() || !spacing_.empty()) add_axes();
+    for (std::size_t a = 0; a < lower_.size(); ++a) require_length(rules_.axes_of(lower_.size())[a], a);
+    if (!is_optional || !cells_.empty() || !spacing_.empty()) add_axes();
   });
+}
+
+Grid MeshInput::box() const {
+  Grid box;
+  for (std::size_t a = 0; a < lower_.size(); ++a) box.axes.emplace_back(rules_.axes_of(lower_.size())[a], lower_[a], upper_[a], 1);
+  return box;
 }
 
 void MeshInput::complete(const Grid& data, Document& document) {
@@ -164,11 +171,14 @@ void MeshInput::add_axes() {
   }
 }
 
+void MeshInput::require_length(const std::string& name, std::size_t a) const {
+  if (const double length = upper_[a] - lower_[a]; length > 0 && std::isfinite(length)) return;
+  throw InputError(fmt::format("upper must exceed lower, but {} runs from {} to {}", name, lower_[a], upper_[a]));
+}
+
 Axis MeshInput::make_axis(const std::string& name, std::size_t a) const {
   const double length = upper_[a] - lower_[a];
-  if (!(length > 0) || !std::isfinite(length)) {
-    throw InputError(fmt::format("upper must exceed lower, but {} runs from {} to {}", name, lower_[a], upper_[a]));
-  }
+  require_length(name, a);
   const std::vector<double>& nodes = nodes_[a];
   if (nodes.empty() && cells_.empty() && spacing_.empty() && !cells_per_wavelength_)
     throw InputError("needs cells or spacing");

@@ -17,6 +17,8 @@ struct MeshRules {
   bool may_follow_data = false;  ///< What the table leaves out comes from the cells of a file.
   /// Those of a smaller mesh, where they are not just the first of `axes`.
   std::vector<std::string> short_axes = {};
+  /// If the box and the cells may be left to trial runs: the count of axes that the rest of an input asks for.
+  std::function<std::size_t(const Node& input)> count_axes = {};
 
   const std::vector<std::string>& axes_of(std::size_t count) const {
     return short_axes.empty() || count > short_axes.size() ? axes : short_axes;
@@ -34,6 +36,8 @@ class MeshInput {
   /// Empty if they were left out.
   const std::vector<double>& lower() const { return lower_; }
   const std::vector<double>& upper() const { return upper_; }
+  /// A cell along each axis, or no axes.
+  Grid box() const;
   /// Replaces them. With a `spacing`, the box grows or else shrinks to whole cells. Throws InputError.
   void move_box(std::vector<double> lower, std::vector<double> upper, bool may_grow, Document& document);
 
@@ -60,6 +64,7 @@ class MeshInput {
   void describe_grading(Section& section, const std::vector<std::string>& axes);
   void record_box(Document& document) const;
   void check_corners() const;
+  void require_length(const std::string& name, std::size_t a) const;
   void add_axes();
   Axis make_axis(const std::string& name, std::size_t a) const;
   Axis subdivided(const std::string& name, std::size_t a, const std::vector<double>& nodes) const;

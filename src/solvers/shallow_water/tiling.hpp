@@ -30,6 +30,8 @@ class Tiling {
       weir_cells_ = {stream_.device(), static_cast<std::size_t>(owned.size())};
       weir_counts_ = {stream_.device(), 2};
     }
+    if (stream_.on_gpu() && stream_.device().info().members == 1 && !setup.works.barriers.empty())
+      aside_ = stream_.device().make_stream(true);
     tiles_.halvings = stream_.on_gpu() && !lists_weirs() && !is_staggered ? gpu_halvings() : 0;
     kinds_ = {stream_, sort_tiles(setup, marks, grid, core)};
     wet_at_ = {stream_.device(), kinds_.size()};
@@ -69,10 +71,15 @@ class Tiling {
     if (!stream_.on_gpu()) return advance_on_cpu(work, rim);
     if constexpr (kHasCuda) {
       const AdvanceEdges<Real, kSecond> plain{work.stage, work.edges};
+      const bool has_barriers = !has_forces && work.count > 0;
+      Stream& aside = aside_ ? *aside_ : stream_;
+      if (has_barriers && aside_) aside.wait_for(stream_);
+      if (has_barriers) advance_on_gpu(aside, work);
       has_forces      ? advance_on_gpu(stream_, AdvanceForcedInner<Real, kSecond>{work.stage, work.forces}, rim)
       : lists_weirs() ? advance_member_on_gpu(stream_, plain, {weir_cells_.data(), weir_counts_.data()})
                       : advance_on_gpu(stream_, plain, taps, rim);
-      if (!has_forces && work.count > 0) return advance_on_gpu(stream_, work);
+      if (has_barriers && aside_) stream_.wait_for(aside);
+      if (has_barriers) return;
     }
     for_each(stream_, Box::line(work.count), work);
   }
@@ -163,6 +170,7 @@ class Tiling {
   }
 
   Stream& stream_;
+  std::unique_ptr<Stream> aside_;  ///< Cells beside barriers mostly wait for memory, so they run along with the tiles.
   Tiles tiles_;
   Buffer<std::uint8_t> kinds_;
   Buffer<std::int64_t> wet_at_;

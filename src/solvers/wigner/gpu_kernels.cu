@@ -1,3 +1,4 @@
+#include "kernels/wigner/master_equation.hpp"
 #include "kernels/wigner/multiplier.hpp"
 #include "kernels/wigner/pairs.hpp"
 #include "kernels/wigner/sums.hpp"
@@ -26,3 +27,6 @@ namespace wigner = undula::wigner;
 PRECISION_KERNELS(float);
 PRECISION_KERNELS(double);
 UNDULA_REDUCE(wigner::FormulaRange);
+UNDULA_FOR_EACH(wigner::InRuns<wigner::Differentiate>);
+UNDULA_FOR_EACH(wigner::InRuns<wigner::AddTerms>);
+UNDULA_REDUCE(wigner::JudgeStep);

@@ -86,6 +86,8 @@ struct Input {
   std::string transforms = "fused";
   double tail_warning = 1e-6;
   double tail_limit = 1e-3;
+  double tolerance = 1e-4;
+  double memory_limit = 0.25;  ///< In GiB.
   bool follows = false;  ///< The mesh follows the state.
 
   double hbar = 1;
@@ -134,6 +136,7 @@ struct Input {
   bool evolves_in_number_states() const { return !terms.empty() || !collapse.empty(); }
   /// Whether a state that would be cooled is found from the matrix of H.
   bool diagonalises() const { return offset_charge || (!terms.empty() && !initial.hamiltonian.potential); }
+  bool lacks_cooling_step() const { return initial.is_cooled() && !diagonalises() && initial.step == 0; }
   /// These need the widths settled. Where there is no vacuum, the number states are those that fit the box best.
   const Vacua& vacua() const { return vacua_; }
   const Polynomial& sum_of_terms() const { return sum_of_terms_; }

@@ -4,6 +4,7 @@
 
 #include "src/formula/algebra.hpp"
 #include "src/solvers/wigner/adjoint/adjoint.hpp"
+#include "src/solvers/wigner/automatic/search.hpp"
 #include "src/solvers/wigner/function_range.hpp"
 #include "src/solvers/wigner/initial.hpp"
 #include "src/solvers/wigner/monitors.hpp"
@@ -28,6 +29,10 @@ class WignerPlanner final : public Planner {
     return {{"parameters.n=2048", "parameters.steps=480"}, {"parameters.n=256", "parameters.steps=480"}};
   }
 
+  std::vector<Assignment> choose_by_trials(Document& document, const TrialSetting& setting) override {
+    return wigner::choose_by_trials(input_, document, setting);
+  }
+
   Needs lay_out(Grid& grid, bool is_double, Document& document) override {
     if (input_.offset_charge && !document.attempt("system.offset_charge", [&] { lay_out_ring(grid, input_.hbar); }))
       document.raise_complaints();
@@ -44,6 +49,7 @@ class WignerPlanner final : public Planner {
                               kMostCellsOfSide));
     }
     input_.place(grid, document);
+    if (input_.lacks_cooling_step()) document.complain("initial", "the Simulation was made for another kind of state, so this one needs step");
     if (const double peak = std::pow(std::numbers::pi * input_.hbar, -freedoms_of(grid));
         !is_double && std::abs(std::log10(peak)) > 15)
       document.complain(

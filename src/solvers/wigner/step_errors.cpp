@@ -66,6 +66,31 @@ double mean_frequency(const Hamiltonian& hamiltonian, Reading& reading, int free
   return square > 0 && std::isfinite(square) ? std::sqrt(square) : 0;
 }
 
+/// The steady frequency that would lag as much over the run. Pulses do not count.
+double lasting_frequency(const Hamiltonian& hamiltonian, Reading& reading, int freedom, const Timeline& timeline, int order) {
+  const auto at = [&](double share) {
+    return mean_frequency(hamiltonian, reading, freedom, std::lerp(timeline.start, timeline.end, share));
+  };
+  // The least of several times sees a trap that is switched on at the start, and not a trap's motion.
+  const double throughout = std::min({at(0.013), at(0.11), at(0.47)});
+  try {
+    const int a = hamiltonian.axis(Side::x, freedom);
+    const Formula curvature = derivative(derivative(hamiltonian.potential, a), a);
+    if (uses_coordinates(curvature) || !curvature.uses(kTimeVariable)) return throughout;
+  } catch (const FormulaError&) {
+    return throughout;
+  }
+  // A harmonic trap has its frequency wherever the state has gone.
+  constexpr int kIntervals = 16;
+  double sum = 0;
+  double before = at(0.001);
+  for (int n = 1; n <= kIntervals; ++n) {
+    const double after = at(0.001 + 0.997 * n / kIntervals);
+    sum += std::pow(std::min(std::exchange(before, after), after), order + 1);
+  }
+  return std::max(throughout, std::pow(sum / kIntervals, 1.0 / (order + 1)));
+}
+
 /// The longest that cooling takes: the step shrinks to divide the way to each β.
 double longest_cooling_step(const Initial& initial) {
   double longest = initial.betas.empty() ? initial.step : 0;
@@ -116,10 +141,7 @@ void warn_of_long_steps(const Toolkit& toolkit, const Hamiltonian& hamiltonian, 
   if (timeline.steps == 0 || toolkit.input.evolves_in_number_states() || oscillator_warning(toolkit.input, timeline))
     return;
   for (int n = 0; n < hamiltonian.freedoms; ++n) {
-    // The least of several times sees a trap that is switched on at the start, and neither a pulse nor a trap's motion.
-    double omega = INFINITY;
-    for (const double share : {0.013, 0.11, 0.47})
-      omega = std::min(omega, mean_frequency(hamiltonian, reading, n, std::lerp(timeline.start, timeline.end, share)));
+    const double omega = lasting_frequency(hamiltonian, reading, n, timeline, toolkit.input.order);
     if (const auto warning = phase_warning(toolkit.input, timeline, n, "time.step: the state's motion in H", omega))
       return toolkit.warnings.push_back(*warning);
   }

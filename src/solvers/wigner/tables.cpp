@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <regex>
+
 #include "src/io/monitors/snapshot.hpp"
 #include "src/solvers/wigner/monitors.hpp"
 #include "src/solvers/wigner/planner.hpp"
@@ -32,6 +34,24 @@ class WignerTables final : public Tables {
   Observed observed_{input_};
 };
 
+/// Two degrees of freedom show in a list for all axes, or in a name that is no parameter's.
+std::size_t count_axes(const Node& input) {
+  static const std::regex kName(R"(\b([xpa]1|a2|a[12]dag)\b)");
+  const Node* parameters = input.find("parameters");
+  const std::function<bool(const Node&)> has_two = [&](const Node& node) {
+    if (node.name == "file" || node.name == "dataset") return false;
+    if ((node.name == "center" || node.name == "cells") && node.children.size() == 4) return true;
+    for (std::sregex_iterator found(node.text.begin(), node.text.end(), kName); found != std::sregex_iterator(); ++found) {
+      if (parameters == nullptr || parameters->find(found->str()) == nullptr) return true;
+    }
+    return std::ranges::any_of(node.children, has_two);
+  };
+  for (const char* table : {"mesh", "system", "environment", "initial"}) {
+    if (input.find(table) != nullptr && has_two(*input.find(table))) return 4;
+  }
+  return 2;
+}
+
 BenchCase bench_case(const std::string& title, std::array<int, 2> cells, std::array<int, 2> steps,
                      const std::vector<std::string>& more = {}) {
   const auto overrides = [&](int device) {
@@ -49,12 +69,13 @@ SolverInfo solver_info() {
   SolverInfo info{
       .name = "wigner",
       .equation = "Moyal's and Bloch's equations for the Wigner function of one or two degrees of freedom",
-      .mesh = {.axes = {"x1", "x2", "p1", "p2"}, .fewest_axes = 4, .short_axes = {"x", "p"}},
+      .mesh = {.axes = {"x1", "x2", "p1", "p2"}, .fewest_axes = 4, .short_axes = {"x", "p"}, .count_axes = count_axes},
       .usual_fields = {"W"},
       .results = {"norm", "energy", "energy_drift", "purity", "tail_x", "tail_p", "tail_lambda", "tail_theta"},
       .is_double_by_default = true,
       .stepping = Stepping::given,
       .preparing_step = "step",
+      .tried_keys = {"mesh.lower", "mesh.upper", "mesh.cells", "time.step", "initial.step", "scheme.order"},
       .bench_cases = {bench_case("fixed", {4096, 1024}, {960, 96}),
                       bench_case("driven", {4096, 1024}, {960, 96},
                                  {"system.potential=0.1 * x^4 - 0.5 * x^2 + 0.3 * x * cos(t)"}),

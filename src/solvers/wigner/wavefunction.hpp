@@ -33,6 +33,7 @@ class GivenWavefunction {
   const Wavefunction& formulas() const { return formulas_; }
   /// What those look up.
   SplineTable table(Stream& stream) const { return {stream, samples_}; }
+  HostSplines host_table() const { return HostSplines(samples_); }
 
  private:
   std::array<std::optional<Amplitude>, 3> parts_;

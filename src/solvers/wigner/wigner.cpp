@@ -35,7 +35,7 @@ Wigner::~Wigner() = default;
 void Wigner::split() {
   const Input& input = toolkit_.input;
   if (input.evolves_in_number_states()) {
-    if (!evolution_) evolution_ = std::make_unique<Evolution>(input, space_.grid(), timeline_);
+    if (!evolution_) evolution_ = std::make_unique<Evolution>(input, space_.domain(), timeline_);
   } else if (timeline_.steps > 0) {
     propagator_.emplace(space_.domain(), follower_ ? *follower_ : *transforms_, hamiltonian_, input.environment(),
                         toolkit_.scheme, timeline_);
@@ -49,14 +49,19 @@ void Wigner::prepare() {
   } catch (const FormulaError& error) {
     throw InputError(error.what());
   }
-  if (evolution_) {
-    const WholeMatrix whole = initial_matrix(toolkit_, reading_, prepared_);
-    evolution_->start(whole, whole.matrix.largest());
-  }
+  if (evolution_) evolution_->start(initial_matrix(toolkit_, reading_, prepared_));
   first_energy_ = energy();
   first_norm_ = reading_.norm();
   warn_of_long_steps(toolkit_, hamiltonian_, reading_, timeline_);
   fault();
+}
+
+void Wigner::take_over(const Wigner& other) {
+  split();
+  evolution_->start(*other.evolution_);
+  step_ = other.step_;
+  paint_matrix(space_, toolkit_.input.vacua(), evolution_->matrix(), reading_.state());
+  reading_.forget();
 }
 
 void Wigner::start(const std::vector<Tap>& taps) {
@@ -105,7 +110,7 @@ void Wigner::checkpoint(Archive& archive) {
 
 KernelUpdates Wigner::kernel_updates() const {
   KernelUpdates updates = transforms_->kernel_updates();
-  if (evolution_) updates["number_states"] = evolution_->updates();
+  if (evolution_) updates.insert(evolution_->updates().begin(), evolution_->updates().end());
   return updates;
 }
 

@@ -31,6 +31,9 @@ class Wigner final : public Stepper {
   double waited_seconds() const override { return space_.waited_seconds(); }
   KernelUpdates kernel_updates() const override;
 
+  /// In place of `prepare`: goes on from where a run in number states has got to, on another mesh. Collective.
+  void take_over(const Wigner& other);
+
   /// For its own monitors.
   const Toolkit& toolkit() const { return toolkit_; }
   const Hamiltonian& hamiltonian() const { return hamiltonian_; }

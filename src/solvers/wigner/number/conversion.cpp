@@ -1,5 +1,6 @@
 #include "src/solvers/wigner/number/conversion.hpp"
 
+#include "src/device/launch.hpp"
 #include "src/formula/algebra.hpp"
 
 namespace undula::wigner {
@@ -61,8 +62,11 @@ MatrixXd next_shell(const MatrixXd& last, int shell, int size) {
   const int last_first = std::max(0, shell - size);
   const Eigen::ArrayXd up = Eigen::ArrayXd::LinSpaced(shell, 1, shell).sqrt() / (std::numbers::sqrt2 * shell);
   const Eigen::ArrayXd across = up.reverse();
-  MatrixXd next = MatrixXd::Zero(shell + 1, std::min(shell, size - 1) - first + 1);
-  for (int m = first; m < first + next.cols(); ++m) {
+  const int end = std::min(shell + 1, size);
+  MatrixXd next(shell + 1, end - first);
+#pragma omp parallel for schedule(static) if (next.size() > 8 * kCellsWorthThreads)
+  for (int m = first; m < end; ++m) {
+    next.col(m - first).setZero();
     const auto raise = [&](int from, double root, double sign) {
       next.col(m - first).tail(shell).array() += root * up * last.col(from - last_first).array();
       next.col(m - first).head(shell).array() += sign * root * across * last.col(from - last_first).array();

@@ -1,5 +1,5 @@
 // The `correlation` monitor. By the quantum regression theorem, ⟨A(t) B(start)⟩ is the mean of A over the matrix into
-// which the master equation takes Bρ. That is the sum of a Hermitian matrix and i times another.
+// which the master equation takes Bρ.
 #include <fmt/format.h>
 
 #include "src/device/fft.hpp"
@@ -19,8 +19,7 @@ class Correlation final : public Monitor {
         earlier_(operators[1]),
         timeline_(context.timeline),
         solver_(solver),
-        parts_{{{solver.toolkit().input, context.domain.grid, timeline_},
-                {solver.toolkit().input, context.domain.grid, timeline_}}},
+        evolution_(solver.toolkit().input, context.domain, timeline_),
         file_(context, name,
               {{}, {{"correlation_re", "<later(t) earlier(start)>"}, {"correlation_im", "<later(t) earlier(start)>"}}}),
         spectrum_(context, name + "-spectrum",
@@ -33,10 +32,9 @@ class Correlation final : public Monitor {
     if (values_.empty()) begin();
     while (std::ssize(values_) <= step) {
       const std::int64_t next = std::ssize(values_);
-      for (Evolution& part : parts_) part.advance(next - 1, next > 0 ? 1 : 0);
+      if (next > 0) evolution_.advance(next - 1, 1);
       const double time = timeline_.time(next);
-      const std::complex<double> value =
-          mean(later_, parts_[0].matrix(), time) + std::complex<double>(0, 1) * mean(later_, parts_[1].matrix(), time);
+      const std::complex<double> value = mean(later_, evolution_.matrix(), time);
       values_.push_back(value);
       file_.append(time, std::array{value.real(), value.imag()});
     }
@@ -45,8 +43,7 @@ class Correlation final : public Monitor {
   void checkpoint(Archive& archive) override {
     archive.doubles("values", values_);
     archive.doubles("coherent", coherent_);
-    parts_[0].checkpoint(archive, "real");
-    parts_[1].checkpoint(archive, "imaginary");
+    evolution_.checkpoint(archive, "matrix");
   }
 
   void conclude(std::int64_t step, Findings& findings) override {
@@ -81,11 +78,7 @@ class Correlation final : public Monitor {
     for (int n = 0; n < solver_.hamiltonian().freedoms; ++n) sizes[n] += earlier_.reach();
     const NumberMatrix rho = own.resized(sizes);
     coherent_ = {mean(later_, rho, timeline_.start) * mean(earlier_, rho, timeline_.start)};
-    const Eigen::MatrixXcd half = 0.5 * (SparseOperator(earlier_, sizes, nullptr).at(timeline_.start) * rho.values);
-    const std::array<NumberMatrix, 2> parts{
-        {{sizes, half + half.adjoint()}, {sizes, std::complex<double>(0, 1) * (half.adjoint() - half)}}};
-    const double scale = std::max(parts[0].largest(), parts[1].largest());
-    for (int n = 0; n < 2; ++n) parts_[n].start({parts[n], faintest}, scale);
+    evolution_.start({{sizes, SparseOperator(earlier_, sizes, nullptr).at(timeline_.start) * rho.values}, faintest});
   }
 
   void judge(const Eigen::VectorXcd& series, std::vector<std::string>& warnings) const {
@@ -108,7 +101,7 @@ class Correlation final : public Monitor {
   Polynomial earlier_;
   const Timeline& timeline_;
   Wigner& solver_;
-  std::array<Evolution, 2> parts_;
+  Evolution evolution_;
   RootTable file_;
   RootTable spectrum_;
   std::vector<std::complex<double>> values_;

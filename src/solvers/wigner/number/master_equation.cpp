@@ -102,7 +102,7 @@ Sparse SparseOperator::at(double time) const {
 }
 
 std::complex<double> mean_of(const Sparse& a, const NumberMatrix& rho) {
-  return a.cwiseProduct(rho.values.conjugate()).sum();
+  return a.cwiseProduct(rho.values.transpose()).sum();
 }
 
 MasterEquation::MasterEquation(const Input& input, bool cooling)

@@ -35,7 +35,7 @@ class SparseOperator {
   std::vector<Variables> eigenvalues_;
 };
 
-/// dρ/dt = X + X†, where X = drift ρ + Σ A ρ B† over the jumps (A, B).
+/// dρ/dt = drift ρ + ρ drift† + Σ (AρB† + BρA†) over the jumps (A, B).
 struct Generator {
   Sparse drift;
   std::vector<std::array<Sparse, 2>> jumps;

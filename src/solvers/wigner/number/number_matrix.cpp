@@ -20,13 +20,13 @@ Sizes NumberMatrix::filled(double floor) const {
   Sizes least{1, 1};
   for (int state = count_of(sizes) - 1; state >= 0; --state) {
     const Sizes with{std::max(least[0], state / sizes[1] + 1), std::max(least[1], state % sizes[1] + 1)};
-    if (with != least && values.col(state).cwiseAbs2().maxCoeff() > floor * floor) least = with;
+    if (with == least) continue;
+    if (values.col(state).cwiseAbs2().cwiseMax(values.row(state).cwiseAbs2().transpose()).maxCoeff() > floor * floor) least = with;
   }
   return least;
 }
 
-Sizes NumberMatrix::roomy(int freedoms, double floor, int margin, int most) const {
-  const Sizes held = filled(floor);
+Sizes with_room(const Sizes& sizes, const Sizes& held, int freedoms, int margin, int most) {
   Sizes ample = sizes;
   Sizes least = sizes;
   for (int n = 0; n < freedoms; ++n) {

@@ -14,7 +14,11 @@ inline constexpr int kMostNumberStates = 2048;
 
 inline int count_of(const Sizes& sizes) { return sizes[0] * sizes[1]; }
 
-/// A density matrix, or another Hermitian one that the master equation moves.
+/// Sizes that leave `margin` states of each mode above those that are `held`: the same if they do, and else larger
+/// ones, if possible within `most` states.
+Sizes with_room(const Sizes& sizes, const Sizes& held, int freedoms, int margin, int most = kMostNumberStates);
+
+/// A density matrix, or another that the master equation moves.
 struct NumberMatrix {
   Sizes sizes{1, 1};
   Eigen::MatrixXcd values;
@@ -24,9 +28,9 @@ struct NumberMatrix {
   double largest() const { return std::sqrt(values.cwiseAbs2().maxCoeff()); }
   /// The fewest states that hold all elements above `floor`.
   Sizes filled(double floor) const;
-  /// Sizes that leave the top `margin` states of each mode below `floor`: its own if they do, and else larger ones,
-  /// if possible within `most` states.
-  Sizes roomy(int freedoms, double floor, int margin, int most = kMostNumberStates) const;
+  Sizes roomy(int freedoms, double floor, int margin, int most = kMostNumberStates) const {
+    return with_room(sizes, filled(floor), freedoms, margin, most);
+  }
 };
 
 /// The share of a matrix's largest element below which others count as nothing. Two modes can afford less.

@@ -1,0 +1,92 @@
+#!/usr/bin/env python3
+"""Times a lossy anharmonic oscillator in dynamiqs and in Undula, in this process and on one device.
+
+    scripts/compare_dynamiqs.py [QUANTA...]
+
+A coherent state of n quanta makes four turns in V = x² / 2 + 0.03 x⁴ / n, and loses a third of its energy. Undula
+chooses its box, cells and step, and that is timed too. dynamiqs is timed once it has compiled. Each error is the
+largest in the means of x and p at eight times, against Undula's result extrapolated to a step of zero.
+"""
+
+import importlib
+import sys
+import time
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import undula
+
+END, LOSS = 8 * np.pi, 0.016
+TIMES = np.linspace(0, END, 9)
+MOST_QUANTA = 1000  # Past this, number states are timed over the start of the run alone.
+
+
+def in_undula(quanta: int, keys: dict[str, Any]) -> tuple[NDArray[Any], float, undula.Simulation]:
+    case = {
+        "solver": "wigner",
+        "time": {"end": END},
+        "system": {"potential": f"x^2 / 2 + 0.03 / {quanta} * x^4"},
+        "environment": {"photon_loss": LOSS},
+        "initial": {"center": [np.sqrt(2 * quanta), 0]},
+        "monitor": {"means": {"kind": "expectation", "every": TIMES[1]}},
+    }
+    start = time.perf_counter()
+    simulation = undula.Simulation(case, keys)
+    means = simulation.run(progress=False)["means"]
+    return np.array([means.x, means.p]), time.perf_counter() - start, simulation
+
+
+def in_dynamiqs(quanta: int, share: float) -> tuple[NDArray[Any], float]:
+    dq = importlib.import_module("dynamiqs")
+    dq.set_precision("double")
+    states = round(1.06 * quanta + 7 * np.sqrt(quanta) + 12)
+    a = dq.destroy(states)
+    x, p = (a + a.dag()) / np.sqrt(2), 1j * (a.dag() - a) / np.sqrt(2)
+    hamiltonian = a.dag() @ a + 0.03 / quanta * (x @ x @ x @ x)
+    logs = np.cumsum(np.r_[-quanta, np.log(quanta / np.arange(1, states))])
+    ket = np.exp(logs / 2)[:, None].astype(complex)
+    method = dq.method.Tsit5(rtol=1e-6, atol=1e-7, max_steps=10**7)
+
+    def solve(times: NDArray[Any]) -> NDArray[Any]:
+        options = {"exp_ops": [x, p], "method": method, "save_states": False, "progress_meter": False}
+        return np.asarray(dq.mesolve(hamiltonian, [np.sqrt(LOSS) * a], ket, times, **options).expects.real)
+
+    solve(1e-9 * TIMES)
+    start = time.perf_counter()
+    return solve(share * TIMES), time.perf_counter() - start
+
+
+def compare(quanta: int) -> None:
+    found, seconds, simulation = in_undula(quanta, {})
+    steps = round(END / simulation.step)
+    fewer = 8 * (steps // 16)
+    rough = in_undula(quanta, mesh_of(simulation) | {"time.step": END / fewer})[0]
+    exact = found + (found - rough) / ((steps / fewer) ** 2 - 1)
+    rows = [f"the grid, {simulation.shape} and {steps} steps: {seconds:.2f} s, {np.abs(found - exact).max():.1e}"]
+    if quanta <= MOST_QUANTA:
+        keys = mesh_of(simulation) | {"system.terms": 0, "time.step": TIMES[1]}
+        for name, (means, taken, *_) in {
+            "number states": in_undula(quanta, keys),
+            "dynamiqs": in_dynamiqs(quanta, 1),
+        }.items():
+            rows.append(f"{name}: {taken:.2f} s, {np.abs(means - exact).max():.1e}")
+    else:
+        rows.append(f"dynamiqs, for the first 0.05% of the run: {in_dynamiqs(quanta, 5e-4)[1]:.2f} s")
+    print(f"{quanta} quanta; " + "; ".join(rows), flush=True)
+
+
+def mesh_of(simulation: undula.Simulation) -> dict[str, Any]:
+    axes = simulation.coords.values()
+    return {
+        "mesh.lower": [axis[0] for axis in axes],
+        "mesh.upper": [2 * axis[-1] - axis[-2] for axis in axes],
+        "mesh.cells": [len(axis) for axis in axes],
+    }
+
+
+if __name__ == "__main__":
+    in_undula(1, {"time.end": 0.1})  # It starts the device.
+    for each in sys.argv[1:] or [10, 100, 1000, 10000]:
+        compare(int(each))

@@ -1,0 +1,378 @@
+// A trial takes up to three runs side by side, in steps that are far longer than those of the final run. That with half
+// the step shows the tails. Its difference from the plain one gives the error of a step. One on a padded mesh shows
+// what has gone round the box without crossing its edges, as a kick or a grating can send it.
+#include "src/solvers/wigner/automatic/search.hpp"
+
+#include <fmt/format.h>
+
+#include "src/formula/algebra.hpp"
+#include "src/formula/jumps.hpp"
+#include "src/solvers/wigner/automatic/growing_mesh.hpp"
+#include "src/solvers/wigner/wigner.hpp"
+
+namespace undula::wigner {
+namespace {
+
+constexpr const char* kTrialOrigin = "a trial run";
+constexpr int kFewestSteps = 96;
+constexpr int kOutputsOfNumberStates = 100;
+constexpr double kMostTrialSteps = 1e7;
+/// Up to this difference between a step and half of it, errors go as the scheme's order says.
+constexpr double kMostDifference = 0.03;
+constexpr double kSafety = 1.5;
+/// Steps between looks. They are uneven, so that no motion can keep time with them.
+constexpr std::array kGaps{2, 5, 3, 7, 4};
+constexpr int kLooksBetweenComparisons = 6;
+
+struct LeftOut {
+  bool box;
+  bool cells;
+  bool step;
+  bool cooling_step;
+};
+
+Wigner& solver_of(const Trial& trial) { return static_cast<Wigner&>(*trial.stepper); }
+
+/// The largest difference, over the largest value. Collective.
+double difference(Wigner& one, Wigner& other) {
+  const std::vector<double> first = one.toolkit().space.read(one.reading().state());
+  const std::vector<double> second = other.toolkit().space.read(other.reading().state());
+  double most = 0;
+  double peak = 0;
+  for (std::size_t n = 0; n < first.size(); ++n) {
+    most = std::max(most, std::abs(first[n] - second[n]));
+    peak = std::max(peak, std::abs(first[n]));
+  }
+  const Communicator& ranks = one.toolkit().space.domain().communicator;
+  return ranks.max(most) / std::max(ranks.max(peak), std::numeric_limits<double>::min());
+}
+
+bool has_jumps(const Input& input) {
+  return !input.is_classical && (may_jump_in_space(input.potential(false).formula()) || may_jump_in_space(input.absorber) ||
+                                    may_jump_in_space(input.potential(true).formula()));
+}
+
+bool suits_order_4(const Input& input) {
+  if (input.evolves_in_number_states() || std::ranges::max(input.friction) + std::ranges::max(input.photon_loss) > 0)
+    return false;
+  return std::ranges::all_of(std::array{false, true}, [&](bool cooling) {
+    const Hamiltonian h = input.hamiltonian(cooling, nullptr);
+    try {
+      const Formula slopes = derivative(h.potential, 0) + derivative(h.potential, h.freedoms - 1);
+      return h.inverse_mass() && !input.potential(cooling).is_table() && !has_jumps(input) && !may_jump_in_space(slopes);
+    } catch (const FormulaError&) {
+      return false;
+    }
+  });
+}
+
+class Search {
+ public:
+  Search(const Input& input, const Document& document, const TrialSetting& setting, const LeftOut& left_out,
+         const FirstGuess& guess)
+      : input_(input),
+        document_(document),
+        setting_(setting),
+        left_out_(left_out),
+        dimension_(static_cast<int>(guess.axes.size())),
+        duration_(setting.span.end - setting.span.start),
+        mesh_(guess.axes, left_out.box,
+              duration_ > 0 && !input.follows && !input.is_classical &&
+                  !is_quadratic(input.potential(false).formula(), dimension_ / 2)),
+        order_(!setting.given.find("scheme.order") && (left_out.step || (left_out.cooling_step && duration_ == 0)) &&
+                       suits_order_4(input)
+                   ? 4
+                   : input.order),
+        cooling_step_(input.initial.step) {
+    const double floor = std::max(setting.is_double ? 0 : 1e-4, has_jumps(input) ? input.tail_limit : 0);
+    goal_ = std::max(std::min(input.tail_warning, input.tolerance), floor) / 4;
+    tolerance_ = std::max(input.tolerance, floor);
+    if (left_out.cooling_step)
+      cooling_step_ = std::min(0.5 / guess.quantum, input.initial.betas.empty() ? INFINITY : input.initial.betas[0] / 4);
+  }
+
+  std::vector<Assignment> choose() {
+    if (grows() || left_out_.cooling_step) settle_start();
+    if (duration_ > 0 && (grows() || (left_out_.step && !input_.evolves_in_number_states()))) settle_run();
+    if (!input_.follows) mesh_.tighten();
+    std::vector<Assignment> chosen = common_keys(false, cooling_step_);
+    if (!left_out_.cells) std::erase_if(chosen, [](const Assignment& key) { return key.path == "mesh.cells"; });
+    const double steps = input_.evolves_in_number_states() ? kOutputsOfNumberStates : steps_;
+    if (left_out_.step) chosen.push_back({"time.step", Node::of(duration_ / steps)});
+    return chosen;
+  }
+
+ private:
+  bool grows() const { return left_out_.box || left_out_.cells; }
+  /// By which a step must shrink, if it differs so much from twice itself.
+  double shrinking_for(double difference) const {
+    return std::max(0.5, std::pow(kSafety * difference / ((1 << order_) - 1) / tolerance_, 1.0 / order_));
+  }
+
+  void repeat(bool (Search::*trial)()) {
+    while (!(this->*trial)()) require_no_flaw();
+  }
+  void require_no_flaw() const {
+    if (!flaw_.empty()) throw InputError(flaw_);
+  }
+
+  void settle_start() {
+    for (const bool is_hottest : {true, false}) {
+      if (is_hottest && (input_.initial.betas.size() < 2 || !grows())) continue;
+      is_hottest_ = is_hottest;
+      repeat(&Search::try_start);
+    }
+    if (left_out_.cooling_step) cooling_step_ = std::stod(fmt::format("{:.2g}", cooling_step_ / shrinking_for(error_)));
+    mesh_.tighten();
+  }
+
+  void settle_run() {
+    steps_ = std::min<double>(kFewestSteps, most_steps());
+    if (input_.evolves_in_number_states()) return follow_number_states();
+    if (input_.follows) steps_ = most_steps();
+    repeat(&Search::try_run);
+    steps_ = kStepMultiple * std::ceil(2 * steps_ * shrinking_for(error_) / kStepMultiple);
+  }
+
+  /// Those of the plain run, if the one with half its step is to be no finer than the user's.
+  double most_steps() const { return setting_.step ? std::ceil(duration_ / *setting_.step / 2) : INFINITY; }
+
+  std::vector<Assignment> common_keys(bool is_padded, double cooling_step) const {
+    std::vector<Assignment> keys = grows() ? mesh_.keys(is_padded) : std::vector<Assignment>();
+    if (order_ != input_.order) keys.push_back({"scheme.order", Node::of(order_)});
+    if (left_out_.cooling_step) keys.push_back({"initial.step", Node::of(cooling_step)});
+    return keys;
+  }
+
+  /// Without `steps`, it ends at its start.
+  Trial make_trial(double steps, bool is_padded = false, double cooling_factor = 1) const {
+    const double bytes = mesh_.cell_count() * (setting_.is_double ? 8 : 4);
+    if (grows() && bytes > std::ldexp(input_.memory_limit, 30)) {
+      throw InputError(fmt::format(
+          "{}: at t = {:.4g} the state needs {} cells, or {} for W, and mesh.memory_limit is {:g} GiB; raise that. A "
+          "state that runs away or spreads far may need system.absorber, or mesh.frame = \"follow\"",
+          document_.where("mesh"), time_, to_toml(mesh_.keys().back().value), format_bytes(bytes), input_.memory_limit));
+    }
+    Document document = setting_.given;
+    for (const char* table : {"monitor", "exact"}) document.root().erase(table);
+    std::vector<Assignment> keys = common_keys(is_padded, cooling_factor * cooling_step_);
+    keys.push_back({"scheme.tail_limit", Node::of(1e9)});
+    if (steps > 0) keys.push_back({"time.step", Node::of(duration_ / steps)});
+    if (steps == 0) keys.push_back({"time.end", Node::of(setting_.span.start)});
+    if (is_hottest_) {
+      document.root().find("initial")->erase("temperature");
+      keys.push_back({"initial.beta", Node::of(input_.initial.betas[0])});
+    }
+    for (const auto& [path, value] : keys) document.set(path, value, kTrialOrigin);
+    return setting_.make_trial(std::move(document));
+  }
+
+  Trial start_trial(double steps, bool is_padded = false, double cooling_factor = 1) const {
+    Trial trial = make_trial(steps, is_padded, cooling_factor);
+    trial.stepper->prepare();
+    return trial;
+  }
+
+  /// These are false if something had to change.
+  bool try_start() {
+    time_ = setting_.span.start;
+    const Trial fine = start_trial(0);
+    first_norm_ = solver_of(fine).reading().norm();
+    if (!holds(solver_of(fine))) return false;
+    if (left_out_.box && !matches_padded(solver_of(fine), solver_of(start_trial(0, true)))) return false;
+    if (left_out_.cooling_step) error_ = difference(solver_of(fine), solver_of(start_trial(0, false, 2)));
+    if (error_ > kMostDifference) cooling_step_ /= 2;
+    if (error_ <= kMostDifference) note_extents(solver_of(fine));
+    return error_ <= kMostDifference;
+  }
+
+  bool try_run() {
+    const Trial fine = start_trial(2 * steps_);
+    const Trial plain = input_.follows ? Trial{} : start_trial(steps_);
+    const Trial padded = input_.follows || !left_out_.box ? Trial{} : start_trial(steps_, true);
+    Wigner& solver = solver_of(fine);
+    first_norm_ = solver.reading().norm();
+    error_ = 0;
+    for (std::int64_t look = 0, left = std::llround(steps_); left > 0; ++look) {
+      const auto gap = static_cast<int>(std::min<std::int64_t>(kGaps[look % kGaps.size()], left));
+      left -= gap;
+      time_ = setting_.span.end - duration_ * static_cast<double>(left) / steps_;
+      advance(fine, 2 * gap);
+      advance(plain, gap);
+      advance(padded, gap);
+      // Too long a step sends the state astray, so it is judged first.
+      const GrowingMesh before = mesh_;
+      const bool fits = holds(solver) && (!padded.stepper || matches_padded(solver_of(plain), solver_of(padded)));
+      if (plain.stepper && (!fits || left == 0 || look % kLooksBetweenComparisons == 0)) {
+        error_ = std::max(error_, surviving_share(solver) * difference(solver, solver_of(plain)));
+        if (error_ > kMostDifference && steps_ < most_steps()) {
+          mesh_ = before;
+          flaw_.clear();
+          shorten_step();
+          return false;
+        }
+      }
+      if (!fits) return false;
+      if (!input_.follows) note_extents(solver);
+    }
+    return true;
+  }
+
+  /// The mesh has no say in these, so the run goes on after each change to it.
+  void follow_number_states() {
+    constexpr int kSteps = 211;
+    Trial trial = start_trial(kSteps);
+    first_norm_ = solver_of(trial).reading().norm();
+    for (int look = 0, left = kSteps; left > 0; ++look) {
+      const int gap = std::min(kGaps[look % kGaps.size()], left);
+      left -= gap;
+      time_ = setting_.span.end - duration_ * left / kSteps;
+      advance(trial, gap);
+      while (!holds(solver_of(trial))) {
+        require_no_flaw();
+        Trial next = make_trial(kSteps);
+        solver_of(next).take_over(solver_of(trial));
+        std::swap(trial, next);
+      }
+      note_extents(solver_of(trial));
+    }
+  }
+
+  void advance(const Trial& trial, int steps) const {
+    if (!trial.stepper) return;
+    solver_of(trial).toolkit().space.domain().check_interrupt();
+    try {
+      trial.stepper->enqueue(steps, {});
+    } catch (const RunFailure& failure) {
+      throw InputError(fmt::format("{}: in {}, {}", document_.where("mesh"), kTrialOrigin, failure.what()));
+    }
+  }
+
+  void shorten_step() {
+    const double at_end = error_ * duration_ / (time_ - setting_.span.start);
+    const double factor = std::clamp(std::pow(2 * at_end / kMostDifference, 1.0 / order_), 1.5, 4.0);
+    steps_ = std::min(std::ceil(steps_ * factor), most_steps());
+    if (steps_ <= kMostTrialSteps) return;
+    throw InputError(fmt::format("{}: {:g} steps are too few to follow the state; give time.step, or a nearer time.end",
+                                 document_.where("time"), kMostTrialSteps));
+  }
+
+  /// The faults of what an absorber has left count for as little as it does.
+  double surviving_share(Wigner& solver) const {
+    return std::clamp(std::abs(solver.reading().norm() / first_norm_), goal_, 1.0);
+  }
+
+  bool holds(Wigner& solver) {
+    const Tail largest = solver.toolkit().largest_tail(solver.reading());
+    const double size = largest.size * surviving_share(solver);
+    const bool has_moved = input_.follows && time_ > setting_.span.start;
+    if (size <= goal_) return !grows() || has_moved || resolves_coherences(solver);
+    if (!(largest.is_spectral || has_moved ? grows() : left_out_.box)) {
+      if (size <= input_.tail_limit) return true;
+      flaw_ = fmt::format("{}: at t = {:.4g}, {}", document_.where("mesh"), time_, solver.toolkit().explain(largest, time_ == setting_.span.start));
+      return false;
+    }
+    // Smaller tails may follow from the largest.
+    for (const Tail& tail : solver.reading().tails()) {
+      const bool is_filled = input_.is_periodic && tail.is_spectral == (tail.axis >= dimension_ / 2);
+      if (tail.size < largest.size / 3 || (is_filled && (!tail.is_spectral || input_.offset_charge))) continue;
+      if (tail.is_spectral || has_moved) {
+        mesh_.refine(tail.axis, size > kMostDifference ? 1.5 : 1.1);
+      } else if (left_out_.box) {
+        mesh_.widen(tail.axis, 1.7, density_along(solver.reading(), tail.axis, dimension_));
+      }
+    }
+    return false;
+  }
+
+  /// Fringes between far parts of a state may be finer than the cells and leave no tail. A state that is nearly pure has
+  /// them, as fine as its extent says.
+  bool resolves_coherences(Wigner& solver) {
+    const Kind kind = input_.initial.kind;
+    const bool is_pure = time_ == setting_.span.start && (kind == Kind::wavefunction || kind >= Kind::ground);
+    if (input_.is_classical || input_.is_periodic || (!is_pure && solver.reading().purity() < 0.3)) return true;
+    const GrowingMesh now = mesh_;
+    bool resolves = true;
+    for (int a = 0; a < dimension_; ++a) {
+      const int other = (a + dimension_ / 2) % dimension_;
+      const double share = std::min(0.5, 100 * goal_ / surviving_share(solver));
+      const double excess = now.spacing(other) * now.extent(a, density_along(solver.reading(), a, dimension_), share) /
+                            (std::numbers::pi * input_.hbar);
+      if (excess > 1) mesh_.refine(other, 1.1 * excess);
+      resolves = resolves && excess <= 1;
+    }
+    return resolves;
+  }
+
+  bool matches_padded(Wigner& plain, Wigner& padded) {
+    std::vector<double> misfits(dimension_);
+    for (int a = 0; a < dimension_; ++a) {
+      const std::vector<double> own = density_along(plain.reading(), a, dimension_);
+      const std::vector<double> wider = density_along(padded.reading(), a, dimension_);
+      const int padding = mesh_.padding(a);
+      for (int n = 0; n < std::ssize(wider); ++n) {
+        const double inside = n >= padding && n - padding < std::ssize(own) ? own[n - padding] : 0;
+        misfits[a] = std::max(misfits[a], std::abs(wider[n] - inside));
+      }
+      misfits[a] *= surviving_share(plain) / std::ranges::max(own);
+    }
+    const auto worst = std::ranges::max_element(misfits);
+    if (!(*worst > 100 * goal_)) return true;
+    // A wrong momentum soon gives a wrong position, so it is mended whenever it may be the cause.
+    for (int a = 0; a < dimension_; ++a) {
+      if (misfits[a] > (a < dimension_ / 2 ? 0.999 : 0.1) * *worst) mesh_.widen(a, 2);
+    }
+    return false;
+  }
+
+  void note_extents(Wigner& solver) {
+    for (int a = 0; a < dimension_ && left_out_.box; ++a)
+      mesh_.note_extent(a, density_along(solver.reading(), a, dimension_), std::min(0.5, goal_ / surviving_share(solver)));
+  }
+
+  const Input& input_;
+  const Document& document_;
+  const TrialSetting& setting_;
+  LeftOut left_out_;
+  int dimension_;
+  double duration_;
+  GrowingMesh mesh_;
+  int order_;
+  double cooling_step_;
+  double goal_ = 0;  ///< For the tails.
+  double tolerance_ = 0;
+  double steps_ = kFewestSteps;
+
+  // Of the present trial.
+  bool is_hottest_ = false;  ///< It has the first of several temperatures alone.
+  double time_ = 0;
+  double first_norm_ = 1;
+  double error_ = 0;
+  std::string flaw_;  ///< Of a mesh that the user gave.
+};
+
+}  // namespace
+
+std::vector<Assignment> choose_by_trials(Input& input, Document& document, const TrialSetting& setting) {
+  const Document& given = setting.given;
+  const LeftOut left_out{
+      .box = !given.find("mesh.lower"),
+      .cells = !given.find("mesh.cells") && !given.find("mesh.spacing"),
+      .step = !setting.step && setting.span.end > setting.span.start,
+      .cooling_step = input.lacks_cooling_step()};
+  if (!left_out.box && !left_out.cells && !left_out.step && !left_out.cooling_step) return {};
+  if (left_out.box && given.find("mesh.spacing")) document.complain("mesh.spacing", "it needs lower and upper");
+  if (left_out.step && input.follows) document.complain("time", "a box that follows the state needs time.step");
+  for (const Node& monitor : document.find("monitor") ? document.find("monitor")->children : std::vector<Node>()) {
+    if (left_out.step && monitor.find("later") != nullptr)
+      document.complain("time", "a correlation needs time.step, since its spectrum reaches to pi over that");
+  }
+  FirstGuess guess;
+  setting.communicator.agree([&] {
+    document.raise_complaints();
+    guess = guess_first(input, setting.box, setting.span.start, document);
+  });
+  return Search(input, document, setting, left_out, guess).choose();
+}
+
+}  // namespace undula::wigner
