@@ -3,9 +3,10 @@
 
     scripts/compare_dynamiqs.py [QUANTA...]
 
-A coherent state of n quanta makes four turns in V = x² / 2 + 0.03 x⁴ / n, and loses a third of its energy. Undula
-chooses its box, cells and step, and that is timed too. dynamiqs is timed once it has compiled. Each error is the
-largest in the means of x and p at eight times, against Undula's result extrapolated to a step of zero.
+A coherent state of n quanta makes four turns in V = x² / 2 + 0.03 x⁴ / n, and loses a third of its energy. Undula is
+timed with its trial runs, and again on the mesh that those chose. dynamiqs is given its count of states, and is timed
+once it has compiled. Each error is the largest in the means of x and p at eight times, against Undula's result
+extrapolated to a step of zero.
 """
 
 import importlib
@@ -26,6 +27,7 @@ MOST_QUANTA = 1000  # Past this, number states are timed over the start of the r
 def in_undula(quanta: int, keys: dict[str, Any]) -> tuple[NDArray[Any], float, undula.Simulation]:
     case = {
         "solver": "wigner",
+        "mesh": {"memory_limit": 1},
         "time": {"end": END},
         "system": {"potential": f"x^2 / 2 + 0.03 / {quanta} * x^4"},
         "environment": {"photon_loss": LOSS},
@@ -47,7 +49,7 @@ def in_dynamiqs(quanta: int, share: float) -> tuple[NDArray[Any], float]:
     hamiltonian = a.dag() @ a + 0.03 / quanta * (x @ x @ x @ x)
     logs = np.cumsum(np.r_[-quanta, np.log(quanta / np.arange(1, states))])
     ket = np.exp(logs / 2)[:, None].astype(complex)
-    method = dq.method.Tsit5(rtol=1e-6, atol=1e-7, max_steps=10**7)
+    method = dq.method.Tsit5(rtol=1e-5, atol=1e-6, max_steps=10**7)
 
     def solve(times: NDArray[Any]) -> NDArray[Any]:
         options = {"exp_ops": [x, p], "method": method, "save_states": False, "progress_meter": False}
@@ -60,21 +62,23 @@ def in_dynamiqs(quanta: int, share: float) -> tuple[NDArray[Any], float]:
 
 def compare(quanta: int) -> None:
     found, seconds, simulation = in_undula(quanta, {})
-    steps = round(END / simulation.step)
-    fewer = 8 * (steps // 16)
-    rough = in_undula(quanta, mesh_of(simulation) | {"time.step": END / fewer})[0]
-    exact = found + (found - rough) / ((steps / fewer) ** 2 - 1)
-    rows = [f"the grid, {simulation.shape} and {steps} steps: {seconds:.2f} s, {np.abs(found - exact).max():.1e}"]
+    chosen = mesh_of(simulation) | {"scheme.order": 4, "time.step": simulation.step}
+    again = in_undula(quanta, chosen)[1]
+    exact = found + (in_undula(quanta, chosen | {"time.step": simulation.step / 2})[0] - found) * 16 / 15
+    size = f"{simulation.shape} and {END / simulation.step:.0f} steps"
+    report(quanta, f"the grid, {size}, {seconds:.2f} s with its trials", again, found - exact)
     if quanta <= MOST_QUANTA:
         keys = mesh_of(simulation) | {"system.terms": 0, "time.step": TIMES[1]}
-        for name, (means, taken, *_) in {
-            "number states": in_undula(quanta, keys),
-            "dynamiqs": in_dynamiqs(quanta, 1),
-        }.items():
-            rows.append(f"{name}: {taken:.2f} s, {np.abs(means - exact).max():.1e}")
+        means, seconds = in_dynamiqs(quanta, 1)
+        report(quanta, "dynamiqs", seconds, means - exact)
+        means, seconds, _ = in_undula(quanta, keys)
+        report(quanta, "number states", seconds, means - exact)
     else:
-        rows.append(f"dynamiqs, for the first 0.05% of the run: {in_dynamiqs(quanta, 5e-4)[1]:.2f} s")
-    print(f"{quanta} quanta; " + "; ".join(rows), flush=True)
+        print(f"{quanta} quanta, dynamiqs, for the first 0.02% of the run: {in_dynamiqs(quanta, 2e-4)[1]:.2f} s")
+
+
+def report(quanta: int, name: str, seconds: float, errors: NDArray[Any]) -> None:
+    print(f"{quanta} quanta, {name}: {seconds:.2f} s, off by {np.abs(errors).max():.1e}", flush=True)
 
 
 def mesh_of(simulation: undula.Simulation) -> dict[str, Any]:

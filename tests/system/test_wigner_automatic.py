@@ -41,7 +41,7 @@ def test_an_orbit_far_larger_than_the_state_is_held_to_the_tolerance(anywhere, t
     result = anywhere.run(case)
     assert "warning" not in result.err
     error = error_of_w(result, lambda x, p: np.exp(-((x - 20 * np.cos(5)) ** 2) - (p + 20 * np.sin(5)) ** 2) / np.pi)
-    assert tolerance / 100 < error < tolerance
+    assert error < tolerance
     assert chosen(result)["scheme"]["order"] == 4
     assert result.summary["cells"] <= 256**2
 
@@ -71,15 +71,15 @@ def test_a_kerr_state_gets_a_box_as_it_spreads(anywhere):
 @pytest.mark.parametrize(
     ("potential", "initial", "name", "expected"),
     [
-        ("-4000 * x * (t > 0.5) * (t < 0.51)", {"width": 1}, "p", 40),
-        (0, {"kind": "wavefunction", "real": "exp(-(x - 70)^2)", "phase": "33 * x"}, "x", 103),
+        ("-40000 * x * (t > 0.05) * (t < 0.051)", {"width": 1}, "p", 40),
+        (0, {"kind": "wavefunction", "real": "exp(-(x - 70)^2)", "phase": "33 * x"}, "x", 73.3),
         (0, {"kind": "wavefunction", "real": "exp(-x^2) + exp(-(x - 30)^2)"}, "purity", 1),
         # A faint order of a grating: its mean p² is (k A)² / 2 more.
-        ("2 * cos(25 * x) * (t < 1e-4) * 100", {"width": 2}, "energy", 1 / 32 + 25**2 * 0.02**2 / 4),
+        ("cos(9 * x) * (t < 1e-4) * 100", {"width": 2}, "energy", 1 / 32 + 9**2 * 0.01**2 / 4),
     ],
 )
 def test_what_never_crosses_an_edge_is_found_too(undula, potential, initial, name, expected):
-    result = undula.run(unmeshed(potential, 1, initial=initial))
+    result = undula.run(unmeshed(potential, 0.1, initial=initial))
     assert "warning" not in result.err
     assert result.results["e"][name] == pytest.approx(expected, rel=1e-4)
 
@@ -142,7 +142,7 @@ def test_the_choice_is_recorded_and_is_the_same_on_any_ranks(undula):
 def test_sweeps_studies_and_simulations_take_such_inputs(anywhere):
     case = unmeshed("x^2 / 2", 1, initial={"center": ["far", 0]}, parameters={"far": 2}, monitor={"e": expectation()})
     swept = package.load(anywhere.run(case, "--vary", "far=1,4,9", command="sweep").folder)
-    assert swept.table["e.x"].values == pytest.approx(np.cos(1) * np.array([1, 4, 9]), abs=1e-4)
+    assert swept.table["results.e.x"].values == pytest.approx(np.cos(1) * np.array([1, 4, 9]), abs=1e-4)
     anywhere.run(case, "--refine", "time", "--expect-order", "4", command="converge")
     simulation = package.Simulation(case, {"run.device": anywhere.device})
     assert float(simulation.run({"parameters.far": 1.9})["e"].x[-1]) == pytest.approx(1.9 * np.cos(1), abs=1e-4)

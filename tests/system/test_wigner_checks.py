@@ -136,7 +136,6 @@ GIBBS = "initial={kind='gibbs', beta=1, step=0.1}"
         (["system.kinetic=p^4", "scheme.order=4"], "order 4 needs a kinetic energy that is quadratic"),
         (["system.kinetic=abs(p)", "scheme.order=4"], "order 4 needs a kinetic energy that is quadratic"),
         (["system.kinetic=p^2 * t", "scheme.order=4"], "order 4 needs a kinetic energy that is quadratic"),
-        (["environment.friction=0.1", "scheme.order=4"], "order 4 cannot serve friction"),
         (["system.kinetic=cos(p)", "environment.temperature=1"], "needs a mass"),
         (["system.mass=[1, 2]"], "it has 2 entries; expected 1"),
         (["initial.center=[6, 0]"], "edge of the box in x"),

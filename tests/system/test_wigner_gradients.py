@@ -75,6 +75,7 @@ def test_a_step_that_passes_over_a_signal_gets_a_warning():
 
 SETTINGS = {
     "closed": {},
+    "order 4 with loss": {"scheme": {"order": 4}, "environment": {"photon_loss": 0.1}},
     "order 4": {"scheme": {"order": 4}, "environment": {"diffusion": 0.02}, "system": {"absorber": "0.01 * x^2"}},
     "lossy": {"environment": {"photon_loss": 0.2, "friction": 0.05, "diffusion": 0.1}},
     "cut steps": {"system": {"potential": "x^2 / 2 - u * x * (t < 1.23) + 0.1 * v * x^2"}},

@@ -21,7 +21,7 @@ def driven(force, start, stop, end, loss=0):
     return quad(lambda t: 1j * force(t) * np.exp((1j + loss / 2) * (t - end)), start, stop, complex_func=True)[0]
 
 
-@pytest.mark.parametrize(("order", "loss"), [(2, 0), (2, 0.2), (4, 0)])
+@pytest.mark.parametrize(("order", "loss"), [(2, 0), (2, 0.2), (4, 0), (4, 0.2)])
 def test_pulses_with_random_edges_keep_the_order(anywhere, full, order, loss):
     """A square pulse, a gated carrier, a triangle, and a square one that is shorter than any step."""
     random = np.random.default_rng(order)

@@ -4,9 +4,10 @@ import re
 
 import numpy as np
 import pytest
+import qutip
 from scipy.linalg import expm
 
-from harness import expectation, wigner
+from harness import expectation, observed_orders, snapshot, wigner
 
 SQUARES = {"means": expectation(observables={"x2": "x^2", "p2": "p^2"})}
 
@@ -76,3 +77,35 @@ def test_a_trap_that_is_switched_on_late_is_told_its_error(undula):
     case = wigner([6, 24], 96, "8 * x^2 * (t > 6)", 10, 0.1, initial={"width": 0.35}, system={"kinetic": "p^2 / 2 * (t > 6)"})
     lag = 16 * (np.arcsin(0.2) / 0.2 - 1)
     assert advice(undula.run(case))[0] == pytest.approx(lag, rel=0.25)
+
+
+def test_order_4_holds_under_photon_loss_in_a_driven_quartic_well(anywhere):
+    tables = {
+        "scheme": {"order": 4},
+        "system": {"vacuum_width": 0.5**0.5},
+        "initial": {"center": [2, 0]},
+        "environment": {"photon_loss": 0.6, "occupation": 0.5},
+        "monitor": {"w": snapshot()},
+    }
+    case = wigner([8, 12], 128, "x^2 / 2 + 0.05 * x^4 - x * cos(2 * t)", 2, 1, **tables)
+    a, x = qutip.destroy(90), qutip.position(90)
+    hamiltonian = [a.dag() * a + 0.05 * x**4, [-x, lambda t: np.cos(2 * t)]]
+    baths, tight = [0.9**0.5 * a, 0.3**0.5 * a.dag()], {"atol": 1e-12, "rtol": 1e-10, "nsteps": 10**6}
+    state = qutip.mesolve(hamiltonian, qutip.coherent(90, 2**0.5), [0, 2], baths, options=tight).states[-1]
+    counts = np.array([10, 20, 40])
+    runs = [anywhere.run(case, f"time.step={2 / count}") for count in counts]
+    exact = qutip.wigner(state, runs[0].read("w", "x"), runs[0].read("w", "p"))
+    errors = [np.abs(run.read("w", "W")[-1] - exact).max() for run in runs]
+    assert observed_orders(counts, errors) == pytest.approx(4, abs=0.2)
+
+
+@pytest.mark.parametrize("frame", ["fixed", "follow"])
+def test_order_4_holds_under_friction(undula, frame):
+    tables = {"initial": {"center": [2, 1], "width": 0.6}, "environment": {"friction": 0.3, "diffusion": 0.5}}
+    case = wigner([(-7, 8), (-9, 9)], 96, "x^2 / 2", 2, 1, scheme={"order": 4}, monitor=SQUARES, **tables)
+    rates = [[0, 2, 0, 0], [-1, -0.6, 1, 0], [0, -2, -1.2, 1], [0, 0, 0, 0]]
+    exact = (expm(2 * np.array(rates)) @ [4.36, 2, 1 + 1 / 1.44, 1])[2]
+    counts = np.array([5, 10, 20])
+    runs = [undula.run(case, f"time.step={2 / count}", f"mesh.frame={frame}") for count in counts]
+    errors = [abs(run.results["means"]["p2"] - exact) for run in runs]
+    assert observed_orders(counts, errors) == pytest.approx(4, abs=0.2)

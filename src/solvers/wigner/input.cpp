@@ -106,7 +106,11 @@ void Initial::describe_cooling(Section& section) {
   if (kind == Kind::bose) section.about("1 / (exp(β(H − μ)) − 1), likewise.");
   if (kind == Kind::ground) section.about("The lowest eigenstate.");
   if (kind == Kind::excited) section.about("An eigenstate. Those up to it go into `states.h5`.");
-  section.optional("step", step, "The step in β. By default trial runs choose it. None is needed on a ring, or for an H with `terms`.").above(0).fallback.reset();
+  section
+      .optional("step", step,
+                "The step in β. By default trial runs choose it. None is needed on a ring, or for an H with `terms`.")
+      .above(0)
+      .fallback.reset();
   if (kind < Kind::ground) {
     section.optional("beta", betas, "1 / kT.").above(0);
     section.optional("temperature", temperatures, "kT, as an energy.").above(0).instead_of("beta");
@@ -137,12 +141,17 @@ void Input::describe(Section& section) {
   section.table("scheme", "Split-operator steps, with Fourier transforms between them.", [this](Section& table) {
     table
         .optional("order", order,
-                  "In time and in β. Order 4 needs a quadratic K, and neither friction nor photon loss. It is the default where it serves and `time.step` is left out.")
+                  "In time and in β. Order 4 needs a quadratic K. It is the default where it serves and `time.step` is "
+                  "left out.")
         .one_of({"2", "4"});
     table.optional("transforms", transforms, "On a GPU, the fused kernels where the sizes allow, or always cuFFT.")
         .one_of({"fused", "library"});
     table.optional("tail_warning", tail_warning, "The tail above which a run warns.").above(0);
-    table.optional("tolerance", tolerance, "The error in W, over its peak, for which a step is chosen if it is left out.").at_least(1e-10).at_most(0.1);
+    table
+        .optional("tolerance", tolerance,
+                  "The error in W, over its peak, for which a step is chosen if it is left out.")
+        .at_least(1e-10)
+        .at_most(0.1);
     table.optional("tail_limit", tail_limit, "The tail above which it fails.").above(0);
   });
   section.named_tables("signal", "Functions of time for H, such as the samples of a control pulse.",
@@ -165,7 +174,10 @@ void Input::describe_mesh(Section& section) {
       .optional("frame", frame_,
                 "With `follow`, the box is that at the start, and then moves, leans and stretches with the state.")
       .one_of({"fixed", "follow"});
-  section.optional("memory_limit", memory_limit, "The GiB that W may take, if the box or the cells are left to trial runs.").above(0);
+  section
+      .optional("memory_limit", memory_limit,
+                "The GiB that W may take, if the box or the cells are left to trial runs.")
+      .above(0);
   section.then([this] { follows = frame_ == "follow"; });
 }
 
@@ -272,11 +284,6 @@ void Input::complete(Document& document) {
       document.warn("environment.temperature", "it does nothing without friction");
     if (n == 0 && std::ranges::max(occupation) > 0 && std::ranges::max(photon_loss) == 0)
       document.warn("environment.occupation", "it does nothing without photon_loss");
-    if (order == 4 && friction[n] + photon_loss[n] > 0 && !evolves_in_number_states()) {
-      document.complain("scheme.order",
-                        "order 4 cannot serve friction or photon loss; run order 2 at a step and at half of it, and "
-                        "take (4 fine - coarse) / 3");
-    }
   }
   for (const bool cooling : {false, true}) {
     if (order == 2 || hamiltonian(cooling, nullptr).inverse_mass()) continue;

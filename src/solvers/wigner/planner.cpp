@@ -49,7 +49,8 @@ class WignerPlanner final : public Planner {
                               kMostCellsOfSide));
     }
     input_.place(grid, document);
-    if (input_.lacks_cooling_step()) document.complain("initial", "the Simulation was made for another kind of state, so this one needs step");
+    if (input_.lacks_cooling_step())
+      document.complain("initial", "the Simulation was made for another kind of state, so this one needs step");
     if (const double peak = std::pow(std::numbers::pi * input_.hbar, -freedoms_of(grid));
         !is_double && std::abs(std::log10(peak)) > 15)
       document.complain(
@@ -86,7 +87,8 @@ class WignerPlanner final : public Planner {
     const double state = state_bytes_ * static_cast<double>(owned.size()) / grid.cell_count();
     const Initial& initial = input_.initial;
     const int spare = sums_states(initial) ? 1 : 0;
-    const int tables = numerics.pass_depth > 1 ? tables_of({input_.order}) : 0;
+    const bool has_drag = std::ranges::max(input_.friction) + std::ranges::max(input_.photon_loss) > 0;
+    const int tables = numerics.pass_depth > 1 ? tables_of({input_.order}, has_drag) : 0;
     constexpr double kShareOfSums = 0.05;
     return state * (1 + (owned == grid.whole() ? 0 : 1) + spare + tables + kShareOfSums) + transform_bytes(state);
   }

@@ -1,5 +1,7 @@
 #include "src/solvers/wigner/splitting.hpp"
 
+#include <numbers>
+
 #include "src/formula/algebra.hpp"
 #include "src/solvers/wigner/uniform_force.hpp"
 
@@ -135,6 +137,61 @@ Rates across_dampers(const Hamiltonian& hamiltonian, const Environment& environm
   return {kinetic.side, (kinetic.turning + substitute(kinetic.turning, shrunk)) / 2};
 }
 
+/// A stage's rates in coordinates that have shrunk with the drag for a `time`, and so do not feel it.
+Rates in_shrunk_coordinates(const Hamiltonian& hamiltonian, const Environment& environment, const Rates& rates,
+                            double time) {
+  Substitutes laboratory;
+  for (int n = 0; n < hamiltonian.freedoms; ++n) {
+    const auto drag = [&](Side side) { return environment.axes[hamiltonian.axis(side, n)].drag; };
+    const int wave = wave_variable(hamiltonian.freedoms, n);
+    laboratory[line_variable(n)] = std::exp(-drag(other(rates.side)) * time) * variable(line_variable(n));
+    laboratory[wave] = std::exp(drag(rates.side) * time) * variable(wave);
+  }
+  return {rates.side, substitute(rates.turning, laboratory), substitute(rates.decay, laboratory)};
+}
+
+/// Order 4 under a drag. In shrinking coordinates there are only multipliers, which vary within the step, and one
+/// dilation of each axis then leads back to the laboratory.
+Splitting split_under_drag(Transforms& transforms, const Hamiltonian& hamiltonian, Environment environment,
+                           Rates kinetic, const Scheme& scheme, double dt) {
+  Environment undragged = environment;
+  for (Damping& axis : undragged.axes) axis.drag = 0;
+  const Rates potential = potential_rates(hamiltonian, undragged);
+  Rates middle = with_force_gradient(hamiltonian, potential, dt);
+  for (int n = 0; n < hamiltonian.freedoms; ++n) {
+    // Diffusion along x goes with K, and adds its own term to the gradient.
+    const double diffusion = environment.axes[hamiltonian.axis(Side::x, n)].diffusion;
+    if (diffusion == 0) continue;
+    kinetic.decay += diffusion * squared(variable(wave_variable(hamiltonian.freedoms, n)));
+    const Formula of_turning = derivative(potential.turning, line_variable(n));
+    const Formula of_decay = derivative(potential.decay, line_variable(n));
+    const double weight = diffusion * dt * dt / 24;
+    middle.turning += 2 * weight * of_turning * of_decay;
+    middle.decay = call(Op::max, middle.decay + weight * (squared(of_decay) - squared(of_turning)), 0);
+  }
+  const auto stage = [&](const Rates& rates, double share) {
+    return over(transforms, hamiltonian, scheme, rates, share * dt);
+  };
+  const auto half_drift = [&](double when) {  // By Gauss's rule.
+    const auto [early, late] = std::array{when - std::numbers::inv_sqrt3 / 4, when + std::numbers::inv_sqrt3 / 4};
+    const Rates first = in_shrunk_coordinates(hamiltonian, environment, kinetic, early * dt);
+    const Rates second = in_shrunk_coordinates(hamiltonian, environment, kinetic, late * dt);
+    return Splitting::Stage{stage({Side::x, first.turning + second.turning, first.decay + second.decay}, 0.25), 0.5};
+  };
+  Splitting splitting{{stage(potential, 1.0 / 6)},
+                      {},
+                      {half_drift(0.25),
+                       {stage(in_shrunk_coordinates(hamiltonian, environment, middle, dt / 2), 2.0 / 3), 0.5},
+                       half_drift(0.75)}};
+  if (scheme.merges_steps) splitting.joint = {stage(potential, 1.0 / 3)};
+  for (Damping& axis : environment.axes) axis.diffusion = 0;
+  for (const Side side : {Side::x, Side::p}) {
+    for (const auto& dilation : dampers(transforms, hamiltonian, environment, side, dt))
+      splitting.inner.push_back({dilation});
+  }
+  return splitting;
+}
+
 }  // namespace
 
 void Splitting::advance(const State& state, int steps, const std::function<double(int)>& time) const {
@@ -152,6 +209,8 @@ Splitting split_in_time(Transforms& transforms, const Hamiltonian& hamiltonian, 
                         const Scheme& scheme, double dt) {
   const Rates potential = potential_rates(hamiltonian, environment);
   const Rates kinetic{Side::x, -difference_of_both(hamiltonian, Side::p)};
+  if (scheme.order == 4 && std::ranges::max(environment.axes, {}, &Damping::drag).drag > 0)
+    return split_under_drag(transforms, hamiltonian, environment, kinetic, scheme, dt);
   const auto damped = [&](Side side, double h) { return dampers(transforms, hamiltonian, environment, side, h); };
   Splitting splitting{damped(Side::p, dt / 2)};
   if (splitting.edge.empty()) {

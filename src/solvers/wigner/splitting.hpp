@@ -28,9 +28,9 @@ struct Splitting {
 };
 
 /// The most tables that a Splitting keeps, each the size of a state.
-inline int tables_of(const Scheme& scheme) { return scheme.order == 4 ? 4 : 3; }
+inline int tables_of(const Scheme& scheme, bool has_drag) { return scheme.order == 2 ? 3 : has_drag ? 5 : 4; }
 
-/// Order 4 needs an inverse mass, and no drag.
+/// Order 4 needs an inverse mass.
 Splitting split_in_time(Transforms& transforms, const Hamiltonian& hamiltonian, const Environment& environment,
                         const Scheme& scheme, double dt);
 

@@ -33,7 +33,7 @@ std::optional<std::string> oscillator_warning(const Input& input, const Timeline
 }
 
 /// Damping at a rate g is exact by itself. Taken in turn with a push, it balances that at (g dt / 2) coth(g dt / 2)
-/// times the true value, and each axis of a degree of freedom adds such an error.
+/// times the true value, and each axis of a degree of freedom adds such an error. Its square bounds that of order 4.
 std::optional<std::string> damping_warning(const Input& input, const Timeline& timeline) {
   const Hamiltonian hamiltonian = input.hamiltonian(false, nullptr);
   if (!uses_coordinates(hamiltonian.kinetic + hamiltonian.potential)) return {};
@@ -44,6 +44,7 @@ std::optional<std::string> damping_warning(const Input& input, const Timeline& t
     double error = 0;
     for (const double half : {along_x * timeline.step / 2, along_p * timeline.step / 2})
       error += half > 0 ? half / std::tanh(half) - 1 : 0;
+    if (input.order == 4) error *= error;
     if (error <= kMostError) continue;
     return fmt::format(
         "damping at the rate {:.4g} will leave the motion about {:.1f}% off; a step of {:.2g} would keep that to 0.1%",
@@ -67,7 +68,8 @@ double mean_frequency(const Hamiltonian& hamiltonian, Reading& reading, int free
 }
 
 /// The steady frequency that would lag as much over the run. Pulses do not count.
-double lasting_frequency(const Hamiltonian& hamiltonian, Reading& reading, int freedom, const Timeline& timeline, int order) {
+double lasting_frequency(const Hamiltonian& hamiltonian, Reading& reading, int freedom, const Timeline& timeline,
+                         int order) {
   const auto at = [&](double share) {
     return mean_frequency(hamiltonian, reading, freedom, std::lerp(timeline.start, timeline.end, share));
   };

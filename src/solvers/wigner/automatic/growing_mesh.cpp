@@ -7,6 +7,11 @@
 #include "src/mesh/timeline.hpp"
 
 namespace undula::wigner {
+namespace {
+
+constexpr double kMargin = 0.1;  ///< Over the length. The tails are the outer sixteenths.
+
+}  // namespace
 
 std::vector<double> density_along(Reading& reading, int axis, int dimension) {
   Location location{};
@@ -18,7 +23,7 @@ std::vector<double> density_along(Reading& reading, int axis, int dimension) {
 
 GrowingMesh::GrowingMesh(const std::vector<AxisGuess>& guess, bool has_free_box, bool reflects)
     : has_free_box_(has_free_box), reflects_(reflects) {
-  const double fewest = guess.size() == 2 ? 48 : 24;
+  const double fewest = guess.size() == 2 ? 32 : 24;
   for (const auto& [box, cells, well] : guess) {
     axes_.push_back({box, box.length() / std::max(cells, fewest), well});
     axes_.back().box.hold(well);
@@ -28,7 +33,8 @@ GrowingMesh::GrowingMesh(const std::vector<AxisGuess>& guess, bool has_free_box,
 
 /// Counts that transform quickly. With four axes they must lie closer together.
 int GrowingMesh::cells(int axis) const {
-  const auto least = static_cast<unsigned>(std::clamp(parts_needed(axes_[axis].box.length() / axes_[axis].spacing), 16.0, 1e9));
+  const auto least =
+      static_cast<unsigned>(std::clamp(parts_needed(axes_[axis].box.length() / axes_[axis].spacing), 16.0, 1e9));
   const unsigned unit = std::max(8U, std::bit_ceil(least) / (axes_.size() == 2 ? 4 : 16));
   return static_cast<int>(ceil_div(least, unit) * unit);
 }
@@ -64,6 +70,9 @@ void GrowingMesh::widen(int axis, double factor, std::span<const double> density
   const double more = (factor - 1) * box.length() / 2;
   if (ends[0] >= 0.01 * ends[1]) box.lower -= more;
   if (ends[1] >= 0.01 * ends[0]) box.upper += more;
+  const double margin = kMargin * box.length();  // The tails have grown too.
+  const Range& filled = axes_[axis].filled;
+  if (filled.length() > 0) box.hold({filled.lower - margin, filled.upper + margin});
   round_box(axis);
 }
 
@@ -81,12 +90,13 @@ void GrowingMesh::note_extent(int axis, std::span<const double> density, double 
   axes_[axis].filled.hold({range.lower - spacing(axis), range.upper + spacing(axis)});
 }
 
-void GrowingMesh::tighten() {
+void GrowingMesh::tighten(bool is_last) {
   for (int a = 0; a < std::ssize(axes_) && has_free_box_; ++a) {
     Growing& axis = axes_[a];
-    const double margin = 0.1 * axis.filled.length();  // The tails are the outer sixteenths.
-    axis.spacing = spacing(a);
-    axis.box = {std::max(axis.box.lower, axis.filled.lower - margin), std::min(axis.box.upper, axis.filled.upper + margin)};
+    const double margin = kMargin * axis.filled.length();
+    if (is_last) axis.spacing = spacing(a);
+    axis.box = {std::max(axis.box.lower, axis.filled.lower - margin),
+                std::min(axis.box.upper, axis.filled.upper + margin)};
     round_box(a);
   }
 }

@@ -26,10 +26,12 @@ class GrowingMesh {
   void widen(int axis, double factor, std::span<const double> density = {});
   /// Notes where a `density` is above this share of its peak.
   void note_extent(int axis, std::span<const double> density, double share);
-  double extent(int axis, std::span<const double> density, double share) const { return where(axis, density, share).length(); }
+  double extent(int axis, std::span<const double> density, double share) const {
+    return where(axis, density, share).length();
+  }
   double spacing(int axis) const { return axes_[axis].box.length() / cells(axis); }
-  /// Drops what lies far from all extents that were noted, and keeps the spacing.
-  void tighten();
+  /// Drops what lies far from all extents that were noted. With no trial to come, the cells get no wider.
+  void tighten(bool is_last);
 
  private:
   struct Growing {

@@ -7,6 +7,7 @@
 
 #include "src/formula/algebra.hpp"
 #include "src/formula/jumps.hpp"
+#include "src/mesh/stopwatch.hpp"  // DBG
 #include "src/solvers/wigner/automatic/growing_mesh.hpp"
 #include "src/solvers/wigner/wigner.hpp"
 
@@ -48,18 +49,19 @@ double difference(Wigner& one, Wigner& other) {
 }
 
 bool has_jumps(const Input& input) {
-  return !input.is_classical && (may_jump_in_space(input.potential(false).formula()) || may_jump_in_space(input.absorber) ||
-                                    may_jump_in_space(input.potential(true).formula()));
+  return !input.is_classical &&
+         (may_jump_in_space(input.potential(false).formula()) || may_jump_in_space(input.absorber) ||
+          may_jump_in_space(input.potential(true).formula()));
 }
 
 bool suits_order_4(const Input& input) {
-  if (input.evolves_in_number_states() || std::ranges::max(input.friction) + std::ranges::max(input.photon_loss) > 0)
-    return false;
+  if (input.evolves_in_number_states()) return false;
   return std::ranges::all_of(std::array{false, true}, [&](bool cooling) {
     const Hamiltonian h = input.hamiltonian(cooling, nullptr);
     try {
       const Formula slopes = derivative(h.potential, 0) + derivative(h.potential, h.freedoms - 1);
-      return h.inverse_mass() && !input.potential(cooling).is_table() && !has_jumps(input) && !may_jump_in_space(slopes);
+      return h.inverse_mass() && !input.potential(cooling).is_table() && !has_jumps(input) &&
+             !may_jump_in_space(slopes);
     } catch (const FormulaError&) {
       return false;
     }
@@ -88,13 +90,14 @@ class Search {
     goal_ = std::max(std::min(input.tail_warning, input.tolerance), floor) / 4;
     tolerance_ = std::max(input.tolerance, floor);
     if (left_out.cooling_step)
-      cooling_step_ = std::min(0.5 / guess.quantum, input.initial.betas.empty() ? INFINITY : input.initial.betas[0] / 4);
+      cooling_step_ =
+          std::min(0.5 / guess.quantum, input.initial.betas.empty() ? INFINITY : input.initial.betas[0] / 4);
   }
 
   std::vector<Assignment> choose() {
     if (grows() || left_out_.cooling_step) settle_start();
     if (duration_ > 0 && (grows() || (left_out_.step && !input_.evolves_in_number_states()))) settle_run();
-    if (!input_.follows) mesh_.tighten();
+    if (!input_.follows) mesh_.tighten(true);
     std::vector<Assignment> chosen = common_keys(false, cooling_step_);
     if (!left_out_.cells) std::erase_if(chosen, [](const Assignment& key) { return key.path == "mesh.cells"; });
     const double steps = input_.evolves_in_number_states() ? kOutputsOfNumberStates : steps_;
@@ -123,11 +126,12 @@ class Search {
       repeat(&Search::try_start);
     }
     if (left_out_.cooling_step) cooling_step_ = std::stod(fmt::format("{:.2g}", cooling_step_ / shrinking_for(error_)));
-    mesh_.tighten();
+    mesh_.tighten(duration_ == 0);
   }
 
   void settle_run() {
-    steps_ = std::min<double>(kFewestSteps, most_steps());
+    const double drag = std::ranges::max(input_.photon_loss) / 2 + 2 * std::ranges::max(input_.friction);
+    steps_ = std::min(std::max<double>(kFewestSteps, std::ceil(drag * duration_)), most_steps());
     if (input_.evolves_in_number_states()) return follow_number_states();
     if (input_.follows) steps_ = most_steps();
     repeat(&Search::try_run);
@@ -151,7 +155,8 @@ class Search {
       throw InputError(fmt::format(
           "{}: at t = {:.4g} the state needs {} cells, or {} for W, and mesh.memory_limit is {:g} GiB; raise that. A "
           "state that runs away or spreads far may need system.absorber, or mesh.frame = \"follow\"",
-          document_.where("mesh"), time_, to_toml(mesh_.keys().back().value), format_bytes(bytes), input_.memory_limit));
+          document_.where("mesh"), time_, to_toml(mesh_.keys().back().value), format_bytes(bytes),
+          input_.memory_limit));
     }
     Document document = setting_.given;
     for (const char* table : {"monitor", "exact"}) document.root().erase(table);
@@ -164,6 +169,12 @@ class Search {
       keys.push_back({"initial.beta", Node::of(input_.initial.betas[0])});
     }
     for (const auto& [path, value] : keys) document.set(path, value, kTrialOrigin);
+    if (getenv("DBG") && !is_padded) {
+      static Stopwatch w;
+      std::string s;
+      for (auto& k : keys) s += k.path + "=" + to_toml(k.value) + " ";
+      fmt::print(stderr, "{:.2f} t={} err={} {}\n", w.seconds(), time_, error_, s);
+    }  // DBG
     return setting_.make_trial(std::move(document));
   }
 
@@ -179,7 +190,8 @@ class Search {
     const Trial fine = start_trial(0);
     first_norm_ = solver_of(fine).reading().norm();
     if (!holds(solver_of(fine))) return false;
-    if (left_out_.box && !matches_padded(solver_of(fine), solver_of(start_trial(0, true)))) return false;
+    if (left_out_.box && !matches_padded(solver_of(fine), solver_of(fine), solver_of(start_trial(0, true))))
+      return false;
     if (left_out_.cooling_step) error_ = difference(solver_of(fine), solver_of(start_trial(0, false, 2)));
     if (error_ > kMostDifference) cooling_step_ /= 2;
     if (error_ <= kMostDifference) note_extents(solver_of(fine));
@@ -200,12 +212,16 @@ class Search {
       advance(fine, 2 * gap);
       advance(plain, gap);
       advance(padded, gap);
-      // Too long a step sends the state astray, so it is judged first.
       const GrowingMesh before = mesh_;
-      const bool fits = holds(solver) && (!padded.stepper || matches_padded(solver_of(plain), solver_of(padded)));
+      const bool fits =
+          (!padded.stepper || matches_padded(solver, solver_of(plain), solver_of(padded))) && holds(solver);
       if (plain.stepper && (!fits || left == 0 || look % kLooksBetweenComparisons == 0)) {
+        // Too long a step sends the state astray, and a poor mesh makes steps differ. A sudden fault is put down to the
+        // mesh, for as long as a better one takes the trial further.
+        const bool is_new = !fits && error_ < kMostDifference / 30 && time_ > furthest_;
+        if (!fits) furthest_ = std::max(furthest_, time_);
         error_ = std::max(error_, surviving_share(solver) * difference(solver, solver_of(plain)));
-        if (error_ > kMostDifference && steps_ < most_steps()) {
+        if (error_ > kMostDifference && steps_ < most_steps() && !is_new) {
           mesh_ = before;
           flaw_.clear();
           shorten_step();
@@ -269,7 +285,8 @@ class Search {
     if (size <= goal_) return !grows() || has_moved || resolves_coherences(solver);
     if (!(largest.is_spectral || has_moved ? grows() : left_out_.box)) {
       if (size <= input_.tail_limit) return true;
-      flaw_ = fmt::format("{}: at t = {:.4g}, {}", document_.where("mesh"), time_, solver.toolkit().explain(largest, time_ == setting_.span.start));
+      flaw_ = fmt::format("{}: at t = {:.4g}, {}", document_.where("mesh"), time_,
+                          solver.toolkit().explain(largest, time_ == setting_.span.start));
       return false;
     }
     // Smaller tails may follow from the largest.
@@ -285,8 +302,8 @@ class Search {
     return false;
   }
 
-  /// Fringes between far parts of a state may be finer than the cells and leave no tail. A state that is nearly pure has
-  /// them, as fine as its extent says.
+  /// Fringes between far parts of a state may be finer than the cells and leave no tail. A state that is nearly pure
+  /// has them, as fine as its extent says.
   bool resolves_coherences(Wigner& solver) {
     const Kind kind = input_.initial.kind;
     const bool is_pure = time_ == setting_.span.start && (kind == Kind::wavefunction || kind >= Kind::ground);
@@ -304,7 +321,8 @@ class Search {
     return resolves;
   }
 
-  bool matches_padded(Wigner& plain, Wigner& padded) {
+  /// A misfit that the tails of the `fine` run account for is left to them.
+  bool matches_padded(Wigner& fine, Wigner& plain, Wigner& padded) {
     std::vector<double> misfits(dimension_);
     for (int a = 0; a < dimension_; ++a) {
       const std::vector<double> own = density_along(plain.reading(), a, dimension_);
@@ -317,7 +335,7 @@ class Search {
       misfits[a] *= surviving_share(plain) / std::ranges::max(own);
     }
     const auto worst = std::ranges::max_element(misfits);
-    if (!(*worst > 100 * goal_)) return true;
+    if (!(*worst > 100 * goal_ + 10 * fine.toolkit().largest_tail(fine.reading()).size)) return true;
     // A wrong momentum soon gives a wrong position, so it is mended whenever it may be the cause.
     for (int a = 0; a < dimension_; ++a) {
       if (misfits[a] > (a < dimension_ / 2 ? 0.999 : 0.1) * *worst) mesh_.widen(a, 2);
@@ -327,7 +345,8 @@ class Search {
 
   void note_extents(Wigner& solver) {
     for (int a = 0; a < dimension_ && left_out_.box; ++a)
-      mesh_.note_extent(a, density_along(solver.reading(), a, dimension_), std::min(0.5, goal_ / surviving_share(solver)));
+      mesh_.note_extent(a, density_along(solver.reading(), a, dimension_),
+                        std::min(0.5, goal_ / surviving_share(solver)));
   }
 
   const Input& input_;
@@ -342,6 +361,7 @@ class Search {
   double goal_ = 0;  ///< For the tails.
   double tolerance_ = 0;
   double steps_ = kFewestSteps;
+  double furthest_ = -INFINITY;  ///< The latest time at which a mesh has failed.
 
   // Of the present trial.
   bool is_hottest_ = false;  ///< It has the first of several temperatures alone.
@@ -355,11 +375,10 @@ class Search {
 
 std::vector<Assignment> choose_by_trials(Input& input, Document& document, const TrialSetting& setting) {
   const Document& given = setting.given;
-  const LeftOut left_out{
-      .box = !given.find("mesh.lower"),
-      .cells = !given.find("mesh.cells") && !given.find("mesh.spacing"),
-      .step = !setting.step && setting.span.end > setting.span.start,
-      .cooling_step = input.lacks_cooling_step()};
+  const LeftOut left_out{.box = !given.find("mesh.lower"),
+                         .cells = !given.find("mesh.cells") && !given.find("mesh.spacing"),
+                         .step = !setting.step && setting.span.end > setting.span.start,
+                         .cooling_step = input.lacks_cooling_step()};
   if (!left_out.box && !left_out.cells && !left_out.step && !left_out.cooling_step) return {};
   if (left_out.box && given.find("mesh.spacing")) document.complain("mesh.spacing", "it needs lower and upper");
   if (left_out.step && input.follows) document.complain("time", "a box that follows the state needs time.step");
