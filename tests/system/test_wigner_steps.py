@@ -74,7 +74,9 @@ def test_a_quartic_well_is_told_of_a_long_step(undula):
 
 
 def test_a_trap_that_is_switched_on_late_is_told_its_error(undula):
-    case = wigner([6, 24], 96, "8 * x^2 * (t > 6)", 10, 0.1, initial={"width": 0.35}, system={"kinetic": "p^2 / 2 * (t > 6)"})
+    case = wigner(
+        [6, 24], 96, "8 * x^2 * (t > 6)", 10, 0.1, initial={"width": 0.35}, system={"kinetic": "p^2 / 2 * (t > 6)"}
+    )
     lag = 16 * (np.arcsin(0.2) / 0.2 - 1)
     assert advice(undula.run(case))[0] == pytest.approx(lag, rel=0.25)
 

@@ -30,6 +30,7 @@ class Reading {
   /// To be called when the state has changed.
   void forget();
 
+  double peak() { return census().peak; }
   double norm() { return space_.volume() * census().sum.value(); }
   /// What purities and means are scaled by: under an absorber 1 / norm, so that they describe what survives; else 1.
   double survivor_scale();

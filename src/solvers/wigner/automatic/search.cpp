@@ -7,7 +7,6 @@
 
 #include "src/formula/algebra.hpp"
 #include "src/formula/jumps.hpp"
-#include "src/mesh/stopwatch.hpp"  // DBG
 #include "src/solvers/wigner/automatic/growing_mesh.hpp"
 #include "src/solvers/wigner/wigner.hpp"
 
@@ -36,16 +35,14 @@ Wigner& solver_of(const Trial& trial) { return static_cast<Wigner&>(*trial.stepp
 
 /// The largest difference, over the largest value. Collective.
 double difference(Wigner& one, Wigner& other) {
-  const std::vector<double> first = one.toolkit().space.read(one.reading().state());
-  const std::vector<double> second = other.toolkit().space.read(other.reading().state());
-  double most = 0;
-  double peak = 0;
-  for (std::size_t n = 0; n < first.size(); ++n) {
-    most = std::max(most, std::abs(first[n] - second[n]));
-    peak = std::max(peak, std::abs(first[n]));
-  }
-  const Communicator& ranks = one.toolkit().space.domain().communicator;
-  return ranks.max(most) / std::max(ranks.max(peak), std::numeric_limits<double>::min());
+  PhaseSpace& space = one.toolkit().space;
+  const State apart = space.make_state();
+  PhaseSpace& of_other = other.toolkit().space;
+  space.domain().stream.synchronize();
+  of_other.combine(apart, 0, 1, other.reading().state());
+  of_other.domain().stream.synchronize();
+  space.combine(apart, 1, -1, one.reading().state());
+  return one.toolkit().read(apart).peak() / std::max(one.reading().peak(), std::numeric_limits<double>::min());
 }
 
 bool has_jumps(const Input& input) {
@@ -169,12 +166,6 @@ class Search {
       keys.push_back({"initial.beta", Node::of(input_.initial.betas[0])});
     }
     for (const auto& [path, value] : keys) document.set(path, value, kTrialOrigin);
-    if (getenv("DBG") && !is_padded) {
-      static Stopwatch w;
-      std::string s;
-      for (auto& k : keys) s += k.path + "=" + to_toml(k.value) + " ";
-      fmt::print(stderr, "{:.2f} t={} err={} {}\n", w.seconds(), time_, error_, s);
-    }  // DBG
     return setting_.make_trial(std::move(document));
   }
 
@@ -198,24 +189,36 @@ class Search {
     return error_ <= kMostDifference;
   }
 
+  /// Calls `look` every few steps with their count, until it returns false.
+  bool walk(double steps, const std::function<bool(int gap, bool compares)>& look) {
+    for (std::int64_t n = 0, left = std::llround(steps); left > 0; ++n) {
+      const auto gap = static_cast<int>(std::min<std::int64_t>(kGaps[n % kGaps.size()], left));
+      left -= gap;
+      time_ = setting_.span.end - duration_ * static_cast<double>(left) / steps;
+      if (!look(gap, left == 0 || n % kLooksBetweenComparisons == 0)) return false;
+    }
+    return true;
+  }
+
   bool try_run() {
+    if (std::exchange(trusts_step_, false)) {
+      while (scout()) {
+      }
+    }
     const Trial fine = start_trial(2 * steps_);
     const Trial plain = input_.follows ? Trial{} : start_trial(steps_);
     const Trial padded = input_.follows || !left_out_.box ? Trial{} : start_trial(steps_, true);
     Wigner& solver = solver_of(fine);
     first_norm_ = solver.reading().norm();
     error_ = 0;
-    for (std::int64_t look = 0, left = std::llround(steps_); left > 0; ++look) {
-      const auto gap = static_cast<int>(std::min<std::int64_t>(kGaps[look % kGaps.size()], left));
-      left -= gap;
-      time_ = setting_.span.end - duration_ * static_cast<double>(left) / steps_;
+    return walk(steps_, [&](int gap, bool compares) {
       advance(fine, 2 * gap);
       advance(plain, gap);
       advance(padded, gap);
       const GrowingMesh before = mesh_;
       const bool fits =
           (!padded.stepper || matches_padded(solver, solver_of(plain), solver_of(padded))) && holds(solver);
-      if (plain.stepper && (!fits || left == 0 || look % kLooksBetweenComparisons == 0)) {
+      if (plain.stepper && (!fits || compares)) {
         // Too long a step sends the state astray, and a poor mesh makes steps differ. A sudden fault is put down to the
         // mesh, for as long as a better one takes the trial further.
         const bool is_new = !fits && error_ < kMostDifference / 30 && time_ > furthest_;
@@ -227,11 +230,29 @@ class Search {
           shorten_step();
           return false;
         }
+        trusts_step_ = !fits && error_at_end() < kMostDifference;
       }
-      if (!fits) return false;
-      if (!input_.follows) note_extents(solver);
+      if (fits && !input_.follows) note_extents(solver);
+      return fits;
+    });
+  }
+
+  /// The plain run alone, for a quarter of the work. True if it came further than any, and there asked for a better
+  /// mesh.
+  bool scout() {
+    const Trial plain = start_trial(steps_);
+    const GrowingMesh before = mesh_;
+    const bool fits = walk(steps_, [&](int gap, bool /*compares*/) {
+      advance(plain, gap);
+      return holds(solver_of(plain));
+    });
+    if (!fits && flaw_.empty() && time_ > furthest_) {
+      furthest_ = time_;
+      return true;
     }
-    return true;
+    mesh_ = before;
+    flaw_.clear();
+    return false;
   }
 
   /// The mesh has no say in these, so the run goes on after each change to it.
@@ -239,10 +260,7 @@ class Search {
     constexpr int kSteps = 211;
     Trial trial = start_trial(kSteps);
     first_norm_ = solver_of(trial).reading().norm();
-    for (int look = 0, left = kSteps; left > 0; ++look) {
-      const int gap = std::min(kGaps[look % kGaps.size()], left);
-      left -= gap;
-      time_ = setting_.span.end - duration_ * left / kSteps;
+    walk(kSteps, [&](int gap, bool /*compares*/) {
       advance(trial, gap);
       while (!holds(solver_of(trial))) {
         require_no_flaw();
@@ -251,7 +269,8 @@ class Search {
         std::swap(trial, next);
       }
       note_extents(solver_of(trial));
-    }
+      return true;
+    });
   }
 
   void advance(const Trial& trial, int steps) const {
@@ -264,9 +283,10 @@ class Search {
     }
   }
 
+  double error_at_end() const { return error_ * duration_ / (time_ - setting_.span.start); }
+
   void shorten_step() {
-    const double at_end = error_ * duration_ / (time_ - setting_.span.start);
-    const double factor = std::clamp(std::pow(2 * at_end / kMostDifference, 1.0 / order_), 1.5, 4.0);
+    const double factor = std::clamp(std::pow(2 * error_at_end() / kMostDifference, 1.0 / order_), 1.5, 4.0);
     steps_ = std::min(std::ceil(steps_ * factor), most_steps());
     if (steps_ <= kMostTrialSteps) return;
     throw InputError(fmt::format("{}: {:g} steps are too few to follow the state; give time.step, or a nearer time.end",
@@ -362,6 +382,7 @@ class Search {
   double tolerance_ = 0;
   double steps_ = kFewestSteps;
   double furthest_ = -INFINITY;  ///< The latest time at which a mesh has failed.
+  bool trusts_step_ = false;     ///< The last trial failed by its mesh alone.
 
   // Of the present trial.
   bool is_hottest_ = false;  ///< It has the first of several temperatures alone.
