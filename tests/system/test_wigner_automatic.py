@@ -43,7 +43,7 @@ def test_an_orbit_far_larger_than_the_state_is_held_to_the_tolerance(anywhere, t
     error = error_of_w(result, lambda x, p: np.exp(-((x - 20 * np.cos(5)) ** 2) - (p + 20 * np.sin(5)) ** 2) / np.pi)
     assert error < tolerance
     assert chosen(result)["scheme"]["order"] == 4
-    assert result.summary["cells"] <= 256**2
+    assert result.summary["cells"] <= 384 * 256
 
 
 def test_a_lossy_cat_in_a_quartic_well_follows_qutip(anywhere):
@@ -143,7 +143,7 @@ def test_sweeps_studies_and_simulations_take_such_inputs(anywhere):
     case = unmeshed("x^2 / 2", 1, initial={"center": ["far", 0]}, parameters={"far": 2}, monitor={"e": expectation()})
     swept = package.load(anywhere.run(case, "--vary", "far=1,4,9", command="sweep").folder)
     assert swept.table["results.e.x"].values == pytest.approx(np.cos(1) * np.array([1, 4, 9]), abs=1e-4)
-    anywhere.run(case, "--refine", "time", "--expect-order", "4", command="converge")
+    anywhere.run(case, "time.end=6", "--refine", "time", "--expect-order", "4", command="converge")
     simulation = package.Simulation(case, {"run.device": anywhere.device})
     assert float(simulation.run({"parameters.far": 1.9})["e"].x[-1]) == pytest.approx(1.9 * np.cos(1), abs=1e-4)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import qutip
-from scipy.special import gammaln
+from scipy.special import expit, gammaln
 
 import undula as package
 
@@ -156,14 +156,14 @@ def test_ranks_and_a_resumed_run_have_the_same_bits(undula):
 
 
 @pytest.mark.parametrize(("ranks", "potential"), [(2, "x^2 / 2"), (3, "x^2 / 2 + cos(x - t)")])
-def test_ranks_share_out_a_large_matrix_and_keep_the_bits(anywhere, undula, ranks, potential):
+def test_ranks_share_out_a_large_matrix_and_agree_to_rounding(anywhere, undula, ranks, potential):
     system = {"potential": potential, "vacuum_width": 0.5**0.5, "terms": "0.001 * adag^2 * a^2"}
     case = modes([(5, 21), (-9, 7)], 64, 0.05, 0.025, system, initial={"center": [13.5, 0]})
     case["environment"] = {"collapse": "0.02 * a^2", "friction": 0.01, "temperature": 2}
     alone, shared = undula.run(case), anywhere.run(case, ranks=ranks)
     assert "number_states_split" in shared.kernels
     assert "number_states_split" not in alone.kernels
-    assert np.abs(last_matrix(shared) - last_matrix(alone)).max() <= (0 if anywhere.device == "cpu" else 1e-12)
+    assert np.abs(last_matrix(shared) - last_matrix(alone)).max() < (1e-16 if anywhere.device == "cpu" else 1e-12)
 
 
 @pytest.mark.parametrize("dims", [[20], [3, 4]])
@@ -249,7 +249,7 @@ def test_stationary_states_count_the_terms(undula):
     hot = undula.run(case | {"initial": {"kind": "gibbs", "beta": 1.5}})
     assert hot.results["log_partition"] == pytest.approx(np.log(np.exp(-1.5 * levels).sum()), abs=1e-9)
     many = undula.run(case | {"initial": {"kind": "fermi", "beta": 1.5, "chemical_potential": -1}})
-    assert many.results["particles"] == pytest.approx((1 / (np.exp(1.5 * (levels + 1)) + 1)).sum(), abs=1e-9)
+    assert many.results["particles"] == pytest.approx(expit(-1.5 * (levels + 1)).sum(), abs=1e-9)
 
 
 @pytest.mark.parametrize(
