@@ -6,9 +6,9 @@ import pytest
 from harness import maxwell
 
 
-def pattern(path, low, high, tmp_path, size):
+def pattern(path, low, high, folder, size):
     pixels = np.loadtxt(path, delimiter=",")
-    np.save(tmp_path / "design.npy", low + (high - low) * pixels)
+    np.save(folder / "design.npy", low + (high - low) * pixels)
     spacing = np.divide(size, pixels.shape)
     return {
         "file": "design.npy",
@@ -19,10 +19,10 @@ def pattern(path, low, high, tmp_path, size):
     }
 
 
-def test_the_mode_converter_has_its_published_figures(anywhere, data, tmp_path):
+def test_the_mode_converter_has_its_published_figures(anywhere, data):
     case = maxwell([-1.505, -1.205], [1.505, 1.205], 0.01, 1000, units="um", background="oxide")
     case["time"]["decay"] = 1e-7
-    design = pattern(data("photonics/converter_100nm.csv"), 2.25, 12.25, tmp_path, [1.6, 1.6])
+    design = pattern(data("photonics/converter_100nm.csv"), 2.25, 12.25, anywhere.directory, [1.6, 1.6])
     case["material"] = {"oxide": {"index": 1.5}, "core": {"index": 3.5}, "design": {"permittivity": design}}
     case["object"] = [
         {"shape": "box", "lower": [-2, -0.2], "upper": [2, 0.2], "material": "core"},
@@ -43,13 +43,13 @@ def test_the_mode_converter_has_its_published_figures(anywhere, data, tmp_path):
     assert reflected == pytest.approx(-37.8, abs=1.5)
 
 
-def test_the_metagrating_has_its_published_efficiency(anywhere, data, tmp_path, full):
+def test_the_metagrating_has_its_published_efficiency(anywhere, data, full):
     if anywhere.device == "cpu" and not full:
         pytest.skip("--full runs it on the CPU")
     size = np.array([1.05 / np.sin(np.radians(50)), 0.525])
     case = maxwell([*-size / 2, -0.26], [*size / 2, 0.585], [*size / [118, 45], 0.013], 900, units="um")
     case["time"]["decay"] = 1e-4
-    design = pattern(data("photonics/metagrating_2.csv"), 1, 3.45**2, tmp_path, size)
+    design = pattern(data("photonics/metagrating_2.csv"), 1, 3.45**2, anywhere.directory, size)
     case["material"] = {"below": {"index": 1.45}, "design": {"permittivity": design}}
     case["object"] = [
         {"shape": "box", "lower": [-2, -2, -1], "upper": [2, 2, 0], "material": "below"},
