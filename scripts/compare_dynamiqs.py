@@ -21,13 +21,12 @@ import undula
 
 END, LOSS = 8 * np.pi, 0.016
 TIMES = np.linspace(0, END, 9)
-MOST_QUANTA = 1000  # Past this, number states are timed over the start of the run alone.
+MOST_QUANTA = 1000  # Past this, Undula is given its mesh, and dynamiqs is timed over the start of the run alone.
 
 
 def in_undula(quanta: int, keys: dict[str, Any]) -> tuple[NDArray[Any], float, undula.Simulation]:
     case = {
         "solver": "wigner",
-        "mesh": {"memory_limit": 1},
         "time": {"end": END},
         "system": {"potential": f"x^2 / 2 + 0.03 / {quanta} * x^4"},
         "environment": {"photon_loss": LOSS},
@@ -61,20 +60,23 @@ def in_dynamiqs(quanta: int, share: float) -> tuple[NDArray[Any], float]:
 
 
 def compare(quanta: int) -> None:
-    found, seconds, simulation = in_undula(quanta, {})
+    reach = 1.26 * np.sqrt(2 * quanta)
+    given = {"mesh.lower": [-reach] * 2, "mesh.upper": [reach] * 2, "mesh.cells": 4096}
+    given |= {"scheme.order": 4, "time.step": END / 1024}
+    found, seconds, simulation = in_undula(quanta, given if quanta > MOST_QUANTA else {})
     chosen = mesh_of(simulation) | {"scheme.order": 4, "time.step": simulation.step}
     again = in_undula(quanta, chosen)[1]
     exact = found + (in_undula(quanta, chosen | {"time.step": simulation.step / 2})[0] - found) * 16 / 15
     size = f"{simulation.shape} and {END / simulation.step:.0f} steps"
-    report(quanta, f"the grid, {size}, {seconds:.2f} s with its trials", again, found - exact)
+    report(quanta, f"the grid, {size}, {seconds:.2f} s at first", again, found - exact)
     if quanta <= MOST_QUANTA:
-        keys = mesh_of(simulation) | {"system.terms": 0, "time.step": TIMES[1]}
         means, seconds = in_dynamiqs(quanta, 1)
         report(quanta, "dynamiqs", seconds, means - exact)
-        means, seconds, _ = in_undula(quanta, keys)
-        report(quanta, "number states", seconds, means - exact)
     else:
         print(f"{quanta} quanta, dynamiqs, for the first 0.02% of the run: {in_dynamiqs(quanta, 2e-4)[1]:.2f} s")
+    if quanta <= 100:
+        means, seconds, _ = in_undula(quanta, mesh_of(simulation) | {"system.terms": 0, "time.step": TIMES[1]})
+        report(quanta, "number states", seconds, means - exact)
 
 
 def report(quanta: int, name: str, seconds: float, errors: NDArray[Any]) -> None:

@@ -128,14 +128,14 @@ def test_what_is_given_stays(undula, given):
 
 
 def test_the_choice_is_recorded_and_is_the_same_on_any_ranks(undula):
-    case = unmeshed("x^2 / 2 + 0.05 * x^4", 2, initial={"center": [2, 0]})
+    case = unmeshed("x^2 / 2 + 0.05 * x^4", 0.4, initial={"center": [1, 0]})
     whole = undula.run(case, "run.checkpoint_every=1h")
     for again in (undula.run(case, ranks=3), undula.run(whole.folder / "input.toml")):
         np.testing.assert_array_equal(again.read("w", "W"), whole.read("w", "W"))
     first = chosen(whole)
-    words = ["run.checkpoint_every=1h", "time.end=2.5", "--resume", "--output", whole.folder]
+    words = ["run.checkpoint_every=1h", "time.end=0.5", "--resume", "--output", whole.folder]
     undula.call(undula.write(case), *undula.settings, *words)
-    assert whole.summary["steps"] == round(2.5 / first["time"]["step"])
+    assert whole.summary["steps"] == round(0.5 / first["time"]["step"])
     assert chosen(whole)["mesh"] == first["mesh"]
 
 
@@ -156,6 +156,7 @@ def test_sweeps_studies_and_simulations_take_such_inputs(anywhere):
         (["initial=steady", "environment.photon_loss=1"], "needs lower and upper"),
         (["initial=ground", "system.potential=x^2 - 0.1 * x^3"], "no lowest point"),
         (["initial={kind = 'wavefunction', real = 'cos(x)'}"], "no box was found"),
+        (["system.potential=20 * (abs(x) < 0.5)", "initial={center = [-3, 6], width = 0.7}"], "Smooth it"),
         (["mesh.spacing=0.1"], "needs lower and upper"),
         (["mesh.frame=follow"], "needs time.step"),
         (["monitor.c={kind = 'correlation', later = 'x', earlier = 'x'}"], "needs time.step"),
@@ -163,3 +164,9 @@ def test_sweeps_studies_and_simulations_take_such_inputs(anywhere):
 )
 def test_what_cannot_be_chosen_is_refused(undula, words, message):
     assert message in undula.refuse(unmeshed("x^2 / 2", 10), *words)
+
+
+def test_a_chosen_box_holds_the_fringes_of_a_scattered_packet(undula):
+    result = undula.run(unmeshed("2 / cosh(x)^2", 5, initial={"center": [-6, 2], "width": 1}))
+    assert "warning" not in result.err
+    assert result.read("e", "time") == pytest.approx(np.linspace(0, 5, 101))

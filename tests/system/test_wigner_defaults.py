@@ -1,5 +1,6 @@
 """What the Wigner solver takes by default: its oscillator, cold states, other grids, survivors and homodyne fits."""
 
+import math
 import re
 import tomllib
 
@@ -247,3 +248,20 @@ def test_homodyne_data_that_no_state_gives_are_refused(undula, count, variances,
 
 def test_a_homodyne_fit_that_was_cut_short_is_only_doubted(undula):
     assert "raise initial.photons" in undula.run(gaussian_shots(undula, 2000, (0.125, 2), photons=2)).err
+
+
+@pytest.mark.parametrize(("frame", "ranks"), [("fixed", 1), ("fixed", 3), ("follow", 1)])
+def test_means_that_jump_or_kink_are_integrated_between_the_cells(anywhere, frame, ranks):
+    exact = {
+        "x > 0": 0.5,
+        "abs(x) > 1": math.erfc(1),
+        "abs(p)": np.pi**-0.5,
+        "x > 3 * t": math.erfc(0.3) / 2,
+        "x^2 + p^2 < 1": 1 - np.exp(-1),
+        "x > 0 and p > 1": math.erfc(1) / 4,
+    }
+    monitor = expectation(every=0.1, observables={f"f{n}": formula for n, formula in enumerate(exact)})
+    case = wigner([6, 6], 48, "x^2 / 2", 0.1, 0.01, initial={"center": [0, 0]}, monitor={"e": monitor})
+    found = anywhere.run(case, f"mesh.frame={frame}", ranks=ranks).results["e"]
+    errors = [found[f"f{n}"] - value for n, value in enumerate(exact.values())]
+    assert np.abs(errors).max() < (1e-4 if frame == "fixed" else 1e-3)

@@ -73,6 +73,12 @@ def test_a_step_that_passes_over_a_signal_gets_a_warning():
         Simulation(trap(), {"signal.u": {"file": spike, "every": 0.01}})
 
 
+def test_a_population_has_its_exact_gradient(undula):
+    case = trap(system={"absorber": "0.01 * x^2"})
+    case["monitor"]["well"] = {"kind": "expectation", "observables": {"right": "x > 0.1"}}
+    assert worst(simulation(case), pulses(), ["well.right"], reach=1e-5) < 1e-6
+
+
 SETTINGS = {
     "closed": {},
     "order 4 with loss": {"scheme": {"order": 4}, "environment": {"photon_loss": 0.1}},

@@ -3,6 +3,7 @@
 #include "src/formula/algebra.hpp"
 #include "src/io/monitors/root_table.hpp"
 #include "src/solvers/wigner/monitors.hpp"
+#include "src/solvers/wigner/rough_observable.hpp"
 #include "src/solvers/wigner/target.hpp"
 
 namespace undula::wigner {
@@ -48,6 +49,11 @@ class Expectation final : public Monitor, public MeansMonitor {
         solver_(solver),
         file_(context, request_.name, request_.layout) {
     if (request_.target) fidelity_.emplace(*request_.target, solver_);
+    const Toolkit& toolkit = solver_.toolkit();
+    for (const auto& [name, formula] : request_.observables) {
+      if (RoughObservable::is_needed(formula, toolkit.input, toolkit.space.grid()))
+        rough_.try_emplace(name, formula, toolkit);
+    }
     if (request_.wants_ehrenfest)
       rates_ = ehrenfest_rates(solver_.hamiltonian(), solver_.toolkit().input.environment());
   }
@@ -100,8 +106,15 @@ class Expectation final : public Monitor, public MeansMonitor {
     formulas.emplace_back("energy", solver_.hamiltonian().kinetic + solver_.hamiltonian().potential);
     for (const Axis& axis : solver_.toolkit().space.grid().axes)
       formulas.emplace_back(axis.name(), variable(static_cast<int>(formulas.size() - request_.observables.size()) - 1));
-    for (const auto& named : formulas)
-      take(named.first, [&](Means& own, double weight) { own.formula += weight * named.second; });
+    for (const auto& named : formulas) {
+      const auto rough = rough_.find(named.first);
+      if (rough == rough_.end()) {
+        take(named.first, [&](Means& own, double weight) { own.formula += weight * named.second; });
+      } else if (!rough->second.varies()) {
+        take(named.first,
+             [&](Means& own, double weight) { own.overlaps.emplace_back(rough->second.weights(), weight); });
+      }
+    }
   }
 
  private:
@@ -138,7 +151,8 @@ class Expectation final : public Monitor, public MeansMonitor {
     row_ = {reading.norm(), solver_.energy(), reading.purity()};
     for (int n = 0; n < freedoms && freedoms > 1; ++n) row_.push_back(reading.purity(n));
     for (int a = 0; a < 2 * freedoms; ++a) row_.push_back(mean(variable(a)));
-    for (const auto& [name, formula] : request_.observables) row_.push_back(mean(formula));
+    for (const auto& [name, formula] : request_.observables)
+      row_.push_back(rough_.contains(name) ? rough_.at(name).mean(reading, timeline_.time(step_)) : mean(formula));
     if (fidelity_) row_.push_back(fidelity_->measure());
     if (request_.wants_negativity) row_.push_back(negativity(solver_));
     for (int a = 0; a < std::ssize(rates_); ++a) row_.push_back(residual(a) * reading.survivor_scale());
@@ -149,6 +163,7 @@ class Expectation final : public Monitor, public MeansMonitor {
   const Timeline& timeline_;
   Wigner& solver_;
   std::vector<Formula> rates_;
+  std::map<std::string, RoughObservable> rough_;
   std::optional<Fidelity> fidelity_;
   RootTable file_;
   std::int64_t step_ = 0;
@@ -204,7 +219,10 @@ class ExpectationSpec final : public MonitorSpec {
     if (request_.wants_negativity) add("negativity", "integral of |W| - W");
     for (const Axis& axis : request_.wants_ehrenfest ? setting.grid.axes : std::vector<Axis>())
       add("ehrenfest_" + axis.name(), "rate of change of the mean, less that of Ehrenfest's theorem");
-    memory_bytes_ = ((request_.wants_negativity ? 1 : 0) + (request_.target ? 1 : 0)) * state_bytes(setting);
+    double states = (request_.wants_negativity ? 1 : 0) + (request_.target ? 1 : 0);
+    for (const auto& [column, formula] : request_.observables)
+      states += RoughObservable::is_needed(formula, input, setting.grid) ? 1 : 0;
+    memory_bytes_ = states * state_bytes(setting);
   }
 
   bool takes_whole_steps() const override { return true; }

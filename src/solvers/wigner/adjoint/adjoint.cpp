@@ -60,7 +60,8 @@ class WignerAdjoint final : public Adjoint {
       }
     }
     cotangents.require_all_taken(
-        "the W of a snapshot, and the means, the norm, the purity and the fidelity to a pure state of an expectation");
+        "the W of a snapshot, and the means, the norm, the purity and the fidelity to a pure state of an expectation, "
+        "but for a mean that jumps in space and depends on t");
 
     const Toolkit& toolkit = solver_->toolkit();
     const KernelUpdates earlier = toolkit.transforms.kernel_updates();

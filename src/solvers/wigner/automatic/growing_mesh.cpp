@@ -90,11 +90,10 @@ void GrowingMesh::note_extent(int axis, std::span<const double> density, double 
   axes_[axis].filled.hold({range.lower - spacing(axis), range.upper + spacing(axis)});
 }
 
-void GrowingMesh::tighten(bool is_last) {
+void GrowingMesh::tighten() {
   for (int a = 0; a < std::ssize(axes_) && has_free_box_; ++a) {
     Growing& axis = axes_[a];
     const double margin = kMargin * axis.filled.length();
-    if (is_last) axis.spacing = spacing(a);
     axis.box = {std::max(axis.box.lower, axis.filled.lower - margin),
                 std::min(axis.box.upper, axis.filled.upper + margin)};
     round_box(a);

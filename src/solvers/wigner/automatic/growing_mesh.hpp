@@ -30,8 +30,8 @@ class GrowingMesh {
     return where(axis, density, share).length();
   }
   double spacing(int axis) const { return axes_[axis].box.length() / cells(axis); }
-  /// Drops what lies far from all extents that were noted. With no trial to come, the cells get no wider.
-  void tighten(bool is_last);
+  /// Drops what lies far from all extents that were noted.
+  void tighten();
 
  private:
   struct Growing {

@@ -15,7 +15,9 @@ namespace {
 
 constexpr const char* kTrialOrigin = "a trial run";
 constexpr int kFewestSteps = 96;
-constexpr int kOutputsOfNumberStates = 100;
+constexpr int kOutputs = 100;  ///< That monitors have by default.
+/// On a mesh that may well fail again, as it does beside a jump.
+constexpr double kMostCellsInVain = 1 << 18;
 constexpr double kMostTrialSteps = 1e7;
 /// Up to this difference between a step and half of it, errors go as the scheme's order says.
 constexpr double kMostDifference = 0.03;
@@ -94,19 +96,18 @@ class Search {
   std::vector<Assignment> choose() {
     if (grows() || left_out_.cooling_step) settle_start();
     if (duration_ > 0 && (grows() || (left_out_.step && !input_.evolves_in_number_states()))) settle_run();
-    if (!input_.follows) mesh_.tighten(true);
     std::vector<Assignment> chosen = common_keys(false, cooling_step_);
     if (!left_out_.cells) std::erase_if(chosen, [](const Assignment& key) { return key.path == "mesh.cells"; });
-    const double steps = input_.evolves_in_number_states() ? kOutputsOfNumberStates : steps_;
+    const double steps = input_.evolves_in_number_states() ? kOutputs : steps_;
     if (left_out_.step) chosen.push_back({"time.step", Node::of(duration_ / steps)});
     return chosen;
   }
 
  private:
   bool grows() const { return left_out_.box || left_out_.cells; }
-  /// By which a step must shrink, if it differs so much from twice itself.
+  /// By which a step must shrink, if it differs so much from twice itself. A longer one could leave larger tails.
   double shrinking_for(double difference) const {
-    return std::max(0.5, std::pow(kSafety * difference / ((1 << order_) - 1) / tolerance_, 1.0 / order_));
+    return std::max(1.0, std::pow(kSafety * difference / ((1 << order_) - 1) / tolerance_, 1.0 / order_));
   }
 
   void repeat(bool (Search::*trial)()) {
@@ -123,7 +124,7 @@ class Search {
       repeat(&Search::try_start);
     }
     if (left_out_.cooling_step) cooling_step_ = std::stod(fmt::format("{:.2g}", cooling_step_ / shrinking_for(error_)));
-    mesh_.tighten(duration_ == 0);
+    if (duration_ > 0) mesh_.tighten();  // The trials of the run test what is left.
   }
 
   void settle_run() {
@@ -132,7 +133,7 @@ class Search {
     if (input_.evolves_in_number_states()) return follow_number_states();
     if (input_.follows) steps_ = most_steps();
     repeat(&Search::try_run);
-    steps_ = kStepMultiple * std::ceil(2 * steps_ * shrinking_for(error_) / kStepMultiple);
+    steps_ = kOutputs * std::ceil(2 * steps_ * shrinking_for(error_) / kOutputs);
   }
 
   /// Those of the plain run, if the one with half its step is to be no finer than the user's.
@@ -219,13 +220,11 @@ class Search {
       const bool fits =
           (!padded.stepper || matches_padded(solver, solver_of(plain), solver_of(padded))) && holds(solver);
       if (plain.stepper && (!fits || compares)) {
-        // Too long a step sends the state astray, and a poor mesh makes steps differ. A sudden fault is put down to the
-        // mesh, for as long as a better one takes the trial further.
-        const bool is_new = !fits && error_ < kMostDifference / 30 && time_ > furthest_;
-        if (!fits) furthest_ = std::max(furthest_, time_);
+        const bool blames_mesh = !fits && is_mesh_at_fault(before);
         error_ = std::max(error_, surviving_share(solver) * difference(solver, solver_of(plain)));
-        if (error_ > kMostDifference && steps_ < most_steps() && !is_new) {
-          mesh_ = before;
+        if (error_ > kMostDifference && steps_ < most_steps() && !blames_mesh) {
+          mesh_ = fits ? before : last_advanced_;
+          furthest_ = -INFINITY;
           flaw_.clear();
           shorten_step();
           return false;
@@ -235,6 +234,17 @@ class Search {
       if (fits && !input_.follows) note_extents(solver);
       return fits;
     });
+  }
+
+  /// Too long a step sends the state astray, and a poor mesh makes steps differ. A sudden fault is put down to the
+  /// `mesh` while better ones take the trial further or, early in the run, are still cheap to try.
+  bool is_mesh_at_fault(const GrowingMesh& mesh) {
+    const bool advances = time_ > furthest_;
+    if (advances) last_advanced_ = mesh;
+    furthest_ = std::max(furthest_, time_);
+    const bool is_cheap = time_ - setting_.span.start < duration_ / 8 &&
+                          mesh.cell_count() < 16 * last_advanced_.cell_count() && mesh.cell_count() < kMostCellsInVain;
+    return error_ < kMostDifference / 30 && (advances || is_cheap);
   }
 
   /// The plain run alone, for a quarter of the work. True if it came further than any, and there asked for a better
@@ -248,6 +258,7 @@ class Search {
     });
     if (!fits && flaw_.empty() && time_ > furthest_) {
       furthest_ = time_;
+      last_advanced_ = before;
       return true;
     }
     mesh_ = before;
@@ -303,7 +314,15 @@ class Search {
     const double size = largest.size * surviving_share(solver);
     const bool has_moved = input_.follows && time_ > setting_.span.start;
     if (size <= goal_) return !grows() || has_moved || resolves_coherences(solver);
-    if (!(largest.is_spectral || has_moved ? grows() : left_out_.box)) {
+    const bool is_futile = grows() && dimension_ == 2 && mesh_.cell_count() > kMostCellsInVain && has_jumps(input_);
+    if (is_futile && size > input_.tail_limit) {
+      flaw_ = fmt::format(
+          "{}: no mesh was found that resolves the jump in V or in the absorber. Smooth it, as with (1 + tanh(x / "
+          "width)) / 2 for x > 0, or give the box and the cells",
+          document_.where("system"));
+      return false;
+    }
+    if (is_futile || !(largest.is_spectral || has_moved ? grows() : left_out_.box)) {
       if (size <= input_.tail_limit) return true;
       flaw_ = fmt::format("{}: at t = {:.4g}, {}", document_.where("mesh"), time_,
                           solver.toolkit().explain(largest, time_ == setting_.span.start));
@@ -376,6 +395,7 @@ class Search {
   int dimension_;
   double duration_;
   GrowingMesh mesh_;
+  GrowingMesh last_advanced_ = mesh_;  ///< The first that failed at `furthest_`.
   int order_;
   double cooling_step_;
   double goal_ = 0;  ///< For the tails.
