@@ -27,7 +27,8 @@ struct Diagonals {
   int count = 0;
 };
 
-/// Takes a kernel's `run<kRows>(row, count, column)` over one element, or over a column in runs that the CPU vectorises.
+/// Takes a kernel's `run<kRows>(row, count, column)` over one element, or over a column in runs that the CPU
+/// vectorises.
 template <class Kernel>
 struct InRuns {
   static constexpr int kRunRows = 128;
@@ -49,7 +50,8 @@ HOST_DEVICE void for_rows(int begin, int end, const Work& work) {
   }
 }
 
-/// slope ← U (Dρ + ρD† + Σ AρB†) U†, where D is the first of the `operators`, and the pairs (A, B) follow. U is diagonal.
+/// slope ← U (Dρ + ρD† + Σ AρB†) U†, where D is the first of the `operators`, and the pairs (A, B) follow. U is
+/// diagonal.
 struct Differentiate {
   Columns rho;
   Diagonals operators;

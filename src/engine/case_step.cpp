@@ -62,7 +62,8 @@ void Case::choose_step() {
   if (time.step && !is_tried && timeline_.step < *time.step * (1 - 1e-9)) {
     document_.warn(path, fmt::format("{} does not divide the run, so the step is {:.9g}", *time.step, timeline_.step));
   }
-  if (is_tried || (is_limited && !time.step && !time.courant)) document_.root().find("time")->set("step", Node::of(timeline_.step));
+  if (is_tried || (is_limited && !time.step && !time.courant))
+    document_.root().find("time")->set("step", Node::of(timeline_.step));
 }
 
 void Case::keep_step(const Timeline& fixed) {

@@ -42,8 +42,13 @@ void Case::choose_by_trials(const Communicator& communicator, Options options) {
     return Trial{plan, build_stepper(*plan, false)};
   };
   const TimeInput& time = input->time;
-  for (Assignment& key : input->planner->choose_by_trials(
-           read, {document_, communicator, input->mesh.box(), {time.start, time.end}, time.step, input->run.precision == "double", make_trial}))
+  for (Assignment& key : input->planner->choose_by_trials(read, {document_,
+                                                                 communicator,
+                                                                 input->mesh.box(),
+                                                                 {time.start, time.end},
+                                                                 time.step,
+                                                                 input->run.precision == "double",
+                                                                 make_trial}))
     document_.set(key.path, std::move(key.value), "");
 }
 

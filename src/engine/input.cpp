@@ -29,8 +29,7 @@ void TimeInput::describe(Section& section, Stepping stepping) {
         .at_most(0.5);
   } else if (stepping == Stepping::given) {
     section
-        .optional("step", step,
-                  "The time step; it shrinks until it divides the run. By default trial runs choose it.")
+        .optional("step", step, "The time step; it shrinks until it divides the run. By default trial runs choose it.")
         .above(0);
   } else {
     section
@@ -143,7 +142,9 @@ std::unique_ptr<Input> read_input(Document& document) {
     const Node* mesh = document.root().find("mesh");
     const Node* corner = mesh != nullptr ? mesh->find("lower") : nullptr;
     const MeshRules& rules = input->solver.mesh;
-    document.define_parameters(rules.axes_of(corner != nullptr ? corner->children.size() : rules.count_axes ? rules.count_axes(document.root()) : 0));
+    document.define_parameters(rules.axes_of(corner != nullptr  ? corner->children.size()
+                                             : rules.count_axes ? rules.count_axes(document.root())
+                                                                : 0));
     read_document(document, [&](Section& section) { input->describe(section); });
   }
   document.raise_complaints();

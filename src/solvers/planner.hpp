@@ -70,7 +70,9 @@ class Planner {
 
   /// Those of its solver's `tried_keys` that the input leaves out and needs. The planner is of no use afterwards.
   /// Collective; throws InputError.
-  virtual std::vector<Assignment> choose_by_trials(Document& /*document*/, const TrialSetting& /*setting*/) { return {}; }
+  virtual std::vector<Assignment> choose_by_trials(Document& /*document*/, const TrialSetting& /*setting*/) {
+    return {};
+  }
   /// Lets a solver whose mesh may be graded, or may follow its data, have a say in its cells.
   virtual void shape_mesh(MeshInput& /*mesh*/, Document& /*document*/) {}
   /// Sets the ends of the axes, and checks what the input places on the grid. For later values of a Simulation, the

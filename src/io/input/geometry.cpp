@@ -33,7 +33,8 @@ void MeshInput::describe(Section& section, const MeshRules& rules) {
 
 Grid MeshInput::box() const {
   Grid box;
-  for (std::size_t a = 0; a < lower_.size(); ++a) box.axes.emplace_back(rules_.axes_of(lower_.size())[a], lower_[a], upper_[a], 1);
+  for (std::size_t a = 0; a < lower_.size(); ++a)
+    box.axes.emplace_back(rules_.axes_of(lower_.size())[a], lower_[a], upper_[a], 1);
   return box;
 }
 

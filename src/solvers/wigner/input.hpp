@@ -88,7 +88,7 @@ struct Input {
   double tail_limit = 1e-3;
   double tolerance = 1e-4;
   double memory_limit = 0.25;  ///< In GiB.
-  bool follows = false;  ///< The mesh follows the state.
+  bool follows = false;        ///< The mesh follows the state.
 
   double hbar = 1;
   std::deque<ControlSignal> signals;

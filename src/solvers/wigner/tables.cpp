@@ -41,7 +41,8 @@ std::size_t count_axes(const Node& input) {
   const std::function<bool(const Node&)> has_two = [&](const Node& node) {
     if (node.name == "file" || node.name == "dataset") return false;
     if ((node.name == "center" || node.name == "cells") && node.children.size() == 4) return true;
-    for (std::sregex_iterator found(node.text.begin(), node.text.end(), kName); found != std::sregex_iterator(); ++found) {
+    for (std::sregex_iterator found(node.text.begin(), node.text.end(), kName); found != std::sregex_iterator();
+         ++found) {
       if (parameters == nullptr || parameters->find(found->str()) == nullptr) return true;
     }
     return std::ranges::any_of(node.children, has_two);

@@ -154,7 +154,8 @@ void find_state(const Input& input, const Well& cooling, FirstGuess& guess, cons
   const int freedoms = static_cast<int>(guess.axes.size()) / 2;
   if (initial.kind == Kind::wavefunction) {
     const std::array<AxisGuess, 2> found = find_wavefunction(initial.psi, freedoms, document);
-    for (int n = 0; n < freedoms; ++n) lay(guess, n, found[n], 1.5 * found[n].box.length() / found[n].cells, input.hbar);
+    for (int n = 0; n < freedoms; ++n)
+      lay(guess, n, found[n], 1.5 * found[n].box.length() / found[n].cells, input.hbar);
     return;
   }
   if (initial.is_cooled()) {
@@ -162,7 +163,8 @@ void find_state(const Input& input, const Well& cooling, FirstGuess& guess, cons
       throw InputError(document.where(input.path_of(Side::x, true)) +
                        ": it has no lowest point; give mesh.lower and mesh.upper, round the well that you mean");
     }
-    const double quanta = initial.betas.empty() || cooling.quantum == 0 ? initial.level : 1 / (initial.betas[0] * cooling.quantum);
+    const double quanta =
+        initial.betas.empty() || cooling.quantum == 0 ? initial.level : 1 / (initial.betas[0] * cooling.quantum);
     for (int n = 0; n < freedoms; ++n) {
       lay(guess, n, cooling.positions[n], cooling.lengths[n] / std::sqrt(1 + quanta), input.hbar);
       guess.axes[n].cells = std::max(guess.axes[n].cells, 4.0 * initial.level / freedoms);

@@ -88,7 +88,8 @@ void Evolution::integrate(const Substep& piece) {
     }
     moving_->accept_step();
     done = parts == 1 ? piece.length : done + length;
-    updates_[moving_->is_split() ? "number_states_split" : "number_states"] += static_cast<double>(moving_->own().size());
+    updates_[moving_->is_split() ? "number_states_split" : "number_states"] +=
+        static_cast<double>(moving_->own().size());
   }
 }
 

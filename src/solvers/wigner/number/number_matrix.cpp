@@ -21,7 +21,8 @@ Sizes NumberMatrix::filled(double floor) const {
   for (int state = count_of(sizes) - 1; state >= 0; --state) {
     const Sizes with{std::max(least[0], state / sizes[1] + 1), std::max(least[1], state % sizes[1] + 1)};
     if (with == least) continue;
-    if (values.col(state).cwiseAbs2().cwiseMax(values.row(state).cwiseAbs2().transpose()).maxCoeff() > floor * floor) least = with;
+    if (values.col(state).cwiseAbs2().cwiseMax(values.row(state).cwiseAbs2().transpose()).maxCoeff() > floor * floor)
+      least = with;
   }
   return least;
 }

@@ -71,7 +71,8 @@ SharedMatrix::SharedMatrix(const Domain& domain, const NumberMatrix& matrix, Eig
 
 Box SharedMatrix::columns_of(int rank, int reach) const {
   const int ranks = domain_.communicator.size();
-  return Box::plane(0, 0, rows_, rows_).with(1, std::max(0, rows_ * rank / ranks - reach), std::min(rows_, rows_ * (rank + 1) / ranks + reach));
+  return Box::plane(0, 0, rows_, rows_)
+      .with(1, std::max(0, rows_ * rank / ranks - reach), std::min(rows_, rows_ * (rank + 1) / ranks + reach));
 }
 
 void SharedMatrix::upload(const Generator& generator) {
@@ -124,7 +125,8 @@ void SharedMatrix::fetch_columns(const Columns& matrix, int reach) {
   }
   const auto pack = [&] {
     for (const Courier::Message& each : sends)
-      domain_.stream.copy(courier_->outgoing() + each.offset, matrix[own_.lower[1]] + each.offset / sizeof(Element), each.bytes);
+      domain_.stream.copy(courier_->outgoing() + each.offset, matrix[own_.lower[1]] + each.offset / sizeof(Element),
+                          each.bytes);
   };
   courier_->begin(pack, sends, receives);
   courier_->finish();
