@@ -64,10 +64,12 @@ def compare(quanta: int) -> None:
     given = {"mesh.lower": [-reach] * 2, "mesh.upper": [reach] * 2, "mesh.cells": 4096}
     given |= {"scheme.order": 4, "time.step": END / 1024}
     found, seconds, simulation = in_undula(quanta, given if quanta > MOST_QUANTA else {})
-    chosen = mesh_of(simulation) | {"scheme.order": 4, "time.step": simulation.step}
+    step = simulation.step
+    assert step is not None
+    chosen = mesh_of(simulation) | {"scheme.order": 4, "time.step": step}
     again = in_undula(quanta, chosen)[1]
-    exact = found + (in_undula(quanta, chosen | {"time.step": simulation.step / 2})[0] - found) * 16 / 15
-    size = f"{simulation.shape} and {END / simulation.step:.0f} steps"
+    exact = found + (in_undula(quanta, chosen | {"time.step": step / 2})[0] - found) * 16 / 15
+    size = f"{simulation.shape} and {END / step:.0f} steps"
     report(quanta, f"the grid, {size}, {seconds:.2f} s at first", again, found - exact)
     if quanta <= MOST_QUANTA:
         means, seconds = in_dynamiqs(quanta, 1)
@@ -94,5 +96,5 @@ def mesh_of(simulation: undula.Simulation) -> dict[str, Any]:
 
 if __name__ == "__main__":
     in_undula(1, {"time.end": 0.1})  # It starts the device.
-    for each in sys.argv[1:] or [10, 100, 1000, 10000]:
-        compare(int(each))
+    for each in [int(word) for word in sys.argv[1:]] or [10, 100, 1000, 10000]:
+        compare(each)
