@@ -1,5 +1,6 @@
 import functools
 import os
+import re
 import signal
 
 import pytest
@@ -19,9 +20,14 @@ def why_no_gpu():
 
 
 @pytest.fixture
-def undula(tmp_path):
-    """The program on the CPU."""
-    return Undula(tmp_path)
+def undula(tmp_path, request):
+    """The program on the CPU. Tests run side by side, so those of physics take one thread, which costs less."""
+    is_physics = re.match(
+        r"test_(maxwell|wave|wigner|shallow_water)_(?!reproducibility|passes|checks)", request.path.name
+    )
+    return Undula(
+        tmp_path, env={"OMP_NUM_THREADS": "1"} if is_physics and not request.config.getoption("--full") else {}
+    )
 
 
 @pytest.fixture

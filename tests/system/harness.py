@@ -157,8 +157,9 @@ class Result:
 
 
 class Undula:
-    def __init__(self, directory, device="cpu"):
+    def __init__(self, directory, device="cpu", env=None):
         self.directory = directory
+        self.env = env or {}
         self.device = device
         self.count = 0
 
@@ -174,7 +175,7 @@ class Undula:
         done = subprocess.run(
             self.command_line(words, ranks),
             cwd=self.directory,
-            env=os.environ | MPI_SETTINGS | (env or {}),
+            env=os.environ | MPI_SETTINGS | self.env | (env or {}),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

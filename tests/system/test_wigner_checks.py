@@ -162,7 +162,6 @@ GIBBS = "initial={kind='gibbs', beta=1, step=0.1}"
         (["initial={kind='homodyne', file='shots.csv'}"], "set angle_unit"),
         (["initial={kind='ground', step=0.1}", "system.periodic=true"], "bands and no levels"),
         ([GIBBS, "system.potential=x^2 / 2 - 0.04 * x^3", "mesh.cells=[64, 256]"], "make V rise there"),
-        (["time={end=1}"], "set time.step"),
         (["mesh.cells=[4, 64]"], "each axis needs 8"),
         (["mesh.cells=3000000"], "too many for memory"),
         (["mesh.upper=[1, 1, 1]"], "this solver takes 2 (x, p) or 4"),

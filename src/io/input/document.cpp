@@ -101,8 +101,8 @@ void Document::set(const std::string& path, Node value, const std::string& origi
         throw InputError(fmt::format("{}: {} is not a list of tables", origin, keys[n - 1]));
       // `all = "pml"` is short for a table with that kind, which `all.cells=30` should keep.
       Node fresh{.origin = origin, .override = overrides_};
-      if (next != nullptr && next->type == Node::Type::string && (keys[0] == "boundary" || keys[0] == "initial"))
-        fresh.set("kind", *next);
+      const bool has_kind = keys[0] == "boundary" || (n == 0 && keys[0] == "initial");
+      if (next != nullptr && next->type == Node::Type::string && has_kind) fresh.set("kind", *next);
       next = &table->set(keys[n], fresh);
     }
     table = next;
