@@ -110,6 +110,9 @@ struct Input {
 
   Initial initial;
 
+  /// A bound on the rate at which friction and photon loss shrink an axis.
+  double strongest_drag() const { return std::ranges::max(photon_loss) / 2 + 2 * std::ranges::max(friction); }
+
   void describe(Section& section);
   void describe_mesh(Section& section);
   /// Gives lists an entry for each degree of freedom, reads files, and complains of what does not suit the mesh.

@@ -87,8 +87,7 @@ class WignerPlanner final : public Planner {
     const double state = state_bytes_ * static_cast<double>(owned.size()) / grid.cell_count();
     const Initial& initial = input_.initial;
     const int spare = sums_states(initial) ? 1 : 0;
-    const bool has_drag = std::ranges::max(input_.friction) + std::ranges::max(input_.photon_loss) > 0;
-    const int tables = numerics.pass_depth > 1 ? tables_of({input_.order}, has_drag) : 0;
+    const int tables = numerics.pass_depth > 1 ? tables_of({input_.order}, input_.strongest_drag() > 0) : 0;
     constexpr double kShareOfSums = 0.05;
     return state * (1 + (owned == grid.whole() ? 0 : 1) + spare + tables + kShareOfSums) + transform_bytes(state);
   }

@@ -128,8 +128,7 @@ class Search {
   }
 
   void settle_run() {
-    const double drag = std::ranges::max(input_.photon_loss) / 2 + 2 * std::ranges::max(input_.friction);
-    steps_ = std::min(std::max<double>(kFewestSteps, std::ceil(drag * duration_)), most_steps());
+    steps_ = std::min(std::max<double>(kFewestSteps, std::ceil(input_.strongest_drag() * duration_)), most_steps());
     if (input_.evolves_in_number_states()) return follow_number_states();
     if (input_.follows) steps_ = most_steps();
     repeat(&Search::try_run);
