@@ -176,3 +176,17 @@ def strip_line_index(frequencies, width, thickness, height, shield, conductivity
 
     perfect = inverse_inductance(1e6 / finest**2)
     return np.sqrt([perfect / inverse_inductance(-4e-7j * np.pi * omega * conductivity) for omega in omegas])
+
+
+def film_tube(frequencies, radius, thickness, conductivity, along):
+    """For a conducting wall far thinner than its radius, in SI units, with E or H `along` it: the width of absorption,
+    and the share of that field which reaches the axis."""
+    k, m = 2 * np.pi * frequencies / 299792458, np.arange(-14, 15)[:, None]
+    index = np.sqrt(1 + 1j * conductivity * 376.730313 / k)
+    cosine, sine, own = np.cos(index * k * thickness), np.sin(index * k * thickness), index ** (1 if along == "E" else -1)
+    x = k * radius
+    field = special.jv(m, x) * cosine + special.jvp(m, x) * sine / own
+    slope = special.jvp(m, x) * cosine - special.jv(m, x) * sine * own
+    incident = field * special.h1vp(m, x) - slope * special.hankel1(m, x)
+    terms = (field * special.jvp(m, x) - slope * special.jv(m, x)) / incident
+    return 4 / k * (terms.real - np.abs(terms) ** 2).sum(axis=0), 2 / (np.pi * x * np.abs(incident[14]))

@@ -54,6 +54,17 @@ struct Scene {
   /// A point on the surface of a `closed` material is in it; on any other's surface it is not.
   int material_at(const Vector& point, double tolerance, const std::vector<bool>& closed) const;
 
+  /// The solid whose surface is nearest, among those that `counts`, and its face there.
+  template <class Predicate>
+  std::pair<const Solid*, Face> nearest_surface(const Vector& point, const Predicate& counts) const {
+    std::pair<const Solid*, Face> nearest{nullptr, {.distance = INFINITY}};
+    for (const Solid* solid : solids) {
+      const Face face = solid->outermost_face(point);
+      if (std::abs(face.distance) < std::abs(nearest.second.distance) && counts(*solid)) nearest = {solid, face};
+    }
+    return nearest;
+  }
+
   /// Exact for flat faces that are parallel or on the axes, and of second order for others.
   Mixture mixture(const Voxel& voxel) const;
 

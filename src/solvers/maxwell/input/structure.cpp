@@ -10,6 +10,7 @@
 #include "src/solvers/maxwell/medium/cut_cells.hpp"
 #include "src/solvers/maxwell/meshing/cavity_walls.hpp"
 #include "src/solvers/maxwell/meshing/foil_cells.hpp"
+#include "src/solvers/maxwell/meshing/slanting_strips.hpp"
 
 namespace undula::maxwell {
 namespace {
@@ -317,7 +318,7 @@ void Structure::lay_out(Grid& grid, Document& document) {
   }
   has_cut_cells_ = has_cut_cells_ && is_smoothed_ && CutCells::are_in(scene_, grid_);
   for (const Solid* solid : last_of_each) {
-    for (const auto& doubt : {foil_doubt(*this, *solid), cavity_doubt(*this, *solid)}) {
+    for (const auto& doubt : {foil_doubt(*this, *solid), cavity_doubt(*this, *solid), strip_doubt(*this, *solid)}) {
       if (doubt) document.warn(objects_[solid->object].path, *doubt);
     }
   }

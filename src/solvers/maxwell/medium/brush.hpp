@@ -52,6 +52,10 @@ class Brush {
     }
     unit_conductivity_ = static_cast<int>(palette_.poles.size());
     add_pole(Susceptibility::of_conductivity(1));
+    for (const Skin& skin : structure.skins()) {
+      first_shunt_pole_.push_back(static_cast<int>(palette_.poles.size()));
+      for (int n = 0; n < skin.shunt_poles(); ++n) add_pole(skin.shunt_pole(n));
+    }
   }
 
   /// May run on many threads at once.
@@ -221,6 +225,8 @@ class Brush {
         if (load.covers(c, at)) own.pole_terms.push_back({pole, static_cast<Real>(inverse)});
       }
     }
+    for (const auto& [material, relaxation, weight] : block.shunt_shares(c, at))
+      own.pole_terms.push_back({first_shunt_pole_[material] + relaxation, static_cast<Real>(scale * weight)});
     own.pole_sites.push_back({at, c, first, static_cast<int>(own.pole_terms.size())});
   }
 
@@ -256,7 +262,8 @@ class Brush {
   std::vector<Entry> bulk_;
   std::vector<int> first_pole_;        ///< Of each material, and then of the loads.
   std::vector<int> first_relaxation_;  ///< Of each material's skin, among the poles.
-  int unit_conductivity_ = 0;          ///< Its number among them.
+  std::vector<int> first_shunt_pole_;
+  int unit_conductivity_ = 0;  ///< Its number among them.
   std::mutex mutex_;
   Palette<Real> palette_;
 };

@@ -59,7 +59,7 @@ CellBlock::CellBlock(const Structure& structure, const Scene& scene, const Box& 
     for_each_index(reach_, [&](const Index& at) {
       Edge& found = edges_[c].emplace_back(find_edge(c, at));
       if (!skin_ || !found.has_poles) return;
-      found.foil_scale = 1 / (1 + found.inverse * skin_->foil_permittivity(c, at));
+      found.foil_scale = 1 / (1 + found.inverse * skin_->shunt(c, at).second.permittivity);
       found.inverse *= found.foil_scale;
     });
   }
@@ -280,6 +280,14 @@ std::array<double, 2> CellBlock::nonlinearity(int c, const Index& at) const {
 
 std::vector<SkinSurface::Share> CellBlock::skin_shares(int c, const Index& at) const {
   return skin_ ? skin_->shares(c, at) : std::vector<SkinSurface::Share>();
+}
+
+std::vector<SkinSurface::Share> CellBlock::shunt_shares(int c, const Index& at) const {
+  if (edge(c, at).foil_scale == 1) return {};
+  const auto [material, shunt] = skin_->shunt(c, at);
+  std::vector<SkinSurface::Share> shares;
+  for (const auto& [pole, weight] : shunt.poles) shares.push_back({material, pole, weight * edge(c, at).inverse});
+  return shares;
 }
 
 double CellBlock::inverse_permeability(int c, const Index& at) const {

@@ -58,6 +58,8 @@ class CellBlock {
   std::array<double, 2> nonlinearity(int c, const Index& at) const;
   /// What the skins of good conductors add to μ on a face outside them.
   std::vector<SkinSurface::Share> skin_shares(int c, const Index& at) const;
+  /// What a foil's edge has besides its `pole_shares`, by the poles of its skin's shunt.
+  std::vector<SkinSurface::Share> shunt_shares(int c, const Index& at) const;
   const MetalSurface::Edge* metal_edge(int c, const Index& at) const;
   double inverse_permeability(int c, const Index& at) const;
   /// The edge's row of ε⁻¹ off the diagonal, unless that is zero.

@@ -66,6 +66,8 @@ MetalSurface::Edge MetalSurface::find_edge(int c, const Index& at) const {
   edge.metal = metal_in(edge.mixture);
   edge.is_metal = edge.keeps_poles = edge.metal > 1 - kSlack;
   if (edge.metal == 0 || edge.is_metal) return edge;
+  edge.keeps_poles = mixtures_.film(c, at).has_value();
+  if (edge.keeps_poles) return edge;
   Index end = at;
   ++end[c];
   const double inside = metal_in(mixtures_.along(c, at));

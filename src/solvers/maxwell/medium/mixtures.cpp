@@ -23,6 +23,13 @@ Mixture without(const Mixture& mixture, int material) {
   return rest;
 }
 
+Mixture with_share(const Mixture& mixture, int material, double share) {
+  Mixture all = without(mixture, material);
+  for (int n = 0; n < all.count; ++n) all.shares[n].fraction *= 1 - share;
+  if (share > 0) all.add(material, share);
+  return all;
+}
+
 /// Whether a voxel has so little of a conductor that it would be a resistive film in front of the true surface.
 bool is_sliver(const Structure& structure, const Mixture::Share& share, double cell) {
   if (structure.skins()[share.material].empty() || share.fraction > 0.2) return false;
@@ -110,15 +117,27 @@ Mixture Mixtures::at(int component, const Index& at) const {
       return pure(Structure::kPerfectConductor);
     if (!structure_.is_smoothed()) return pure(material);
   }
-  const Mixture found = (has_conductor_ ? dielectrics_ : nearest_[~unmixed_[cells_.offset(at)]]).mixture(voxel);
+  const Scene& near = has_conductor_ ? dielectrics_ : nearest_[~unmixed_[cells_.offset(at)]];
+  const Mixture found = near.mixture(voxel);
   if (found.count == 1) return found;
   if (is_conductor_[scene_.background]) return without(found, scene_.background);
+  if (component != kNode && component < 3 && film_material(structure_, found)) {
+    const auto [known, is_new] = films_.try_emplace(3 * cells_.offset(at) + component);
+    if (is_new) known->second = find_film(structure_, near, component, place_in(voxel, component, at), voxel, found);
+    if (known->second) return with_share(found, known->second->material, known->second->share);
+  }
   // Along the mesh's own axes MetalSurface sees to slivers.
   for (int n = 0; n < found.count && component >= structure_.grid().dimension() && component < 3; ++n) {
     if (is_sliver(structure_, found.shares[n], std::ranges::max(cell_at(component, at))) && !has_thin_metal(at))
       return without(found, found.shares[n].material);
   }
   return found;
+}
+
+const std::optional<Film>& Mixtures::film(int c, const Index& at) const {
+  const std::int64_t key = 3 * cells_.offset(at) + c;
+  if (!films_.contains(key)) this->at(c, at);
+  return films_[key];
 }
 
 Mixture Mixtures::along(int component, const Index& at) const {

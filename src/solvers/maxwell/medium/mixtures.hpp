@@ -1,7 +1,9 @@
 // Which materials each edge, face and node of a small block of cells stands for.
 #pragma once
 
-#include "src/solvers/maxwell/input/structure.hpp"
+#include <unordered_map>
+
+#include "src/solvers/maxwell/medium/film.hpp"
 
 namespace undula::maxwell {
 
@@ -17,6 +19,8 @@ class Mixtures {
   Index image(int c, Index at) const;
   /// The materials round a component's place. A perfect conductor is not smoothed: it has all or none of it.
   Mixture at(int component, const Index& at) const;
+  /// The one that decides what an edge has of a conductor.
+  const std::optional<Film>& film(int c, const Index& at) const;
   /// The one material round all of a cell, if that is plain; else negative.
   int sole_material(const Index& at) const { return unmixed_[cells_.offset(at)]; }
   /// Those along an edge itself.
@@ -41,9 +45,10 @@ class Mixtures {
   std::vector<bool> is_conductor_;
   std::vector<bool> conducts_;  ///< Metals too.
   bool has_conductor_ = false;
-  View<char> cells_;            ///< Only for offsets.
-  std::vector<int> unmixed_;    ///< The one material round each cell, where that is plain; else ~n for `nearest_[n]`.
-  std::vector<Scene> nearest_;  ///< What shows round a few cells.
+  View<char> cells_;          ///< Only for offsets.
+  std::vector<int> unmixed_;  ///< The one material round each cell, where that is plain; else ~n for `nearest_[n]`.
+  mutable std::unordered_map<std::int64_t, std::optional<Film>> films_;  ///< Found as they are asked for.
+  std::vector<Scene> nearest_;                                           ///< What shows round a few cells.
 };
 
 }  // namespace undula::maxwell

@@ -11,6 +11,12 @@ namespace undula::maxwell {
 
 class Skin {
  public:
+  /// Parts of ε: a constant, and some of `shunt_pole`, by their numbers and weights.
+  struct Shunt {
+    double permittivity = 0;
+    std::vector<std::pair<int, double>> poles = {};
+  };
+
   Skin() = default;
   Skin(const Material& conductor, const FrequencyRange& band);
 
@@ -21,14 +27,16 @@ class Skin {
   /// One for each rate: those of `factor` times Z, less the resistance that an edge has anyway, in which the conductor
   /// is `depth` thick. None if that resolves the skin.
   std::vector<double> weights(double factor, double depth) const;
-  /// The same for each side of a foil on one layer of edges, which have `foil_permittivity` more ε for its volume.
+  /// The same for each side of a foil on one layer of edges, of which it fills a `share`.
   /// With k² = −iωμσ, the arms of its T network are Z tanh(kt / 2) and its shunt is Z / sinh(kt).
   std::vector<double> foil_weights(double factor, double thickness) const;
-  double foil_permittivity(double thickness) const;
+  Shunt shunt(double share, double thickness) const;
+  int shunt_poles() const;
+  Susceptibility shunt_pole(int n) const;
   /// The depth of conductor from which an edge has less resistance than the skin.
   double ample_depth() const;
-  /// Whether it is less than that, and yet reflects nearly all.
-  bool is_opaque_film(double depth) const;
+  /// From 0 for a film that is thick enough to seep, or whose resistance is far above the reactance of a `cell`, to 1.
+  double opacity(double thickness, double cell) const;
   /// The loss at the rim of a sheet of no thickness is infinite. It is taken to be this thick there.
   double sheet_thickness() const;
 
@@ -37,6 +45,10 @@ class Skin {
   static Pole<double> discretised(double rate, double step);
 
  private:
+  /// Whether its shunt has poles: it is a few skin depths somewhere in the band.
+  bool seeps(double thickness) const;
+  double diffusion_time(double thickness) const { return permeability_ * thickness * thickness / resistivity_; }
+
   std::vector<double> rates_;
   std::vector<double> weights_;
   double resistivity_ = 0;

@@ -16,24 +16,11 @@ constexpr double kOutermostShare = 0.7;
 constexpr double kMostLent = 0.45;
 /// The share of its neighbour's conductor that a grazed edge is made up to at most.
 constexpr double kGrazed = 0.2;
-/// The most of a film's normal that an edge along it has.
-constexpr double kAlongFilm = 0.1;
 constexpr double kFull = 1 - 1e-6;
 
 Index stepped(Index at, int axis, int by) {
   at[axis] += by;
   return at;
-}
-
-/// The solid whose surface is nearest, among those that `counts`, and its face there.
-template <class Predicate>
-std::pair<const Solid*, Face> nearest_surface(const Scene& scene, const Vector& point, const Predicate& counts) {
-  std::pair<const Solid*, Face> nearest{nullptr, {.distance = INFINITY}};
-  for (const Solid* solid : scene.solids) {
-    const Face face = counts(*solid) ? solid->outermost_face(point) : nearest.second;
-    if (std::abs(face.distance) < std::abs(nearest.second.distance)) nearest = {solid, face};
-  }
-  return nearest;
 }
 
 /// The loss of a smooth surface over that of its steps, from its normal's parts along the current, across the face and
@@ -61,8 +48,8 @@ double zigzag(const Scene& scene, const Vector& point, double cell) {
 
 /// The solid of that conductor whose surface is within `reach`, if any.
 const Solid* solid_at(const Scene& scene, const Vector& point, int material, double reach) {
-  const auto [solid, face] = nearest_surface(
-      scene, point, [&](const Solid& each) { return each.material == material || each.skin == material; });
+  const auto [solid, face] = scene.nearest_surface(
+      point, [&](const Solid& each) { return each.material == material || each.skin == material; });
   return std::abs(face.distance) < reach ? solid : nullptr;
 }
 
@@ -161,19 +148,22 @@ double SkinSurface::thickness(int c, const Index& at, const Section& own, int n)
   return sum > 0 ? sum : INFINITY;
 }
 
-double SkinSurface::foil_permittivity(int c, const Index& at) const {
+std::pair<int, Skin::Shunt> SkinSurface::shunt(int c, const Index& at) const {
   const std::optional<Mixture::Share> conductor = conductor_on(c, at);
-  if (!conductor || conductor->material == Structure::kPerfectConductor) return 0;
+  if (!conductor || conductor->material == Structure::kPerfectConductor) return {};
+  const auto of_foil = [&](double thick) {
+    return std::pair{conductor->material, structure_.skins()[conductor->material].shunt(conductor->fraction, thick)};
+  };
+  if (film(c, at)) return of_foil(film(c, at)->thickness);
   const Section own = section(c, at);
-  if (!own.foil()) return 0;
-  return conductor->fraction *
-         structure_.skins()[conductor->material].foil_permittivity(thickness(c, at, own, *own.foil()));
+  if (!own.foil()) return {};
+  return of_foil(thickness(c, at, own, *own.foil()));
 }
 
 /// The depth of conductor that an edge borrows from the one two cells `inward` along an axis.
 double SkinSurface::lack(int c, const Index& at, int axis, int inward) const {
   const std::optional<Mixture::Share> own = conductor_on(c, at);
-  if (!own || own->fraction > kFull || conductor_on(c, stepped(at, axis, -inward))) return 0;
+  if (!own || own->fraction > kFull || film(c, at) || conductor_on(c, stepped(at, axis, -inward))) return 0;
   // Along the side of a bar, those within are alike but not full.
   const auto share_at = [&](int cells) {
     return mixture(c, stepped(at, axis, cells * inward)).fraction_of(own->material);
@@ -190,7 +180,7 @@ double SkinSurface::lack(int c, const Index& at, int axis, int inward) const {
 double SkinSurface::shortfall(int c, const Index& at, int axis, int inward) const {
   const Index next = stepped(at, axis, inward);
   const std::optional<Mixture::Share> own = conductor_on(c, at);
-  if (!own || own->fraction > kGrazed) return 0;
+  if (!own || own->fraction > kGrazed || film(c, at) || film(c, next)) return 0;
   const std::optional<Mixture::Share> lender = conductor_on(c, next);
   if (!lender || lender->material != own->material) return 0;
   const double ample = structure_.skins()[own->material].ample_depth();
@@ -199,27 +189,8 @@ double SkinSurface::shortfall(int c, const Index& at, int axis, int inward) cons
                            own->fraction * width(axis, at) - lack(c, at, axis, inward));
 }
 
-/// The current along a slanting film takes whichever edges lie foremost, however little of it they hold. So if it is
-/// opaque, and too thin to lend, each has the depth of its whole row across the film.
-std::optional<double> SkinSurface::film_share(int c, const Index& at) const {
-  const std::optional<Mixture::Share> own = conductor_on(c, at);
-  if (!own || own->material == Structure::kPerfectConductor) return {};
-  const Skin& skin = structure_.skins()[own->material];
-  const Vector normal =
-      nearest_surface(scene_, structure_.position(c, at), [](const Solid& /*any*/) { return true; }).second.normal;
-  const int a = (c + (std::abs(normal[(c + 1) % 3]) >= std::abs(normal[(c + 2) % 3]) ? 1 : 2)) % 3;
-  if (a >= structure_.grid().dimension() || std::abs(normal[c]) > kAlongFilm || std::abs(normal[a]) > kFull) return {};
-  double depth = 0;
-  for (const int by : {-1, 0, 1})
-    depth += mixture(c, stepped(at, a, by)).fraction_of(own->material) * width(a, stepped(at, a, by));
-  if (!skin.is_opaque_film(depth * std::abs(normal[a])) || depth > kGrazed * width(a, at)) return {};
-  // And more, since steps share the current out unevenly.
-  return depth / width(a, at) * std::sqrt(1 + std::abs(normal[3 - c - a] / normal[a])) - own->fraction;
-}
-
-/// What those add to an edge's share of conductor in all.
+/// What that adds to an edge's share of conductor in all.
 double SkinSurface::evened(int c, const Index& at) const {
-  if (const std::optional<double> more = film_share(c, at)) return *more;
   double share = 0;
   for (int side = 0; side < 4; ++side) {
     const int a = (c + 1 + side / 2) % 3;
@@ -250,6 +221,9 @@ std::vector<double> SkinSurface::weights(int c, const Index& at, const Mixture::
   const Section own = section(c, at);
   const int n = own.axes[0] == across ? 0 : 1;
   const int beside = own.axes[1 - n];
+  if (const std::optional<Film>& found = film(c, at))
+    return skin.foil_weights(step_factor(found->normal[c], found->normal[across], found->normal[beside]),
+                             found->thickness);
   const Vector place = structure_.position(c, at);
   const Index outside = stepped(at, across, outward);
   double depth = (conductor.fraction + evened(c, at)) * width(across, at) + lack(c, at, across, -outward);
@@ -258,7 +232,7 @@ std::vector<double> SkinSurface::weights(int c, const Index& at, const Mixture::
     return own.foil() ? skin.foil_weights(factor, thickness(c, at, own, *own.foil())) : skin.weights(factor, held);
   };
   const auto for_smooth_surface = [&] {
-    const Vector normal = nearest_surface(scene_, place, [](const Solid& /*any*/) { return true; }).second.normal;
+    const Vector normal = scene_.nearest_surface(place, [](const Solid& /*any*/) { return true; }).second.normal;
     // The edge at a step carries the current of two faces.
     const int faces = own.open_sides(1 - n) > 0 ? 2 : 1;
     return for_plate(step_factor(normal[c], normal[across], normal[beside]), depth / faces);
@@ -313,7 +287,7 @@ std::vector<SkinSurface::Share> SkinSurface::shares(int c, const Index& at) cons
     const Index edge = stepped(at, across, end);
     if (conductor.material == Structure::kPerfectConductor) {
       const auto is_perfect = [](const Solid& solid) { return solid.material == Structure::kPerfectConductor; };
-      const Solid* sheet = nearest_surface(scene_, structure_.position(3 - c - across, edge), is_perfect).first;
+      const Solid* sheet = scene_.nearest_surface(structure_.position(3 - c - across, edge), is_perfect).first;
       if (sheet == nullptr || sheet->skin < 0) continue;
       conductor.material = sheet->skin;
     }

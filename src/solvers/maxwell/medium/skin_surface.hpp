@@ -5,7 +5,8 @@
 // - At a sharp corner the current is singular, and cells miss a share of the loss that falls only as their cube root.
 //   What they miss goes with the square of the singularity's strength, as the loss on the corner's own faces does. So
 //   those faces get a factor that depends only on the cells and on the conductor's thickness there.
-// - A foil on one layer of edges is a T network. Its arms are the skins of its sides, and its shunt is those edges.
+// - A foil on one layer of edges, or a slanting film, is a T network. Its arms are the skins of its sides, and its
+// shunt is those edges.
 // - A thick conductor's outermost edges have too much resistance by themselves unless they hold most of a cell. They
 //   borrow what they lack from those two cells in, which keeps the resistance to a steady current.
 // - So has an edge that a thin wall only grazes. It borrows a few skin depths from the next, which holds the wall.
@@ -17,7 +18,7 @@ namespace undula::maxwell {
 
 class SkinSurface {
  public:
-  /// Part of μ on a face: weight / (rate − iω), for one of the rates of a material's skin.
+  /// Part of μ on a face, or of ε on an edge: weight / (rate − iω), for one of the rates of a material's skin.
   struct Share {
     int material = 0;
     int relaxation = 0;
@@ -33,8 +34,8 @@ class SkinSurface {
 
   /// For the face of H along c.
   std::vector<Share> shares(int c, const Index& at) const;
-  /// What an edge gains in ε as the shunt of a foil.
-  double foil_permittivity(int c, const Index& at) const;
+  /// The material of a foil, and what its edge gains in ε as its shunt.
+  std::pair<int, Skin::Shunt> shunt(int c, const Index& at) const;
   /// The conductor that an edge borrows, as a share of its voxel; negative where it lends.
   Mixture::Share borrowed(int c, const Index& at) const;
 
@@ -42,13 +43,13 @@ class SkinSurface {
   struct Section;
 
   Mixture mixture(int c, const Index& at) const;
+  const std::optional<Film>& film(int c, const Index& at) const { return mixtures_.film(c, mixtures_.image(c, at)); }
   std::optional<Mixture::Share> conductor_on(int c, const Index& at) const;
   double width(int axis, const Index& at) const;
   Section section(int c, const Index& at) const;
   double thickness(int c, const Index& at, const Section& own, int n) const;
   double lack(int c, const Index& at, int axis, int inward) const;
   double shortfall(int c, const Index& at, int axis, int inward) const;
-  std::optional<double> film_share(int c, const Index& at) const;
   double evened(int c, const Index& at) const;
   std::vector<double> weights(int c, const Index& at, const Mixture::Share& conductor, int across, int outward) const;
 

@@ -1,6 +1,7 @@
 #include "src/solvers/maxwell/meshing/conductor_zones.hpp"
 
 #include "src/solvers/maxwell/meshing/cavity_walls.hpp"
+#include "src/solvers/maxwell/meshing/slanting_strips.hpp"
 
 namespace undula::maxwell {
 namespace {
@@ -66,6 +67,7 @@ class ZoneFinder {
       flat += extent.lower[a] == extent.upper[a] ? 1 : 0;
     }
     add_coaxial_line(solid);
+    add_slanting_strip(solid);
     if (solid.inner_radius > 0) add_bore(solid, solid.inner_radius);
     // A wire of no width has the radius that its cells give it, and finer ones would only change that.
     if (flat < 2) return add_body(solid, extent, 1, is_perfect);
@@ -152,6 +154,18 @@ class ZoneFinder {
         if (a == *along) continue;
         found_.zones[a].push_back({bore.lower[a], bore.upper[a], width(a) / (kCellsPerRoundBody * cells_)});
         found_.zones[a].push_back({own.lower[a], own.upper[a], 2 * wire.radius / (kCellsPerInnerWire * cells_)});
+      }
+    }
+  }
+
+  void add_slanting_strip(const Solid& solid) {
+    const std::optional<SlantingStrip> strip = slanting_strip(solid, box_, cells_ * spacing_);
+    if (!strip) return;
+    for (const Extent& whole : strip->rims) {
+      const Extent rim = clipped(whole);
+      for (int a = 0; a < dimension_; ++a) {
+        if (a != strip->normal && rim.upper[a] > rim.lower[a])
+          found_.zones[a].push_back({rim.lower[a], rim.upper[a], strip->cell(cells_)});
       }
     }
   }

@@ -112,6 +112,7 @@ void CrossSection::sample() {
       edges_[part][n].inverse = edge.inverse;
       edges_[part][n].is_foil = edge.foil_scale < 1 || edge.length < 1;
       if (edge.has_poles) edges_[part][n].poles = block.pole_shares(axis_of(part), at);
+      edges_[part][n].shunt = block.shunt_shares(axis_of(part), at);
       edges_[part][n].conductivity = block.varying_conductivity(axis_of(part), at, edges_[part][n].poles).value_or(0);
       const int h = axis_of(part < 2 ? 1 - part : 2);
       faces_[part][n] = {is_magnetic ? block.inverse_permeability(h, at) : 1, block.skin_shares(h, at)};
@@ -203,6 +204,8 @@ Phasor CrossSection::inverse_permittivity(int part, int n, double omega) const {
   Phasor factor(1, edges_[part][n].conductivity > 0 ? edges_[part][n].conductivity / omega : 0);
   for (const auto& [material, weight, gained] : edges_[part][n].poles)
     factor += weight * susceptibility(structure_->materials()[material].poles, omega);
+  for (const auto& [material, relaxation, weight] : edges_[part][n].shunt)
+    factor += weight * structure_->skins()[material].shunt_pole(relaxation)(omega);
   if (window_) factor *= metric(part, n, part == 0 ? Place::half : Place::node, part == 1 ? Place::half : Place::node);
   return edges_[part][n].inverse / factor;
 }

@@ -72,6 +72,7 @@ class CrossSection {
   struct Edge {
     double inverse = 0;
     std::vector<CellBlock::PoleShare> poles;
+    std::vector<SkinSurface::Share> shunt;
     double conductivity = 0;  ///< What varies in space, over ε.
     bool is_foil = false;
   };

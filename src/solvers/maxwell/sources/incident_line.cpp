@@ -89,6 +89,10 @@ void IncidentLine::set_layers(const Structure& structure, const TotalField& regi
         terms_[c][n].push_back({first->second + pole, scale * share.weight});
       }
     }
+    for (const auto& [material, relaxation, weight] : block.shunt_shares(c, at)) {
+      terms_[c][n].push_back({static_cast<int>(poles_.size()), scale * weight});
+      poles_.push_back(structure.skins()[material].shunt_pole(relaxation).discretised(step));
+    }
   }
 }
 
