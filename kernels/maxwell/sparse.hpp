@@ -14,6 +14,7 @@ struct Site {
   int component = 0;
   int first_term = 0;
   int last_term = 0;
+  bool is_foil = false;  ///< Its ε stands for the lag of a current, and holds no initial field.
 };
 
 /// Adds the cell's coefficient times a weighted sum of signals: −J to E, and −M to H.
@@ -186,7 +187,7 @@ struct StartPoles {
     };
     FastRelaxation<Real> settling;
     for (int t = site.first_term; t < site.last_term; ++t) add_term(t, settling);
-    field = is_before_start ? settling.before_start(field) : settling.settled(field);
+    field = site.is_foil ? 0 : is_before_start ? settling.before_start(field) : settling.settled(field);
     for (int t = site.first_term; t < site.last_term; ++t) {
       const Pole<Real>& pole = lists.poles[lists.terms[t].index];
       lists.states_of(n[3])[t] = {add_term(t, settling) * field, change_before_start(pole.before, pole.after, field)};

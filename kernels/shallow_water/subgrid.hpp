@@ -51,6 +51,7 @@ struct Profile {
   std::array<Real, kFaceTerraces> height, width;
   std::array<Real, kFaceTerraces> ease;  ///< The width over Manning's n.
   Real crest_length;                     ///< Over the face's, which is more if it is a step of an oblique crest.
+  Real relief;                           ///< The share of its heights that is left without the tilt of a hillside.
 
   HOST_DEVICE Real area(Real level) const {
     Real sum = 0;
@@ -64,11 +65,23 @@ struct Profile {
     for (int k = 0; k < kFaceTerraces; ++k) sum += level > height[k] ? width[k] : 0;
     return sum;
   }
-  HOST_DEVICE Real conveyance(Real level) const {
+  /// Of water that fills this `area`. As far as it is `running` down a slope, it follows the tilt of that.
+  HOST_DEVICE Real conveyance(Real area, Real running) const {
+    const Real scale = std::fma(running, relief - 1, Real{1});
+    std::array<Real, kFaceTerraces> above{};
+    Real share = width[0];
+    Real level = area * reciprocal(share + Real{1e-20});
+    UNROLL
+    for (int k = 1; k < kFaceTerraces; ++k) {
+      above[k] = scale * (height[k] - height[0]);
+      share += width[k];
+      area = std::fma(width[k], above[k], area);
+      level = lesser(level, area * reciprocal(share + Real{1e-20}));
+    }
     Real sum = 0;
     UNROLL
     for (int k = 0; k < kFaceTerraces; ++k) {
-      const Real depth = greater(level - height[k], Real{1e-10});
+      const Real depth = greater(level - above[k], Real{1e-10});
       sum = std::fma(ease[k] * depth, depth * inverse_cube_root(depth), sum);
     }
     return sum;
@@ -159,8 +172,7 @@ HOST_DEVICE Current<Real> next_current(const FaceStencil<Real>& face, const Prof
   const Real area = greater(profile.area(std::fma(Real{-0.5}, fall, level)), lesser(pooled, stored));
   const bool is_wet = area > Real{kDryDepth};
   const Real per_area = reciprocal(greater(area, Real{kDryDepth}));
-  const Real thinning = inverse_cube_root(greater(area * reciprocal(greater(pooled, Real{kDryDepth})), Real{1e-6}));
-  const Real roughness = pooled * reciprocal(profile.conveyance(level) + Real{1e-30}) * thinning * thinning;
+  const Real roughness = area * reciprocal(profile.conveyance(area, steep) + Real{1e-30});
   const Real before = sign * face.here.velocity;
   Real speed = slowed(std::fabs(free), Real{kGravity} * step.length * roughness * roughness, face.along(),
                       greater(before, kZero));

@@ -208,7 +208,8 @@ class CommandLine {
       if (repetitions_of(input, *ranks))
         return sweep(input, {.ranks_per_case = std::nullopt}, folder(), *ranks, *supervisor_);
       supervisor_->enter("set-up");
-      run_case(*plan_for(folder(), input, *ranks), folder(), Voice::full, *supervisor_);
+      const Case::Options options{.note = [this](std::string detail) { supervisor_->note(std::move(detail)); }};
+      run_case(*plan_for(folder(), input, *ranks, options), folder(), Voice::full, *supervisor_);
     });
   }
 

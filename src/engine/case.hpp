@@ -16,6 +16,7 @@ class Case {
     std::function<void()> check_interrupt;
     /// For a lone rank: the device that it has open already, which serves unless the input asks for another.
     const Placement* placed;
+    std::function<void(std::string)> note;  ///< Of how far trial runs have come.
   };
 
   /// Collective; throws InputError.

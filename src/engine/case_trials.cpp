@@ -1,4 +1,6 @@
 // The keys of a Case that its solver chooses by trial runs.
+#include <fmt/format.h>
+
 #include "src/engine/run.hpp"
 #include "src/engine/solvers.hpp"
 
@@ -39,6 +41,8 @@ void Case::choose_by_trials(const Communicator& communicator, Options options) {
   if (options.rehearsed_ranks) options.rehearsed_ranks = 1;
   const auto make_trial = [&](Document document) {
     const auto plan = std::make_shared<const Case>(std::move(document), communicator, options);
+    if (options.note)
+      options.note(fmt::format("trial runs have grown to {:.0f} cells", plan->domain().grid.cell_count()));
     return Trial{plan, build_stepper(*plan, false)};
   };
   const TimeInput& time = input->time;
@@ -50,6 +54,7 @@ void Case::choose_by_trials(const Communicator& communicator, Options options) {
                                                                  input->run.precision == "double",
                                                                  make_trial}))
     document_.set(key.path, std::move(key.value), "");
+  if (options.note) options.note("");
 }
 
 }  // namespace undula

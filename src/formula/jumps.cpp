@@ -92,6 +92,12 @@ bool may_jump_in_space(const Formula& formula) {
   return may;
 }
 
+bool may_kink_in_space(const Formula& formula, int axes) {
+  bool may = may_jump_in_space(formula);
+  for (int a = 0; a < axes && !may; ++a) may = may_jump_in_space(derivative(formula, a));
+  return may;
+}
+
 std::vector<double> constants_of_jumps(const Formula& formula) {
   std::vector<double> constants;
   for_each_function(formula, [&](Op op, const Formula& a, const Formula& b) {

@@ -10,6 +10,9 @@ namespace undula {
 /// Whether it compares or rounds something that depends on the coordinates.
 bool may_jump_in_space(const Formula& formula);
 
+/// Whether it, or its slope along one of the first `axes`, may do so. Throws FormulaError if it has no derivative.
+bool may_kink_in_space(const Formula& formula, int axes);
+
 /// The constants in all that it so compares or rounds, which change if a jump moves.
 std::vector<double> constants_of_jumps(const Formula& formula);
 

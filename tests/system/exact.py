@@ -178,15 +178,30 @@ def strip_line_index(frequencies, width, thickness, height, shield, conductivity
     return np.sqrt([perfect / inverse_inductance(-4e-7j * np.pi * omega * conductivity) for omega in omegas])
 
 
-def film_tube(frequencies, radius, thickness, conductivity, along):
-    """For a conducting wall far thinner than its radius, in SI units, with E or H `along` it: the width of absorption,
-    and the share of that field which reaches the axis."""
-    k, m = 2 * np.pi * frequencies / 299792458, np.arange(-14, 15)[:, None]
+def through_film(k, thickness, conductivity, is_electric, standing, outgoing):
+    """For each order of the waves round a thin conducting wall, given as their values and slopes on it: the share that
+    is absorbed, over four, and the one that gets in. SI units."""
     index = np.sqrt(1 + 1j * conductivity * 376.730313 / k)
-    cosine, sine, own = np.cos(index * k * thickness), np.sin(index * k * thickness), index ** (1 if along == "E" else -1)
+    cosine, sine = np.cos(index * k * thickness), np.sin(index * k * thickness)
+    own = index if is_electric else 1 / index
+    field, slope = standing[0] * cosine + standing[1] * sine / own, standing[1] * cosine - standing[0] * sine * own
+    incident = field * outgoing[1] - slope * outgoing[0]
+    terms = (field * standing[1] - slope * standing[0]) / incident
+    return terms.real - np.abs(terms) ** 2, np.abs((standing[0] * outgoing[1] - standing[1] * outgoing[0]) / incident)
+
+
+def film_tube(frequencies, radius, thickness, conductivity, along):
+    """With E or H `along` it: the width of absorption, and the share of that field which reaches the axis."""
+    k, m = 2 * np.pi * frequencies / 299792458, np.arange(-14, 15)[:, None]
+    waves = [[function(m, k * radius, order) for order in (0, 1)] for function in (special.jvp, special.h1vp)]
+    absorbed, inside = through_film(k, thickness, conductivity, along == "E", *waves)
+    return 4 / k * absorbed.sum(axis=0), inside[14]
+
+
+def film_shell(frequencies, radius, thickness, conductivity):
+    """The cross-section of absorption, and the share of E that reaches the centre."""
+    k, m = 2 * np.pi * frequencies / 299792458, np.arange(1, 12)[:, None]
     x = k * radius
-    field = special.jv(m, x) * cosine + special.jvp(m, x) * sine / own
-    slope = special.jvp(m, x) * cosine - special.jv(m, x) * sine * own
-    incident = field * special.h1vp(m, x) - slope * special.hankel1(m, x)
-    terms = (field * special.jvp(m, x) - slope * special.jv(m, x)) / incident
-    return 4 / k * (terms.real - np.abs(terms) ** 2).sum(axis=0), 2 / (np.pi * x * np.abs(incident[14]))
+    standing, other = (np.array([x * f(m, x), f(m, x) + x * f(m, x, True)]) for f in (special.spherical_jn, special.spherical_yn))
+    parts = [through_film(k, thickness, conductivity, kind, standing, standing + 1j * other) for kind in (True, False)]
+    return 2 * np.pi / k**2 * ((2 * m + 1) * (parts[0][0] + parts[1][0])).sum(axis=0), parts[1][1][0]

@@ -53,12 +53,8 @@ Spectrum band_limited(const Formula& formula, const Spline* table, const Grid& g
 
 bool RoughObservable::is_needed(const Formula& formula, const Input& input, const Grid& grid) {
   if (input.offset_charge && formula.uses(1)) return false;  // Charges are whole, so their sum is exact.
-  if (may_jump_in_space(formula)) return true;
   try {
-    for (int a = 0; a < grid.dimension(); ++a) {
-      if (may_jump_in_space(derivative(formula, a))) return true;
-    }
-    return false;
+    return may_kink_in_space(formula, grid.dimension());
   } catch (const FormulaError&) {
     return false;
   }

@@ -4,6 +4,7 @@
 
 #include "src/device/launch.hpp"
 #include "src/formula/algebra.hpp"
+#include "src/solvers/wigner/automatic/resampling.hpp"
 #include "src/solvers/wigner/initial.hpp"
 #include "src/solvers/wigner/number/evolution.hpp"
 #include "src/solvers/wigner/step_errors.hpp"
@@ -56,12 +57,21 @@ void Wigner::prepare() {
   fault();
 }
 
-void Wigner::take_over(const Wigner& other) {
+void Wigner::take_over(Wigner& other) {
   split();
-  evolution_->start(*other.evolution_);
-  step_ = other.step_;
-  paint_matrix(space_, toolkit_.input.vacua(), evolution_->matrix(), reading_.state());
+  if (evolution_) {
+    evolution_->start(*other.evolution_);
+    paint_matrix(space_, toolkit_.input.vacua(), evolution_->matrix(), reading_.state());
+  } else {
+    resample(other.space_, other.copy_, space_, reading_.state());
+  }
+  step_ = other.kept_step_;
   reading_.forget();
+}
+
+void Wigner::keep_state() {
+  if (!evolution_) copy();
+  kept_step_ = step_;
 }
 
 void Wigner::start(const std::vector<Tap>& taps) {

@@ -31,8 +31,10 @@ class Wigner final : public Stepper {
   double waited_seconds() const override { return space_.waited_seconds(); }
   KernelUpdates kernel_updates() const override;
 
-  /// In place of `prepare`: goes on from where a run in number states has got to, on another mesh. Collective.
-  void take_over(const Wigner& other);
+  /// In place of `prepare`: goes on from what `other`, on another mesh, had when it was last told to keep its state.
+  /// Both are collective.
+  void take_over(Wigner& other);
+  void keep_state();
 
   /// For its own monitors.
   const Toolkit& toolkit() const { return toolkit_; }
@@ -66,6 +68,7 @@ class Wigner final : public Stepper {
   std::optional<Propagator> propagator_;
   std::unique_ptr<Evolution> evolution_;  ///< In place of the propagator. W is then only drawn from its matrix.
   std::int64_t step_ = 0;
+  std::int64_t kept_step_ = 0;
   std::optional<double> energy_;
   double first_energy_ = 0;
   double first_norm_ = 1;

@@ -227,7 +227,7 @@ class Brush {
     }
     for (const auto& [material, relaxation, weight] : block.shunt_shares(c, at))
       own.pole_terms.push_back({first_shunt_pole_[material] + relaxation, static_cast<Real>(scale * weight)});
-    own.pole_sites.push_back({at, c, first, static_cast<int>(own.pole_terms.size())});
+    own.pole_sites.push_back({at, c, first, static_cast<int>(own.pole_terms.size()), block.edge(c, at).foil_scale < 1});
   }
 
   void add_skin(const CellBlock& block, int c, const Index& at, double inverse, Lists& own) const {

@@ -22,6 +22,7 @@ struct CellLists {
     int component = 0;
     int first_term = 0;
     int last_term = 0;
+    bool is_foil = false;
   };
 
   std::vector<CoupledEdge> couplings;
@@ -35,10 +36,10 @@ struct CellLists {
       for (int a = 0; a < 3; ++a) edge.cell[a] += shift[a];
       if (within.contains(edge.at())) couplings.push_back(edge);
     }
-    for (const auto& [at, component, first_term, last_term] : other.pole_sites) {
+    for (const auto& [at, component, first_term, last_term, is_foil] : other.pole_sites) {
       if (!within.contains(shifted(at, shift))) continue;
       const auto first = static_cast<int>(pole_terms.size());
-      pole_sites.push_back({shifted(at, shift), component, first, first + last_term - first_term});
+      pole_sites.push_back({shifted(at, shift), component, first, first + last_term - first_term, is_foil});
       pole_terms.insert(pole_terms.end(), other.pole_terms.begin() + first_term, other.pole_terms.begin() + last_term);
     }
     for (const Box& box : other.irregular) {

@@ -7,9 +7,9 @@ namespace {
 constexpr double kThickest = 0.2;
 /// The cosine between two normals of a smooth film.
 constexpr double kSmooth = 0.8;
-/// A current along the steps of an opaque film crowds onto their corners. With the slope s, that adds this × s (1 − s)
-/// to its loss, as measured on round tubes.
-constexpr double kCrowding = 0.8;
+/// A current along the steps of an opaque film crowds onto their corners. With the slope s, it gets this × s (1 − s)
+/// more conductance. On round tubes 0.8 would give the true loss, but the film already shields a decibel too much.
+constexpr double kCrowding = 0.5;
 
 }  // namespace
 

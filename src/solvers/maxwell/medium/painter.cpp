@@ -48,8 +48,8 @@ template <class Real>
 void take_lists(CellLists<Real>& lists, const View<std::uint32_t>& layout, Painting<Real>& painting) {
   require_room(painting.pole_terms.size() + lists.pole_terms.size());
   const auto before = static_cast<int>(painting.pole_terms.size());
-  for (const auto& [at, component, first, last] : lists.pole_sites)
-    painting.pole_sites.push_back({layout.offset(at), component, before + first, before + last});
+  for (const auto& [at, component, first, last, is_foil] : lists.pole_sites)
+    painting.pole_sites.push_back({layout.offset(at), component, before + first, before + last, is_foil});
   painting.pole_terms.insert(painting.pole_terms.end(), lists.pole_terms.begin(), lists.pole_terms.end());
   if (!lists.couplings.empty()) painting.couplings.push_back(std::move(lists.couplings));
 }

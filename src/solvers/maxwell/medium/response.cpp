@@ -28,7 +28,7 @@ Response::Response(const Structure& structure, const Scene& scene, const Box& bo
       inverses.push_back(inverse);
     }
   }
-  for (const auto& [at, component, first, last] : lists.pole_sites) {
+  for (const auto& [at, component, first, last, is_foil] : lists.pole_sites) {
     for (int n = first; n < last; ++n)
       terms_[component / 3].push_back({component % 3 * box.size() + cells.offset(at), lists.pole_terms[n]});
   }

@@ -285,6 +285,12 @@ std::vector<SkinSurface::Share> SkinSurface::shares(int c, const Index& at) cons
   if (!is_outside) return all;
   for (auto [across, end, conductor] : rims) {
     const Index edge = stepped(at, across, end);
+    // Between two edges of a film, H passes through it and drives no current.
+    const auto is_on_film = [&](int side) {
+      const std::optional<Film>& found = film(3 - c - across, stepped(at, across, side));
+      return found && found->share > 0;
+    };
+    if (is_on_film(0) && is_on_film(1)) continue;
     if (conductor.material == Structure::kPerfectConductor) {
       const auto is_perfect = [](const Solid& solid) { return solid.material == Structure::kPerfectConductor; };
       const Solid* sheet = scene_.nearest_surface(structure_.position(3 - c - across, edge), is_perfect).first;

@@ -7,10 +7,10 @@
 namespace undula::maxwell {
 namespace {
 
-/// For each cell over the width. Striplines in air at slopes from 1/4 to 1 have from 0.2 to 0.45.
-constexpr double kDelayOfStrips = 0.32;
+/// For each cell over the width. Striplines in air at slopes from 1/4 to 1 have from 0.2 to 0.5.
+constexpr double kDelayOfStrips = 0.4;
 constexpr double kUsualDelay = 0.02;
-constexpr double kDelayToWarnOf = 0.035;
+constexpr double kDelayToWarnOf = 0.04;
 /// Of its width, for a plate.
 constexpr double kThickestStrip = 0.25;
 

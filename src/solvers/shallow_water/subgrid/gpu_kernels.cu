@@ -1,5 +1,6 @@
 #include "kernels/shallow_water/flux_streaming.cuh"
 #include "kernels/shallow_water/subgrid_columns.hpp"
+#include "kernels/shallow_water/subgrid_shores.hpp"
 #include "kernels/shallow_water/subgrid_survey.hpp"
 #include "src/device/launch.cuh"
 #include "src/solvers/shallow_water/gpu_stage.hpp"

@@ -55,7 +55,7 @@ std::vector<Terrace> merged_terraces(std::vector<Terrace> samples, int most) {
 
 Profile<double> profile_of(std::vector<Terrace> samples, double bed, double sill) {
   for (Terrace& sample : samples) sample.height = std::max(sample.height, sill);
-  Profile<double> profile{.crest_length = 1};
+  Profile<double> profile{.crest_length = 1, .relief = 1};
   for (int k = 0; const Terrace& terrace : merged_terraces(std::move(samples), kFaceTerraces)) {
     profile.height[k] = terrace.height - bed;
     profile.width[k] = terrace.width;
@@ -147,12 +147,33 @@ Relief::Relief(const View<const double>& bed, const View<const double>& manning,
     hypsometry_.floor[k] = volume / share;
   }
   const std::vector<double> spills = spill_levels(bed, box, lowest_sample(bed, box));
-  for (int axis = 0; axis < 2; ++axis) rank_lines(bed, manning, box, axis);
+  for (int axis = 0; axis < 2; ++axis) rank_lines(bed, manning, box, axis), fit_lines(bed, box, axis);
   for (int face = 0; face < 4; ++face) {
     Index at = box.lower;
     at[face / 2] = face % 2 == 0 ? box.lower[face / 2] : box.upper[face / 2] - 1;
     for (Rank& rank : sides_[face]) rank.spill = View<const double>::dense(spills.data(), box)[at], ++at[1 - face / 2];
   }
+}
+
+void Relief::fit_lines(const View<const double>& bed, const Box& box, int axis) {
+  Trend& trend = trends_[axis];
+  for (Index at = box.lower; at[1 - axis] < box.upper[1 - axis]; ++at[1 - axis]) {
+    double mean = 0;
+    for (at[axis] = box.lower[axis]; at[axis] < box.upper[axis]; ++at[axis]) mean += bed[at] / box.extent(axis);
+    for (at[axis] = box.lower[axis]; at[axis] < box.upper[axis] && !std::isnan(mean); ++at[axis]) {
+      const double place = at[axis] - (box.lower[axis] + box.upper[axis] - 1) / 2.0;
+      trend.heights += (bed[at] - mean) * (bed[at] - mean);
+      trend.places += place * place;
+      trend.product += (bed[at] - mean) * place;
+    }
+  }
+}
+
+double Relief::relief(int axis, double downhill) const {
+  const Trend& trend = trends_[axis];
+  if (!(slope(axis) * downhill > 0)) return 1;
+  const double tilt = std::abs(downhill) < std::abs(slope(axis)) ? downhill : slope(axis);
+  return std::sqrt(std::max(0.0, 1 - tilt * (2 * trend.product - tilt * trend.places) / trend.heights));
 }
 
 void Relief::rank_lines(const View<const double>& bed, const View<const double>& manning, const Box& box, int axis) {

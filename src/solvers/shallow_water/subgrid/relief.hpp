@@ -27,6 +27,11 @@ class Relief {
   double runway() const { return runway_; }
   /// Of its upper face along `axis`, which it shares with `next`.
   Profile<double> profile(int axis, const Relief& next) const;
+  /// The ground's slope along an axis, for each sample.
+  double slope(int axis) const { return trends_[axis].product / std::max(trends_[axis].places, 1e-9); }
+  /// The share of its heights along an axis that a film follows. If the ground `downhill` goes on falling, by its
+  /// slope, the film runs off that way and is not held in the cell's lower side.
+  double relief(int axis, double downhill) const;
   /// Of a face on a boundary, numbered as in Flags.
   Profile<double> profile(int face) const;
 
@@ -40,12 +45,21 @@ class Relief {
     double spill = 0;   ///< Of the n-th sample along the face, in order of place.
   };
 
+  /// Sums over the lines along an axis, about each one's means: of heights squared, of places squared, and of both.
+  struct Trend {
+    double heights = 0;
+    double places = 0;
+    double product = 0;
+  };
+
+  void fit_lines(const View<const double>& bed, const Box& box, int axis);
   void rank_lines(const View<const double>& bed, const View<const double>& manning, const Box& box, int axis);
 
   double bed_ = NAN;
   double runway_;
   Hypsometry<double> hypsometry_{};
   std::array<std::vector<Rank>, 4> sides_;
+  std::array<Trend, 2> trends_;
   std::array<double, 3> slopes_{};  ///< Sums of their products: xx, yy and xy.
 };
 

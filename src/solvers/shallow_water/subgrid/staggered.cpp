@@ -1,5 +1,6 @@
 // The staggered scheme, over sub-grid terrain.
 #include "kernels/shallow_water/subgrid_columns.hpp"
+#include "kernels/shallow_water/subgrid_shores.hpp"
 #include "kernels/shallow_water/subgrid_tile.hpp"
 #include "src/device/threads.hpp"
 #include "src/solvers/shallow_water/stepping.hpp"

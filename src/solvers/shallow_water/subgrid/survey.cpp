@@ -23,6 +23,13 @@ struct Reliefs {
   }
 
   const Relief& operator[](const Index& at) const { return View<const Relief>::dense(all.data(), cells)[at]; }
+
+  /// Relief::relief along an axis. A cell that drains to the edge of these keeps all of it.
+  double relief(const Index& at, int axis) const {
+    Index downhill = at;
+    downhill[axis] += (*this)[at].slope(axis) > 0 ? -1 : 1;
+    return cells.contains(downhill) ? (*this)[at].relief(axis, (*this)[downhill].slope(axis)) : 1;
+  }
 };
 
 /// A cell has the water of its lowest sample: the mean depth, or the mean level of the samples that share its pool.
@@ -89,7 +96,7 @@ void survey_cells(const Input& input, const Works& works, const Grid& grid, cons
   const Box mesh = grid.interior(kCentres);
   const std::vector<Box> all = survey_blocks(input, cells);
   const auto survey = [&](const Box& block) {
-    const Reliefs near(land, Box{block.lower, block.grown(1, grid.dimension()).upper} & mesh);
+    const Reliefs near(land, block.grown(1, grid.dimension()) & mesh);
     std::array<std::optional<Reliefs>, 2> wrapped;
     for (int a = 0; a < grid.dimension(); ++a) {
       if (grid.axes[a].is_periodic() && block.upper[a] == mesh.upper[a]) wrapped[a].emplace(land, block.with(a, 0, 1));
@@ -112,6 +119,7 @@ void survey_cells(const Input& input, const Works& works, const Grid& grid, cons
         next[a] = (at[a] + 1) % mesh.upper[a];
         if (next[a] > 0 || wrapped[a])
           cell.upper_faces[a] = relief.profile(a, (next[a] > 0 ? near : *wrapped[a])[next]);
+        cell.upper_faces[a].relief = std::max(near.relief(at, 1 - a), next[a] > 0 ? near.relief(next, 1 - a) : 0);
       }
       if (!std::isnan(cell.bed)) cell.stored = first_water(water, near.bed.view(), samples, relief);
       use(at, cell);

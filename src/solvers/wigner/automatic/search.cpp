@@ -26,6 +26,9 @@ constexpr double kSafety = 1.5;
 constexpr std::array kGaps{2, 5, 3, 7, 4};
 constexpr int kLooksBetweenComparisons = 6;
 
+/// Of a look at a trial: it goes on as it is, or from the last look on a mesh that has grown, or it starts again.
+enum class Verdict { fits, outgrown, spoilt };
+
 struct LeftOut {
   bool box;
   bool cells;
@@ -58,9 +61,8 @@ bool suits_order_4(const Input& input) {
   return std::ranges::all_of(std::array{false, true}, [&](bool cooling) {
     const Hamiltonian h = input.hamiltonian(cooling, nullptr);
     try {
-      const Formula slopes = derivative(h.potential, 0) + derivative(h.potential, h.freedoms - 1);
       return h.inverse_mass() && !input.potential(cooling).is_table() && !has_jumps(input) &&
-             !may_jump_in_space(slopes);
+             !may_kink_in_space(h.potential, h.freedoms);
     } catch (const FormulaError&) {
       return false;
     }
@@ -200,39 +202,72 @@ class Search {
     return true;
   }
 
+  /// The runs of a trial, of which some may be missing.
+  struct Runs {
+    Trial fine;
+    Trial plain;
+    Trial padded;
+  };
+
+  std::unique_ptr<Runs> make_runs() const {
+    return std::make_unique<Runs>(Runs{make_trial(2 * steps_), input_.follows ? Trial{} : make_trial(steps_),
+                                       input_.follows || !left_out_.box ? Trial{} : make_trial(steps_, true)});
+  }
+
   bool try_run() {
-    if (std::exchange(trusts_step_, false)) {
-      while (scout()) {
+    std::unique_ptr<Runs> runs = make_runs();
+    for (const Trial* trial : {&runs->fine, &runs->plain, &runs->padded}) {
+      if (trial->stepper) trial->stepper->prepare();
+    }
+    first_norm_ = solver_of(runs->fine).reading().norm();
+    error_ = 0;
+    // A following box, and a ring, have no Fourier series that a wider one could take over.
+    const bool may_go_on = grows() && !input_.follows && !input_.is_periodic;
+    return walk(steps_, [&](int gap, bool compares) {
+      for (const Trial* trial : {&runs->fine, &runs->plain}) {
+        if (may_go_on) solver_of(*trial).keep_state();
+      }
+      const double error = error_;
+      Verdict verdict = look_further(*runs, gap, compares);
+      for (std::unique_ptr<Runs> kept; verdict == Verdict::outgrown && may_go_on;) {
+        if (!kept) kept = std::move(runs);
+        runs.reset();
+        runs = make_runs();
+        solver_of(runs->fine).take_over(solver_of(kept->fine));
+        solver_of(runs->plain).take_over(solver_of(kept->plain));
+        if (runs->padded.stepper) solver_of(runs->padded).take_over(solver_of(kept->plain));
+        error_ = error;
+        verdict = look_further(*runs, gap, compares);
+      }
+      return verdict == Verdict::fits;
+    });
+  }
+
+  /// Takes `gap` more steps, and changes the mesh or the step if they ask for that.
+  Verdict look_further(const Runs& runs, int gap, bool compares) {
+    const auto& [fine, plain, padded] = runs;
+    advance(fine, 2 * gap);
+    advance(plain, gap);
+    advance(padded, gap);
+    Wigner& solver = solver_of(fine);
+    const GrowingMesh before = mesh_;
+    const bool matches = !padded.stepper || matches_padded(solver, solver_of(plain), solver_of(padded));
+    const bool fits = matches && holds(solver);
+    if (plain.stepper && (!fits || compares)) {
+      const bool blames_mesh = !fits && is_mesh_at_fault(before);
+      error_ = std::max(error_, surviving_share(solver) * difference(solver, solver_of(plain)));
+      if (error_ > kMostDifference && steps_ < most_steps() && !blames_mesh) {
+        mesh_ = fits ? before : last_advanced_;
+        furthest_ = -INFINITY;
+        flaw_.clear();
+        shorten_step();
+        return Verdict::spoilt;
       }
     }
-    const Trial fine = start_trial(2 * steps_);
-    const Trial plain = input_.follows ? Trial{} : start_trial(steps_);
-    const Trial padded = input_.follows || !left_out_.box ? Trial{} : start_trial(steps_, true);
-    Wigner& solver = solver_of(fine);
-    first_norm_ = solver.reading().norm();
-    error_ = 0;
-    return walk(steps_, [&](int gap, bool compares) {
-      advance(fine, 2 * gap);
-      advance(plain, gap);
-      advance(padded, gap);
-      const GrowingMesh before = mesh_;
-      const bool fits =
-          (!padded.stepper || matches_padded(solver, solver_of(plain), solver_of(padded))) && holds(solver);
-      if (plain.stepper && (!fits || compares)) {
-        const bool blames_mesh = !fits && is_mesh_at_fault(before);
-        error_ = std::max(error_, surviving_share(solver) * difference(solver, solver_of(plain)));
-        if (error_ > kMostDifference && steps_ < most_steps() && !blames_mesh) {
-          mesh_ = fits ? before : last_advanced_;
-          furthest_ = -INFINITY;
-          flaw_.clear();
-          shorten_step();
-          return false;
-        }
-        trusts_step_ = !fits && error_at_end() < kMostDifference;
-      }
-      if (fits && !input_.follows) note_extents(solver);
-      return fits;
-    });
+    if (fits && !input_.follows) note_extents(solver);
+    if (fits) return Verdict::fits;
+    // What the tails do not show may have been wrong at the last look too.
+    return matches && flaw_.empty() && largest_tail(solver) > goal_ ? Verdict::outgrown : Verdict::spoilt;
   }
 
   /// Too long a step sends the state astray, and a poor mesh makes steps differ. A sudden fault is put down to the
@@ -246,25 +281,6 @@ class Search {
     return error_ < kMostDifference / 30 && (advances || is_cheap);
   }
 
-  /// The plain run alone, for a quarter of the work. True if it came further than any, and there asked for a better
-  /// mesh.
-  bool scout() {
-    const Trial plain = start_trial(steps_);
-    const GrowingMesh before = mesh_;
-    const bool fits = walk(steps_, [&](int gap, bool /*compares*/) {
-      advance(plain, gap);
-      return holds(solver_of(plain));
-    });
-    if (!fits && flaw_.empty() && time_ > furthest_) {
-      furthest_ = time_;
-      last_advanced_ = before;
-      return true;
-    }
-    mesh_ = before;
-    flaw_.clear();
-    return false;
-  }
-
   /// The mesh has no say in these, so the run goes on after each change to it.
   void follow_number_states() {
     constexpr int kSteps = 211;
@@ -275,6 +291,7 @@ class Search {
       while (!holds(solver_of(trial))) {
         require_no_flaw();
         Trial next = make_trial(kSteps);
+        solver_of(trial).keep_state();
         solver_of(next).take_over(solver_of(trial));
         std::swap(trial, next);
       }
@@ -308,9 +325,13 @@ class Search {
     return std::clamp(std::abs(solver.reading().norm() / first_norm_), goal_, 1.0);
   }
 
+  double largest_tail(Wigner& solver) const {
+    return solver.toolkit().largest_tail(solver.reading()).size * surviving_share(solver);
+  }
+
   bool holds(Wigner& solver) {
     const Tail largest = solver.toolkit().largest_tail(solver.reading());
-    const double size = largest.size * surviving_share(solver);
+    const double size = largest_tail(solver);
     const bool has_moved = input_.follows && time_ > setting_.span.start;
     if (size <= goal_) return !grows() || has_moved || resolves_coherences(solver);
     const bool is_futile = grows() && dimension_ == 2 && mesh_.cell_count() > kMostCellsInVain && has_jumps(input_);
@@ -401,7 +422,6 @@ class Search {
   double tolerance_ = 0;
   double steps_ = kFewestSteps;
   double furthest_ = -INFINITY;  ///< The latest time at which a mesh has failed.
-  bool trusts_step_ = false;     ///< The last trial failed by its mesh alone.
 
   // Of the present trial.
   bool is_hottest_ = false;  ///< It has the first of several temperatures alone.

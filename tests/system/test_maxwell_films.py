@@ -1,0 +1,117 @@
+"""Films and strips of good conductors that slant across the mesh, and what seeps into enclosures."""
+
+import numpy as np
+import pytest
+from test_maxwell_conductors import COPPER, LIGHT_SPEED, board, box
+
+from exact import film_shell, film_tube
+from harness import dipole, maxwell, probe, pulse
+
+FREQUENCIES = np.array([1e9, 1.5e9, 2.2e9])
+SKIN, RADIUS = 1.41e-6, 0.03
+FILMS = {
+    "377 ohms": (1e4, 1 / 377e4),
+    "5 ohms": (1e6, 2e-7),
+    **{f"{depths} skin depths": (5.8e7, depths * SKIN) for depths in (0.05, 1, 3, 8)},
+}
+
+
+def errors_of_enclosure(undula, axes, film, along):
+    """Of its absorption, and in decibels of the field at its centre."""
+    (conductivity, thickness), centre = FILMS[film], [3e-4, -2e-4, 5e-4][:axes]
+
+    def around(half):
+        return {"lower": [-half] * axes, "upper": [half] * axes}
+
+    case = maxwell(*around(0.0425).values(), 0.0025, 3e-8 if axes == 2 else 8e-9, units="si", material={"m": {"conductivity": conductivity}})
+    wave = {"kind": "plane_wave", "direction": "+x", "polarization": "z" if along == "E" else "y"}
+    case["source"] = {"s": wave | around(0.0375) | {"signal": pulse(1e9 if axes == 2 else 4e8, 2.2e9)}}
+    case["monitor"] = {"a": {"kind": "flux", "frequencies": FREQUENCIES} | around(0.035)}
+    case["monitor"]["p"] = probe([centre], fields=[along + "z"])
+    layers = [(RADIUS + thickness, "m"), (RADIUS, "vacuum")]
+    walls = [{"shape": "sphere", "center": centre, "radius": radius, "material": name} for radius, name in layers]
+    lit, empty = (undula.run(case | {"object": objects}, "run.precision=double") for objects in (walls, []))
+
+    def inside(result):
+        """The window shuts out the enclosure's own modes, which ring on above the band."""
+        times = result.read("p", "time")
+        window = np.sin(np.pi / 2 * np.minimum(2 - 2 * times / times[-1], 1)) ** 4
+        return abs(np.exp(2j * np.pi * FREQUENCIES[:, None] * times) @ (window * result.read("p", along + "z")[:, 0])) * times[1]
+
+    exact = (FREQUENCIES, RADIUS, thickness, conductivity)
+    absorbed, seeping = film_tube(*exact, along) if axes == 2 else film_shell(*exact)
+    loss = np.abs(-lit.read("a", "cross_section") / absorbed - 1).max()
+    decibels = np.abs(20 * np.log10(inside(lit) / inside(empty) / seeping)).max()
+    print(f"figure: {axes}D wall of {film}, {along}: loss {loss:.3f}; {20 * np.log10(seeping[-1]):.0f} dB within {decibels:.1f}")
+    return loss, decibels
+
+
+@pytest.mark.parametrize("film", FILMS)
+@pytest.mark.parametrize("along", "EH")
+def test_a_tube_of_film_absorbs_and_shields_as_its_series_says(undula, film, along):
+    loss, decibels = errors_of_enclosure(undula, 2, film, along)
+    assert loss < 0.1
+    assert decibels < (2.7 if along == "E" else 0.8)
+
+
+@pytest.mark.parametrize("film", ["3 skin depths"])
+def test_so_does_a_spherical_shell(anywhere, film):
+    loss, decibels = errors_of_enclosure(anywhere, 3, film, "E")
+    assert loss < 0.13
+    assert decibels < 1.7
+
+
+@pytest.mark.parametrize("depths", [2, 3, 5])
+@pytest.mark.parametrize("start", ["source", "initial"])
+def test_a_box_of_foil_rings_down_and_does_not_grow(undula, depths, start):
+    """Its walls' shunts give power back, and their skins must take more."""
+    frequency, conductivity = LIGHT_SPEED / 0.1 / np.sqrt(2), 1e4
+    skin = 1 / np.sqrt(np.pi * frequency * 4e-7 * np.pi * conductivity)
+    half = 0.05 + depths * skin / 2
+    walls = [box([-half] * 2, [half] * 2, "m"), box([half - 0.1] * 2, [0.1 - half] * 2, "vacuum")]
+    case = maxwell([-0.06] * 2, [0.06] * 2, 0.005, 2e-7, units="si", object=walls, boundary={"all": "pec"})
+    band = [0.7 * frequency, 1.3 * frequency]
+    case["material"] = {"m": {"conductivity": conductivity}}
+    case["monitor"] = {"m": {"kind": "resonances", "position": [0.01, 0], "fields": ["Ez"], "band": band}}
+    case["monitor"]["p"] = probe([[0.01, 0], [0.055, 0.01]], fields=["Ez"])
+    case["source"] = {"d": dipole([0, 0.01], "z", pulse(*band))}
+    if start == "initial":
+        case |= {"source": {}, "initial": {"Ez": "exp(-(x^2 + y^2) / 0.05^2)"}}
+    result = undula.run(case)
+    exact = 0.05 / skin / ((1 + 1j) / np.tanh((1 + 1j) * depths)).real
+    assert result.results["m"]["q"] == pytest.approx(exact, rel=0.08)
+    fields = np.abs(result.read("p", "Ez"))
+    assert np.all(fields[-200:].max(axis=0) < fields[: len(fields) // 2].max(axis=0))
+    assert fields.max() < 2 or start == "source"
+
+
+def slanting_stripline():
+    """In air, at a slope of 1 / 2 through a periodic cell, with the wave number of light at its frequency."""
+    width, frequency, (along, across) = 0.002, 8e9, (0.012, 0.006)
+    length = np.hypot(along, across)
+    strip = box([-0.51 * length, -width / 2, 0], [0.51 * length, width / 2, 0], rotation=np.degrees(np.arctan(0.5)))
+    case = board([-along / 2, -across / 2, -0.001], [along / 2, across / 2, 0.001], [strip], 1, time={"end": 2.4e-9})
+    sides = {a: {"kind": "bloch", "k": frequency / LIGHT_SPEED * part / length} for a, part in [("x", along), ("y", across)]}
+    band = [0.1 * frequency, 1.6 * frequency]
+    case["monitor"] = {"m": {"kind": "resonances", "position": [0.001, 0.0005, 0.0005], "fields": ["Ez"], "band": band}}
+    return case | {"boundary": sides | {"z": "pec"}, "source": {"d": dipole([0, 0, 0.0005], "z", pulse(*band))}}, frequency
+
+
+def test_a_slanting_strip_carries_its_waves_at_the_speed_of_light_on_the_automatic_mesh(anywhere):
+    case, frequency = slanting_stripline()
+    result = anywhere.run(case)
+    print(f"figure: slanting strip: speed off by {result.results['m']['frequency'] / frequency - 1:.4f}")
+    assert result.results["m"]["frequency"] == pytest.approx(frequency, rel=0.025)
+    assert not result.summary["warnings"]
+
+
+def test_a_mesh_too_coarse_for_a_slanting_strip_gets_a_warning_with_the_error(undula):
+    case, frequency = slanting_stripline()
+    case["mesh"] = {"lower": case["mesh"]["lower"], "upper": case["mesh"]["upper"], "spacing": 0.0005}
+    result = undula.run(case)
+    assert "may slow the waves along it by 10%; cells of 0.0001 there give 2%" in result.summary["warnings"][0]
+    assert 0.07 < 1 - result.results["m"]["frequency"] / frequency < 0.13
+    # A mitre is too short to matter.
+    corner = [[-0.005, -0.001], [0, -0.001], [0.001, 0], [0.001, 0.003], [-0.001, 0.003], [-0.001, 0.001], [-0.005, 0.001]]
+    case["object"] = [{"shape": "polygon", "vertices": corner, "height": 0, "material": "copper"}]
+    assert "slanting" not in undula.call("check", undula.write(case | {"material": COPPER})).err
