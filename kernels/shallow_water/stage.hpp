@@ -101,13 +101,14 @@ struct FaceSite {
   /// Of the cell below the face, 0, or above it, 1.
   HOST_DEVICE Real discharge(int end) const { return (axis == 0 ? state.x : state.y)[cell + end * stride()]; }
 
-  /// The length of crest for which the face stands, over its own. An oblique crest is a staircase of faces, which is
-  /// longer than it: by √2 where each face has a corner at both ends.
-  HOST_DEVICE Real crest_length() const {
+  /// An oblique crest is a staircase of faces, which is longer than it: by √2 where each face has a corner at both
+  /// ends.
+  HOST_DEVICE CrestLine<Real> crest_line() const {
     const std::int64_t other = cell + stride();
     const Real rise = fields.bed[other] - fields.bed[cell];
-    if (fields.dimension == 1 || std::fabs(rise) < Real{kDryDepth}) return 1;
+    if (fields.dimension == 1 || std::fabs(rise) < Real{kDryDepth}) return {1, 0};
     Real corners = 0;
+    Real slant = 0;
     for (int end = 0; end < 2; ++end) {
       const std::int64_t aside = (2 * end - 1) * (axis == 0 ? fields.row : 1);
       // How far the step turns to pass between a cell and its neighbour at this end.
@@ -115,9 +116,13 @@ struct FaceSite {
         const bool has_neighbour = across(fields.flags[at], 1 - axis, end) == kWater;
         return has_neighbour ? (fields.bed[at + aside] - fields.bed[at]) * reciprocal(rise) : 0;
       };
-      corners += lesser(greater(greater(turn(cell), -turn(other)), Real{0}), Real{1});
+      const Real ahead = greater(turn(cell), Real{0});
+      const Real behind = greater(-turn(other), Real{0});
+      corners += lesser(greater(ahead, behind), Real{1});
+      slant += end == 1 ? ahead - behind : behind - ahead;
     }
-    return greater(std::fma(Real{-0.2}, corners, Real{1}), Real{0.7071});
+    const auto aspect = static_cast<Real>(fields.per_spacing[1 - axis] / fields.per_spacing[axis]);
+    return {greater(std::fma(Real{-0.2}, corners, Real{1}), Real{0.7071}), Real{0.5} * aspect * slant};
   }
 };
 

@@ -17,6 +17,8 @@ inline constexpr double kLowestStep = 0.05;
 inline constexpr double kLeastShare = 0.05;
 /// Up to this Froude number, and this share of the head in the jump of the level, the flow over a step is linear.
 inline constexpr double kLinear = 0.05;
+/// Below this Froude number, water has no direction.
+inline constexpr double kStill = 0.01;
 
 /// `rise` is the bed of the cell above the face less that of the cell below.
 template <class Real>
@@ -38,6 +40,13 @@ HOST_DEVICE bool is_weir(const Water<Real>& below, const Water<Real>& above, Rea
   return lesser(lesser(head - Real{kDryDepth}, std::fabs(rise) - Real{kLowestStep}),
                 std::fabs(step) - least_step(head)) > 0;
 }
+
+/// The true line of the step on a face.
+template <class Real>
+struct CrestLine {
+  Real length;  ///< Over the face's own.
+  Real slant;   ///< The bed's slope along the face, over that across it.
+};
 
 /// With the pool below the face, and the crest above it.
 template <class Real>
@@ -85,7 +94,7 @@ struct Weir {
   }
 
   /// In place of the hydrostatic `flux`, into which it fades wherever the step stops mattering.
-  HOST_DEVICE Flux<Real> flux_from(Flux<Real> flux, Real height, Real length) const {
+  HOST_DEVICE Flux<Real> flux_from(Flux<Real> flux, Real height, const CrestLine<Real>& line) const {
     const auto ramp = [](Real value) { return greater(Real{0}, lesser(value, Real{1})); };
     const auto blend = [&](const Flux<Real>& other, Real share) {
       flux = {std::fma(share, other.mass - flux.mass, flux.mass),
@@ -96,13 +105,19 @@ struct Weir {
     const Real per_celerity = reciprocal(root(Real{kGravity} * head));
     const Real froude = std::fabs(pool.normal) * per_celerity;
     // Water that is supercritical over the top already has all the speed that a weir could give it.
-    const Real matters = ramp(4 * (1 - froude)) * ramp(height * reciprocal(least_step(head)) - 1);
-    const Real unrest =
-        greater(std::fabs(crest.depth * per_head - 1), greater(std::fabs(crest.normal) * per_celerity, froude));
+    Real matters = ramp(4 * (1 - froude)) * ramp(height * reciprocal(least_step(head)) - 1);
+    // A current along a drowned, oblique bank crosses its steps, but does not climb it.
+    const Real jump = std::fabs(crest.depth * per_head - 1);
+    const Real climbing =
+        std::fma(std::fabs(std::fma(line.slant, pool.along, pool.normal)), per_celerity, Real{kStill}) *
+        reciprocal(froude + Real{kStill});
+    matters *= ramp(greater(std::fma(Real{3}, climbing, Real{-1.5}), std::fma(jump, Real{1 / kLinear}, Real{-1})));
+    if (matters == 0) return flux;
+    const Real unrest = greater(jump, greater(std::fabs(crest.normal) * per_celerity, froude));
     const Real linear = matters * ramp(2 - unrest * Real{1 / kLinear});
     // A drop behind the crest speeds its cell up, but cannot draw more than critical flow.
     const Real speed = critical_speed();
-    const Real most = greater(length * speed * speed * speed * Real{1 / kGravity}, head * pool.normal);
+    const Real most = greater(line.length * speed * speed * speed * Real{1 / kGravity}, head * pool.normal);
 
     if (linear < 1) blend(running_flux(), matters);
     // What the pool brings and the crest does not take meets a wall, as it does in the linear flux.
@@ -135,7 +150,9 @@ HOST_DEVICE Flux<Real> flux_of(const Water<Real>& below, const Water<Real>& abov
   const Water<Real> pool = rises ? below : mirrored(above);
   const Weir<Real> weir{pool, rises ? above : mirrored(below), pool.depth - height,
                         rises ? site.discharge(0) : -site.discharge(1), rises ? site.discharge(1) : -site.discharge(0)};
-  const Flux<Real> found = weir.flux_from(rises ? flux : mirrored(flux), height, site.crest_length());
+  const CrestLine<Real> line = site.crest_line();
+  const Flux<Real> found =
+      weir.flux_from(rises ? flux : mirrored(flux), height, {line.length, rises ? line.slant : -line.slant});
   return rises ? found : mirrored(found);
 }
 

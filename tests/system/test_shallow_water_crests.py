@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from harness import snapshot, water
+from harness import probe, snapshot, water
 
 G = 9.81
 
@@ -96,3 +96,21 @@ def test_an_oblique_levee_overflows_by_its_own_length(undula, lean):
     share = flow / (40 * np.hypot(1, lean) * np.sqrt(G) * (2 / 3 * 0.4) ** 1.5)
     print(f"figure: levee that leans by {lean}: {share:.3f} of critical flow")
     assert 0.85 < share < 1.05
+
+
+@pytest.mark.parametrize("degrees", [20, 45])
+def test_the_drowned_banks_of_an_oblique_channel_are_no_weirs(undula, degrees):
+    """Its bed is three cells wide, and its banks rise by 1 in 4. As weirs, their steps made it up to 38% too deep."""
+    slope, angle = 0.001, np.radians(degrees)
+    across = f"((y - 43) * {np.cos(angle)} - x * {np.sin(angle)})"
+    fall = f"{slope} * (x * {np.cos(angle)} + (y - 43) * {np.sin(angle)})"
+    width = 16 + 2 * 4 * 3 / 8  # Of a box with its conveyance, at a depth of 1.
+    sides = {"x_lower": {"kind": "discharge", "value": width * np.sqrt(slope) / 0.03}}
+    sides["x_upper"] = {"kind": "normal_depth", "slope": slope}
+    rows = 20 + round(100 * np.tan(angle))
+    case = water([500, 5 * rows], [100, rows], 1200, boundary=sides, initial={"level": f"1.05 - {fall}"})
+    case["terrain"] = {"bed": f"min(max((abs({across}) - 8) / 4, 0), 3) - {fall}", "manning": 0.03}
+    case["monitor"] = {"p": probe([[x, 43 + x * np.tan(angle)] for x in range(60, 150, 7)], every=1200)}
+    depth = undula.run(case).read("p", "depth")[-1].mean()
+    print(f"figure: a channel of five cells at {degrees}°, on its pixels: {depth:.3f} of Manning's depth")
+    assert depth == pytest.approx(1, abs=0.13)

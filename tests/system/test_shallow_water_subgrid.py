@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import rasterio
+from scipy import ndimage
 
 from harness import DATA, ROOT, probe, rain, snapshot, water, write_ascii_grid
 
@@ -110,6 +111,22 @@ def test_rain_runs_off_a_steep_slope_as_a_kinematic_wave(undula):
     result = undula.run(case)
     exact = np.minimum(np.sqrt(slope) / 0.05 * (rate * result.read("foot", "time")) ** (5 / 3), rate * length)
     assert result.read("foot", "discharge") == pytest.approx(exact, abs=0.1 * exact.max())
+
+
+@pytest.mark.parametrize("roughness", [0, 0.05, 0.15])
+def test_a_brief_storm_on_a_hillside_peaks_as_it_does_on_the_pixels(undula, roughness):
+    """The smooth one falls across both axes, and its film must not gather in the lower side of each cell."""
+    x, y = pixels(80, 80, 2)
+    noise = ndimage.gaussian_filter(np.random.default_rng(1).normal(size=x.shape), 1 + 13 * roughness)
+    bed = -0.04 * x - (0 if roughness else 0.03) * y + roughness * noise / noise.std()
+    foot = {"kind": "discharge", "line": [[160, 0], [160, 160]], "every": 20}
+    tables = {"boundary": {"x_upper": "open"}, "source": {"storm": rain("60 * (t < 480)")}, "monitor": {"foot": foot}}
+    fine, *coarse = (
+        undula.run(on_raster(undula, bed, 2, spacing, 800, 0.05, **tables)).results["foot"]["peak_discharge"]
+        for spacing in (2, 8, 20)
+    )
+    print(f"figure: hillside of roughness {roughness}: peaks off by {np.round(np.array(coarse) / fine - 1, 3)}")
+    assert coarse == pytest.approx([fine, fine], rel=0.12 if roughness else 0.04)
 
 
 @pytest.mark.parametrize(("ground", "share"), [("0.03 * y", 1), ("(abs(y - 4) > 1)", 0.25)], ids=["slope", "ditch"])
