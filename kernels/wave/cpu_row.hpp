@@ -18,6 +18,14 @@ class CpuRows {
         gains_[n][i] = layer->stretch(box.lower[0] + i)[n].gain;
       }
     }
+    int begin = 0;
+    while (begin < count_ && pass.layers[0].at(box.lower[0] + begin) != nullptr) ++begin;
+    int end = begin;
+    while (end < count_ && pass.layers[0].at(box.lower[0] + end) == nullptr) ++end;
+    begin +=
+        static_cast<int>(-reinterpret_cast<std::uintptr_t>(&pass.now[box.lower] + begin) / sizeof(Real) % (kLine / 2));
+    begin = std::min(begin, end);
+    clear_ = {begin, begin + (end - begin) / kLine * kLine};
   }
 
   void advance() {
@@ -61,7 +69,13 @@ class CpuRows {
   }
 
   void advance_at_once(const Index& first, std::int64_t cell) {
-    difference(0, first, sum_);
+    const Real* u = pass_.now.data + cell;
+    for (const auto& [from, to] : {std::pair(0, clear_[0]), std::pair(clear_[1], count_)}) {
+      for (int i = from; i < to; ++i) sum_[i] = Differences<Real, R>::second(Along<Real>{u + i, 1});
+    }
+    for (const Layer<Real>& layer : pass_.layers[0].sides) {
+      if (layer.meets(first[0], first[0] + count_)) stretch_along_row(layer, first, sum_);
+    }
     const Layer<Real>* y = pass_.layers[1].at(first[1]);
     const Layer<Real>* z = pass_.layers[2].at(first[2]);
     if (y != nullptr)
@@ -83,7 +97,8 @@ class CpuRows {
     }
   };
 
-  /// Adds y and z and steps in one loop, which also calls for what the next row is the first to need.
+  /// Takes all the differences and steps in one loop, which also calls for the many rows that it will soon read. Only
+  /// the ends of the row have their differences along x in `sum_`.
   template <bool kY, bool kZ>
   void finish(const Index& first, std::int64_t cell, const Layer<Real>* layer_y, const Layer<Real>* layer_z) const {
     const Real* u = pass_.now.data + cell;
@@ -94,29 +109,38 @@ class CpuRows {
     const auto stride = pass_.now.stride;
     const Across y(layer_y, 1, first);
     const Across z(layer_z, 2, first);
-    const auto step = [&](std::int64_t i) __attribute__((always_inline)) {
+    const auto step = [&](std::int64_t i, Real dxx) __attribute__((always_inline)) {
       const Along<Real> along_y{u + i, stride[1]};
       const Along<Real> along_z{u + i, stride[2]};
       Real dyy = Differences<Real, R>::second(along_y);
       Real dzz = Differences<Real, R>::second(along_z);
       if constexpr (kY) dyy = stretch(dyy, along_y, y.filters, y.held + i, y.apart);
       if constexpr (kZ) dzz = stretch(dzz, along_z, z.filters, z.held + i, z.apart);
-      previous[i] = leapfrog(u[i], previous[i], courant[i], std::fma(aspect_z, dzz, std::fma(aspect_y, dyy, sum_[i])));
+      previous[i] = leapfrog(u[i], previous[i], courant[i], std::fma(aspect_z, dzz, std::fma(aspect_y, dyy, dxx)));
     };
-    std::int64_t start = 0;
-    for (; start + kLine <= count_; start += kLine) {
+    const auto call_for = [&](std::int64_t start) __attribute__((always_inline)) {
       const std::int64_t next = start + stride[1];
+      __builtin_prefetch(u + next + R * stride[1]);
       __builtin_prefetch(u + next + R * stride[2]);
       __builtin_prefetch(courant + next);
       __builtin_prefetch(previous + next);
       if constexpr (kY) prefetch_filters(y.held + next, y.apart);
       if constexpr (kZ) prefetch_filters(z.held + next, z.apart);
+    };
+    for (int end = 0; end < 2; ++end) {
+      const std::int64_t from = end == 0 ? 0 : clear_[1];
+      const std::int64_t to = end == 0 ? clear_[0] : count_;
+      for (std::int64_t start = from; start < to; start += kLine) call_for(start);
+#pragma GCC ivdep
+      for (std::int64_t i = from; i < to; ++i) step(i, sum_[i]);
+      for (std::int64_t start = to; start < clear_[1] && end == 0; start += kLine) {
+        call_for(start);
 #pragma GCC ivdep
 #pragma GCC unroll 1
-      for (std::int64_t i = 0; i < kLine; ++i) step(start + i);
+        for (std::int64_t i = 0; i < kLine; ++i)
+          step(start + i, Differences<Real, R>::second(Along<Real>{u + start + i, 1}));
+      }
     }
-#pragma GCC ivdep
-    for (std::int64_t i = start; i < count_; ++i) step(i);
   }
 
   void difference(int axis, const Index& first, Real* __restrict sum) const {
@@ -172,6 +196,7 @@ class CpuRows {
   const Pass<Real>& pass_;
   Box box_;
   int count_;
+  std::array<int, 2> clear_{};  ///< Whole lines of each row that lie in no layer along x.
   alignas(64) Real sum_[kLongest];
   alignas(64) Real term_[kLongest];
   Real decays_[kFilters][kLongest];  ///< Of the layers along x, laid out for vectors.

@@ -13,7 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// A GPU is full with so many cells, though some members are always setting up or writing.
-constexpr double kCellsInFlight = 24e6;
+constexpr double kCellsInFlight = 48e6;
 constexpr double kMostMembers = 128;
 /// A larger member fills a GPU alone, and only overlaps its set-up and its writing with another's steps.
 constexpr double kMostMergedCells = 8e6;
@@ -150,8 +150,10 @@ int Ensemble::members_for(const EnsembleLoad& load, const Placement& rank) {
   const double fitting = kShareOfMemory / rank.local_rank.sharers *
                          std::min(free / (load.most_bytes + (on_gpu ? kBytesPerMember : on_host)),
                                   static_cast<double>(host_free_bytes()) / on_host);
-  const double wanted = test_setting("MEMBERS").value_or(static_cast<int>(paying));
-  return static_cast<int>(std::max(1.0, std::min({wanted, fitting, load.cases})));
+  const std::optional<int> given = test_setting("MEMBERS");
+  const double most = std::floor(std::max(1.0, std::min({given ? *given : paying, fitting, load.cases})));
+  // Alike cases end together, and a few that were left over would have a GPU to themselves.
+  return static_cast<int>(on_gpu && !given ? std::ceil(load.cases / std::ceil(load.cases / most)) : most);
 }
 
 Ensemble::Ensemble(const Placement& rank, const EnsembleLoad& load, int members) : rank_(rank) {

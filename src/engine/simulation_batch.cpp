@@ -47,6 +47,8 @@ class Simulation::Batch {
                        communicator_.size() > 1 ? 1 : Ensemble::members_for(load, first.placement()));
       simulation_.ensemble_load_ = {results_.size(), load.most_bytes};
     }
+    // Planned here, the first case has all threads for the data that the members would wait for.
+    if (ensemble->size() > 1) name_case_in_errors(0, [&] { const Case plan(document_of(0), first); });
     std::size_t next = 0;
     ensemble->run(
         [&] { return next < results_.size() && !is_stopped_ ? std::optional(next++) : std::nullopt; },
@@ -111,12 +113,22 @@ class Simulation::Batch {
       if (is_alone) simulation_.heed((static_cast<double>(number) + share) / static_cast<double>(shares_.size()));
       if (is_stopped_) throw Interrupted();
     };
+    name_case_in_errors(
+        number,
+        [&] {
+          const Document input = document_of(number);
+          const auto plan = std::make_shared<Case>(input, *simulation_.first_, is_alone ? nullptr : &member);
+          require_room_for_results(*plan);
+          work(number, input, plan, heed);
+          shares_[number] = 1;
+        },
+        is_alone);
+  }
+
+  /// A member that is short of memory leaves its case to be run alone.
+  void name_case_in_errors(std::size_t number, const std::function<void()>& work, bool is_alone = true) {
     try {
-      const Document input = document_of(number);
-      const auto plan = std::make_shared<Case>(input, *simulation_.first_, is_alone ? nullptr : &member);
-      require_room_for_results(*plan);
-      work(number, input, plan, heed);
-      shares_[number] = 1;
+      work();
     } catch (const InputError& error) {
       if (!is_alone && dynamic_cast<const MemoryShortage*>(&error) != nullptr) throw;
       is_stopped_ = true;

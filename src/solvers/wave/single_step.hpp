@@ -1,6 +1,8 @@
 // One step of a box, in place, by the kernel that suits the device.
 #pragma once
 
+#include <omp.h>
+
 #include "kernels/wave/cpu_row.hpp"
 #include "src/device/launch.hpp"
 #include "src/mesh/boxes.hpp"
@@ -33,9 +35,10 @@ void single_step(Stream& stream, const Pass<Real>& pass, const Box& box) {
   if constexpr (kHasCuda) {
     if (stream.on_gpu()) return GpuPasses<Real, R>::advance_once(stream, pass, box);
   }
-  // The planes that the stencil spans stay in a core's own cache.
+  // The planes that the stencil spans stay in the cache, and each thread gets a few parts.
   const int width = std::min(box.extent(0), CpuRows<Real, R>::kLongest);
-  const int rows = std::clamp(static_cast<int>(32768 / (width * sizeof(Real))), 8, 32);
+  const int fewest_parts = ceil_div(4 * omp_get_max_threads(), ceil_div(box.extent(2), 64));
+  const int rows = std::clamp(std::min<int>(131072 / (width * sizeof(Real)), box.extent(1) / fewest_parts), 8, 128);
   const std::vector<Box> parts = pieces(box, {width, rows, 64, 1});
 #pragma omp parallel if (box.size() > kCellsWorthThreads)
   {
