@@ -143,12 +143,18 @@ HOST_DEVICE Real slowed(Real free, Real drag, Real v, Real guess) {
   return lesser(alone, std::fma(slope, guess, free) * reciprocal(std::fma(drag, speed, 1 + slope)));
 }
 
+/// From 0 to 1, as the `drop` of the surface across a face goes from a quarter to a half of its depth.
+template <class Real>
+HOST_DEVICE Real steepness(Real drop, Real depth) {
+  return lesser(greater(4 * drop * reciprocal(depth + Real{1e-20}) - 1, Real{0}), Real{1});
+}
+
 /// The most of its water that a cell gives through one face in a step.
 inline constexpr double kMostDrained = 0.7;
 
 /// The axis of the face is the step's x. `push` is the change of velocity by forces other than gravity and friction.
 /// The `step` runs between the middles of two of the cells', of which the later has `drain` as its ratio to the
-/// spacing.
+/// spacing, or would have if it were not cut short.
 template <class Real>
 HOST_DEVICE Current<Real> next_current(const FaceStencil<Real>& face, const Profile<Real>& profile, Real push,
                                        const Step<Real>& step, Real drain) {
@@ -167,7 +173,7 @@ HOST_DEVICE Current<Real> next_current(const FaceStencil<Real>& face, const Prof
   const Real width = profile.wet_width(level);
   const Real head = pooled * reciprocal(width + Real{1e-20});
   const Real drop = greater(-sign * jump, kZero);
-  const Real steep = lesser(greater(4 * drop * reciprocal(head + Real{1e-20}) - 1, kZero), Real{1});
+  const Real steep = steepness(drop, head);
   const Real fall = std::fma(steep, lesser(greater(-sign * face.rise, kZero), 2 * drop) - drop, drop);
   const Real area = greater(profile.area(std::fma(Real{-0.5}, fall, level)), lesser(pooled, stored));
   const bool is_wet = area > Real{kDryDepth};

@@ -39,12 +39,13 @@ struct FeedShores {
       if (side.kind != SideKind::discharge && !only_looks) {
         // A cell that is barely wet would overshoot the level outside, so its face passes what its others bring.
         const Real head = stage.fields.now.depth[cell];
+        const double uncut = reach * stage.time_step->uncut / length;
         const double stiffness =
-            reach * root(kGravity * profile.area(head) * profile.wet_width(head)) / cells.own.wet[cell];
+            uncut * root(kGravity * profile.area(head) * profile.wet_width(head)) / cells.own.wet[cell];
         const double balance =
             cells.loss(cells.own.now, cell, cells.step(edge.at[1]), cells.widths(edge.at[1])) / reach;
         if (stiffness > kStiffest) inward = balance + (inward - balance) * kStiffest / stiffness;
-        inward = greater(inward, -greater(kMostDrained * cells.stored(cell) - lost, 0.0) / reach);
+        inward = greater(inward, -greater(kMostDrained * cells.stored(cell) - lost, 0.0) / uncut);
       }
       shores[n[0]].inward[face] = inward;
       (inward > 0 ? gained : lost) += std::fabs(inward) * reach;

@@ -157,7 +157,7 @@ struct FaceRow {
     const double length = (all.step_before->length + in_hand.length) / 2;
     step = {static_cast<Real>(length), static_cast<Real>(length * per_spacing[kAxis]),
             static_cast<Real>(length * per_spacing[1 - kAxis])};
-    drain = static_cast<Real>(in_hand.length * per_spacing[kAxis]);
+    drain = static_cast<Real>(in_hand.uncut * per_spacing[kAxis]);
     time = in_hand.time - in_hand.length;
   }
 

@@ -38,11 +38,12 @@ struct LayCells {
 
 /// Of one cell, over a run.
 struct HighWater {
-  double level = NAN;              ///< Of the water that stands in it.
-  double ceiling = 0;              ///< The level at which water entered it.
-  double running = 0;              ///< The depth at its outlet.
-  double fall = 0;                 ///< The slope of the surface there.
-  std::array<double, 4> inward{};  ///< The strongest discharge through each face, for each metre.
+  double level = NAN;                        ///< Of the water that stands in it.
+  double ceiling = 0;                        ///< The level at which water entered it.
+  double running = 0;                        ///< The depth at its outlet.
+  double fall = 0;                           ///< The slope of the surface there.
+  std::array<double, 4> inward{};            ///< The strongest discharge through each face, for each metre.
+  std::array<double, 4> relief{1, 1, 1, 1};  ///< The share of each one's heights that this water followed.
 };
 
 /// Each of the three passes needs the ghost cells of what the one before it wrote.
@@ -83,25 +84,58 @@ struct FindHighWater {
     }
     water.running = pooled[cell];
     water.ceiling = water.level;
-    if (water.inward[outlet] >= 0) return water;
     const auto beyond = [&](int face) { return cell + (face % 2 == 0 ? -1 : 1) * cells.stride(face / 2); };
-    const std::int64_t other = beyond(outlet);
-    const double drop = greater(water.level - fields.bed[other] - pooled[other], 0.0);
-    const Profile<Real> profile = cells.own.profiles[outlet / 2][outlet % 2 == 0 ? other : cell];
-    const double datum = fields.bed[outlet % 2 == 0 ? other : cell];
+    const auto level_beyond = [&](int face) { return double{fields.bed[beyond(face)]} + pooled[beyond(face)]; };
+    const auto profile_of = [&](int face) { return cells.own.profiles[face / 2][face % 2 == 0 ? beyond(face) : cell]; };
+    // Water that left by a boundary is taken to have run on as it came in.
+    const bool runs_off = let_out(water, cell);
+    for (int face = 0; face < 2 * fields.dimension && runs_off; ++face) {
+      if (face == 0 || water.inward[face] > water.inward[outlet]) outlet = face;
+    }
+    if (!runs_off && water.inward[outlet] >= 0) return water;
+    const double drop = greater((runs_off ? -1 : 1) * (water.level - level_beyond(outlet)), 0.0);
+    const Profile<Real> profile = profile_of(outlet);
+    const double datum =
+        runs_off ? double{fields.bed[cell]} - profile.height[0] : fields.bed[outlet % 2 == 0 ? beyond(outlet) : cell];
     const double area = profile.area(static_cast<Real>(water.level - datum));
     if (area <= 0) return water;
     const double sill = datum + profile.height[0];
-    const double thinning = lesser(cells.own.hypsometry[cell].depth(pooled[cell]) / area, 1.0);
-    for (int face = 0; face < 4; ++face) {
-      const double upstream = double{fields.bed[beyond(face)]} + pooled[beyond(face)];
-      if (water.inward[face] > 0)
-        water.ceiling = greater(water.ceiling, upstream + thinning / 2 * (water.level - upstream));
+    const double stored = cells.own.hypsometry[cell].depth(pooled[cell]);
+    const double thinning = lesser(stored / area, 1.0);
+    const double steep = steepness(drop, area / profile.wet_width(static_cast<Real>(water.level - datum)));
+    for (int face = 0; face < 2 * fields.dimension; ++face) {
+      if (water.inward[face] <= 0) continue;
+      water.ceiling = greater(water.ceiling, level_beyond(face) + thinning / 2 * (water.level - level_beyond(face)));
+      water.relief[face] = 1 + steep * (profile_of(face).relief - 1);
     }
     water.level = greater(water.level - drop / 2, sill + thinning * (water.level - sill));
     water.running = water.level - sill;
     water.fall = drop * cells.per_spacing(outlet / 2, at[1]);
+    // A film on a smooth hillside stands nowhere.
+    if (steep * (1 - profile.relief) > 0.5 && thinning < 1) {
+      water.level = -INFINITY;
+      water.ceiling = INFINITY;
+      water.running = greater(water.running, stored);
+    }
     return water;
+  }
+
+  /// Shares out among a cell's open boundaries what came in and left by no other face. False if that is little.
+  HOST_DEVICE bool let_out(HighWater& water, std::int64_t cell) const {
+    const Fields<Real>& fields = cells.fields();
+    double entered = 0;
+    double left = 0;
+    int open = 0;
+    for (int face = 0; face < 2 * fields.dimension; ++face) {
+      (water.inward[face] > 0 ? entered : left) += std::fabs(water.inward[face]) * fields.per_spacing[face / 2];
+      open += across(fields.flags[cell], face / 2, face % 2) > kWall ? 1 : 0;
+    }
+    if (open == 0 || entered <= left) return false;
+    for (int face = 0; face < 2 * fields.dimension; ++face) {
+      if (across(fields.flags[cell], face / 2, face % 2) > kWall)
+        water.inward[face] = (left - entered) / open / fields.per_spacing[face / 2];
+    }
+    return entered > 2 * left;
   }
 };
 

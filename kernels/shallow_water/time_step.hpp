@@ -38,6 +38,7 @@ struct Tally {
 struct TimeStep {
   double time = 0;  ///< At its end.
   double length = 0;
+  double uncut = 0;         ///< The length that it would have had, but for a landing.
   std::int64_t step = 0;    ///< From 1.
   bool is_running = false;  ///< Once the landing is reached, the kernels that were queued beyond it do nothing.
   bool is_stuck = false;
@@ -199,6 +200,7 @@ struct Tick {
       time_step.tally = {};
       time_step.time = times[++time_step.step - first_step] = to;
       time_step.length = to - before->time;
+      time_step.uncut = std::fmin(stable, 1e3 * time_step.length);
       let_rain(time_step, before->time);
     }
     *after = time_step;

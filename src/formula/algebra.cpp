@@ -181,7 +181,19 @@ Formula at_time(const Formula& formula, double time) {
   return substitute(formula, substitutes);
 }
 
-Formula derivative(const Formula& formula, int variable) {
+namespace {
+
+constexpr double kOverflowing = 1e140;
+constexpr double kVanished = 1e-120;
+
+bool may_overflow(const Formula& formula) {
+  const auto grows = [](const Instruction& step) {
+    return step.op == Op::exp || step.op == Op::sinh || step.op == Op::cosh;
+  };
+  return std::ranges::any_of(formula.code(), grows);
+}
+
+Formula differentiated(const Formula& formula, int variable, bool heeds_overflow) {
   std::vector<Formula> values;
   std::vector<Formula> slopes;
   for (const Instruction& step : formula.code()) {
@@ -193,10 +205,25 @@ Formula derivative(const Formula& formula, int variable) {
     }
     const std::span<Formula> own = std::span(slopes).last(count);
     const bool is_flat = std::ranges::all_of(own, [](const Formula& slope) { return slope.equals(0); });
-    replace_last(slopes, count, is_flat ? 0 : derivative_of(step, std::span(values).last(count), own));
-    replace_last(values, count, build(step, std::span(values).last(count)));
+    Formula slope = is_flat ? 0 : derivative_of(step, std::span(values).last(count), own);
+    const bool divides = heeds_overflow && !is_flat && (step.op == Op::divide || step.op == Op::power);
+    const Formula divisor = divides ? values[values.size() - (step.op == Op::divide ? 1 : 2)] : 0;
+    Formula value = build(step, std::span(values).last(count));
+    if (may_overflow(divisor)) {
+      const Formula has_died = call(Op::logical_and, call(Op::greater, call(Op::abs, divisor), kOverflowing),
+                                    call(Op::less, call(Op::abs, value), kVanished));
+      slope = where(has_died, 0, slope);
+    }
+    replace_last(slopes, count, std::move(slope));
+    replace_last(values, count, std::move(value));
   }
   return std::move(slopes.back());
 }
+
+}  // namespace
+
+Formula derivative(const Formula& formula, int variable) { return differentiated(formula, variable, false); }
+
+Formula far_derivative(const Formula& formula, int variable) { return differentiated(formula, variable, true); }
 
 }  // namespace undula

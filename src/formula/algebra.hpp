@@ -34,5 +34,8 @@ Formula at_time(const Formula& formula, double time);
 
 /// Jumps count for nothing.
 Formula derivative(const Formula& formula, int variable);
+/// The same, but zero where a quotient has died away because an exponential in it overflowed, as in 1 / cosh(x)².
+/// It compares, so it is only for evaluating.
+Formula far_derivative(const Formula& formula, int variable);
 
 }  // namespace undula

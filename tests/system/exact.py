@@ -202,6 +202,8 @@ def film_shell(frequencies, radius, thickness, conductivity):
     """The cross-section of absorption, and the share of E that reaches the centre."""
     k, m = 2 * np.pi * frequencies / 299792458, np.arange(1, 12)[:, None]
     x = k * radius
-    standing, other = (np.array([x * f(m, x), f(m, x) + x * f(m, x, True)]) for f in (special.spherical_jn, special.spherical_yn))
+    standing, other = (
+        np.array([x * f(m, x), f(m, x) + x * f(m, x, True)]) for f in (special.spherical_jn, special.spherical_yn)
+    )
     parts = [through_film(k, thickness, conductivity, kind, standing, standing + 1j * other) for kind in (True, False)]
     return 2 * np.pi / k**2 * ((2 * m + 1) * (parts[0][0] + parts[1][0])).sum(axis=0), parts[1][1][0]

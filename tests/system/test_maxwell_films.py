@@ -23,7 +23,13 @@ def errors_of_enclosure(undula, axes, film, along):
     def around(half):
         return {"lower": [-half] * axes, "upper": [half] * axes}
 
-    case = maxwell(*around(0.0425).values(), 0.0025, 3e-8 if axes == 2 else 8e-9, units="si", material={"m": {"conductivity": conductivity}})
+    case = maxwell(
+        *around(0.0425).values(),
+        0.0025,
+        3e-8 if axes == 2 else 8e-9,
+        units="si",
+        material={"m": {"conductivity": conductivity}},
+    )
     wave = {"kind": "plane_wave", "direction": "+x", "polarization": "z" if along == "E" else "y"}
     case["source"] = {"s": wave | around(0.0375) | {"signal": pulse(1e9 if axes == 2 else 4e8, 2.2e9)}}
     case["monitor"] = {"a": {"kind": "flux", "frequencies": FREQUENCIES} | around(0.035)}
@@ -36,13 +42,18 @@ def errors_of_enclosure(undula, axes, film, along):
         """The window shuts out the enclosure's own modes, which ring on above the band."""
         times = result.read("p", "time")
         window = np.sin(np.pi / 2 * np.minimum(2 - 2 * times / times[-1], 1)) ** 4
-        return abs(np.exp(2j * np.pi * FREQUENCIES[:, None] * times) @ (window * result.read("p", along + "z")[:, 0])) * times[1]
+        return (
+            abs(np.exp(2j * np.pi * FREQUENCIES[:, None] * times) @ (window * result.read("p", along + "z")[:, 0]))
+            * times[1]
+        )
 
     exact = (FREQUENCIES, RADIUS, thickness, conductivity)
     absorbed, seeping = film_tube(*exact, along) if axes == 2 else film_shell(*exact)
     loss = np.abs(-lit.read("a", "cross_section") / absorbed - 1).max()
     decibels = np.abs(20 * np.log10(inside(lit) / inside(empty) / seeping)).max()
-    print(f"figure: {axes}D wall of {film}, {along}: loss {loss:.3f}; {20 * np.log10(seeping[-1]):.0f} dB within {decibels:.1f}")
+    print(
+        f"figure: {axes}D wall of {film}, {along}: loss {loss:.3f}; {20 * np.log10(seeping[-1]):.0f} dB within {decibels:.1f}"
+    )
     return loss, decibels
 
 
@@ -91,10 +102,15 @@ def slanting_stripline():
     length = np.hypot(along, across)
     strip = box([-0.51 * length, -width / 2, 0], [0.51 * length, width / 2, 0], rotation=np.degrees(np.arctan(0.5)))
     case = board([-along / 2, -across / 2, -0.001], [along / 2, across / 2, 0.001], [strip], 1, time={"end": 2.4e-9})
-    sides = {a: {"kind": "bloch", "k": frequency / LIGHT_SPEED * part / length} for a, part in [("x", along), ("y", across)]}
+    sides = {
+        a: {"kind": "bloch", "k": frequency / LIGHT_SPEED * part / length} for a, part in [("x", along), ("y", across)]
+    }
     band = [0.1 * frequency, 1.6 * frequency]
     case["monitor"] = {"m": {"kind": "resonances", "position": [0.001, 0.0005, 0.0005], "fields": ["Ez"], "band": band}}
-    return case | {"boundary": sides | {"z": "pec"}, "source": {"d": dipole([0, 0, 0.0005], "z", pulse(*band))}}, frequency
+    return case | {
+        "boundary": sides | {"z": "pec"},
+        "source": {"d": dipole([0, 0, 0.0005], "z", pulse(*band))},
+    }, frequency
 
 
 def test_a_slanting_strip_carries_its_waves_at_the_speed_of_light_on_the_automatic_mesh(anywhere):
@@ -112,6 +128,33 @@ def test_a_mesh_too_coarse_for_a_slanting_strip_gets_a_warning_with_the_error(un
     assert "may slow the waves along it by 10%; cells of 0.0001 there give 2%" in result.summary["warnings"][0]
     assert 0.07 < 1 - result.results["m"]["frequency"] / frequency < 0.13
     # A mitre is too short to matter.
-    corner = [[-0.005, -0.001], [0, -0.001], [0.001, 0], [0.001, 0.003], [-0.001, 0.003], [-0.001, 0.001], [-0.005, 0.001]]
+    corner = [
+        [-0.005, -0.001],
+        [0, -0.001],
+        [0.001, 0],
+        [0.001, 0.003],
+        [-0.001, 0.003],
+        [-0.001, 0.001],
+        [-0.005, 0.001],
+    ]
     case["object"] = [{"shape": "polygon", "vertices": corner, "height": 0, "material": "copper"}]
     assert "slanting" not in undula.call("check", undula.write(case | {"material": COPPER})).err
+
+
+@pytest.mark.parametrize("thickness", [1e-4, 4e-4, 1e-3])
+def test_a_round_wall_of_a_few_skin_depths_has_its_loss_on_the_automatic_mesh(undula, thickness):
+    """It is from a sixth of a cell to a cell and a half, until the mesh is refined."""
+    conductivity = (2 / thickness) ** 2 / (np.pi * FREQUENCIES[-1] * 4e-7 * np.pi)
+    wall = {"shape": "ring", "center": [3e-4, 0], "radius": 0.02 + thickness / 2, "material": "m"}
+    case = board([-0.03] * 2, [0.03] * 2, [wall | {"inner_radius": 0.02 - thickness / 2}], 1, time={"end": 9e-9})
+    wave = {"kind": "plane_wave", "lower": [-0.025] * 2, "upper": [0.025] * 2, "direction": "+x", "polarization": "z"}
+    case |= {"material": {"m": {"conductivity": conductivity}}, "source": {"s": wave | {"signal": pulse(4e8, 2.2e9)}}}
+    result = undula.run(case | {"monitor": {"a": {"kind": "absorption", "frequencies": FREQUENCIES}}})
+    errors = result.read("a", "cross_section") / film_tube(FREQUENCIES, 0.02, thickness, conductivity, "E")[0] - 1
+    print(f"figure: a round wall of {thickness}: loss off by {np.round(errors, 3)}")
+    assert np.abs(errors).max() < 0.14
+    assert not result.summary["warnings"]
+    case["mesh"] = {"lower": [-0.03] * 2, "upper": [0.03] * 2, "spacing": 0.0012}
+    assert ("may be a third off; cells of 0.00025" in undula.call("check", undula.write(case)).err) == (
+        thickness == 1e-3
+    )

@@ -129,6 +129,33 @@ def test_a_brief_storm_on_a_hillside_peaks_as_it_does_on_the_pixels(undula, roug
     assert coarse == pytest.approx([fine, fine], rel=0.12 if roughness else 0.04)
 
 
+@pytest.mark.parametrize("degrees", [0, 30, 45])
+def test_the_map_of_a_smooth_hillside_shows_its_film_and_no_streams(anywhere, degrees):
+    x, y = pixels(160, 160, 2)
+    cosine, sine = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    tables = {"boundary": {"x_upper": "open", "y_upper": "open"}, "source": {"storm": rain(50)}}
+    tables["monitor"] = {"flood": {"kind": "envelope", "wet_depth": 1e-4}}
+    result = anywhere.run(on_raster(anywhere, -0.05 * (x * cosine + y * sine), 2, 20, 2400, 0.04, **tables))
+    run = np.minimum(x / cosine, y / (sine + 1e-9))
+    ratio = (result.read("flood", "max_depth") / (50 / 3.6e6 * run * 0.04 / np.sqrt(0.05)) ** 0.6)[run > 80]
+    print(
+        f"figure: map of a hillside at {degrees}°: {np.round(np.percentile(ratio, [0, 5, 50, 95, 100]), 2)} of its film"
+    )
+    assert np.median(ratio) == pytest.approx(1, abs=0.1)
+    assert ratio == pytest.approx(1, abs=0.6)
+
+
+def test_a_short_last_step_leaves_a_steady_flow_as_it_was(undula):
+    """The channel clips the corners of cells, which hold less than passes them in a step."""
+    x, y = pixels(150, 200, 2)
+    bed = np.clip((np.abs(y - x - 47) / np.sqrt(2) - 4) / 2, 0, 3) - 0.001 * (x + y) / np.sqrt(2)
+    sides = {"x_lower": {"kind": "discharge", "value": 15}, "x_upper": {"kind": "normal_depth", "slope": 0.001}}
+    lines = {f"at{x}": {"kind": "discharge", "line": [[x, 0], [x, 400]], "every": 1} for x in (150, 300)}
+    result = undula.run(on_raster(undula, bed, 2, 50, 6001, boundary=sides, monitor=lines))
+    for name in lines:
+        assert result.read(name, "discharge")[-30:] == pytest.approx(15, rel=2e-3)
+
+
 @pytest.mark.parametrize(("ground", "share"), [("0.03 * y", 1), ("(abs(y - 4) > 1)", 0.25)], ids=["slope", "ditch"])
 def test_running_water_soaks_into_the_ground_that_it_covers(undula, ground, share):
     """Its pools would cover only the foot of each cell."""

@@ -75,7 +75,7 @@ def test_a_kerr_state_gets_a_box_as_it_spreads(anywhere):
         (0, {"kind": "wavefunction", "real": "exp(-(x - 70)^2)", "phase": "33 * x"}, "x", 73.3),
         (0, {"kind": "wavefunction", "real": "exp(-x^2) + exp(-(x - 30)^2)"}, "purity", 1),
         # A faint order of a grating: its mean p² is (k A)² / 2 more.
-        ("cos(9 * x) * (t < 1e-4) * 100", {"width": 2}, "energy", 1 / 32 + 9**2 * 0.01**2 / 4),
+        *[(f"cos({k} * x) * (t < 1e-4) * 100", {"width": 2}, "energy", 1 / 32 + k**2 * 0.01**2 / 4) for k in (7, 9)],
     ],
 )
 def test_what_never_crosses_an_edge_is_found_too(undula, potential, initial, name, expected):
@@ -170,3 +170,11 @@ def test_a_chosen_box_holds_the_fringes_of_a_scattered_packet(undula):
     result = undula.run(unmeshed("2 / cosh(x)^2", 5, initial={"center": [-6, 2], "width": 1}))
     assert "warning" not in result.err
     assert result.read("e", "time") == pytest.approx(np.linspace(0, 5, 101))
+
+
+@pytest.mark.parametrize("barrier", ["2 / cosh(2 * x)^2", "2 * cosh(2 * x)^-2", "2 / (1 + exp(4 * x))"])
+def test_a_barrier_whose_exponential_overflows_far_away_has_order_4(undula, barrier):
+    """The packet has not yet reached it."""
+    case = unmeshed(barrier, 0.4, initial={"center": [20, -2], "width": 1.5}, scheme={"order": 4})
+    case["mesh"] = {"lower": [-400, -5], "upper": [400, 1], "cells": [2048, 64]}
+    assert undula.run(case, "time.step=0.1").results["e"]["x"] == pytest.approx(19.2, abs=1e-8)

@@ -223,7 +223,7 @@ Axis MeshInput::subdivided(const std::string& name, std::size_t a, const std::ve
 void MeshInput::report(Document& document) const {
   for (std::size_t a = 0; a < spacing_.size() && !cells_per_wavelength_; ++a) {
     const Axis& axis = grid_.axes[a];
-    if (!axis.is_uniform() || axis.spacing() * subdivide_ > spacing_[a] * (1 - 1e-9)) continue;
+    if (!axis.is_uniform() || axis.spacing() * subdivide_ > spacing_[a] * (1 - 1e-5)) continue;
     document.warn("mesh.spacing", fmt::format("{} does not divide the box along {}, so the spacing there is {:.6g}",
                                               spacing_[a], axis.name(), axis.spacing()));
   }

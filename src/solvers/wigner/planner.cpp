@@ -199,8 +199,9 @@ class WignerPlanner final : public Planner {
       explained(path, "it", side == Side::x ? input_.potential(cooling).advice() : "",
                 [&] { least[side == Side::x ? 0 : 1] = function_range(domain, hamiltonian, f, side, time); });
       for (int n = 0; n < hamiltonian.freedoms && (input_.order == 4 || input_.is_classical); ++n) {
-        explained(path, input_.is_classical ? "its derivative" : "its derivative, which order 4 needs,", {},
-                  [&] { function_range(domain, hamiltonian, derivative(f, hamiltonian.axis(side, n)), side, time); });
+        explained(path, input_.is_classical ? "its derivative" : "its derivative, which order 4 needs,", {}, [&] {
+          function_range(domain, hamiltonian, far_derivative(f, hamiltonian.axis(side, n)), side, time);
+        });
       }
     }
     return least;

@@ -57,7 +57,7 @@ Formula difference_of_both(const Hamiltonian& hamiltonian, Side side) {
     return (hamiltonian.shifted(f, side, 1) - hamiltonian.shifted(f, side, -1)) / hamiltonian.hbar;
   Formula sum;
   for (int n = 0; n < hamiltonian.freedoms; ++n) {
-    sum += hamiltonian.shifted(derivative(f, hamiltonian.axis(side, n)), side, 0) *
+    sum += hamiltonian.shifted(far_derivative(f, hamiltonian.axis(side, n)), side, 0) *
            variable(wave_variable(hamiltonian.freedoms, n));
   }
   return sum;
@@ -94,7 +94,7 @@ Formula over_masses(const Hamiltonian& hamiltonian, const Term& term) {
 Rates with_force_gradient(const Hamiltonian& hamiltonian, const Rates& rates, double dt) {
   const auto product = [&](const Formula& a, const Formula& b) {
     return dt * dt / 24 * over_masses(hamiltonian, [&](int i, int j) {
-             return derivative(a, line_variable(i)) * derivative(b, wave_variable(hamiltonian.freedoms, j));
+             return far_derivative(a, line_variable(i)) * far_derivative(b, wave_variable(hamiltonian.freedoms, j));
            });
   };
   const auto& [side, turning, decay, drift] = rates;
@@ -163,8 +163,8 @@ Splitting split_under_drag(Transforms& transforms, const Hamiltonian& hamiltonia
     const double diffusion = environment.axes[hamiltonian.axis(Side::x, n)].diffusion;
     if (diffusion == 0) continue;
     kinetic.decay += diffusion * squared(variable(wave_variable(hamiltonian.freedoms, n)));
-    const Formula of_turning = derivative(potential.turning, line_variable(n));
-    const Formula of_decay = derivative(potential.decay, line_variable(n));
+    const Formula of_turning = far_derivative(potential.turning, line_variable(n));
+    const Formula of_decay = far_derivative(potential.decay, line_variable(n));
     const double weight = diffusion * dt * dt / 24;
     middle.turning += 2 * weight * of_turning * of_decay;
     middle.decay = call(Op::max, middle.decay + weight * (squared(of_decay) - squared(of_turning)), 0);
@@ -232,7 +232,8 @@ Splitting split_in_time(Transforms& transforms, const Hamiltonian& hamiltonian, 
 
 Formula middle_potential(const Hamiltonian& hamiltonian, double dbeta) {
   const Formula& v = hamiltonian.potential;
-  const Formula gradient = over_masses(hamiltonian, [&](int i, int j) { return derivative(v, i) * derivative(v, j); });
+  const Formula gradient =
+      over_masses(hamiltonian, [&](int i, int j) { return far_derivative(v, i) * far_derivative(v, j); });
   return v + std::pow(hamiltonian.hbar * dbeta, 2) / 192 * gradient;
 }
 

@@ -1,4 +1,4 @@
-// A curved or slanting film of a good conductor that is far thinner than a cell.
+// A curved or slanting film of a good conductor that is thinner than a cell.
 //
 // The share of it that falls in an edge's voxel is a matter of chance, and the least share on a current's path would
 // rule its resistance. So the film lies instead on the fewest edges that leave no hole: those whose dual faces it meets
@@ -17,7 +17,7 @@ struct Film {
   double share = 0;  ///< Of the edge's voxel; zero if the film passes it by.
 };
 
-/// The good conductor that fills little of a voxel, if there is just one, and an interface there slants.
+/// The good conductor in a voxel, if there is just one, and an interface there slants.
 std::optional<int> film_material(const Structure& structure, const Mixture& mixture);
 
 /// The one that gives the edge along c, with this `voxel` round its `middle`, the conductor in its `mixture`. None at a

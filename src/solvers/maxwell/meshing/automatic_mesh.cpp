@@ -157,6 +157,23 @@ double cell_at(const Grading& grading, double at, double growth) {
   return cell;
 }
 
+void add_slanting_foils(const Structure& structure, const std::vector<Solid>& shapes, const Grid& box, double finest,
+                        double cells, double growth, std::vector<Grading>& gradings) {
+  Scene scene{structure.scene().background};
+  for (const Solid& solid : shapes) scene.solids.push_back(&solid);
+  for (const Solid& solid : shapes) {
+    const SlantingFoil wall = slanting_foil(structure, scene, box, solid, finest);
+    const Extent extent = solid.extent();
+    for (int a = 0; a < box.dimension() && std::isfinite(wall.cell); ++a) {
+      const double lower = std::max(extent.lower[a], box.axes[a].lower());
+      const double upper = std::min(extent.upper[a], box.axes[a].upper());
+      const bool runs_along = solid.radius > 0 && Direction{solid.axes[2]}.axis() == a;
+      if (!runs_along && wall.is_poorly_served_by(cell_at(gradings[a], (lower + upper) / 2, growth)))
+        gradings[a].zones.push_back({lower, upper, std::max(wall.cell * std::min(1.0, kUsualCells / cells), finest)});
+    }
+  }
+}
+
 /// The faces along an axis, with each sheet's rim moved in by as much as the mesh makes the sheet seem wider.
 std::set<double> with_rims_inset(const ConductorZones& asked, const std::vector<Grading>& gradings, int a, double least,
                                  const Node& mesh) {
@@ -240,10 +257,11 @@ std::vector<Grading> automatic_grading(const Input& input, const MeshInput& mesh
     }
     if (refines) add_foils(structure, shapes, box, a, least, cells, gradings[a]);
     add_finer(for_metals[a], 2 * least, gradings[a]);
-    gradings[a].zones = merged(std::move(gradings[a].zones));
   }
-  std::array<std::set<double>, 3> faces;
   const Node& given = *document.root().find("mesh");
+  if (refines) add_slanting_foils(structure, shapes, box, 2 * least, cells, given.find("growth")->number, gradings);
+  for (Grading& grading : gradings) grading.zones = merged(std::move(grading.zones));
+  std::array<std::set<double>, 3> faces;
   for (int a = 0; a < box.dimension(); ++a) {
     faces[a] = with_rims_inset(asked, gradings, a, least, given);
     if (refines)

@@ -27,6 +27,13 @@ struct FineGround {
     const Index other = across_face(at, face);
     return bed.box.contains(other) && !std::isnan(bed.view()[other]) ? bed.view()[other] : bed.view()[at];
   }
+  /// The same, but there the ground falls on as it came.
+  double downstream(const Index& at, int face) const {
+    const double next = beyond(at, face);
+    return next != bed.view()[at] || bed.box.contains(across_face(at, face))
+               ? next
+               : std::min(next, 2 * next - beyond(at, face ^ 1));
+  }
 };
 
 /// The way of the water that runs through one cell.
@@ -50,8 +57,13 @@ class Course {
     for (const Index& at : order_) {
       const double flow = flow_.view()[at];
       if (flow == 0) continue;
-      const double slope = std::max(pass_on(at, flow), high_.fall / 4);
-      const double width = faces_ == 2 ? 1 : std::sqrt(spacing_[0] * spacing_[1]);
+      const auto [along_x, along_y] = pass_on(at, flow);
+      const double steepest = std::hypot(along_x, along_y);
+      const double slope = std::max(steepest, high_.fall / 4);
+      // An oblique flow passes two sides of a sample.
+      const double width = faces_ == 2    ? 1
+                           : steepest > 0 ? (along_x * spacing_[1] + along_y * spacing_[0]) / steepest
+                                          : std::sqrt(spacing_[0] * spacing_[1]);
       const double uniform = std::pow(ground_.manning.view()[at] * flow / width / std::sqrt(slope + 1e-9), 0.6);
       const double pond =
           std::min(filled_.view()[at] - ground_.bed.view()[at], flow * kFillingTime / (spacing_[0] * spacing_[1]));
@@ -112,7 +124,8 @@ class Course {
         lowest = std::fmin(
             lowest, shares[n] = std::max(ground_.spills.view()[rim.index(n)], ground_.beyond(rim.index(n), face)));
       double sum = 0;
-      for (double& share : shares) sum += share = std::pow(std::fmax(lowest + high_.running - share, 0), 5.0 / 3);
+      for (double& share : shares)
+        sum += share = std::pow(std::fmax(high_.running - high_.relief[face] * (share - lowest), 0), 5.0 / 3);
       for (std::int64_t n = 0; n < rim.size() && sum > 0; ++n)
         flow_.view()[rim.index(n)] += discharge * shares[n] / sum;
     }
@@ -120,13 +133,13 @@ class Course {
     for (double& flow : flow_.values) flow += fallen;
   }
 
-  /// Shares a sample's flow among its lower neighbours, and gives the slope down which it runs.
-  double pass_on(const Index& at, double flow) {
+  /// Shares a sample's flow among its lower neighbours, and gives the slopes down which it runs along x and y.
+  std::array<double, 2> pass_on(const Index& at, double flow) {
     std::array<double, 4> slopes{};
     for (int face = 0; face < faces_; ++face) {
       const Index other = across_face(at, face);
       const double next = box_.contains(other)  ? filled_.view()[other]
-                          : leaves_by(at, face) ? ground_.beyond(at, face)
+                          : leaves_by(at, face) ? ground_.downstream(at, face)
                                                 : INFINITY;
       slopes[face] = std::max(filled_.view()[at] - next, 0.0) / spacing_[face / 2];
     }
@@ -135,7 +148,7 @@ class Course {
       const double share = sum > 0 ? slopes[face] / sum : face == toward(at) ? 1 : 0;
       if (box_.contains(across_face(at, face))) flow_.view()[across_face(at, face)] += share * flow;
     }
-    return std::hypot(std::max(slopes[0], slopes[1]), std::max(slopes[2], slopes[3]));
+    return {std::max(slopes[0], slopes[1]), std::max(slopes[2], slopes[3])};
   }
 
   const FineGround& ground_;
@@ -178,7 +191,8 @@ Samples fine_depths(const Land& land, const Grid& grid, const Box& cells, const 
   Samples depths{land.samples_of(cells)};
   const Box near = cells.grown(1, grid.dimension()) & grid.interior(kCentres);
   bool is_dry = true;
-  for (std::int64_t n = 0; n < near.size() && is_dry; ++n) is_dry = std::isnan(high[near.index(n)].level);
+  for (std::int64_t n = 0; n < near.size() && is_dry; ++n)
+    is_dry = std::isnan(high[near.index(n)].level) && high[near.index(n)].running == 0;
   if (is_dry) return depths;
 
   FineGround ground{land.bed(near), land.manning(near), {land.samples_of(near)}};

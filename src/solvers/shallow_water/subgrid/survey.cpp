@@ -24,11 +24,13 @@ struct Reliefs {
 
   const Relief& operator[](const Index& at) const { return View<const Relief>::dense(all.data(), cells)[at]; }
 
-  /// Relief::relief along an axis. A cell that drains to the edge of these keeps all of it.
-  double relief(const Index& at, int axis) const {
+  /// Relief::relief along an axis. The ground goes on beyond any side but a wall.
+  double relief(const Input& input, const Index& at, int axis) const {
+    const int end = (*this)[at].slope(axis) > 0 ? 0 : 1;
     Index downhill = at;
-    downhill[axis] += (*this)[at].slope(axis) > 0 ? -1 : 1;
-    return cells.contains(downhill) ? (*this)[at].relief(axis, (*this)[downhill].slope(axis)) : 1;
+    downhill[axis] += 2 * end - 1;
+    if (!cells.contains(downhill) && input.boundaries.at(axis, end).kind == SideKind::wall) return 1;
+    return (*this)[at].relief(axis, (*this)[cells.contains(downhill) ? downhill : at].slope(axis));
   }
 };
 
@@ -119,7 +121,8 @@ void survey_cells(const Input& input, const Works& works, const Grid& grid, cons
         next[a] = (at[a] + 1) % mesh.upper[a];
         if (next[a] > 0 || wrapped[a])
           cell.upper_faces[a] = relief.profile(a, (next[a] > 0 ? near : *wrapped[a])[next]);
-        cell.upper_faces[a].relief = std::max(near.relief(at, 1 - a), next[a] > 0 ? near.relief(next, 1 - a) : 0);
+        cell.upper_faces[a].relief =
+            std::max(near.relief(input, at, 1 - a), next[a] > 0 ? near.relief(input, next, 1 - a) : 0);
       }
       if (!std::isnan(cell.bed)) cell.stored = first_water(water, near.bed.view(), samples, relief);
       use(at, cell);

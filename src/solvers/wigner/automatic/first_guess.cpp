@@ -34,9 +34,14 @@ bool is_endless(double position) { return std::abs(position) > std::ldexp(1, kOc
 class Valley {
  public:
   Valley(OfPosition f, int freedoms) : f_(std::move(f)), freedoms_(freedoms) {
-    visit_all_scales(freedoms, [this](const Variables& at, double /*spacing*/) {
-      // Of equal wells, the nearest.
-      if (const double value = f_(at); value + 1e-9 * std::abs(value) < least_) least_ = value, bottom_ = at;
+    double highest = -INFINITY;  // Since the bottom was found.
+    visit_all_scales(freedoms, [&](const Variables& at, double /*spacing*/) {
+      const double value = f_(at);
+      if (std::isfinite(value)) highest = std::max(highest, value);
+      // Of equal wells, the nearest. Among the many of a lattice, some far one is always sampled nearer to its bottom.
+      const bool is_far = std::hypot(at[0], at[1]) > 2 * std::hypot(bottom_[0], bottom_[1]);
+      const double doubt = 1e-9 * std::abs(value) + (is_far ? 3e-5 * (highest - value) : 0);
+      if (value + doubt < least_) highest = least_ = value, bottom_ = at;
     });
   }
 

@@ -10,6 +10,8 @@ namespace undula::wigner {
 namespace {
 
 constexpr double kMargin = 0.1;  ///< Over the length. The tails are the outer sixteenths.
+/// Of the cells that a padded mesh gains, this share widens it, and the rest make them finer.
+constexpr double kPadding = 0.77;
 
 }  // namespace
 
@@ -35,7 +37,7 @@ GrowingMesh::GrowingMesh(const std::vector<AxisGuess>& guess, bool has_free_box,
 int GrowingMesh::cells(int axis) const {
   const auto least =
       static_cast<unsigned>(std::clamp(parts_needed(axes_[axis].box.length() / axes_[axis].spacing), 16.0, 1e9));
-  const unsigned unit = std::max(8U, std::bit_ceil(least) / (axes_.size() == 2 ? 4 : 16));
+  const unsigned unit = std::max(8U, std::bit_ceil(least) / (axes_.size() == 2 ? 8 : 16));
   return static_cast<int>(ceil_div(least, unit) * unit);
 }
 
@@ -50,9 +52,9 @@ std::vector<Assignment> GrowingMesh::keys(bool is_padded) const {
   std::vector<double> upper;
   std::vector<int> counts;
   for (int a = 0; a < std::ssize(axes_); ++a) {
-    const int more = is_padded ? padding(a) : 0;
-    lower.push_back(axes_[a].box.lower - more * spacing(a));
-    upper.push_back(axes_[a].box.upper + more * spacing(a));
+    const int more = is_padded ? ceil_div(cells(a), 16) : 0;
+    lower.push_back(axes_[a].box.lower - kPadding * more * spacing(a));
+    upper.push_back(axes_[a].box.upper + kPadding * more * spacing(a));
     counts.push_back(cells(a) + 2 * more);
   }
   if (!has_free_box_) return {{"mesh.cells", Node::of(counts)}};

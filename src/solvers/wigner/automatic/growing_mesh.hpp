@@ -16,8 +16,6 @@ class GrowingMesh {
 
   int cells(int axis) const;
   double cell_count() const;
-  /// The cells that a padded mesh has at each end of an axis.
-  int padding(int axis) const { return ceil_div(cells(axis), 16); }
   /// `mesh.lower` and `mesh.upper` if the box is free, and `mesh.cells`.
   std::vector<Assignment> keys(bool is_padded = false) const;
 

@@ -5,9 +5,12 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+
 #include "src/formula/algebra.hpp"
 #include "src/formula/jumps.hpp"
 #include "src/solvers/wigner/automatic/growing_mesh.hpp"
+#include "src/solvers/wigner/automatic/padding.hpp"
 #include "src/solvers/wigner/wigner.hpp"
 
 namespace undula::wigner {
@@ -221,6 +224,7 @@ class Search {
     }
     first_norm_ = solver_of(runs->fine).reading().norm();
     error_ = 0;
+    looks_ = 0;
     // A following box, and a ring, have no Fourier series that a wider one could take over.
     const bool may_go_on = grows() && !input_.follows && !input_.is_periodic;
     return walk(steps_, [&](int gap, bool compares) {
@@ -251,7 +255,9 @@ class Search {
     advance(padded, gap);
     Wigner& solver = solver_of(fine);
     const GrowingMesh before = mesh_;
-    const bool matches = !padded.stepper || matches_padded(solver, solver_of(plain), solver_of(padded));
+    // A misfit stays once it is there, so it is looked for ever more seldom.
+    const bool is_due = std::has_single_bit(++looks_) || time_ == setting_.span.end || largest_tail(solver) > goal_;
+    const bool matches = !padded.stepper || !is_due || matches_padded(solver, solver_of(plain), solver_of(padded));
     const bool fits = matches && holds(solver);
     if (plain.stepper && (!fits || compares)) {
       const bool blames_mesh = !fits && is_mesh_at_fault(before);
@@ -355,7 +361,8 @@ class Search {
       if (tail.is_spectral || has_moved) {
         mesh_.refine(tail.axis, size > kMostDifference ? 1.5 : 1.1);
       } else if (left_out_.box) {
-        mesh_.widen(tail.axis, 1.7, density_along(solver.reading(), tail.axis, dimension_));
+        mesh_.widen(tail.axis, time_ > setting_.span.start && size < kMostDifference ? 1.3 : 1.7,
+                    density_along(solver.reading(), tail.axis, dimension_));
       }
     }
     return false;
@@ -380,24 +387,25 @@ class Search {
     return resolves;
   }
 
-  /// A misfit that the tails of the `fine` run account for is left to them.
+  /// A misfit that the tails account for is left to them.
   bool matches_padded(Wigner& fine, Wigner& plain, Wigner& padded) {
-    std::vector<double> misfits(dimension_);
+    const auto shows = [&](double misfit, Wigner& run) {
+      return surviving_share(plain) * misfit > 100 * goal_ + 10 * run.toolkit().largest_tail(run.reading()).size;
+    };
+    const Misfits misfits = misfits_between(plain, padded);
+    const double worst = std::ranges::max(misfits.marginals);
+    if (!shows(worst, fine) && !(shows(misfits.state, fine) && shows(misfits.state, plain))) return true;
+    // A wrong momentum soon gives a wrong position, so it is mended whenever it may be the cause. What is faint is
+    // mostly a grating's, whose orders need finer cells too.
+    const bool is_faint = worst < kMostDifference;
+    const bool blames_grating = is_faint && ++faint_misfits_ % 6 != 0;
     for (int a = 0; a < dimension_; ++a) {
-      const std::vector<double> own = density_along(plain.reading(), a, dimension_);
-      const std::vector<double> wider = density_along(padded.reading(), a, dimension_);
-      const int padding = mesh_.padding(a);
-      for (int n = 0; n < std::ssize(wider); ++n) {
-        const double inside = n >= padding && n - padding < std::ssize(own) ? own[n - padding] : 0;
-        misfits[a] = std::max(misfits[a], std::abs(wider[n] - inside));
+      const bool is_momentum = a >= dimension_ / 2;
+      if (blames_grating) {
+        is_momentum ? mesh_.widen(a, 1.6) : mesh_.refine(a, 1.3);
+      } else if (misfits.marginals[a] > (is_momentum ? 0.1 : 0.999) * worst) {
+        mesh_.widen(a, 2);
       }
-      misfits[a] *= surviving_share(plain) / std::ranges::max(own);
-    }
-    const auto worst = std::ranges::max_element(misfits);
-    if (!(*worst > 100 * goal_ + 10 * fine.toolkit().largest_tail(fine.reading()).size)) return true;
-    // A wrong momentum soon gives a wrong position, so it is mended whenever it may be the cause.
-    for (int a = 0; a < dimension_; ++a) {
-      if (misfits[a] > (a < dimension_ / 2 ? 0.999 : 0.1) * *worst) mesh_.widen(a, 2);
     }
     return false;
   }
@@ -421,6 +429,7 @@ class Search {
   double goal_ = 0;  ///< For the tails.
   double tolerance_ = 0;
   double steps_ = kFewestSteps;
+  int faint_misfits_ = 0;
   double furthest_ = -INFINITY;  ///< The latest time at which a mesh has failed.
 
   // Of the present trial.
@@ -428,6 +437,7 @@ class Search {
   double time_ = 0;
   double first_norm_ = 1;
   double error_ = 0;
+  unsigned looks_ = 0;
   std::string flaw_;  ///< Of a mesh that the user gave.
 };
 
