@@ -84,6 +84,7 @@ struct Fields {
   double* soaked = nullptr;
   std::array<Envelope<Real>, kMostEnvelopes> envelopes{};
   int envelope_count = 0;
+  std::array<Real, 2> elongation{1, 1};  ///< A cell's side along each axis over the other; the same in all rows.
 
   HOST_DEVICE std::int64_t cell(int i, int j) const { return origin + i + j * row; }
   HOST_DEVICE std::int64_t cell(const Index& at) const { return cell(at[0], at[1]); }
@@ -121,8 +122,7 @@ struct FaceSite {
       corners += lesser(greater(ahead, behind), Real{1});
       slant += end == 1 ? ahead - behind : behind - ahead;
     }
-    const auto aspect = static_cast<Real>(fields.per_spacing[1 - axis] / fields.per_spacing[axis]);
-    return {greater(std::fma(Real{-0.2}, corners, Real{1}), Real{0.7071}), Real{0.5} * aspect * slant};
+    return {greater(std::fma(Real{-0.2}, corners, Real{1}), Real{0.7071}), Real{0.5} * fields.elongation[axis] * slant};
   }
 };
 

@@ -115,9 +115,9 @@ def test_every_unit_system_gives_the_same_spectrum(undula, units, metres):
     assert result.read("r", "wavelength") == pytest.approx(unit / F)
 
 
-def test_a_gratings_efficiencies_sum_to_one(anywhere):
+def test_a_gratings_efficiencies_sum_to_one(anywhere, full):
     for words in ([], ["boundary.y={kind='bloch', k=0.05}", "source.light.polarization=z"]):
-        result = anywhere.run(INPUTS / "grating.toml", *words, ranks=2)
+        result = anywhere.run(INPUTS / "grating.toml", *words, ranks=2 if full else 1)
         transmitted = result.read("transmitted", "efficiency")
         lost = np.abs(result.read("reflected", "efficiency").sum(axis=1) + transmitted.sum(axis=1) - 1).max()
         print(f"figure: grating {words}, {anywhere.device}: {lost:.1e}")

@@ -25,6 +25,11 @@ class Storage {
     fields = {layout.origin,       layout.stride[1], domain_.owned(kCentres), domain_.grid.dimension(), {},
               setup.timeline.start};
     for (int a = 0; a < fields.dimension; ++a) fields.per_spacing[a] = 1 / least_spacing(domain_.grid, a);
+    for (int a = 0; a < 2 && fields.dimension == 2; ++a) {
+      const int middle = domain_.grid.axes[1].cells() / 2;
+      fields.elongation[a] =
+          static_cast<Real>(domain_.grid.cell_length(a, middle) / domain_.grid.cell_length(1 - a, middle));
+    }
     fields.flags = flags_.data();
     fields.now = {add_array(), add_array(), add_array()};
     fields.carry = add_array();

@@ -10,6 +10,8 @@ constexpr double kWallHeight = std::numeric_limits<double>::infinity();
 /// Terraces lie closest near the bottom, within about this many metres of which heights count alike.
 constexpr double kFineRange = 0.25;
 constexpr double kSmoothest = 1e-6;
+/// Of the fall from one sample to the next. Samples that take the nearest pixels of a plane stray from it by so much.
+constexpr double kUnfeltRoughness = 0.42;
 
 double height_or_wall(double sample) { return std::isnan(sample) ? kWallHeight : sample; }
 
@@ -162,6 +164,7 @@ void Relief::fit_lines(const View<const double>& bed, const Box& box, int axis) 
     for (at[axis] = box.lower[axis]; at[axis] < box.upper[axis]; ++at[axis]) mean += bed[at] / box.extent(axis);
     for (at[axis] = box.lower[axis]; at[axis] < box.upper[axis] && !std::isnan(mean); ++at[axis]) {
       const double place = at[axis] - (box.lower[axis] + box.upper[axis] - 1) / 2.0;
+      ++trend.samples;
       trend.heights += (bed[at] - mean) * (bed[at] - mean);
       trend.places += place * place;
       trend.product += (bed[at] - mean) * place;
@@ -173,7 +176,8 @@ double Relief::relief(int axis, double downhill) const {
   const Trend& trend = trends_[axis];
   if (!(slope(axis) * downhill > 0)) return 1;
   const double tilt = std::abs(downhill) < std::abs(slope(axis)) ? downhill : slope(axis);
-  return std::sqrt(std::max(0.0, 1 - tilt * (2 * trend.product - tilt * trend.places) / trend.heights));
+  const double unfelt = trend.samples * std::pow(kUnfeltRoughness * tilt, 2);
+  return std::sqrt(std::max(0.0, 1 - (tilt * (2 * trend.product - tilt * trend.places) + unfelt) / trend.heights));
 }
 
 void Relief::rank_lines(const View<const double>& bed, const View<const double>& manning, const Box& box, int axis) {

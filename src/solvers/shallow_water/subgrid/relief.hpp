@@ -45,8 +45,10 @@ class Relief {
     double spill = 0;   ///< Of the n-th sample along the face, in order of place.
   };
 
-  /// Sums over the lines along an axis, about each one's means: of heights squared, of places squared, and of both.
+  /// Sums over the lines along an axis, about each one's means: of 1, of heights squared, of places squared, and of
+  /// both.
   struct Trend {
+    double samples = 0;
     double heights = 0;
     double places = 0;
     double product = 0;
