@@ -51,9 +51,8 @@ def errors_of_enclosure(undula, axes, film, along):
     absorbed, seeping = film_tube(*exact, along) if axes == 2 else film_shell(*exact)
     loss = np.abs(-lit.read("a", "cross_section") / absorbed - 1).max()
     decibels = np.abs(20 * np.log10(inside(lit) / inside(empty) / seeping)).max()
-    print(
-        f"figure: {axes}D wall of {film}, {along}: loss {loss:.3f}; {20 * np.log10(seeping[-1]):.0f} dB within {decibels:.1f}"
-    )
+    level = 20 * np.log10(seeping[-1])
+    print(f"figure: {axes}D wall of {film}, {along}: loss {loss:.3f}; {level:.0f} dB within {decibels:.1f}")
     return loss, decibels
 
 

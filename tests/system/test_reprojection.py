@@ -66,7 +66,8 @@ def in_degrees(*points):
 
 
 def test_one_catchment_floods_alike_in_every_form(undula, full):
-    """Pixels of 5 m hold its outline well enough for the volume. Without --full, it floods on cells of 20 m."""
+    """Pixels of 5 m hold its outline well enough for the volume. Without --full, it floods on cells of 20 m, and
+    its peak is compared with that on cells of 8 m without sub-grid terrain."""
     volumes, peaks = {}, {}
     outlet = {"kind": "discharge", "line": in_degrees([-500, -600], [500, -600])}
     for form in ("utm", "degrees", "feet", "mercator", "tiles"):
@@ -80,7 +81,7 @@ def test_one_catchment_floods_alike_in_every_form(undula, full):
         assert np.nanmedian(np.abs(error)) < 0.003, form
     print("figure:", volumes, peaks)
     assert list(volumes.values()) == pytest.approx([np.pi * 600 * 800 * 0.02] * 5, rel=0.0025)
-    assert max(peaks.values()) < 1.05 * min(peaks.values())
+    assert list(peaks.values()) == pytest.approx([peaks["utm"] if full else 18.2] * 5, rel=0.025 if full else 0.1)
     assert (volumes["tiles"], peaks["tiles"]) == (volumes["utm"], peaks["utm"])
 
 
