@@ -286,7 +286,7 @@ std::vector<SkinSurface::Share> SkinSurface::shares(int c, const Index& at) cons
   for (auto [across, end, conductor] : rims) {
     const Index edge = stepped(at, across, end);
     // Between two edges of a film, H passes through it and drives no current.
-    const auto is_on_film = [&](int side) {
+    const auto is_on_film = [&, across = across](int side) {
       const std::optional<Film>& found = film(3 - c - across, stepped(at, across, side));
       return found && found->share > 0;
     };
