@@ -157,3 +157,28 @@ def test_a_round_wall_of_a_few_skin_depths_has_its_loss_on_the_automatic_mesh(un
     assert ("may be a third off; cells of 0.00025" in undula.call("check", undula.write(case)).err) == (
         thickness == 1e-3
     )
+
+
+def turned_box(half, material):
+    return box([-half] * 3, [half] * 3, material, rotation=[11, 23, 37])
+
+
+@pytest.mark.parametrize("wall", [2e-5, 1e-4])
+@pytest.mark.parametrize("shape", ["box", "tube", "polygon", "sheet"])
+def test_a_slanting_wall_of_copper_foil_has_no_holes(undula, shape, wall):
+    corners = [[0.008, -0.04], [0.008 + wall, -0.04], [0.016 + wall, 0.04], [0.016, 0.04]]
+    objects = {
+        "box": [turned_box(0.011 + wall, "copper"), turned_box(0.011, "vacuum")],
+        "tube": [
+            {"shape": "ring", "center": [0] * 3, "radius": 0.013 + wall, "inner_radius": 0.013, "axis": [1, 2, 9]}
+        ],
+        "polygon": [{"shape": "polygon", "vertices": corners}],
+        "sheet": [box([0.013, -1, -1], [0.013 + wall, 1, 1], "copper", rotation=[0, 17, 11])],
+    }[shape]
+    case = maxwell([-0.028] * 3, [0.028] * 3, 0.002, 8e-10, units="si", material=COPPER, boundary={"all": "pec"})
+    case["object"] = [{"material": "copper"} | each for each in objects]
+    case["source"] = {"d": dipole([0.001, 0.001, 0.0004], [1, 2, 3], pulse(6e9, 1.2e10))}
+    case["monitor"] = {"p": probe([[0.004] * 3, [0.025, 0.001, 0.004]], fields=["Ez"])}
+    inside, outside = np.abs(undula.run(case).read("p", "Ez")).max(axis=0)
+    print(f"figure: a {shape} of {wall}: {outside / inside:.1e} gets through")
+    assert outside < 1e-6 * inside

@@ -82,8 +82,7 @@ std::optional<std::string> foil_doubt(const Structure& structure, const Solid& s
       structure.central_frequency() > 0 && wall.is_poorly_served_by(cell)) {
     return fmt::format(
         "this conductor is a curved or slanting wall of a few skin depths, so its loss may be a third off; cells of "
-        "{:.3g} give "
-        "about a tenth",
+        "{:.3g} give about a tenth",
         wall.cell);
   }
   for (int a = 0; a < structure.grid().dimension() && structure.central_frequency() > 0; ++a) {
